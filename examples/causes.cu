@@ -42,6 +42,7 @@ void waits_for_room(cudaStream_t stream, cudaStream_t side) {
 }
 
 int main() {
+  busytime::start();  // CUPTI 12 has to begin before CUDA does
   cudaStream_t stream = new_stream();
   cudaStream_t side = new_stream();
   busytime::name_stream(stream, "main");

@@ -78,6 +78,7 @@ int show_recording() {
 }
 
 int main() {
+  busytime::start();  // CUPTI 12 has to begin before CUDA does
   int devices = 0;
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) return show_recording();
 

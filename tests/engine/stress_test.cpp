@@ -83,7 +83,11 @@ class workload {
 
 /// Without a driver, with a buffer a thread, and with buffers that threads share.
 bool ran_on_each_platform() {
-  if (is_child()) return false;
+  if (is_child()) {
+    // CUPTI 12 has to begin before CUDA does. Elsewhere the threads race to start the engine.
+    if (!variable("FAKE_CUPTI_VERSION").empty()) REQUIRE(busytime::start());
+    return false;
+  }
   rerun(no_driver());
   rerun(fake_gpu());
   rerun(fake_gpu({"FAKE_CUPTI_VERSION=22"}));

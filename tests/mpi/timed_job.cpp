@@ -30,6 +30,7 @@ void gpu_step(int rank) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  busytime::start();  // CUPTI 12 has to begin before CUDA does
   MPI_Init(&argc, &argv);
   int rank = 0;
   int size = 0;
@@ -40,6 +41,7 @@ int main(int argc, char** argv) {
   } else {
     launch_spin(0);
     wait_for_spin();
+    busytime::reset();
     // The ranks share one GPU, and would preempt each other's kernels.
     for (int turn = 0; turn < size; ++turn) {
       MPI_Barrier(MPI_COMM_WORLD);

@@ -22,10 +22,10 @@ using u64 = std::uint64_t;
 inline constexpr result success = 0, invalid_parameter = 1, no_more_records = 12,
                         another_subscriber = 39;
 
-inline constexpr u32 oldest_version = 22;       // 12.4
-inline constexpr u32 safe_thread_buffers = 26;  // 12.8
-inline constexpr u32 safe_graphs = 130000;      // 13.0
-inline constexpr u32 per_thread_buffers = 9;    // an activity attribute
+inline constexpr u32 oldest_version = 22;                        // 12.4
+inline constexpr u32 safe_thread_buffers = 26;                   // 12.8
+inline constexpr u32 safe_device_times = 130000;                 // 13.0
+inline constexpr u32 times_on_host = 8, per_thread_buffers = 9;  // activity attributes
 inline constexpr u32 forced_flush = 1;
 
 enum activity : u32 { copy = 1, memory_set = 2, kernel = 10, peer_copy = 22, paging = 25 };

@@ -36,6 +36,26 @@ class subscription {
     return why;
   }
 
+  /// Returns whether each thread now gets buffers of its own. Precedes `enable_records`.
+  [[nodiscard]] bool give_threads_buffers() const {
+    return api_.version >= cupti::safe_thread_buffers &&
+           switch_on(cupti::per_thread_buffers) == cupti::success;
+  }
+
+  /// While CUPTI 12 has the GPU write its times to device memory, a few hundred thousand graph
+  /// nodes can crash the process or make its own work fail. Pinned host memory is safe, but this
+  /// only holds for contexts that are made afterwards.
+  [[nodiscard]] cupti::result place_times() const {
+    return needs_times_on_host() ? switch_on(cupti::times_on_host) : cupti::success;
+  }
+
+  /// Whether a context may exist that `place_times` would miss. Ask before `open`, which gives such
+  /// a context its device memory. busytime-run starts the engine inside cuInit, which is in time.
+  [[nodiscard]] bool is_too_late(const driver_api& driver) const {
+    return needs_times_on_host() && environment("CUDA_INJECTION64_PATH").empty() &&
+           driver.is_initialized();
+  }
+
   /// With kernels alone, graphs that hold copies or memsets leak CUPTI's device buffers.
   [[nodiscard]] cupti::result enable_records() const {
     constexpr std::array kinds{cupti::copy, cupti::peer_copy, cupti::memory_set, cupti::kernel};
@@ -69,6 +89,14 @@ class subscription {
   }
 
  private:
+  [[nodiscard]] bool needs_times_on_host() const { return api_.version < cupti::safe_device_times; }
+
+  [[nodiscard]] cupti::result switch_on(std::uint32_t attribute) const {
+    std::uint8_t yes = 1;
+    std::size_t size = sizeof yes;
+    return api_.set_attribute(attribute, &size, &yes);
+  }
+
   cupti::result enable_api_callbacks() {
     bool any = false;
     for (std::uint32_t id = 1; id < call_watcher::most_calls; ++id) {

@@ -68,7 +68,6 @@ struct thread_state {
   bool in_own_call = false;  ///< busytime is calling CUDA: callbacks are to ignore it
   bool loaded_module = false, made_node = false, made_context = false;  ///< in the current call
   std::uint32_t entered_call = 0;  ///< the driver call whose entry was noted
-  nanoseconds graph_turn = 0;
   std::uint32_t depth = 0;
   std::array<frame, 2 * std::size_t{limit::depth}> frames;
   std::atomic<std::uint32_t> stray_ranges{0};  ///< NVTX ranges of scopes that others closed

@@ -12,7 +12,6 @@
 #include "cupti_clock.hpp"
 #include "decoder.hpp"
 #include "gate.hpp"
-#include "graph_turns.hpp"
 #include "subscription.hpp"
 #include "threads.hpp"
 
@@ -42,6 +41,10 @@ class tracer {
   std::string subscribe(const options& settings) {
     if (const std::string tool = other_tool(); !tool.empty()) return "CUPTI is left to " + tool;
     if (std::string why = api.load(settings.cupti, driver_.version); !why.empty()) return why;
+    if (asked_.is_too_late(driver_)) {
+      return "CUPTI 12 is not safe to start after CUDA: call busytime::start() before the first "
+             "CUDA call, or use CUPTI 13";
+    }
     instance = this;
     wants_paging_ = settings.unified_memory;
     std::string why = asked_.open(on_callback, this, out_, settings.api);
@@ -56,11 +59,9 @@ class tracer {
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
     buffers.prepare();
-    std::uint8_t yes = 1;
-    std::size_t size = sizeof yes;
-    buffers_a_thread_ = api.version >= cupti::safe_thread_buffers &&
-                        api.set_attribute(cupti::per_thread_buffers, &size, &yes) == cupti::success;
-    cupti::result outcome = api.register_buffers(lend_buffer, return_buffer);
+    buffers_a_thread_ = asked_.give_threads_buffers();
+    cupti::result outcome = asked_.place_times();
+    if (outcome == cupti::success) outcome = api.register_buffers(lend_buffer, return_buffer);
     if (outcome == cupti::success) outcome = asked_.enable_records();
     bool stepped = false;
     if (outcome == cupti::success) outcome = clock_.measure(api, stepped);
@@ -202,15 +203,11 @@ class tracer {
 
   void take_driver_call(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
     const call_role role = calls.driver_calls[id].role;
-    // In a pause too, as CUPTI goes on tracing.
-    const bool takes_turn = role == call_role::graph_launch && api.version < cupti::safe_graphs;
     if (call.is_exit != 0) {
-      if (takes_turn) turns_.end(me.graph_turn);
       if (std::exchange(me.entered_call, 0) == id)
         calls.leave_driver(me, calls.driver_calls[id], call);
       return;
     }
-    if (takes_turn) me.graph_turn = turns_.begin();
     stage at = stage_.load(std::memory_order_relaxed);
     if (at == stage::subscribed && (call.context != nullptr || cuda_initialized_)) {
       begin(me);
@@ -298,7 +295,6 @@ class tracer {
   std::atomic<stage> stage_{stage::absent};
   std::atomic<bool> cuda_initialized_{false}, abandoned_{false};
   gate users_;
-  graph_turns turns_{out_};
   std::atomic<bool> observing_{true}, listening_{true};
   bool buffers_a_thread_ = false, wants_paging_ = false;
   std::string trouble_, paging_trouble_ = "CUDA has not been used";

@@ -93,8 +93,9 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute which, std::size_t* /*size*/,
                                       void* value) {
   return answer(__func__, [&] {
-    if (which != CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER) return;
-    state.buffers_a_thread = *static_cast<std::uint8_t*>(value) != 0;
+    const bool on = *static_cast<std::uint8_t*>(value) != 0;
+    if (which == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER) state.buffers_a_thread = on;
+    if (which == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED) state.times_on_host = on;
   });
 }
 

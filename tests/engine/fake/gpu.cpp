@@ -168,12 +168,6 @@ void fill(const work& what, std::uint64_t bytes) {
   run(CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async, &parameters, what, record);
 }
 
-void launch_graph(const std::function<void()>& inside) {
-  initialize();
-  const cuGraphLaunch_params parameters{};
-  call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &parameters, [&](std::uint32_t /*id*/) { inside(); });
-}
-
 void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std::uint32_t flags,
           nanoseconds length) {
   paging_record record{};
@@ -202,6 +196,7 @@ void detach(const char* message) {
 
 bool is_initialized() { return state.initialized; }
 bool is_subscribed() { return state.callback != nullptr; }
+bool keeps_times_on_host() { return state.times_on_host; }
 std::uint32_t events_created() { return state.events; }
 
 }  // namespace fake

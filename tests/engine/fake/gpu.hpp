@@ -13,7 +13,6 @@
 #include <cupti.h>
 #include <chrono>
 #include <cstdint>
-#include <functional>
 
 namespace fake {
 
@@ -46,8 +45,6 @@ void kernel(const work& what);
 void copy(const work& what, std::uint64_t bytes, CUpti_ActivityMemcpyKind direction,
           CUpti_ActivityMemoryKind source, CUpti_ActivityMemoryKind target);
 void fill(const work& what, std::uint64_t bytes);
-/// A graph without nodes. `inside` runs within the driver's call.
-void launch_graph(const std::function<void()>& inside);
 
 /// A unified-memory event that begins now.
 void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std::uint32_t flags,
@@ -66,6 +63,7 @@ void set_attribute(CUdevice_attribute which, int value);
 
 bool is_initialized();
 bool is_subscribed();
+bool keeps_times_on_host();
 std::uint32_t events_created();
 /// How often CUPTI asked for a buffer and got none, which crashes a real one before 12.9.
 std::uint32_t buffers_refused();

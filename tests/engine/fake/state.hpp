@@ -30,10 +30,9 @@ struct api_call {
   const char* name;
 };
 
-inline constexpr std::array<api_call, 7> api_calls{{
+inline constexpr std::array<api_call, 6> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuInit, "cuInit"},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
-    {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync, "cuMemcpyAsync"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async, "cuMemsetD8Async"},
     {CUPTI_DRIVER_TRACE_CBID_cuEventRecord, "cuEventRecord"},
@@ -44,6 +43,7 @@ inline constexpr std::uint32_t context_id = 1;
 
 struct shared_state {
   std::atomic<bool> initialized{false}, events_held{false}, buffers_a_thread{false};
+  std::atomic<bool> times_on_host{false};
   std::atomic<std::uint32_t> events{0};
   std::array<std::atomic<int>, CU_DEVICE_ATTRIBUTE_MAX> attributes{};
 

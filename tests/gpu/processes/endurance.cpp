@@ -32,6 +32,17 @@ TEST_CASE("50 million operations are all counted, in flat memory", "[.][soak]") 
   check_soak(50'000'000, 180s);
 }
 
+TEST_CASE("a deep queue of graphs runs unharmed, whenever tracing begins", "[endurance]") {
+  const std::string order = GENERATE("scope_first", "cuda_first");
+  run done{{"deep_queue", order}};
+  INFO(order << ": " << done);
+  CHECK(done.child.status == 0);
+  CHECK(text(done.facts["error"]) == "cudaSuccess");
+  CHECK(number(done.row({"step"})["calls"]) == 400);
+  if (order == "cuda_first" && done.began_too_late()) return;
+  CHECK(number(done.row({"step"})["operations"]) == 400000);
+}
+
 TEST_CASE("100,000 short-lived streams are all counted, in bounded memory", "[endurance]") {
   run done{{"short_lived_streams", "100000"}};
   INFO(done);

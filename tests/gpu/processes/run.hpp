@@ -1,6 +1,7 @@
 // Runs a scenario of `gpu_scenarios` in a process of its own. This process never uses CUDA.
 #pragma once
 
+#include <cuda_runtime_api.h>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -84,6 +85,12 @@ struct run {
     CHECK(report["reason"].is_string());
     CHECK(text(found["busy_ns"]) == "null");
     CHECK(number(found["elapsed_ns"]) >= 0.99 * number(real["busy_ns"]));
+  }
+
+  /// Whether CUPTI 12 was left alone because CUDA was initialised first.
+  [[nodiscard]] bool began_too_late() {
+    return CUDART_VERSION < 13000 && report["source"] == "events" &&
+           text(report["reason"]).find("before the first CUDA call") != std::string::npos;
   }
 
   /// For INFO: the output and the gist of the report.

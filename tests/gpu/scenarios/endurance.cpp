@@ -55,6 +55,19 @@ SCENARIO(short_lived_graphs) {
   });
 }
 
+/// Queues 400,000 graph nodes, which is more than CUPTI has room for at first. With "cuda_first",
+/// CUDA is initialised before tracing begins.
+SCENARIO(deep_queue) {
+  if (argument == "cuda_first") ok(cudaFree(nullptr));
+  busytime::start();
+  load_kernels();
+  const auto chain = [] {
+    for (int node = 0; node < 1000; ++node) spin(stream(), 0us);
+  };
+  replay(instantiate(capture(stream(), chain)), 400);
+  return {{"error", cudaGetErrorName(cudaDeviceSynchronize())}};
+}
+
 constexpr int soak_threads = 4;
 constexpr int soak_layers = 5;
 constexpr int soak_layer_kernels = 198;

@@ -36,9 +36,10 @@ SCENARIO(work) {
 }
 
 SCENARIO(steady_steps) {
+  busytime::start();
   load_kernels();
   cudaStream_t on = stream();
-  busytime::start();
+  busytime::reset();
   for (const stopwatch running; running.read() < 1600ms;) {
     BUSYTIME_SCOPE("step");
     spin(on, 500us, "step");
@@ -49,9 +50,9 @@ SCENARIO(steady_steps) {
 
 /// Kernels, memsets and graphs are in flight whenever a sampling window begins or ends.
 SCENARIO(launch_storm) {
+  busytime::start();
   load_kernels();
   const memory bytes = device_memory(64);
-  busytime::start();
   const executable pair = instantiate(capture(stream(), [] {
     spin(stream(), 1us);
     spin(stream(), 1us);
