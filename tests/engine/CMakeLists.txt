@@ -23,7 +23,7 @@ target_link_libraries(engine_program PRIVATE busytime::busytime busytime_warning
 busytime_add_test(engine_test
   SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
-          cupti_12_test.cpp allocations.cpp
+          allocations.cpp
   LIBRARIES engine_fake_gpu nlohmann_json::nlohmann_json)
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")

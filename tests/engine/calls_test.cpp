@@ -5,6 +5,8 @@
 namespace rig {
 namespace {
 
+constexpr const char* version_12_9 = "FAKE_CUPTI_VERSION=28";
+
 /// Two calls of 9 us, around a pause. Allocates nothing itself.
 std::array<busytime::ticket, 2> two_calls() {
   std::array<busytime::ticket, 2> tickets;
@@ -46,6 +48,11 @@ void check_right_or_explained(const busytime::report& report) {
     if (report.source != busytime::source::cupti) CHECK_FALSE(each.busy);
     CHECK(ns(each.sum) <= 18000);
   }
+}
+
+void check_traced() {
+  CHECK(ns(two_calls()[1].get().busy) == 9000);
+  CHECK(ns(row(busytime::collect(), "call").busy) == 18000);
 }
 
 void check_fall_back_to_events(const std::string& reason) {
@@ -129,7 +136,42 @@ TEST_CASE("a CUPTI of an unknown version is refused") {
 
 TEST_CASE("each known version of CUPTI is accepted") {
   if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"22", "28", "130001", "130300"})) return;
-  CHECK(ns(two_calls()[1].get().busy) == 9000);
+  check_traced();
+}
+
+TEST_CASE("CUPTI 12 that starts before CUDA keeps its times on the host") {
+  if (ran_in_child(fake_gpu({version_12_9}))) return;
+  check_traced();
+  CHECK(fake::keeps_times_on_host());
+}
+
+TEST_CASE("CUPTI 12 is left alone once CUDA is initialised, and the report gives the remedy") {
+  if (ran_in_child(fake_gpu({version_12_9}))) return;
+  fake::initialize();
+  check_fall_back_to_events("busytime::start() before the first CUDA call");
+  CHECK_FALSE(fake::is_subscribed());
+}
+
+TEST_CASE("CUPTI 12 traces under busytime-run, which starts it inside cuInit") {
+  if (ran_in_child(fake_gpu(
+          {version_12_9, "CUDA_INJECTION64_PATH=ours.so", "BUSYTIME_RUN_LIBRARY=ours.so"}))) {
+    return;
+  }
+  fake::initialize();
+  check_traced();
+  CHECK(fake::keeps_times_on_host());
+}
+
+TEST_CASE("CUPTI 12 does not trace where it refuses pinned memory") {
+  if (ran_in_child(fake_gpu({version_12_9, "FAKE_BROKEN=cuptiActivitySetAttribute"}))) return;
+  check_fall_back_to_events("CUPTI");
+}
+
+TEST_CASE("CUPTI 13 starts at any time, and keeps its times on the device") {
+  if (ran_in_child(fake_gpu())) return;
+  fake::initialize();
+  check_traced();
+  CHECK_FALSE(fake::keeps_times_on_host());
 }
 
 TEST_CASE("a CUPTI that is missing or is some other library is named") {
