@@ -1,7 +1,7 @@
 // busytime-run: times a program that can't be recompiled. See docs/busytime-run.md.
 #include <sys/wait.h>
 
-#include <busytime/report/unicode.hpp>
+#include <busytime/detail/base/unicode.hpp>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -24,7 +24,7 @@ constexpr int cannot_execute = 126;
 constexpr int not_found = 127;
 
 void say(const std::string& message) {
-  std::fprintf(stderr, "busytime-run: %s\n", busytime::detail::output::printable(message).c_str());
+  std::fprintf(stderr, "busytime-run: %s\n", busytime::detail::printable(message).c_str());
 }
 
 std::string variable(const char* name) {

@@ -9,7 +9,7 @@
 #else
 #include "report/write.hpp"
 #ifndef BUSYTIME_DISABLE
-#include "engine/entry.hpp"
+#include "detail/engine/entry.hpp"
 #endif
 #endif
 

@@ -12,8 +12,8 @@
 #include <cstring>
 #include <memory>
 
-#include "analysis/analyzer.hpp"
-#include "analysis/recording_reader.hpp"
+#include "detail/analysis/analyzer.hpp"
+#include "detail/records/recording_reader.hpp"
 #endif
 
 BUSYTIME_BEGIN

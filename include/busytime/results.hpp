@@ -13,7 +13,7 @@
 
 // nvcc parses every file a second time for the device, where declarations are enough.
 #ifndef __CUDA_ARCH__
-#include "engine/wire.hpp"
+#include "detail/abi/wire.hpp"
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "engine/link.hpp"
+#include "detail/abi/link.hpp"
 #include "ticket.hpp"
 
 // Stream 0 means the legacy or the per-thread default stream by each file's flags. The choice is a

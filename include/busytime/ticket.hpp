@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/table.hpp"
+#include "detail/abi/table.hpp"
 
 BUSYTIME_BEGIN
 

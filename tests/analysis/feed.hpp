@@ -2,8 +2,8 @@
 // start of the run.
 #pragma once
 
-#include <busytime/analysis/containers.hpp>
-#include <busytime/analysis/records.hpp>
+#include <busytime/detail/base/containers.hpp>
+#include <busytime/detail/records/records.hpp>
 #include <map>
 #include <string>
 #include <utility>

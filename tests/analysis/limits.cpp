@@ -1,7 +1,7 @@
 // Past a limit, work goes to a labelled overflow with one warning; and memory stays flat.
 #include <malloc.h>
 
-#include <busytime/analysis/limits.hpp>
+#include <busytime/detail/base/limits.hpp>
 
 #include "subject.hpp"
 #include "support/catch.hpp"

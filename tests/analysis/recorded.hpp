@@ -1,7 +1,7 @@
 // A recording's batches, for those who feed them to an analyzer themselves.
 #pragma once
 
-#include <busytime/analysis/recording_reader.hpp>
+#include <busytime/detail/records/recording_reader.hpp>
 #include <cstdio>
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "subject.hpp"
 
-#include <busytime/analysis/analyzer.hpp>
+#include <busytime/detail/analysis/analyzer.hpp>
 #include <stdexcept>
 
 namespace sim {

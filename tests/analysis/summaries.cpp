@@ -1,6 +1,6 @@
 // Distributions, the tables of kernels, copies and API calls, events and unified memory.
 #include <algorithm>
-#include <busytime/analysis/sketch.hpp>
+#include <busytime/detail/analysis/totals/sketch.hpp>
 
 #include "simulator.hpp"
 #include "subject.hpp"

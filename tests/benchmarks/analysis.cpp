@@ -2,7 +2,7 @@
 //
 //   busytime_bench_analysis [--operations N] [--only TEXT] [FILE.recording ...]
 #include <algorithm>
-#include <busytime/analysis/analyzer.hpp>
+#include <busytime/detail/analysis/analyzer.hpp>
 #include <cstdio>
 #include <ctime>
 #include <stdexcept>

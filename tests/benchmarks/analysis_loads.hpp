@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <busytime/analysis/limits.hpp>
+#include <busytime/detail/base/limits.hpp>
 #include <functional>
 #include <memory>
 #include <stdexcept>

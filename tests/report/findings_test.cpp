@@ -1,4 +1,4 @@
-#include <busytime/report/findings.hpp>
+#include <busytime/detail/analysis/findings/findings.hpp>
 #include <string>
 #include <vector>
 

@@ -1,6 +1,6 @@
 #include "samples.hpp"
 
-#include <busytime/report/findings.hpp>
+#include <busytime/detail/analysis/findings/findings.hpp>
 #include <utility>
 
 namespace samples {

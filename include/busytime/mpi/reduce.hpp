@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "../detail/mpi/collectives.hpp"
+#include "../detail/mpi/figures.hpp"
+#include "../detail/mpi/paths.hpp"
 #include "../report/report.hpp"
-#include "collectives.hpp"
-#include "figures.hpp"
 #include "job_report.hpp"
-#include "paths.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace ranks {

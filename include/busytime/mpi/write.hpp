@@ -5,10 +5,10 @@
 #include <cstring>
 #include <string>
 
-#include "../platform/file.hpp"
-#include "../report/json_writer.hpp"
-#include "../report/text_layout.hpp"
-#include "figures.hpp"
+#include "../detail/formats/json_writer.hpp"
+#include "../detail/formats/text_layout.hpp"
+#include "../detail/mpi/figures.hpp"
+#include "../detail/os/file.hpp"
 #include "job_report.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -128,22 +128,21 @@ namespace mpi {
 
 /// Prints `to_text(job)`. Call it on one rank.
 inline status print(const job_report& job, std::FILE* to = stderr) {
-  const int error = to != nullptr ? detail::output::write_stream(to, to_text(job)) : EBADF;
+  const int error = to != nullptr ? detail::write_stream(to, to_text(job)) : EBADF;
   if (error == 0) return {};
-  return {detail::output::concat({"cannot print the report: ", std::strerror(error)})};
+  return {detail::concat({"cannot print the report: ", std::strerror(error)})};
 }
 
 /// Writes a .txt or .json file, whole or not at all. Call it on one rank.
 inline status write(const job_report& job, const std::string& path) {
-  namespace output = detail::output;
-  const bool json = output::ends_with(path, ".json") && !output::ends_with(path, ".trace.json");
+  const bool json = detail::ends_with(path, ".json") && !detail::ends_with(path, ".trace.json");
   const char* why = "unknown ending; use .txt or .json";
-  if (json || output::ends_with(path, ".txt")) {
-    const int error = output::save(path, json ? to_json(job) : to_text(job));
+  if (json || detail::ends_with(path, ".txt")) {
+    const int error = detail::save(path, json ? to_json(job) : to_text(job));
     if (error == 0) return {};
     why = std::strerror(error);
   }
-  return {output::concat({"cannot write the report to \"", output::printable(path), "\": ", why})};
+  return {detail::concat({"cannot write the report to \"", detail::printable(path), "\": ", why})};
 }
 
 }  // namespace mpi

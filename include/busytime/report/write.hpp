@@ -7,14 +7,14 @@
 #include <string>
 #include <string_view>
 
-#include "../platform/file.hpp"
+#include "../detail/formats/csv.hpp"
+#include "../detail/formats/html.hpp"
+#include "../detail/formats/json.hpp"
+#include "../detail/formats/text.hpp"
+#include "../detail/formats/trace.hpp"
+#include "../detail/os/file.hpp"
 #include "../status.hpp"
-#include "csv.hpp"
-#include "html.hpp"
-#include "json.hpp"
 #include "report.hpp"
-#include "text.hpp"
-#include "trace.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -22,7 +22,7 @@ BUSYTIME_BEGIN_DETAIL
 /// Empty if it has none of them.
 inline std::string_view report_ending(std::string_view path) {
   for (const char* ending : {".trace.json", ".json", ".csv", ".html", ".txt"}) {
-    if (output::ends_with(path, ending)) return ending;
+    if (detail::ends_with(path, ending)) return ending;
   }
   return {};
 }

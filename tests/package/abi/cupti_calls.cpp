@@ -2,9 +2,9 @@
 // only compile.
 #include <cupti.h>
 #include <nvtx3/nvToolsExt.h>
-#include <busytime/analysis/records.hpp>
-#include <busytime/capture/cupti_api.hpp>
-#include <busytime/capture/nvtx_import.hpp>
+#include <busytime/detail/capture/cupti/cupti_api.hpp>
+#include <busytime/detail/capture/scopes/nvtx_import.hpp>
+#include <busytime/detail/records/records.hpp>
 
 #include "mirror.hpp"
 

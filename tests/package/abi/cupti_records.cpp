@@ -1,8 +1,8 @@
 // busytime's copies of CUPTI's records, against this toolkit's headers. It need only compile.
 #include <cupti.h>
 #include <nvtx3/nvToolsExt.h>
-#include <busytime/capture/cupti_abi.hpp>
-#include <busytime/capture/nvtx_import.hpp>
+#include <busytime/detail/capture/cupti/cupti_abi.hpp>
+#include <busytime/detail/capture/scopes/nvtx_import.hpp>
 
 #include "mirror.hpp"
 

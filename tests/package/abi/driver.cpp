@@ -1,7 +1,7 @@
 // busytime's copies of the driver's constants and functions, against this toolkit's cuda.h. It need
 // only compile.
 #include <cuda.h>
-#include <busytime/capture/driver.hpp>
+#include <busytime/detail/capture/driver.hpp>
 
 #include "mirror.hpp"
 

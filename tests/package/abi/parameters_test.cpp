@@ -1,7 +1,7 @@
 // busytime reads a few arguments of driver calls by their offsets in CUPTI's parameter structs.
 #include <cupti.h>
-#include <busytime/capture/api_calls.hpp>
-#include <busytime/capture/driver.hpp>
+#include <busytime/detail/capture/cupti/api_calls.hpp>
+#include <busytime/detail/capture/driver.hpp>
 
 #include "support/catch.hpp"
 

@@ -33,13 +33,13 @@ def main(source: str, target: str) -> None:
     shutil.rmtree(target, ignore_errors=True)
     shutil.copytree(source, target, copy_function=shutil.copyfile)
     headers = Path(target, "busytime")
-    for header in ("version.hpp", "engine/entry.hpp"):
+    for header in ("version.hpp", "detail/engine/entry.hpp"):
         rewrite(headers / header, r"v\d+_\d+", "v99_0")
-    append_member(headers / "engine/table.hpp", "table", "void (*added_later)() = nullptr")
+    append_member(headers / "detail/abi/table.hpp", "table", "void (*added_later)() = nullptr")
     for struct, header in GROWN_STRUCTS.items():
         append_member(headers / header, struct, 'std::string added_later = "a later field"')
         fields = rf"(fields\(wire& w, {struct}& v\) \{{.*?)\);"
-        rewrite(headers / "engine/wire.hpp", fields, r"\1, v.added_later);")
+        rewrite(headers / "detail/abi/wire.hpp", fields, r"\1, v.added_later);")
 
 
 if __name__ == "__main__":

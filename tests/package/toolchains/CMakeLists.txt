@@ -5,7 +5,7 @@ set(check -fsyntax-only -I${include_dir} ${strict})
 foreach(header IN LISTS headers)
   file(RELATIVE_PATH name ${include_dir}/busytime ${header})
   set(needs "")
-  if(name MATCHES "^mpi")
+  if(name MATCHES "^(detail/)?mpi")
     set(needs NEEDS MPI_CXX_FOUND)
   endif()
   package_test(stands_alone:${name} ${needs} LABELS header COMMAND

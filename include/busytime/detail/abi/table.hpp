@@ -1,0 +1,71 @@
+// The only way into the engine. Modules built from different releases, compilers and standard
+// libraries share one engine, so this is plain C: members are only ever appended, and `size` tells
+// a later release which of them exist.
+#pragma once
+
+#include "../../version.hpp"
+
+struct CUstream_st;
+
+BUSYTIME_BEGIN
+
+namespace abi {
+
+using size = decltype(sizeof 0);
+using id = unsigned long long;
+
+struct text {
+  const char* data;
+  size length;
+};
+
+/// An open scope. `call` is 0 when there is none.
+struct handle {
+  id call;
+  void* events;
+};
+
+/// What `current` hands to `adopt`.
+struct position {
+  id call;
+  unsigned site;
+};
+
+/// Receives a value in the encoding of engine/wire.hpp.
+struct receiver {
+  void (*take)(void* target, text bytes);
+  void* target;
+};
+
+/// For `timeout_ms`: the one from the options.
+constexpr double default_timeout = -1;
+
+struct table {
+  size bytes;
+  /// Starts with the environment's settings if need be. False when switched off for good.
+  bool (*active)();
+  /// A null `stream` means none; callers pass the default streams by their explicit handles.
+  handle (*open)(text name, CUstream_st* stream, const char* file, int line);
+  void (*close)(handle scope, bool keep_ticket);
+  void (*push)(text name, CUstream_st* stream, const char* file, int line);
+  bool (*pop)();
+  position (*current)();
+  handle (*adopt)(position where);
+  void (*name_stream)(CUstream_st* stream, text name);
+  /// Sends a measurement, and returns whether it is final.
+  bool (*read_ticket)(handle ticket, double timeout_ms, receiver to);
+  void (*drop_ticket)(handle ticket);
+  /// Takes options and sends a status.
+  void (*start)(text options, receiver to);
+  void (*read_report)(double timeout_ms, receiver to);
+  void (*reset)();
+  void (*set_paused)(bool paused);
+  /// Negative when unified memory is not being counted.
+  long long (*evictions)();
+  /// For an injection library: NVTX's `InitializeInjectionNvtx2`.
+  int (*inject_nvtx)(void* get_export_table);
+};
+
+}  // namespace abi
+
+BUSYTIME_END

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "../../base/containers.hpp"
+#include "../../base/limits.hpp"
+#include "../../records/records.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// Each thread's recent slow CUDA calls.
+class stall_log {
+ public:
+  /// For `text`.
+  static constexpr std::uint32_t module_loading = none - 1;
+
+  struct stall {
+    nanoseconds from, to;
+    std::uint32_t text;
+  };
+
+  /// Stalls from before `settled` matter only to a long gap, so fewer of them are kept.
+  void add(std::uint16_t thread, const stall& next, nanoseconds settled) {
+    if (thread >= threads_.size()) threads_.resize(thread + 1U);
+    ring<stall>& log = threads_[thread];
+    const bool old = !log.empty() && log.front().to < settled;
+    log.push_within(old ? limit::settled_notes : limit::waiting_notes, next);
+  }
+
+  /// Null if the thread has had none.
+  [[nodiscard]] const ring<stall>* of(std::uint16_t thread) const {
+    return thread < threads_.size() && !threads_[thread].empty() ? &threads_[thread] : nullptr;
+  }
+
+ private:
+  std::vector<ring<stall>> threads_;
+};
+
+BUSYTIME_END_DETAIL

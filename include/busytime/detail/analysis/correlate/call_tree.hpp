@@ -1,0 +1,290 @@
+// The calls that are alive, and each thread's stack of open ones.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "../totals/call.hpp"
+#include "../totals/catalog.hpp"
+#include "../totals/ledger.hpp"
+#include "../totals/paging.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class call_tree {
+ public:
+  call_tree(catalog& names, const run_record& run) : names_{names}, paging_on_{run.paging} {
+    book.keeps_timeline = run.timeline;
+  }
+
+  /// The innermost open call of a thread, or `none`.
+  [[nodiscard]] std::uint32_t top(std::uint16_t thread) const {
+    return thread < threads_.size() && !threads_[thread].frames.empty()
+               ? threads_[thread].frames.back().call
+               : none;
+  }
+
+  void open(const note& event) {
+    const std::uint32_t index = begin(top(event.thread), names_.site_rows[event.c], event.time);
+    thread_stack& stack = stack_of(event.thread);
+    calls[index].thread = event.thread;
+    calls[index].in_capture = stack.captures > 0;
+    stack.frames.push_back({event.a, 0, index, false, false});
+  }
+
+  void adopt(const note& event) {
+    std::uint32_t index = find_adopted(event.b);
+    if (index != none) {
+      ++calls[index].sources;
+    } else {
+      index = resume(event.b, event.c, event.time);
+    }
+    stack_of(event.thread).frames.push_back({event.a, event.b, index, true, false});
+  }
+
+  /// Returns the call if it is one that the note closed. A scope that closes before those inside it
+  /// stays on the stack until they close, because their work is its work too.
+  std::uint32_t close(const note& event) {
+    std::vector<frame>& frames = stack_of(owner_of(event.a)).frames;
+    std::uint32_t index = none;
+    for (std::size_t i = frames.size(); i-- > 0;) {
+      if (frames[i].id != event.a || frames[i].closed) continue;
+      index = end_frame(frames[i], event.time);
+      break;
+    }
+    if (index != none) {
+      calls[index].has_events = (event.flags & flag::has_events) != 0;
+      calls[index].ticketed = (event.flags & flag::ticket) != 0;
+    }
+    pop_closed(frames);
+    return index;
+  }
+
+  void end_thread(const note& event) {
+    thread_stack& stack = stack_of(event.thread);
+    for (frame& left : stack.frames) {
+      if (left.closed || end_frame(left, event.time) == none) continue;
+      names_.warnings.add("scope \"" + names_.name_of(calls[left.call].row) +
+                          "\" was still open when its thread ended");
+    }
+    pop_closed(stack.frames);
+    stack.captures = 0;
+  }
+
+  void set_capturing(const note& event) {
+    thread_stack& stack = stack_of(event.thread);
+    if (event.kind == note_kind::capture_end) {
+      if (stack.captures > 0) --stack.captures;
+    } else if (stack.captures++ == 0) {
+      stack.capture_began = event.time;
+    }
+  }
+
+  /// The thread's open scopes that were opened since its capture, or else the graph, began.
+  std::shared_ptr<const captured_scope> captured_on(std::uint16_t thread, nanoseconds graph_began) {
+    const thread_stack& stack = stack_of(thread);
+    std::uint32_t index = top(thread);
+    while (index != none && calls[index].depth > limit::depth) index = calls[index].parent;
+    return captured(index,
+                    stack.captures > 0 ? std::min(stack.capture_began, graph_began) : graph_began);
+  }
+
+  /// A new call, which has one source.
+  std::uint32_t begin(std::uint32_t parent, std::uint32_t row, nanoseconds time) {
+    const std::uint32_t index = calls.acquire();
+    call_state& added = calls[index];
+    added = {};
+    added.parent = parent;
+    added.row = row;
+    added.opened = time;
+    added.sources = added.holds = 1;
+    added.window = window;
+    added.damaged = tracing_lost;
+    if (parent != none) {
+      added.depth = calls[parent].depth + 1;
+      ++calls[parent].sources;
+      ++calls[parent].holds;
+    }
+    return index;
+  }
+
+  void drop_source(std::uint32_t index) {
+    while (index != none && --calls[index].sources == 0) {
+      const std::uint32_t parent = calls[index].parent;
+      drop_hold(index);
+      index = parent;
+    }
+  }
+
+  void drop_hold(std::uint32_t index) {
+    while (index != none && --calls[index].holds == 0) {
+      book.add(calls[index], calls.totals(index), 0);
+      if (paging_on_) paging.remember(calls[index]);
+      const std::uint32_t parent = calls[index].parent;
+      if (calls[index].ticketed) {
+        calls.edit_totals(index).strokes = std::vector<stroke>{};
+      } else {
+        recycle(index);
+      }
+      index = parent;
+    }
+  }
+
+  void drop_ticket(std::uint32_t index) {
+    calls[index].ticketed = false;
+    if (calls[index].holds == 0) recycle(index);
+  }
+
+  /// Marks the calls that own the work launched in `index` at `time`.
+  void mark_damaged(std::uint32_t index, nanoseconds time) {
+    for (; index != none; index = calls[index].parent) {
+      if (time >= calls[index].since) calls[index].damaged = true;
+    }
+  }
+
+  /// Sets `unobserved` and `partial` from the pauses that the call has seen so far.
+  void judge_pauses(call_state& seen) const {
+    seen.partial = seen.window != window;
+    seen.unobserved = !seen.partial && paused();
+  }
+
+  [[nodiscard]] bool paused() const { return window % 2 == 1; }
+
+  void reset(nanoseconds time) {
+    const bool keeps_timeline = book.keeps_timeline;
+    book = {};
+    book.keeps_timeline = keeps_timeline;
+    paging = {};
+    for (std::uint32_t index = 0; index < calls.extent(); ++index) calls[index].stale = true;
+    // Work can still be launched in a closed call that is adopted, or that has an open one inside.
+    for (const thread_stack& stack : threads_) {
+      for (const frame& each : stack.frames) begin_anew(each.call, time);
+    }
+  }
+
+  call_pool calls;
+  ledger book;
+  paging_book paging;
+  std::uint32_t window = 0;  ///< pauses and resumptions so far
+  bool tracing_lost = false;
+
+ private:
+  struct frame {
+    std::uint64_t id, adopted;
+    std::uint32_t call;
+    bool adoption, closed;
+  };
+  struct thread_stack {
+    std::vector<frame> frames;
+    std::uint32_t captures = 0;
+    nanoseconds capture_began = 0;
+  };
+
+  static std::uint16_t owner_of(std::uint64_t id) {
+    return static_cast<std::uint16_t>(id >> call_thread_shift);
+  }
+
+  thread_stack& stack_of(std::uint16_t thread) {
+    if (thread >= threads_.size()) threads_.resize(thread + 1U);
+    return threads_[thread];
+  }
+
+  std::uint32_t end_frame(frame& ended, nanoseconds time) {
+    ended.closed = true;
+    if (ended.call == none) return none;
+    call& closing = calls[ended.call];
+    if (ended.adoption) {
+      for (std::uint32_t i = ended.call; i != none && calls[i].continuation; i = calls[i].parent) {
+        calls[i].closed = time;
+      }
+      return none;
+    }
+    closing.closed = time;
+    closing.damaged |= tracing_lost;
+    judge_pauses(closing);
+    return ended.call;
+  }
+
+  void begin_anew(std::uint32_t index, nanoseconds time) {
+    for (; index != none && calls[index].stale; index = calls[index].parent) {
+      calls.clear_totals(index);
+      call& each = calls[index];
+      each.stale = false;
+      each.since = time;
+      each.first_launch = each.first_start = never;
+      each.last_end = -never;
+      each.window = window;
+      each.damaged = tracing_lost;
+    }
+  }
+
+  void pop_closed(std::vector<frame>& frames) {
+    for (; !frames.empty() && frames.back().closed; frames.pop_back()) {
+      drop_source(frames.back().call);
+    }
+  }
+
+  /// Adds a source to the call at `site` that was open when the call `id` was. If that has ended,
+  /// a continuation stands in for it.
+  // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
+  std::uint32_t resume(std::uint64_t id, std::uint32_t site, nanoseconds time) {
+    if (site == root_site) return none;
+    const std::uint32_t row = names_.site_rows[site];
+    const std::uint32_t alive = find_open(id, row);
+    if (alive != none) {
+      ++calls[alive].sources;
+      return alive;
+    }
+    const std::uint32_t parent = resume(id, names_.sites[site].parent, time);
+    const std::uint32_t index = begin(parent, row, time);
+    calls[index].continuation = true;
+    drop_source(parent);
+    return index;
+  }
+
+  [[nodiscard]] std::uint32_t find_adopted(std::uint64_t id) const {
+    for (const thread_stack& stack : threads_) {
+      for (const frame& each : stack.frames) {
+        if (each.adoption && each.adopted == id) return each.call;
+      }
+    }
+    return none;
+  }
+
+  std::uint32_t find_open(std::uint64_t id, std::uint32_t row) {
+    const std::vector<frame>& frames = stack_of(owner_of(id)).frames;
+    for (std::size_t i = frames.size(); i-- > 0;) {
+      if (frames[i].id > id) continue;
+      for (std::uint32_t index = frames[i].call; index != none; index = calls[index].parent) {
+        if (calls[index].row == row) return index;
+      }
+      break;
+    }
+    return none;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
+  std::shared_ptr<const captured_scope> captured(std::uint32_t index, nanoseconds since) {
+    if (index == none || calls[index].opened < since || calls[index].continuation) return nullptr;
+    call& open = calls[index];
+    open.in_capture = true;
+    if (!open.captured) {
+      open.captured = std::make_shared<captured_scope>(
+          captured_scope{captured(open.parent, since), open.row, ++captured_scopes_});
+    }
+    return open.captured;
+  }
+
+  void recycle(std::uint32_t index) {
+    calls.clear_totals(index);
+    calls[index].captured = nullptr;
+    calls.release(index);
+  }
+
+  catalog& names_;
+  bool paging_on_;
+  std::vector<thread_stack> threads_;
+  std::uint32_t captured_scopes_ = 0;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,137 @@
+// What is known of CUDA graphs: each node's edges, and the scopes it was captured under.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "../../base/containers.hpp"
+#include "../../base/limits.hpp"
+#include "../../records/records.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// One call of a scope during capture. Every replay makes a call after it.
+struct captured_scope {
+  std::shared_ptr<const captured_scope> parent;
+  std::uint32_t row, serial;
+};
+
+struct graph_node {
+  std::shared_ptr<const captured_scope> scope;
+  std::vector<std::uint32_t> after;
+  std::uint32_t origin = none;  ///< its index in the graph that it was cloned from
+  bool ran = false;             ///< it has had a record, so it is a kernel, copy or memset
+  bool inlined = false;         ///< it came from a child graph or a conditional body
+};
+
+struct graph {
+  std::vector<graph_node> nodes;
+  index_map slots;               ///< from a node's index to its place in `nodes`
+  nanoseconds created = -never;  ///< a graph that we never saw created is older than every scope
+  bool has_inlined = false;
+  nanoseconds last_end = -never;  ///< of its operations
+  bool pinned = false;            ///< the history refers to it
+
+  /// Null for a node that we never saw created.
+  graph_node* find(std::uint32_t index) {
+    const std::uint32_t slot = slots.get(index);
+    return slot != none ? &nodes[slot] : nullptr;
+  }
+  [[nodiscard]] const graph_node* find(std::uint32_t index) const {
+    const std::uint32_t slot = slots.get(index);
+    return slot != none ? &nodes[slot] : nullptr;
+  }
+};
+
+class graph_store {
+ public:
+  /// Null for a graph from before tracing began.
+  [[nodiscard]] std::shared_ptr<graph> find(std::uint32_t id) const {
+    const std::uint32_t slot = slots_.get(id);
+    return slot != none ? graphs_[slot] : nullptr;
+  }
+
+  [[nodiscard]] nanoseconds created(std::uint32_t id) const {
+    const std::uint32_t slot = slots_.get(id);
+    return slot != none ? graphs_[slot]->created : -never;
+  }
+
+  void add_node(std::uint64_t id, std::shared_ptr<const captured_scope> scope) {
+    if (graph_node* node = edit_node(id)) node->scope = std::move(scope);
+  }
+
+  void take(const note& event) {
+    switch (event.kind) {
+      case note_kind::graph_created: edit(low_half(event.a)).created = event.time; break;
+      case note_kind::graph_destroyed: destroy(low_half(event.a)); break;
+      case note_kind::graph_updated: update(low_half(event.a), low_half(event.b)); break;
+      case note_kind::node_cloned: clone(event.a, event.b); break;
+      case note_kind::node_inlined: inline_node(event.a, event.b); break;
+      default:
+        if (high_half(event.a) != high_half(event.b)) break;
+        if (graph_node* node = edit_node(event.a)) node->after.push_back(low_half(event.b));
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return graphs_.size(); }
+
+ private:
+  /// Launches in flight keep the version that they were launched with.
+  graph& edit(std::uint32_t id) {
+    if (slots_.get(id) == none) slots_.set(id, graphs_.acquire());
+    std::shared_ptr<graph>& held = graphs_[slots_.get(id)];
+    if (held.use_count() != 1) {
+      held = std::make_shared<graph>(held ? *held : graph{});
+      held->pinned = false;
+    }
+    return *held;
+  }
+
+  graph_node* edit_node(std::uint64_t id) {
+    graph& owner = edit(high_half(id));
+    if (graph_node* known = owner.find(low_half(id))) return known;
+    if (owner.nodes.size() >= limit::graph_nodes) return nullptr;
+    owner.slots.set(low_half(id), size32(owner.nodes));
+    return &owner.nodes.emplace_back();
+  }
+
+  [[nodiscard]] std::shared_ptr<const captured_scope> scope_of(std::uint64_t id) const {
+    const std::shared_ptr<graph> owner = find(high_half(id));
+    const graph_node* node = owner ? owner->find(low_half(id)) : nullptr;
+    return node != nullptr ? node->scope : nullptr;
+  }
+
+  void clone(std::uint64_t id, std::uint64_t original) {
+    if (graph_node* node = edit_node(id)) {
+      node->scope = scope_of(original);
+      node->origin = low_half(original);
+    }
+  }
+
+  void inline_node(std::uint64_t id, std::uint64_t former) {
+    if (graph_node* node = edit_node(id)) {
+      *node = {scope_of(former), {}, none, false, true};
+      edit(high_half(id)).has_inlined = true;
+    }
+  }
+
+  /// CUDA pairs the nodes of the two graphs by the order of their creation.
+  void update(std::uint32_t executable, std::uint32_t source) {
+    if (slots_.get(executable) == none) return;
+    for (graph_node& node : edit(executable).nodes) {
+      if (node.origin != none) node.scope = scope_of(pair_key(source, node.origin));
+    }
+  }
+
+  void destroy(std::uint32_t id) {
+    const std::uint32_t slot = slots_.erase(id);
+    if (slot == none) return;
+    graphs_[slot] = nullptr;
+    graphs_.release(slot);
+  }
+
+  index_map slots_;
+  pool<std::shared_ptr<graph>> graphs_;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,278 @@
+// Ties launches to the calls that were open, and operation records to their launches.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "../attribute/history.hpp"
+#include "../totals/period.hpp"
+#include "body_finder.hpp"
+#include "call_tree.hpp"
+#include "graphs.hpp"
+#include "launches.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class joiner {
+ public:
+  joiner(catalog& names, call_tree& tree, history& past, period& current)
+      : names_{names}, tree_{tree}, past_{past}, period_{current} {}
+
+  void enter(const note& event, const graph_store& graphs) {
+    launch& added = launches.enter(event);
+    added.call = tree_.top(event.thread);
+    added.window = tree_.window;
+    if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
+    if (added.call != none) ++tree_.calls[added.call].sources;
+  }
+
+  void leave(const note& event) {
+    launch* left = launches.end_call(event.thread, event.time);
+    if (left == nullptr) return;
+    left->stream = event.a;
+    left->stream_flags = event.flags;
+    // A launch that takes its usual few microseconds is no stall.
+    const nanoseconds usual = (left->flags & flag::kernels) != 0 ? 50000 : 2000;
+    if ((event.flags & flag::loaded) != 0 || event.time - left->entered > usual) {
+      stalled(event, left->entered, left->text);
+    }
+    if ((event.flags & flag::nothing) != 0) left->flags = 0;
+  }
+
+  /// Notes that a thread was inside a CUDA call from `from` until the time of `event`.
+  void stalled(const note& event, nanoseconds from, std::uint32_t text) {
+    if (from >= event.time) return;
+    const bool loaded = (event.flags & flag::loaded) != 0;
+    past_.stalls.add(event.thread, {from, event.time, loaded ? stall_log::module_loading : text},
+                     past_.settled);
+    if (!loaded) return;
+    for (std::uint32_t i = tree_.top(event.thread); i != none; i = tree_.calls[i].parent) {
+      tree_.calls.edit_totals(i).loading += event.time - from;
+    }
+  }
+
+  /// Appends a batch's operations to `joined`, but for those that have no times or were launched in
+  /// a pause. Returns the time before which every operation that was launched has come.
+  nanoseconds take(const batch& input, nanoseconds now, std::vector<operation>& joined) {
+    launches.take_holds(input);
+    retried_.swap(early_);
+    for (const auto* records : {&input.operations, &std::as_const(retried_)}) {
+      for (const operation_record& record : *records) {
+        if (is_in_body(record)) {
+          bodies_.push_back(record);
+        } else {
+          join(record, launches.find(record), now, joined);
+        }
+      }
+    }
+    retried_.clear();
+    if (!bodies_.empty()) join_bodies(now, joined);
+
+    period_.lost.dropped += input.dropped;
+    period_.lost.unknown += input.unknown;
+    if (input.dropped > 0) launches.damage_all();
+    return launches.settle(input, [this](std::uint32_t index) { finish(index); });
+  }
+
+  /// Launches of work, made since the last reset and before `time`, whose records may still come.
+  [[nodiscard]] std::uint64_t pending(nanoseconds time) const {
+    std::uint64_t count = 0;
+    launches.for_each(
+        [&](const launch& each) { count += is_awaited(each) && each.entered < time ? 1U : 0U; });
+    return count;
+  }
+
+  /// Marks, in a copy of the calls, those that have such launches.
+  void mark_pending(call_pool& calls) const {
+    launches.for_each([&](const launch& each) {
+      if (!is_awaited(each)) return;
+      for (std::uint32_t i = each.call; i != none && !calls[i].pending; i = calls[i].parent) {
+        calls[i].pending = true;
+      }
+    });
+  }
+
+  /// Whether a kernel that has not come yet could have run beside the call's operations. One in
+  /// the stream of the call's last operation ran after all of them.
+  [[nodiscard]] bool may_have_neighbours(const call_state& own) const {
+    if (own.last_lane == none) return false;
+    const std::uint64_t stream = past_.lanes.stream_of(own.last_lane);
+    bool found = false;
+    launches.for_each([&](const launch& each) {
+      const bool arrived = each.answered && each.graph_id == 0;
+      found |= (each.flags & flag::kernels) != 0 && !arrived && each.entered < own.last_end &&
+               each.left != never && each.stream != stream;
+    });
+    return found;
+  }
+
+  launch_table launches;
+
+ private:
+  [[nodiscard]] bool is_current(const launch& each) const {
+    return each.entered >= period_.reset_at && !each.in_pause();
+  }
+  [[nodiscard]] bool is_awaited(const launch& each) const {
+    return (each.flags & flag::submits) != 0 && is_current(each);
+  }
+
+  void join_bodies(nanoseconds now, std::vector<operation>& joined) {
+    body_finder_.survey(launches);
+    for (const operation_record& record : bodies_) {
+      const body_finder::answer found = body_finder_.find(record);
+      if (found.must_wait) {
+        launches.keep(found.launch);
+        early_.push_back(record);
+      } else {
+        join(record, found.launch, now, joined);
+      }
+    }
+    bodies_.clear();
+  }
+
+  void join(const operation_record& record, std::uint32_t index, nanoseconds now,
+            std::vector<operation>& joined) {
+    if (index == none) {
+      period_.orphans += launches.began_untraced(record.correlation) ? 0U : 1U;
+      return;
+    }
+    launch& source = launches[index];
+    // The launch's stream is known only once it has returned.
+    if (source.left == never) return early_.push_back(record);
+    const bool first = !std::exchange(source.answered, true);
+    if (source.in_pause()) return;
+    if (record.end < record.start || record.start < source.entered - clock_slack ||
+        record.end > now + clock_slack || record.end == 0) {
+      period_.lost.untimed += is_current(source) ? 1U : 0U;
+      source.damaged = true;
+      return;
+    }
+    operation& op = joined.emplace_back();
+    describe(op, record, source);
+    if (record.node != 0) place_in_graph(op, record, index);
+    charge(op);
+    if (first && op.kind != work_kind::kernel && record.node == 0 && is_current(source)) {
+      period_.summaries.at(op.row, op.work, names_.warnings).host +=
+          std::max<nanoseconds>(source.left - source.entered, 0);
+    }
+  }
+
+  void describe(operation& op, const operation_record& record, const launch& source) {
+    const work_record& work = names_.works[record.work];
+    const bool in_graph = record.node != 0;
+    const std::uint64_t stream = in_graph && source.stream != 0 ? source.stream : record.stream;
+    op.start = record.start;
+    op.end = record.end;
+    op.launched = source.entered;
+    op.returned = source.left;
+    op.node = none;
+    op.call = source.call;
+    op.work = record.work;
+    op.label = names_.labels[record.work];
+    op.size = record.size;
+    op.stream = names_.stream_index(record.stream, work.device);
+    op.lane = past_.lanes.index_of(stream);
+    op.window = source.window;
+    op.thread = source.thread;
+    op.device = static_cast<std::uint16_t>(work.device);
+    op.kind = work.kind;
+    // Memsets and copies within a device run on the SMs.
+    op.needs_multiprocessors = work.kind != work_kind::copy || names_.texts[work.name] == "DtoD";
+    if (stream == source.stream) past_.lanes.describe(op.lane, source.stream_flags);
+    op.blocking = past_.lanes.is_blocking(op.lane);
+    if (record.stream == source.stream && (source.stream_flags & flag::legacy) != 0) {
+      names_.streams[op.stream].legacy = true;
+    }
+  }
+
+  void charge(operation& op) {
+    op.row = catalog::root;
+    if (op.call == none) return;
+    op.row = tree_.calls[op.call].row;
+    ++tree_.calls[op.call].holds;
+    for (std::uint32_t i = op.call; i != none; i = tree_.calls[i].parent) {
+      call& owner = tree_.calls[i];
+      if (op.launched < owner.since) continue;
+      owner.first_launch = std::min(owner.first_launch, op.launched);
+      owner.first_start = std::min(owner.first_start, op.start);
+      if (op.end > owner.last_end) owner.last_lane = op.lane;
+      owner.last_end = std::max(owner.last_end, op.end);
+    }
+  }
+
+  void place_in_graph(operation& op, const operation_record& record, std::uint32_t index) {
+    launch& source = launches[index];
+    op.node = low_half(record.node);
+    if (record.correlation != 0) source.first_start = std::min(source.first_start, op.start);
+    if (!source.replayed) {
+      if (std::exchange(warned_of_old_graph_, true)) return;
+      names_.warnings.add(
+          "a graph was instantiated before tracing began: its nodes are charged only to the scopes "
+          "around its launch, and a loop in it may be counted once; call busytime::start() first");
+      return;
+    }
+    op.replayed = source.replayed.get();
+    past_.pin(source.replayed, op.end);
+    if (graph_node* node = source.replayed->find(op.node)) {
+      node->ran = true;
+      op.call = replay_call(index, node->scope.get());
+    }
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
+  std::uint32_t replay_call(std::uint32_t index, const captured_scope* scope) {
+    launch& source = launches[index];
+    if (scope == nullptr) return source.call;
+    const std::uint32_t known = replay_calls_.get(pair_key(index, scope->serial));
+    if (known != none) return known;
+    const std::uint32_t parent = replay_call(index, scope->parent.get());
+    const std::uint32_t above = parent != none ? tree_.calls[parent].row : catalog::root;
+    const std::uint32_t made =
+        tree_.begin(parent, names_.child_like(above, scope->row), source.entered);
+    tree_.calls[made].closed = source.entered;
+    tree_.calls[made].replayed = true;
+    tree_.calls[made].stale = source.entered < period_.reset_at;
+    replay_calls_.set(pair_key(index, scope->serial), made);
+    source.scopes.push_back(scope->serial);
+    return made;
+  }
+
+  /// A graph may have nothing to record; one that has had records before is expected to again.
+  [[nodiscard]] static bool lacks_record(const launch& done) {
+    if (done.answered || (done.flags & flag::kernels) == 0 || done.in_pause()) return false;
+    return done.graph_id == 0 ||
+           (done.replayed && done.replayed->last_end != -never && !done.replayed->has_inlined);
+  }
+
+  void finish(std::uint32_t index) {
+    launch& done = launches[index];
+    if (lacks_record(done)) {
+      period_.unanswered += is_current(done) ? 1U : 0U;
+      done.damaged = true;
+    }
+    if (done.damaged && !done.in_pause()) {
+      if (done.call == none && is_current(done)) ++tree_.book.row(catalog::root).damaged;
+      tree_.mark_damaged(done.call, done.entered);
+    }
+    for (const std::uint32_t serial : done.scopes) {
+      const std::uint32_t replayed = replay_calls_.erase(pair_key(index, serial));
+      tree_.calls[replayed].damaged |= done.damaged;
+      tree_.drop_source(replayed);
+    }
+    done.scopes.clear();
+    done.replayed = nullptr;
+    tree_.drop_source(done.call);
+  }
+
+  catalog& names_;
+  call_tree& tree_;
+  history& past_;
+  period& period_;
+  index_map replay_calls_;
+  body_finder body_finder_;
+  std::vector<operation_record> early_, retried_, bodies_;
+  bool warned_of_old_graph_ = false;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,130 @@
+// Unified-memory events. They name no launch and no stream, so a scope gets those that happened
+// while one of its calls was open on the host or spanned the device.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "../../../report/summaries.hpp"
+#include "call.hpp"
+#include "catalog.hpp"
+#include "sketch.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class paging_book {
+ public:
+  void take(const paging_record& event) {
+    add(catalog::root, event);
+    unassigned_.push_back(event);
+  }
+
+  /// Events come late, so the times of finished calls are kept for a while.
+  void remember(const call_state& done) {
+    constexpr std::size_t kept = 32768;
+    if (done.stale || done.unobserved) return;
+    for (const window& each : windows_of(done)) finished_.push_within(kept, each);
+  }
+
+  /// Shares out the events that began before `known`, up to which all operations have come.
+  void assign(nanoseconds known, const call_pool& calls) {
+    constexpr std::size_t most_waiting = 65536;
+    if (unassigned_.size() > most_waiting) known = never;
+    std::vector<paging_record> due;
+    std::size_t kept = 0;
+    for (const paging_record& event : unassigned_) {
+      (event.start < known ? due.emplace_back() : unassigned_[kept++]) = event;
+    }
+    unassigned_.resize(kept);
+    if (due.empty()) return;
+    std::sort(due.begin(), due.end(),
+              [](const auto& a, const auto& b) { return a.start < b.start; });
+
+    std::vector<std::size_t> next(rows_.size());  // for each row, the first event not yet counted
+    for (const window& each : windows_from(due.front().start, calls)) {
+      if (each.row >= next.size()) next.resize(each.row + 1);
+      const auto first = std::partition_point(
+          due.begin(), due.end(), [&](const paging_record& e) { return e.start < each.from; });
+      std::size_t& at = next[each.row];
+      at = std::max(at, static_cast<std::size_t>(first - due.begin()));
+      for (; at < due.size() && due[at].start <= each.to; ++at) add(each.row, due[at]);
+    }
+  }
+
+  /// The root's are the whole program's.
+  [[nodiscard]] unified_memory_figures figures_of(std::uint32_t row) const {
+    static constexpr std::array directions{"HtoD", "DtoH", "DtoD"};
+    static constexpr std::array causes{"unknown",     "user prefetch", "coherence",
+                                       "speculation", "eviction",      "access counters"};
+    unified_memory_figures result;
+    if (row >= rows_.size()) return result;
+    for (const total& each : rows_[row]) {
+      if (each.kind == paging_kind::gpu_fault) {
+        result.gpu_fault_groups = each.amount;
+        result.gpu_fault_time = to_duration(each.time);
+      } else if (each.kind == paging_kind::cpu_fault) {
+        result.cpu_faults = each.count;
+      } else if (each.kind == paging_kind::thrash) {
+        result.thrashing = each.count;
+      } else {
+        result.migrations.push_back({directions[static_cast<std::size_t>(each.kind)],
+                                     causes[static_cast<std::size_t>(each.cause)], each.count,
+                                     each.amount, to_duration(each.time)});
+        if (each.cause == paging_cause::eviction) result.evictions += each.count;
+      }
+    }
+    return result;
+  }
+
+ private:
+  struct window {
+    nanoseconds from, to;
+    std::uint32_t row;
+  };
+  struct total {
+    paging_kind kind;
+    paging_cause cause;
+    std::uint64_t count, amount;
+    nanoseconds time;
+  };
+
+  static std::array<window, 2> windows_of(const call_state& of) {
+    return {{{of.opened, of.closed, of.row}, {of.first_start, of.last_end, of.row}}};
+  }
+
+  /// The windows that reach `time` or beyond, in order of their start.
+  [[nodiscard]] std::vector<window> windows_from(nanoseconds time, const call_pool& calls) const {
+    std::vector<window> found;
+    for (place i = finished_.first(); i < finished_.end(); ++i) {
+      if (finished_[i].to >= time) found.push_back(finished_[i]);
+    }
+    for (std::uint32_t i = 0; i < calls.extent(); ++i) {
+      if (calls[i].holds == 0 || calls[i].stale || calls[i].unobserved) continue;
+      for (const window& each : windows_of(calls[i])) found.push_back(each);
+    }
+    std::sort(found.begin(), found.end(),
+              [](const auto& a, const auto& b) { return a.from < b.from; });
+    return found;
+  }
+
+  void add(std::uint32_t row, const paging_record& event) {
+    if (row >= rows_.size()) rows_.resize(row + 1);
+    const paging_cause why =
+        event.kind < paging_kind::gpu_fault ? event.cause : paging_cause::unknown;
+    total* into = nullptr;
+    for (total& each : rows_[row]) {
+      if (each.kind == event.kind && each.cause == why) into = &each;
+    }
+    if (into == nullptr) into = &rows_[row].emplace_back(total{event.kind, why, 0, 0, 0});
+    ++into->count;
+    into->amount += event.amount;
+    if (event.end > event.start) into->time += event.end - event.start;
+  }
+
+  std::vector<std::vector<total>> rows_;
+  std::vector<paging_record> unassigned_;
+  ring<window> finished_;
+};
+
+BUSYTIME_END_DETAIL

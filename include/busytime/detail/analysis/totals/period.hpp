@@ -1,0 +1,17 @@
+#pragma once
+
+#include "../../../report/report.hpp"
+#include "summary_book.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// What has been gathered since the last reset, apart from the totals of calls.
+struct period {
+  nanoseconds reset_at = -never;
+  summary_book summaries;
+  losses lost;
+  std::uint64_t unanswered = 0;  ///< kernel launches that never got a record
+  std::uint64_t orphans = 0;     ///< records that came when their launch had been let go
+};
+
+BUSYTIME_END_DETAIL

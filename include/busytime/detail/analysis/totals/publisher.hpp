@@ -1,0 +1,271 @@
+// Turns totals and numbers into the public figures and names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "../../../report/report.hpp"
+#include "../../base/strings.hpp"
+#include "../attribute/waits.hpp"
+#include "catalog.hpp"
+#include "ledger.hpp"
+#include "paging.hpp"
+#include "table_maker.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class publisher {
+ public:
+  publisher(const catalog& names, const summary_book& summaries, const run_record& run)
+      : names_{names}, summaries_{summaries}, run_{run}, tables_{summaries, names} {}
+
+  /// Fills in the figures that come from operations.
+  void fill(figures& into, const tally& from) {
+    fill_coverage(into, from.all);
+    into.self_busy = to_duration(from.self_busy);
+    into.shared = to_duration(from.shared);
+    into.loading = to_duration(from.loading);
+    into.gap_causes = causes_of(from.gap_causes);
+    into.delay_causes = causes_of(from.delay_causes);
+    nanoseconds delay = 0;
+    for (const nanoseconds part : from.delay_causes) delay += part;
+    into.delay = to_duration(delay);
+
+    const std::vector<coverage_parts::part> streams = from.streams.list(from.all);
+    std::vector<double> keys;
+    for (const coverage_parts::part& part : streams) {
+      const catalog::stream& stream = names_.streams[part.key];
+      keys.push_back(-static_cast<double>(pair_key(stream.device, low_half(stream.key) - 1)));
+    }
+    for (const std::size_t index : longest_first(keys)) {
+      const coverage_parts::part& part = streams[index];
+      stream_figures& stream = into.streams.emplace_back();
+      static_cast<stream_id&>(stream) = names_.id_of(part.key);
+      fill_coverage(stream, part.covered);
+    }
+    for (const coverage_parts::part& part : from.devices.list(from.all)) {
+      into.devices.emplace_back().id = static_cast<int>(part.key);
+      fill_coverage(into.devices.back(), part.covered);
+    }
+    keys.clear();
+    for (const culprit& each : from.culprits) keys.push_back(static_cast<double>(each.time));
+    for (const std::size_t index : longest_first(keys)) name(into, from.culprits[index]);
+  }
+
+  /// Fills in a report's rows, devices, tables and pictures.
+  void fill(report& into, ledger& book, const paging_book& paging) {
+    book.rows.resize(names_.rows.size());
+    std::vector<std::vector<std::uint32_t>> entries(names_.rows.size());
+    std::vector<std::uint32_t> every_entry;
+    for (std::uint32_t i = 0; i < summaries_.entries().size(); ++i) {
+      every_entry.push_back(i);
+      std::uint32_t row = summaries_.entries()[i].row;
+      do {
+        entries[row].push_back(i);
+        row = names_.rows[row].parent;
+      } while (row != none && row != catalog::root);
+    }
+    const std::vector<std::uint32_t> order = depth_first(book, !entries[catalog::overflow].empty());
+    positions_.assign(names_.rows.size(), 0);
+    for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
+    tables_.fill(into, every_entry);
+    if (run_.paging) into.unified_memory = paging.figures_of(catalog::root);
+
+    into.scopes = std::vector<scope_row>(order.size());
+    for (const std::uint32_t index : order) {
+      scope_row& row = into.scopes[positions_[index]];
+      fill_row(row, index, book.rows[index], into);
+      tables_.fill(row, entries[index]);
+      if (run_.paging && index != catalog::root) row.unified_memory = paging.figures_of(index);
+    }
+    fill_devices(into, book);
+    for (std::uint32_t i = 0; i < names_.streams.size(); ++i)
+      into.streams.push_back(names_.id_of(i));
+    if (run_.timeline) fill_timeline(into, book);
+  }
+
+ private:
+  template <class Figures>
+  static void fill_coverage(Figures& into, const coverage& from) {
+    into.operations = from.operations;
+    into.busy = to_duration(from.busy);
+    into.sum = to_duration(from.sum);
+    into.span = to_duration(from.busy + from.gaps);
+    into.gaps = to_duration(from.gaps);
+  }
+
+  static causes causes_of(const cause_times& times) {
+    return {to_duration(times[0]), to_duration(times[1]), to_duration(times[2]),
+            to_duration(times[3]), to_duration(times[4])};
+  }
+
+  void name(figures& into, const culprit& who) {
+    const duration time = to_duration(who.time);
+    const bool others = who.row == culprit::others;
+    if (who.kind == culprit::role::stall) {
+      const bool loading = who.label == stall_log::module_loading;
+      std::string call = others ? overflow_name : "module loading";
+      if (!others && !loading) call = names_.texts[who.label];
+      into.host_stalls.push_back({call, time});
+      return;
+    }
+    scope_path path{others ? overflow_name : "(earlier work)"};
+    std::string kernel;
+    if (who.label != none) {
+      path = names_.path_of(who.row);
+      kernel = tables_.label(who.label);
+    }
+    if (who.kind == culprit::role::neighbour) {
+      into.shared_with.push_back({path, kernel, time});
+      return;
+    }
+    into.blockers.push_back(
+        {path, kernel, time, to_duration(who.in_gaps),
+         who.kind == culprit::role::contention ? cause::contention : cause::dependency, who.via,
+         who.stream != none ? names_.id_of(who.stream) : stream_id{0, 0, overflow_name}});
+  }
+
+  /// The rows that have something to show, with their ancestors; overflow and unscoped last.
+  [[nodiscard]] std::vector<std::uint32_t> depth_first(const ledger& book, bool overflowed) const {
+    std::vector<std::vector<std::uint32_t>> children(names_.rows.size());
+    const auto shown = [&](std::uint32_t row) {
+      const row_totals& totals = book.rows[row];
+      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.damaged > 0;
+    };
+    for (std::uint32_t row = size32(names_.rows); --row > catalog::overflow;) {
+      if (shown(row) || !children[row].empty()) children[names_.rows[row].parent].push_back(row);
+    }
+    std::vector<std::uint32_t> stack, order;
+    // By site, as the rows of replayed scopes are made in whatever order their records come.
+    const auto push_children = [&](std::uint32_t parent) {
+      std::vector<double> sites;
+      for (const std::uint32_t row : children[parent]) sites.push_back(names_.rows[row].site);
+      for (const std::size_t i : longest_first(sites)) stack.push_back(children[parent][i]);
+    };
+    if (overflowed || shown(catalog::overflow) || !children[catalog::overflow].empty()) {
+      stack.push_back(catalog::overflow);
+    }
+    for (push_children(catalog::root); !stack.empty(); push_children(order.back())) {
+      order.push_back(stack.back());
+      stack.pop_back();
+    }
+    if (shown(catalog::root)) order.push_back(catalog::root);
+    return order;
+  }
+
+  void fill_row(scope_row& row, std::uint32_t index, const row_totals& from, report& whole) {
+    row.path = names_.path_of(index);
+    row.file = names_.sites[names_.rows[index].site].file;
+    row.line = names_.sites[names_.rows[index].site].line;
+    row.calls = from.calls;
+    row.open_calls = from.open;
+    row.partial_calls = from.partial;
+    row.replayed_calls = from.replayed;
+    row.elapsed_calls = from.elapsed_calls;
+    row.host = to_duration(from.host);
+    row.first_call_host = to_duration(from.first_host);
+    if (from.elapsed_calls > 0) row.elapsed = to_duration(from.elapsed);
+    explain(row, from);
+
+    const bool nothing_known = from.totals.all.operations == 0 && from.pending + from.damaged > 0;
+    if (!run_.traced || nothing_known) return;
+    if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
+      return add_reason(row.reason, "it holds only what other rows had no room for");
+    }
+    fill(row, from.totals);
+    if (index == catalog::root) return keep_what_needs_no_calls(row);
+    if (const sketch& busy = from.busy_per_call; busy.count() > 0) {
+      row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),
+                           to_duration(busy.percentile(95)), to_duration(busy.percentile(99)),
+                           to_duration(busy.percentile(100))};
+    }
+    if (from.slowest_span < 0) return;
+    row.slowest = {to_duration(from.slowest_busy),
+                   to_duration(from.slowest_span),
+                   {},
+                   from.totals.strokes_cut};
+    for (const stroke& each : from.totals.strokes)
+      row.slowest->slices.push_back(slice_of(each, whole));
+  }
+
+  static void explain(scope_row& row, const row_totals& from) {
+    const auto mention = [&](std::uint64_t calls, const char* what) {
+      if (calls == 0) return;
+      add_reason(row.reason, std::to_string(calls) + (calls == 1 ? " call " : " calls ") + what);
+    };
+    mention(from.pending, "with work still pending");
+    mention(from.calls > 0 ? from.damaged : 0, "with lost records");
+    if (from.calls == 0 && from.damaged > 0) add_reason(row.reason, "records were lost");
+    mention(from.partial, "only partly observed");
+    if (from.with_events > from.elapsed_calls) {
+      mention(from.with_events - from.elapsed_calls, "without a reading of the events");
+    }
+  }
+
+  static void keep_what_needs_no_calls(scope_row& row) {
+    row.span = row.gaps = row.delay = row.shared = row.loading = std::nullopt;
+    row.gap_causes = row.delay_causes = std::nullopt;
+    for (stream_figures& stream : row.streams) stream.span = stream.gaps = std::nullopt;
+    for (device_figures& device : row.devices) device.span = device.gaps = std::nullopt;
+    add_reason(row.reason, "work outside every scope has no calls, so no span or waits");
+  }
+
+  void fill_devices(report& into, ledger& book) const {
+    book.devices.resize(std::max(book.devices.size(), names_.devices.size()));
+    for (const device_record& device : names_.devices) {
+      if (device.name.empty()) continue;
+      device_row& row = into.devices.emplace_back();
+      row.id = static_cast<int>(device.id);
+      row.name = device.name;
+      row.multiprocessors = device.multiprocessors;
+      row.operations = book.devices[device.id].operations;
+      if (run_.traced) row.busy = to_duration(book.devices[device.id].busy);
+    }
+  }
+
+  void fill_timeline(report& into, const ledger& book) {
+    timeline_window& window = into.timeline.emplace();
+    window.truncated = book.strokes.first() > 1 || book.ranges.first() > 1;
+    for (place i = book.strokes.first(); i < book.strokes.end(); ++i) {
+      window.slices.push_back(slice_of(book.strokes[i], into));
+    }
+    for (place i = book.ranges.first(); i < book.ranges.end(); ++i) {
+      const host_stroke& range = book.ranges[i];
+      window.ranges.push_back(
+          {since_start(range.start), since_start(range.end), range.thread, positions_[range.row]});
+    }
+  }
+
+  [[nodiscard]] duration since_start(nanoseconds time) const {
+    return to_duration(time - run_.start);
+  }
+
+  slice slice_of(const stroke& from, report& whole) {
+    slice made{slice::type::wait,
+               from.cause,
+               since_start(from.start),
+               since_start(from.end),
+               since_start(from.launched),
+               from.thread,
+               0,
+               from.stream,
+               positions_[from.row]};
+    if (from.label == none) return made;
+    made.kind = static_cast<slice::type>(names_.works[from.label].kind);
+    if (slice_names_.get(from.label) == none) {
+      slice_names_.set(from.label, size32(whole.names));
+      whole.names.push_back(tables_.label(from.label));
+    }
+    made.name = slice_names_.get(from.label);
+    return made;
+  }
+
+  const catalog& names_;
+  const summary_book& summaries_;
+  const run_record& run_;
+  table_maker tables_;
+  std::vector<std::uint32_t> positions_;  ///< of each row in the report
+  index_map slice_names_;
+};
+
+BUSYTIME_END_DETAIL

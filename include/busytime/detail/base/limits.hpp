@@ -1,0 +1,44 @@
+// The limits that keep memory bounded. docs/limits.md states them for users.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "../../version.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+namespace limit {
+
+inline constexpr std::uint32_t paths = 16384;
+inline constexpr std::uint32_t depth = 64;
+inline constexpr std::size_t name_length = 1024;
+inline constexpr std::uint32_t threads = 4096;  // alive at once
+inline constexpr std::uint32_t streams = 1024;
+inline constexpr std::uint32_t kernel_names = 8192;
+inline constexpr std::size_t kernel_name_length = 16384;
+inline constexpr std::uint32_t configurations = 16384;
+inline constexpr std::uint32_t configurations_a_kernel = 64;
+inline constexpr std::uint32_t summary_rows = 32768;  // pairs of a scope and a configuration
+inline constexpr std::uint32_t tickets = 65536;
+inline constexpr std::uint32_t event_pairs = 4096;  // unread, a thread and context
+inline constexpr std::uint32_t graph_nodes = 1U << 22U;
+inline constexpr std::size_t culprits = 64;  // blockers, neighbours and stalls, a scope
+inline constexpr std::size_t slices_a_call = 128;
+inline constexpr std::size_t timeline = 1U << 18U;
+inline constexpr std::size_t warnings = 32;
+
+/// Operations that may wait for a straggler's record before they are added up without it.
+inline constexpr std::size_t waiting_operations = 98304;
+/// Those and the ones that are kept to explain later waits.
+inline constexpr std::size_t kept_operations = 122880;
+/// Launches behind a straggler that wait for more records although they have had some.
+inline constexpr std::size_t held_launches = 65536;
+/// A thread's stalls or a stream's event waits: while their operations are awaited, and after.
+inline constexpr std::size_t waiting_notes = 131072, settled_notes = 4096;
+
+}  // namespace limit
+
+inline constexpr const char* overflow_name = "(overflow)";
+
+BUSYTIME_END_DETAIL

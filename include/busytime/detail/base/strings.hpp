@@ -1,0 +1,51 @@
+// Joining and searching strings.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "../../version.hpp"
+
+// Every file that includes busytime.hpp compiles the writers. Keeping them out of line, and
+// optimised for size, spares it most of that time.
+#define BUSYTIME_COLD [[gnu::cold]] [[gnu::noinline]] inline
+
+BUSYTIME_BEGIN_DETAIL
+
+using pieces = std::initializer_list<std::string_view>;
+
+BUSYTIME_COLD void put(std::string& out, pieces parts) {
+  for (const std::string_view part : parts) out.append(part);
+}
+
+BUSYTIME_COLD std::string concat(pieces parts) {
+  std::string out;
+  put(out, parts);
+  return out;
+}
+
+/// Appends `parts` to a list, after `separator` unless they are its first item.
+BUSYTIME_COLD void put_item(std::string& list, std::string_view separator, pieces parts) {
+  if (!list.empty()) list.append(separator);
+  put(list, parts);
+}
+
+inline bool starts_with(std::string_view text, std::string_view start) {
+  return text.substr(0, start.size()) == start;
+}
+
+inline bool ends_with(std::string_view text, std::string_view end) {
+  return text.size() >= end.size() && text.substr(text.size() - end.size()) == end;
+}
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+inline void add_reason(std::string& reasons, const std::string& reason) {
+  if (!reasons.empty() && !reason.empty()) reasons += "; ";
+  reasons += reason;
+}
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,70 @@
+// Tells which of CUPTI's streams a handle stands for.
+#pragma once
+
+#include <atomic>
+
+#include "../threads/thread_state.hpp"
+#include "cupti_api.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class stream_resolver {
+ public:
+  stream_resolver(const driver_api& driver, const cupti_api& api) : driver_{driver}, api_{api} {}
+
+  /// The key is 0 if the stream can't be told. `context` and its id are the current ones.
+  const thread_state::known_stream& resolve(thread_state& me, cu::stream handle,
+                                            cu::context context, std::uint32_t context_id) {
+    thread_state::known_stream& known = me.streams[cu::number_of(handle) * golden_ratio >> 58U];
+    const std::uint32_t generation = generation_.load(std::memory_order_relaxed);
+    if (known.handle != handle || known.context != context_id || known.generation != generation ||
+        known.key == 0) {
+      known = {handle, context_id, generation, 0, 0};
+      look_up(me, known, context);
+    }
+    return known;
+  }
+
+  void name(thread_state& me, cu::stream handle, const std::string& text, definitions& out) const {
+    thread_state::known_stream stream{handle, 0, 0, 0, 0};
+    cu::context context = nullptr;
+    if (driver_.get_context(&context) == cu::success) look_up(me, stream, context);
+    if (stream.key != 0) return out.add(&batch::stream_names, {stream.key, text});
+    out.warn("stream \"" + text + "\" was not named: it has no context yet, or is being captured");
+  }
+
+  /// Handles may be used again once a stream or context has been destroyed.
+  void forget() { ++generation_; }
+
+ private:
+  [[gnu::noinline]] void look_up(thread_state& me, thread_state::known_stream& stream,
+                                 cu::context context) const {
+    const own_calls ours{me};
+    // Some questions about a stream end its capture.
+    if (driver_.is_capturing(stream.handle)) return;
+    const bool is_default = cu::is_default(stream.handle);
+    const bool per_thread = cu::number_of(stream.handle) == cu::per_thread_stream;
+    unsigned flags = 0;
+    std::uint32_t context_id = 0;
+    std::uint32_t id = 0;
+    if (!is_default && (driver_.get_stream_context(stream.handle, &context) != cu::success ||
+                        driver_.get_stream_flags(stream.handle, &flags) != cu::success)) {
+      return;
+    }
+    if (context == nullptr || api_.get_context_id(context, &context_id) != cupti::success ||
+        api_.get_stream_id(context, is_default ? nullptr : stream.handle, per_thread ? 1 : 0,
+                           &id) != cupti::success) {
+      return;
+    }
+    stream.key = stream_key(context_id, id);
+    if ((flags & cu::non_blocking_stream) == 0) {
+      stream.flags = is_default && !per_thread ? flag::legacy : flag::blocking;
+    }
+  }
+
+  const driver_api& driver_;
+  const cupti_api& api_;
+  std::atomic<std::uint32_t> generation_{1};
+};
+
+BUSYTIME_END_DETAIL

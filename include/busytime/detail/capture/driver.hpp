@@ -1,0 +1,151 @@
+// The CUDA driver, opened with dlopen. Going past the runtime costs the program no link dependency
+// and leaves its cudaGetLastError alone.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "../abi/table.hpp"
+#include "../os/library.hpp"
+
+struct CUctx_st;
+struct CUevent_st;
+
+BUSYTIME_BEGIN_DETAIL
+
+namespace cu {
+
+using result = int;
+using context = CUctx_st*;
+using stream = CUstream_st*;
+using event = CUevent_st*;
+
+inline constexpr result success = 0, not_initialized = 3, not_ready = 600;
+inline constexpr std::uintptr_t legacy_stream = 1, per_thread_stream = 2;
+inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr int relaxed_capture = 2;
+
+enum attribute : int {
+  threads_a_block = 1,
+  shared_memory_a_block = 8,
+  registers_a_block = 12,
+  multiprocessors = 16,
+  threads_a_multiprocessor = 39,
+  capability_major = 75,
+  capability_minor = 76,
+  shared_memory_a_multiprocessor = 81,
+  registers_a_multiprocessor = 82,
+  concurrent_managed_access = 89,
+  shared_memory_opt_in = 97,
+  reserved_shared_memory = 111,
+};
+
+inline std::uintptr_t number_of(const void* handle) {
+  return reinterpret_cast<std::uintptr_t>(handle);
+}
+inline bool is_default(stream handle) { return number_of(handle) <= per_thread_stream; }
+
+}  // namespace cu
+
+struct driver_api {
+  cu::result (*init)(unsigned);
+  cu::result (*get_version)(int*);
+  cu::result (*get_device_name)(char*, int, int);
+  cu::result (*get_device_attribute)(int*, cu::attribute, int);
+  cu::result (*retain_primary_context)(cu::context*, int);
+  cu::result (*get_context)(cu::context*);
+  cu::result (*get_context_id)(cu::context, unsigned long long*);
+  cu::result (*push_context)(cu::context);
+  cu::result (*pop_context)(cu::context*);
+  cu::result (*get_stream_context)(cu::stream, cu::context*);
+  cu::result (*get_stream_flags)(cu::stream, unsigned*);
+  cu::result (*get_capture_status)(cu::stream, int*);
+  cu::result (*exchange_capture_mode)(int*);
+  cu::result (*create_event)(cu::event*, unsigned);
+  cu::result (*record_event)(cu::event, cu::stream);
+  cu::result (*query_event)(cu::event);
+  cu::result (*get_elapsed_time)(float*, cu::event, cu::event);
+  int version;  ///< 0 without a driver
+
+  /// Returns why there is no driver, or nothing. Does not initialise CUDA: the program may not have
+  /// chosen its devices yet.
+  std::string load() {
+    const library file = library::open("libcuda.so.1");
+    if (!file) return "no CUDA driver (" + library::last_error() + ')';
+    int found = 0;
+    if (!file.find(get_version, "cuDriverGetVersion") || get_version(&found) != cu::success) {
+      return "no CUDA driver (libcuda.so.1 is a stub)";
+    }
+    const bool whole =
+        file.find(init, "cuInit") && file.find(get_device_name, "cuDeviceGetName") &&
+        file.find(get_device_attribute, "cuDeviceGetAttribute") &&
+        file.find(retain_primary_context, "cuDevicePrimaryCtxRetain") &&
+        file.find(get_context, "cuCtxGetCurrent") && file.find(get_context_id, "cuCtxGetId") &&
+        file.find(push_context, "cuCtxPushCurrent_v2") &&
+        file.find(pop_context, "cuCtxPopCurrent_v2") &&
+        file.find(get_stream_context, "cuStreamGetCtx") &&
+        file.find(get_stream_flags, "cuStreamGetFlags") &&
+        file.find(get_capture_status, "cuStreamIsCapturing") &&
+        file.find(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode") &&
+        file.find(create_event, "cuEventCreate") && file.find(record_event, "cuEventRecord") &&
+        file.find(query_event, "cuEventQuery") &&
+        (file.find(get_elapsed_time, "cuEventElapsedTime_v2") ||  // from 12.8
+         file.find(get_elapsed_time, "cuEventElapsedTime"));
+    if (!whole) return "the CUDA driver is older than 12.0";
+    version = found;
+    return {};
+  }
+
+  [[nodiscard]] bool is_initialized() const {
+    cu::context current = nullptr;
+    return version != 0 && get_context(&current) == cu::success;
+  }
+
+  /// Also true for the legacy stream while a blocking stream is captured, and for a bad handle.
+  [[nodiscard]] bool is_capturing(cu::stream stream) const {
+    int status = 0;
+    return get_capture_status(stream, &status) != cu::success || status != 0;
+  }
+
+  /// 0 where the driver does not answer.
+  [[nodiscard]] int attribute(cu::attribute which, std::uint32_t device) const {
+    int value = 0;
+    return get_device_attribute(&value, which, static_cast<int>(device)) == cu::success ? value : 0;
+  }
+};
+
+/// In the default mode, a query on any thread can ruin another thread's graph capture.
+class relaxed_capture_mode {
+ public:
+  explicit relaxed_capture_mode(const driver_api& driver)
+      : driver_{driver}, changed_{driver.exchange_capture_mode(&mode_) == cu::success} {}
+  relaxed_capture_mode(const relaxed_capture_mode&) = delete;
+  relaxed_capture_mode& operator=(const relaxed_capture_mode&) = delete;
+  ~relaxed_capture_mode() {
+    if (changed_) driver_.exchange_capture_mode(&mode_);
+  }
+
+ private:
+  const driver_api& driver_;
+  int mode_ = cu::relaxed_capture;
+  bool changed_;
+};
+
+/// Makes `wanted` current for a while, if it is not.
+class context_guard {
+ public:
+  context_guard(const driver_api& driver, cu::context current, cu::context wanted)
+      : driver_{driver}, pushed_{current != wanted && driver.push_context(wanted) == cu::success} {}
+  context_guard(const context_guard&) = delete;
+  context_guard& operator=(const context_guard&) = delete;
+  ~context_guard() {
+    cu::context popped = nullptr;
+    if (pushed_) driver_.pop_context(&popped);
+  }
+
+ private:
+  const driver_api& driver_;
+  bool pushed_;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,294 @@
+// Pooled cudaEvent pairs: recorded by their thread, read by whoever needs the result first.
+#pragma once
+
+#include <atomic>
+#include <cmath>
+#include <string>
+
+#include "../../os/gate.hpp"
+#include "../driver.hpp"
+#include "../threads/thread_state.hpp"
+#include "event_pair.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class event_pool {
+ public:
+  using step = event_pair::step;
+
+  event_pool(const driver_api& driver, definitions& out) : driver_{driver}, out_{out} {}
+
+  /// Records the first event. Null where that can't be done, as during a graph capture.
+  event_pair* open(thread_state& me, cu::stream stream, std::uint64_t call, std::uint32_t site) {
+    if (!usable) return nullptr;
+    const errno_guard keep;
+    thread_state::timed_stream& known =
+        me.timed_streams[cu::number_of(stream) * golden_ratio >> 60U];
+    cu::context current = known.context;
+    if (known.handle != stream || !is_as_it_was(known.epoch, stream, known.context)) {
+      known = {stream, find_context(stream, current), 0, 0};
+      if (known.context == nullptr) return nullptr;
+    }
+    const own_calls ours{me};
+    const context_guard switched{driver_, current, known.context};
+    if (known.epoch == 0 && !examine(known)) return nullptr;
+    cu::context context = known.context;
+    event_pair* pair = acquire(me, context, known.context_id);
+    if (pair == nullptr || driver_.record_event(pair->start, stream) != cu::success) return nullptr;
+    pair->epoch = known.epoch;
+    pair->stream_mark = mark_of(stream);
+    pair->context_mark = mark_of(context);
+    pair->site = site;
+    pair->resets = resets.load(std::memory_order_relaxed);
+    pair->stream.store(stream, std::memory_order_relaxed);
+    pair->call.store(call, std::memory_order_relaxed);
+    pair->state.store(step::open, std::memory_order_release);
+    return pair;
+  }
+
+  /// Records the second event. If it returns true, `announce` must follow.
+  bool close(thread_state& me, event_pair& pair) {
+    if (pair.advance(step::open, step::in_hand)) record_end(me, pair);
+    while (pair.state == step::in_hand) yield();
+    if (!pair.end_failed) return true;
+    pair.state = step::free;
+    return false;
+  }
+
+  static void announce(event_pair& pair, tick time) {
+    pair.closed.store(time, std::memory_order_relaxed);
+    pair.state.store(step::recorded, std::memory_order_release);
+  }
+
+  /// Ends the pairs that are open on a stream that is about to be destroyed.
+  void stream_ending(thread_state& me, cu::stream stream) {
+    ++epoch_;
+    for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
+      if (pair->stream == stream && pair->advance(step::open, step::in_hand)) record_end(me, *pair);
+    }
+  }
+
+  void capture_began() {
+    ++captures_;
+    ++epoch_;
+  }
+  void capture_ended() {
+    for (int seen = captures_; seen > 0 && !captures_.compare_exchange_weak(seen, seen - 1);) {
+    }
+  }
+
+  void context_ending(cu::context context) {
+    ++epoch_;
+    for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
+      if (pair->context == context) pair->context_gone = true;
+    }
+  }
+
+  /// Reads the pair of `call` if the GPU has passed it. False if it has not.
+  bool read(thread_state& me, event_pair& pair, std::uint64_t call) {
+    if (pair.call != call || pair.state != step::recorded) return true;
+    const gate::pass allowed{readers};
+    if (!allowed) return !usable;
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    return try_read(me, pair) || pair.call != call;
+  }
+
+  /// Reads every pair that the GPU has passed.
+  void read_all(thread_state& me) {
+    const gate::pass allowed{readers};
+    if (!allowed || pairs_ == nullptr) return;
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
+      if (pair->state == step::recorded) try_read(me, *pair);
+    }
+  }
+
+  /// Whether a pair that was closed before `time` is still to be read.
+  [[nodiscard]] bool has_unread(tick time) const {
+    for (event_pair* pair = pairs_; pair != nullptr && usable; pair = pair->next) {
+      const step state = pair->state;
+      if ((state == step::recorded || state == step::in_hand) && pair->closed.load() < time)
+        return true;
+    }
+    return false;
+  }
+
+  /// Called when cuInit fails, whoever called it.
+  void no_device(cu::result error) {
+    init_error = error;
+    usable = false;
+  }
+
+  gate readers;
+  std::atomic<bool> usable{false};
+  /// Callbacks tell of captures and of the end of streams and contexts, so the driver need not be
+  /// asked at every scope.
+  std::atomic<bool> watched{false};
+  std::atomic<cu::result> init_error{cu::success};
+  std::atomic<std::uint32_t> resets{0};
+
+ private:
+  /// Whether what was learnt of a stream in `epoch` still holds.
+  [[nodiscard]] bool is_as_it_was(std::uint64_t epoch, cu::stream stream,
+                                  cu::context context) const {
+    if (epoch != epoch_ || !watched) return false;
+    cu::context current = context;
+    if (cu::is_default(stream) && driver_.get_context(&current) != cu::success) return false;
+    return current == context;
+  }
+
+  /// False if no event may be recorded on the stream now.
+  bool examine(thread_state::timed_stream& stream) {
+    const std::uint64_t epoch = epoch_;
+    const bool calm = captures_ == 0;
+    if (driver_.is_capturing(stream.handle)) {
+      if (calm && captures_ == 0) capture_began();  // before tracing did
+      return false;
+    }
+    if (driver_.get_context_id(stream.context, &stream.context_id) != cu::success) return false;
+    stream.epoch = calm ? epoch : 0;
+    return true;
+  }
+
+  /// Like the runtime, falls back on the first device when the thread has chosen none.
+  cu::context find_context(cu::stream stream, cu::context& current) {
+    if (driver_.get_context(&current) == cu::not_initialized) {
+      if (const cu::result error = driver_.init(0); error != cu::success) {
+        no_device(error);
+        return nullptr;
+      }
+    }
+    cu::context context = current;
+    if (!cu::is_default(stream)) {
+      return driver_.get_stream_context(stream, &context) == cu::success ? context : nullptr;
+    }
+    if (context == nullptr) driver_.retain_primary_context(&context, 0);
+    return context;
+  }
+
+  [[nodiscard]] bool is_alive(const event_pair& pair) const {
+    unsigned long long id = 0;
+    if (!usable || pair.context_gone) return false;
+    return watched ||
+           (mark_of(pair.context) == pair.context_mark &&
+            driver_.get_context_id(pair.context, &id) == cu::success && id == pair.context_id);
+  }
+
+  void record_end(thread_state& me, event_pair& pair) {
+    const errno_guard keep;
+    const own_calls ours{me};
+    cu::context current = nullptr;
+    if (usable && is_as_it_was(pair.epoch, pair.stream, pair.context)) {
+      pair.end_failed = driver_.record_event(pair.end, pair.stream) != cu::success;
+    } else if (is_alive(pair) && (watched || mark_of(pair.stream) == pair.stream_mark) &&
+               driver_.get_context(&current) == cu::success) {
+      const context_guard switched{driver_, current, pair.context};
+      pair.end_failed = driver_.is_capturing(pair.stream) ||
+                        driver_.record_event(pair.end, pair.stream) != cu::success;
+    } else {
+      pair.end_failed = true;
+    }
+    pair.state.store(step::ended, std::memory_order_release);
+  }
+
+  bool try_read(thread_state& me, event_pair& pair) {
+    if (!pair.advance(step::recorded, step::in_hand)) return pair.state == step::free;
+    float milliseconds = 0;
+    const bool alive = is_alive(pair);
+    // compute-sanitizer counts an early reading as an error, but not a query.
+    cu::result outcome = alive && !watched ? driver_.query_event(pair.end) : cu::success;
+    if (alive && outcome == cu::success)
+      outcome = driver_.get_elapsed_time(&milliseconds, pair.start, pair.end);
+    if (outcome == cu::not_ready) {
+      pair.state = step::recorded;
+      return false;
+    }
+    std::uint8_t flags = alive && outcome == cu::success ? 0 : flag::unread;
+    if (pair.resets != resets) flags |= flag::before_reset;
+    const auto elapsed = std::llround(std::max(static_cast<double>(milliseconds), 0.0) * 1e6);
+    if (pair.call != 0) {
+      me.write(note_kind::elapsed, stamp(), pair.call, static_cast<std::uint64_t>(elapsed),
+               pair.site, flags);
+    }
+    ++pair.readings;
+    pair.state = step::free;
+    return true;
+  }
+
+  /// Reads the pair that has just gone to the back, and with it some that are next in turn. The
+  /// thread does this itself: another would contend with its launches for the driver's lock.
+  void read_oldest(thread_state& me, const ring<event_pair*>& pairs) {
+    // Unread pairs are lost with their context, unless a callback gives warning.
+    const std::size_t batch = watched ? 16 : 0;
+    if (pairs.size() < 4 * batch) return;
+    const relaxed_capture_mode relaxed{driver_};
+    bool passed = try_read(me, *pairs.back());
+    for (place at = pairs.first(); passed && at < pairs.first() + batch; ++at) {
+      passed = try_read(me, *pairs[at]);
+    }
+  }
+
+  event_pair* acquire(thread_state& me, cu::context context, unsigned long long id) {
+    ring<event_pair*>& pairs = ring_of(me, context);
+    event_pair* pair = nullptr;
+    if (!pairs.empty()) {
+      // An outer scope's pair may stay open for good; a new pair at each turn would fill the pool.
+      for (std::size_t left = pairs.size(); left > 0; --left) {
+        pair = pairs.front();
+        pairs.pop_front();
+        pairs.push(pair);
+        if (pair->state != step::open) break;
+      }
+      if (pair->state == step::recorded) read_oldest(me, pairs);
+      if (pair->state != step::free) pair = nullptr;
+    }
+    if (pair == nullptr) pair = add_pair(me, pairs, context);
+    if (pair == nullptr || (pair->context_id == id && !pair->context_gone)) return pair;
+    // Events die with their context, so the old ones need no destroying.
+    cu::context current = nullptr;
+    driver_.get_context(&current);
+    const context_guard switched{driver_, current, context};
+    const bool made = driver_.create_event(&pair->start, 0) == cu::success &&
+                      driver_.create_event(&pair->end, 0) == cu::success;
+    pair->context_id = id;
+    pair->context_gone = !made;
+    return made ? pair : nullptr;
+  }
+
+  static ring<event_pair*>& ring_of(thread_state& me, cu::context context) {
+    for (thread_state::event_ring& each : me.events) {
+      if (each.context == context) return each.pairs;
+    }
+    return me.events.emplace_back(thread_state::event_ring{context, {}}).pairs;
+  }
+
+  event_pair* add_pair(thread_state& me, ring<event_pair*>& pairs, cu::context context) {
+    if (pairs.size() >= limit::event_pairs) {
+      if (!is_first(warned_)) return nullptr;
+      out_.warn("more than " + std::to_string(limit::event_pairs) +
+                " scopes with a stream in flight on one thread: the rest have no elapsed time");
+      return nullptr;
+    }
+    if (pairs_ == nullptr) me.host.cuda_came_up(true);
+    auto made = std::make_unique<event_pair>();
+    made->context = context;
+    made->context_gone = true;
+    pairs.push(made.get());
+    event_pair* pair = made.release();
+    pair->next = pairs_;
+    while (!pairs_.compare_exchange_weak(pair->next, pair)) {
+    }
+    return pair;
+  }
+
+  const driver_api& driver_;
+  definitions& out_;
+  std::atomic<event_pair*> pairs_{nullptr};
+  std::atomic<std::uint64_t> epoch_{1};
+  std::atomic<int> captures_{0};
+  std::atomic<bool> warned_{false};
+};
+
+BUSYTIME_END_DETAIL

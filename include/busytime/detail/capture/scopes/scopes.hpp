@@ -1,0 +1,167 @@
+// Opening and closing scopes: the part that runs on the program's threads.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "../threads/threads.hpp"
+#include "events.hpp"
+#include "nvtx.hpp"
+#include "sites.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class scope_keeper {
+ public:
+  scope_keeper(thread_registry& threads, event_pool& events, definitions& out)
+      : sites{out}, threads_{threads}, events_{events}, out_{out} {}
+
+  abi::handle open(thread_state& me, std::string_view name, cu::stream stream, const char* file,
+                   int line) {
+    if (me.has_errand) me.host.run_errand(me);
+    if (me.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
+    if (name.empty()) name = unnamed();
+    const site* at = sites.child(top_site(me), name, file, line);
+    if (at == nullptr || me.depth == me.frames.size()) return {};
+    const std::uint64_t id = ++me.last_call;
+    push_frame(me, id, id, *at, true);
+    nvtx.push(at->name.c_str());
+    me.write(note_kind::open, quick_stamp(), id, 0, at->id);
+    if (stream == nullptr || paused.load(std::memory_order_relaxed)) return {id, nullptr};
+    event_pair* pair = nullptr;
+    guarded(me.host, [&] { pair = events_.open(me, stream, id, at->id); });
+    return {id, pair != nullptr ? static_cast<void*>(pair) : this};
+  }
+
+  /// `nests` is false for imported ranges, whose domains may interleave.
+  void close(thread_state& me, abi::handle scope, bool keep_ticket, bool nests = true) {
+    if (scope.call == 0) return;
+    event_pair* pair = pair_of(scope);
+    if (pair != nullptr && !events_.close(me, *pair)) pair = nullptr;
+    std::uint8_t flags = keep_ticket ? flag::ticket : 0;
+    if (scope.events != nullptr && events_.usable) flags |= flag::has_events;
+    if (pair != nullptr) flags |= flag::events_recorded;
+    const tick time = quick_stamp();
+    me.write(note_kind::close, time, scope.call, 0, 0, flags);
+    if (pair != nullptr) event_pool::announce(*pair, time);
+
+    thread_state::frame* top = me.depth > 0 ? &me.frames[me.depth - 1] : nullptr;
+    if (top != nullptr && top->id.load(std::memory_order_relaxed) == scope.call) {
+      top->id.store(0, std::memory_order_relaxed);
+      --me.depth;
+      if (top->has_range) nvtx.pop();
+    } else {
+      close_out_of_turn(me, scope.call, nests);
+    }
+  }
+
+  /// `domain` tells the stacks of imported ranges from that of `busytime::push`, which is null.
+  void push(thread_state& me, const void* domain, std::string_view name, cu::stream stream,
+            const char* file, int line) {
+    if (me.pushed.size() >= 4 * me.frames.size()) {
+      ++me.pushed_beyond;
+      return;
+    }
+    me.pushed.push_back({{}, domain});
+    const abi::handle opened = open(me, name, stream, file, line);
+    me.pushed.back().handle = opened;
+  }
+
+  bool pop(thread_state& me, const void* domain) {
+    if (me.pushed_beyond > 0) {
+      --me.pushed_beyond;
+      return true;
+    }
+    for (auto at = me.pushed.end(); at != me.pushed.begin();) {
+      if ((--at)->domain != domain) continue;
+      const abi::handle scope = at->handle;
+      me.pushed.erase(at);
+      close(me, scope, false, domain == nullptr);
+      return true;
+    }
+    if (domain == nullptr)
+      out_.warn("pop() was called with nothing open from push() on its thread");
+    return false;
+  }
+
+  abi::position current(thread_state& me) const {
+    const site& at = top_site(me);
+    return {me.depth > 0 ? me.frames[me.depth - 1].call : 0, at.id};
+  }
+
+  abi::handle adopt(thread_state& me, abi::position where) const {
+    top_site(me);
+    if (me.depth == me.frames.size()) return {};
+    const site& at = sites.by_id(where.site);
+    const std::uint64_t id = ++me.last_call;
+    push_frame(me, id, where.call, at, false);
+    me.write(note_kind::adopt, stamp(), id, where.call, at.id);
+    return {id, nullptr};
+  }
+
+  /// A scope that was given a stream but has no events carries the keeper's address instead.
+  event_pair* pair_of(abi::handle scope) const {
+    return scope.events != this ? static_cast<event_pair*>(scope.events) : nullptr;
+  }
+
+  site_table sites;
+  nvtx_output nvtx;
+  std::atomic<bool> paused{false};
+
+ private:
+  /// Drops the frames that were closed out of turn and have come to the top since.
+  const site& top_site(thread_state& me) const {
+    while (me.depth > 0 && me.frames[me.depth - 1].id.load(std::memory_order_acquire) == 0) {
+      --me.depth;
+    }
+    return me.depth > 0 ? *me.frames[me.depth - 1].at : sites.root();
+  }
+
+  static void push_frame(thread_state& me, std::uint64_t id, std::uint64_t call, const site& at,
+                         bool has_range) {
+    thread_state::frame& added = me.frames[me.depth++];
+    added.call = call;
+    added.at = &at;
+    added.has_range = has_range;
+    added.id.store(id, std::memory_order_release);
+  }
+
+  [[gnu::noinline]] std::string_view unnamed() {
+    if (is_first(warned_of_name_)) {
+      out_.warn("a scope has a null or empty name: it is listed as (unnamed)");
+    }
+    return "(unnamed)";
+  }
+
+  [[gnu::noinline]] void end_stray_ranges(thread_state& me) const {
+    for (std::uint32_t left = me.stray_ranges.exchange(0); left > 0; --left) nvtx.pop();
+  }
+
+  [[gnu::noinline]] void close_out_of_turn(thread_state& me, std::uint64_t id, bool nests) {
+    thread_state* owner = threads_.by_number(id >> call_thread_shift);
+    if (owner == nullptr) return;
+    top_site(me);
+    for (thread_state::frame& frame : owner->frames) {
+      if (frame.id.load(std::memory_order_acquire) != id) continue;
+      const std::string& name = frame.at->name;
+      const bool in_turn = owner == &me && &frame == &me.frames[me.depth - 1];
+      if (frame.has_range && owner == &me) nvtx.pop();
+      if (frame.has_range && owner != &me) ++owner->stray_ranges;
+      frame.id.store(0, std::memory_order_release);
+      if (owner != &me) {
+        out_.warn("scope \"" + name + "\" was closed on another thread than it was opened on");
+      } else if (nests && !in_turn) {
+        out_.warn("scope \"" + name +
+                  "\" was closed out of order: it still counts the work of the scopes inside it");
+      }
+      return;
+    }
+  }
+
+  thread_registry& threads_;
+  event_pool& events_;
+  definitions& out_;
+  std::atomic<bool> warned_of_name_{false};
+};
+
+BUSYTIME_END_DETAIL

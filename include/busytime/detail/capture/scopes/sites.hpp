@@ -1,0 +1,129 @@
+// The paths of scope names. Finding a known one takes no lock, allocation or copy.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "../../base/limits.hpp"
+#include "../definitions.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+struct site {
+  std::string name;
+  std::uint32_t id, parent, depth;
+};
+
+class site_table {
+ public:
+  explicit site_table(definitions& out) : out_{out} { by_id_[root_site] = &root_; }
+
+  [[nodiscard]] const site& root() const { return root_; }
+
+  /// The root, for an id that was never given out.
+  [[nodiscard]] const site& by_id(std::uint32_t id) const {
+    const site* found = id < by_id_.size() ? by_id_[id].load(std::memory_order_acquire) : nullptr;
+    return found != nullptr ? *found : root_;
+  }
+
+  /// Past a limit, the overflow site; inside that, null.
+  const site* child(const site& parent, std::string_view name, const char* file, int line) {
+    if (name.size() <= limit::name_length) {
+      if (const site* known = slots_[find(parent.id, name)].load(std::memory_order_acquire)) {
+        if (is(*known, parent.id, name)) return known;
+      }
+    }
+    return add(parent, name, file, line);
+  }
+
+  std::mutex mutex;
+
+ private:
+  static constexpr unsigned slot_bits = 15;
+  static_assert(2 * limit::paths <= 1U << slot_bits);
+
+  template <class Word>
+  static std::uint64_t load(const char* at) {
+    Word word;
+    std::memcpy(&word, at, sizeof word);
+    return word;
+  }
+
+  static std::size_t home(std::uint32_t parent, std::string_view name) {
+    const char* const text = name.data();
+    const std::size_t size = name.size();
+    std::uint64_t hash = (std::uint64_t{parent} << 16U | size) * golden_ratio;
+    const auto mix = [&hash](std::uint64_t word) {
+      hash = (hash ^ hash >> 29U ^ word) * golden_ratio;
+    };
+    if (size >= 8) {
+      for (std::size_t at = 0; at + 8 < size; at += 8) mix(load<std::uint64_t>(text + at));
+      mix(load<std::uint64_t>(text + size - 8));
+    } else if (size >= 4) {
+      mix(load<std::uint32_t>(text) << 32U | load<std::uint32_t>(text + size - 4));
+    } else {
+      for (const char letter : name) mix(static_cast<unsigned char>(letter));
+    }
+    return hash >> (64 - slot_bits);
+  }
+
+  static bool is(const site& known, std::uint32_t parent, std::string_view name) {
+    return known.parent == parent && known.name == name;
+  }
+
+  /// The slot that holds the site, or the free one where it would go.
+  [[nodiscard]] std::size_t find(std::uint32_t parent, std::string_view name) const {
+    for (std::size_t at = home(parent, name);; at = (at + 1) % slots_.size()) {
+      const site* known = slots_[at].load(std::memory_order_acquire);
+      if (known == nullptr || is(*known, parent, name)) return at;
+    }
+  }
+
+  [[gnu::noinline]] const site* add(const site& parent, std::string_view name, const char* file,
+                                    int line) {
+    if (&parent == overflow_.load(std::memory_order_acquire)) return nullptr;
+    if (name.size() > limit::name_length) {
+      return overflow(warned_of_length_, limit::name_length, "bytes in a scope's name");
+    }
+    if (parent.depth >= limit::depth) {
+      return overflow(warned_of_depth_, limit::depth, "levels of scopes");
+    }
+    if (count_.load(std::memory_order_relaxed) < limit::paths) {
+      const lock held{mutex};
+      std::atomic<const site*>& slot = slots_[find(parent.id, name)];
+      if (slot == nullptr && count_ < limit::paths) slot = define(parent, name, file, line);
+      if (slot != nullptr) return slot;
+    }
+    return overflow(warned_of_count_, limit::paths, "distinct scope paths");
+  }
+
+  const site* overflow(std::atomic<bool>& warned, std::size_t most, const char* what) {
+    out_.warn_of_limit(warned, most, what);
+    if (const site* known = overflow_.load(std::memory_order_acquire)) return known;
+    const lock held{mutex};
+    if (overflow_ == nullptr) overflow_ = define(root_, overflow_name, nullptr, 0);
+    return overflow_;
+  }
+
+  const site* define(const site& parent, std::string_view name, const char* file, int line) {
+    auto made =
+        std::make_unique<site>(site{std::string{name}, count_ + 1, parent.id, parent.depth + 1});
+    out_.add(&batch::sites, {parent.id, made->name, file != nullptr ? file : "", line});
+    by_id_[++count_] = made.get();
+    return made.release();
+  }
+
+  definitions& out_;
+  const site root_{"", root_site, root_site, 0};
+  std::atomic<const site*> overflow_{nullptr};
+  std::atomic<std::uint32_t> count_{0};
+  std::atomic<bool> warned_of_length_{false}, warned_of_depth_{false}, warned_of_count_{false};
+  std::array<std::atomic<const site*>, 1U << slot_bits> slots_{};
+  std::array<std::atomic<const site*>, limit::paths + 2> by_id_{};
+};
+
+BUSYTIME_END_DETAIL

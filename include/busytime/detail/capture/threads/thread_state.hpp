@@ -1,0 +1,117 @@
+// What is kept for each host thread. A state outlives its thread and serves a later one.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <vector>
+
+#include "../../base/containers.hpp"
+#include "../../base/limits.hpp"
+#include "../../os/ticks.hpp"
+#include "../driver.hpp"
+#include "../host.hpp"
+#include "../scopes/sites.hpp"
+#include "note_queue.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+struct event_pair;
+
+struct thread_state {
+  /// An open scope or adoption. Any thread may close it, by setting `id` to 0.
+  struct frame {
+    std::atomic<std::uint64_t> id{0};
+    std::uint64_t call = 0;  ///< `id`, or the adopted call
+    const site* at = nullptr;
+    bool has_range = false;
+  };
+  struct pushed_scope {
+    abi::handle handle;
+    const void* domain;
+  };
+  struct known_stream {
+    cu::stream handle;
+    std::uint32_t context, generation;
+    std::uint64_t key;
+    std::uint8_t flags;
+  };
+  struct timed_stream {
+    cu::stream handle;
+    cu::context context;
+    unsigned long long context_id;
+    std::uint64_t epoch;  ///< of the event pool, when this was learnt; 0 if it must be asked again
+  };
+  struct event_ring {
+    cu::context context;
+    ring<event_pair*> pairs;  ///< least recently used first
+  };
+  struct new_node {
+    void* handle;
+    std::uint64_t id;
+  };
+
+  thread_state(capture_host& owner, std::uint16_t index)
+      : host{owner}, last_call{std::uint64_t{index} << call_thread_shift}, number{index} {}
+
+  /// In the queue, a note's times are in ticks.
+  void write(note_kind kind, tick time, std::uint64_t a = 0, std::uint64_t b = 0,
+             std::uint32_t c = 0, std::uint8_t flags = 0) noexcept {
+    if (notes.needs_chunk() && !make_room()) return;
+    notes.push({static_cast<std::int64_t>(time), a, b, c, number, kind, flags});
+  }
+
+  note_queue notes;
+  capture_host& host;
+  std::uint64_t last_call;
+  const std::uint16_t number;
+  bool has_errand = true;
+  bool in_own_call = false;  ///< busytime is calling CUDA: callbacks are to ignore it
+  bool loaded_module = false, made_node = false, made_context = false;  ///< in the current call
+  std::uint32_t entered_call = 0;  ///< the driver call whose entry was noted
+  std::uint32_t depth = 0;
+  std::array<frame, 2 * std::size_t{limit::depth}> frames;
+  std::atomic<std::uint32_t> stray_ranges{0};  ///< NVTX ranges of scopes that others closed
+
+  std::vector<pushed_scope> pushed;
+  std::uint64_t pushed_beyond = 0;  ///< pushes that were too deep to keep
+
+  std::array<known_stream, 64> streams{};
+  std::array<timed_stream, 16> timed_streams{};
+  std::vector<event_ring> events;
+  std::atomic<std::uint32_t> loans{0};
+  std::uint64_t flushes_at_loan = UINT64_MAX;
+
+  std::uint64_t unsealed_ticket = 0, flushes_at_ticket = 0;
+  nanoseconds seal_allowance = 0, wait_allowance = 0;
+
+  std::uint32_t runtime_depth = 0;
+  tick startup_until{};  ///< in the current runtime call
+  bool instantiating = false;
+  std::vector<new_node> new_nodes;
+
+  bool retired = false;  ///< under the registry's mutex
+
+ private:
+  [[gnu::noinline]] bool make_room() noexcept {
+    constexpr std::uint64_t many = 32 * note_queue::chunk_size, too_many = 4 * many;
+    if (notes.backlog() >= many) host.take_notes(notes.backlog() >= too_many);
+    if (notes.add_chunk()) return true;
+    host.out_of_memory();
+    return false;
+  }
+};
+
+/// Keeps CUPTI's callbacks from noting busytime's own CUDA calls.
+class own_calls {
+ public:
+  explicit own_calls(thread_state& me) : me_{me}, before_{std::exchange(me.in_own_call, true)} {}
+  own_calls(const own_calls&) = delete;
+  own_calls& operator=(const own_calls&) = delete;
+  ~own_calls() { me_.in_own_call = before_; }
+
+ private:
+  thread_state& me_;
+  bool before_;
+};
+
+BUSYTIME_END_DETAIL

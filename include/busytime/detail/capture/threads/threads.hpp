@@ -1,0 +1,144 @@
+// Gives each host thread a state, and merges the notes of them all.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <new>
+#include <vector>
+
+#include "../../os/process.hpp"
+#include "../../os/thread.hpp"
+#include "../definitions.hpp"
+#include "thread_state.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+inline thread_local thread_state* this_thread = nullptr;
+
+class thread_registry {
+ public:
+  thread_registry(capture_host& host, definitions& out) : host_{host}, out_{out} {
+    choose_clock();
+    clock_.start();
+  }
+
+  /// Null if there are too many threads or no memory.
+  thread_state* current() noexcept { return this_thread != nullptr ? this_thread : attach(); }
+
+  [[nodiscard]] thread_state* by_number(std::uint64_t number) const {
+    return number < count() ? states_[number] : nullptr;
+  }
+  [[nodiscard]] std::uint32_t count() const { return count_.load(std::memory_order_acquire); }
+
+  /// Takes all threads' notes up to now, in order of time, and returns that time. Whatever happened
+  /// before one of them is among them, since it was in its queue before the clock was read.
+  nanoseconds drain(std::vector<note>& into) {
+    const tick_converter::reading until = clock_.advance();
+    runs_.assign(1, 0);
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      states_[i]->notes.drain(static_cast<std::int64_t>(until.ticks), into);
+      if (into.size() > runs_.back()) runs_.push_back(into.size());
+    }
+    for (std::size_t width = 1, runs = runs_.size() - 1; width < runs; width *= 2) {
+      spare_.resize(into.size());
+      const auto run = [&](std::size_t i) { return into.data() + runs_[std::min(i, runs)]; };
+      for (std::size_t i = 0; i < runs; i += 2 * width) {
+        std::merge(run(i), run(i + width), run(i + width), run(i + 2 * width), &spare_[runs_[i]],
+                   [](const note& a, const note& b) { return a.time < b.time; });
+      }
+      into.swap(spare_);
+    }
+    for (note& each : into) {
+      each.time = clock_.time_of(each.time);
+      if (each.kind != note_kind::blocked && each.kind != note_kind::api) continue;
+      const auto ticks = static_cast<std::int64_t>(each.a);
+      each.a = static_cast<std::uint64_t>(each.kind == note_kind::api ? clock_.length_of(ticks)
+                                                                      : clock_.time_of(ticks));
+    }
+    return until.time;
+  }
+
+  /// The caller holds `mutex`.
+  [[nodiscard]] bool is_alone(const thread_state& me) const {
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      if (i != me.number && !states_[i]->retired) return false;
+    }
+    return true;
+  }
+
+  /// In a forked child, where the other threads are gone. Their states are not used again, as they
+  /// may have been in the middle of anything.
+  void end_others(thread_state& me) const {
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      if (i == me.number || states_[i]->retired) continue;
+      for (const thread_state::frame& open : states_[i]->frames) {
+        if (open.id != 0) me.write(note_kind::close, stamp(), open.id);
+      }
+      if (me.notes.needs_chunk() && !me.notes.add_chunk()) return;
+      me.notes.push({static_cast<std::int64_t>(stamp()), 0, 0, 0, states_[i]->number,
+                     note_kind::thread_end, 0});
+    }
+  }
+
+  std::mutex mutex;
+
+ private:
+  [[gnu::noinline]] thread_state* attach() noexcept {
+    const errno_guard keep;
+    guarded(host_, [this] {
+      const lock held{mutex};
+      this_thread = reusable();
+      const std::uint32_t number = count();
+      if (this_thread == nullptr && number < limit::threads) {
+        // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` catches it
+        this_thread = states_[number] = new thread_state{host_, static_cast<std::uint16_t>(number)};
+        count_.store(number + 1, std::memory_order_release);
+      }
+      if (this_thread == nullptr) {
+        return out_.warn("more than " + std::to_string(limit::threads) +
+                         " threads at once: the scopes and work of the rest are not counted");
+      }
+      this_thread->retired = false;
+      exit_hook_.arm(this);
+    });
+    return this_thread;
+  }
+
+  /// A thread that inherited a state with buffers on loan would wait for the ended thread's work.
+  [[nodiscard]] thread_state* reusable() const {
+    constexpr std::uint32_t plenty = 256;
+    thread_state* found = nullptr;
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      if (!states_[i]->retired) continue;
+      if (states_[i]->loans == 0) return states_[i];
+      found = states_[i];
+    }
+    return count() >= plenty ? found : nullptr;
+  }
+
+  static void detach(void* registry) {
+    thread_state& me = *std::exchange(this_thread, nullptr);
+    me.write(note_kind::thread_end, stamp());
+    for (; me.depth > 0; --me.depth) me.frames[me.depth - 1].id = 0;
+    me.pushed.clear();
+    me.pushed_beyond = me.unsealed_ticket = 0;
+    me.stray_ranges = me.runtime_depth = 0;
+    me.streams = {};
+    me.flushes_at_loan = UINT64_MAX;
+    me.has_errand = true;
+    const lock held{static_cast<thread_registry*>(registry)->mutex};
+    me.retired = true;
+  }
+
+  capture_host& host_;
+  definitions& out_;
+  thread_exit_hook exit_hook_{detach};
+  std::array<thread_state*, limit::threads> states_{};
+  std::atomic<std::uint32_t> count_{0};
+  tick_converter clock_;
+  std::vector<std::size_t> runs_;
+  std::vector<note> spare_;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,107 @@
+// Reads the environment's switches over the program's options.
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "../../options.hpp"
+#include "../../report/write.hpp"
+#include "../os/process.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+inline std::optional<std::uint32_t> whole_number(const std::string& text) {
+  std::uint32_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+inline std::vector<std::string> report_targets(const std::string& list) {
+  std::vector<std::string> targets;
+  for (std::size_t from = 0; from < list.size();) {
+    const std::size_t to = std::min(list.find(',', from), list.size());
+    const std::size_t first = list.find_first_not_of(' ', from);
+    if (first < to)
+      targets.push_back(list.substr(first, list.find_last_not_of(' ', to - 1) + 1 - first));
+    from = to + 1;
+  }
+  return targets;
+}
+
+/// Options with the environment laid over them. A bad value is named and has no effect.
+class settings_reader {
+ public:
+  explicit settings_reader(options chosen) : values{std::move(chosen)} {
+    if (values.sample == 0) {
+      problems.emplace_back("options::sample is ignored: expected at least 1");
+      values.sample = 1;
+    }
+    if (!(values.timeout.count() >= 0)) {
+      problems.emplace_back("options::timeout is ignored: expected 0 or more");
+      values.timeout = options{}.timeout;
+    }
+    read_mode();
+    read_flag("BUSYTIME_NVTX", "import", values.import_nvtx);
+    read_flag("BUSYTIME_API", "1", values.api);
+    read_flag("BUSYTIME_UNIFIED_MEMORY", "1", values.unified_memory);
+    read_flag("BUSYTIME_TIMELINE", "1", values.timeline);
+    if (const auto windows = read_number("BUSYTIME_SAMPLE", 1)) values.sample = *windows;
+    if (const auto time = read_number("BUSYTIME_TIMEOUT_MS", 0)) values.timeout = duration{*time};
+    read_text("BUSYTIME_REPORT", values.report);
+    read_text("BUSYTIME_CUPTI", values.cupti);
+    read_text("BUSYTIME_RECORD", values.record);
+    for (const std::string& target : report_targets(values.report)) {
+      if (report_ending(target) == ".trace.json") values.timeline = true;
+    }
+  }
+
+  options values;
+  std::vector<std::string> problems;
+
+ private:
+  void refuse(const char* name, const std::string& expected) {
+    problems.push_back(std::string{name} + "=" + printable(environment(name)) +
+                       " is ignored: expected " + expected);
+  }
+
+  void read_mode() {
+    const std::string value = environment("BUSYTIME");
+    if (value == "on" || value == "1") {
+      values.mode = mode::on;
+    } else if (value == "off" || value == "0") {
+      values.mode = mode::off;
+    } else if (value == "events") {
+      values.mode = mode::events;
+    } else if (!value.empty()) {
+      refuse("BUSYTIME", "on, events or off");
+    }
+  }
+
+  void read_flag(const char* name, const std::string& yes, bool& flag) {
+    const std::string value = environment(name);
+    if (value == yes || value == "1" || value == "on") {
+      flag = true;
+    } else if (value == "0" || value == "off") {
+      flag = false;
+    } else if (!value.empty()) {
+      refuse(name, yes + " or 0");
+    }
+  }
+
+  std::optional<std::uint32_t> read_number(const char* name, std::uint32_t least) {
+    const std::string value = environment(name);
+    const std::optional<std::uint32_t> number = whole_number(value);
+    if (number && *number >= least) return number;
+    if (!value.empty()) refuse(name, "a whole number from " + std::to_string(least));
+    return std::nullopt;
+  }
+
+  static void read_text(const char* name, std::string& text) {
+    if (std::string value = environment(name); !value.empty()) text = std::move(value);
+  }
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,64 @@
+// The environment and identity of this process.
+#pragma once
+
+#include <unistd.h>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "../../version.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// Empty if unset. A set-user-id program takes no settings from its caller.
+inline std::string environment(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
+inline void set_environment(const char* name, const std::string& value) {
+  setenv(name, value.c_str(), 1);
+}
+
+inline std::int64_t process_id() noexcept { return getpid(); }
+
+inline std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+/// Empty if it can't be read.
+inline std::string read_small_file(const std::string& path) {
+  std::string text(4096, '\0');
+  std::FILE* file = std::fopen(path.c_str(), "re");
+  text.resize(file != nullptr ? std::fread(text.data(), 1, text.size(), file) : 0);
+  if (file != nullptr) std::fclose(file);
+  return text;
+}
+
+/// The name of the debugger that this process runs under, if any.
+inline std::string debugger_name() {
+  const std::string state = read_small_file("/proc/self/status");
+  const std::size_t field = state.find("TracerPid:");
+  if (field == std::string::npos) return {};
+  const long tracer = std::strtol(&state[field + sizeof "TracerPid"], nullptr, 10);
+  return read_small_file("/proc/" + std::to_string(tracer) + "/comm");
+}
+
+/// Puts back the program's errno.
+class errno_guard {
+ public:
+  errno_guard() = default;
+  errno_guard(const errno_guard&) = delete;
+  errno_guard& operator=(const errno_guard&) = delete;
+  ~errno_guard() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,67 @@
+// Starting and waking threads, and hooks for their end and for fork.
+#pragma once
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <atomic>
+#include <csignal>
+
+#include "clock.hpp"
+#include "process.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// Lets one thread sleep until another rings. Unlike a condition variable, it survives a fork.
+class bell {
+ public:
+  void ring() noexcept {
+    const errno_guard keep;
+    if (rung_.exchange(1) == 0) syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
+  }
+
+  void wait(nanoseconds at_most) noexcept {
+    const timespec length{at_most / second, at_most % second};
+    syscall(SYS_futex, &rung_, FUTEX_WAIT_PRIVATE, 0, &length);
+    rung_ = 0;
+  }
+
+ private:
+  std::atomic<int> rung_{0};
+};
+
+/// Starts a detached thread that takes none of the program's signals.
+inline bool start_thread(void* (*run)(void*), void* argument) noexcept {
+  sigset_t all{};
+  sigset_t before{};
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread{};
+  const bool started = pthread_create(&thread, nullptr, run, argument) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (started) {
+    pthread_setname_np(thread, "busytime");
+    pthread_detach(thread);
+  }
+  return started;
+}
+
+/// Calls a function when a thread ends, after the destructors of its thread_local objects, which
+/// may still open scopes.
+class thread_exit_hook {
+ public:
+  explicit thread_exit_hook(void (*ended)(void*))
+      : has_key_{pthread_key_create(&key_, ended) == 0} {}
+  void arm(void* argument) const noexcept {
+    if (has_key_) pthread_setspecific(key_, argument);
+  }
+
+ private:
+  pthread_key_t key_{};
+  bool has_key_;
+};
+
+inline void on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept {
+  pthread_atfork(before, in_parent, in_child);
+}
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,68 @@
+// A shared library made in memory, which exports one function of ours. NVTX finds its listener only
+// by dlopen and dlsym, and a header has no library of its own to name.
+#pragma once
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <string>
+
+#include "library.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// After this, dlopen(name) succeeds in this process, and dlsym(symbol) on it gives `function`. The
+/// image holds no code, and a child that inherits the name finds no such library.
+inline bool load_virtual_library(const std::string& name, const std::string& symbol,
+                                 std::uintptr_t function) {
+  struct image {
+    Elf64_Ehdr header;
+    std::array<Elf64_Phdr, 3> segments;
+    std::array<Elf64_Dyn, 7> dynamic;
+    std::array<Elf64_Sym, 2> symbols;
+    std::array<Elf64_Word, 5> hash;
+    std::array<char, 128> strings;
+  } file{};
+  const std::string strings = '\0' + symbol + '\0' + name;
+  strings.copy(file.strings.data(), file.strings.size() - 1);
+
+  // Our own module's header tells the machine, byte order and ABI.
+  Dl_info module{};
+  if (dladdr(reinterpret_cast<void*>(&load_virtual_library), &module) == 0) return false;
+  std::memcpy(&file.header, module.dli_fbase, sizeof file.header);
+  file.header.e_type = ET_DYN;
+  file.header.e_entry = file.header.e_shoff = file.header.e_shnum = file.header.e_shstrndx = 0;
+  file.header.e_phoff = offsetof(image, segments);
+  file.header.e_phnum = 3;
+
+  constexpr std::size_t dynamic = offsetof(image, dynamic);
+  file.segments = {
+      {{PT_LOAD, PF_R | PF_W, 0, 0, 0, sizeof file, sizeof file, getauxval(AT_PAGESZ)},
+       {PT_DYNAMIC, PF_R | PF_W, dynamic, dynamic, dynamic, sizeof file.dynamic,
+        sizeof file.dynamic, 8},
+       {PT_GNU_STACK, PF_R | PF_W, 0, 0, 0, 0, 0, 16}}};  // else stacks turn executable
+  file.dynamic = {{{DT_HASH, {offsetof(image, hash)}},
+                   {DT_SYMTAB, {offsetof(image, symbols)}},
+                   {DT_SYMENT, {sizeof(Elf64_Sym)}},
+                   {DT_STRTAB, {offsetof(image, strings)}},
+                   {DT_STRSZ, {sizeof file.strings}},
+                   {DT_SONAME, {symbol.size() + 2}},
+                   {DT_NULL, {0}}}};
+  file.symbols[1] = {1, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, SHN_ABS, function, 0};
+  file.hash = {1, 2, 1, 0, 0};  // one bucket, which leads to symbol 1
+
+  const int descriptor = memfd_create(name.c_str(), MFD_CLOEXEC);
+  if (descriptor < 0) return false;
+  // The loader remembers the path; the doubled slash keeps it apart from the program's own.
+  const bool loaded = ::write(descriptor, &file, sizeof file) == sizeof file &&
+                      library::open("/proc/self//fd/" + std::to_string(descriptor));
+  close(descriptor);
+  return loaded;
+}
+
+BUSYTIME_END_DETAIL

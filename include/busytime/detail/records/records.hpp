@@ -1,0 +1,183 @@
+// What capture hands to analysis: plain data, with all times in nanoseconds on one clock.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "../base/time.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// A call's id is its thread's number over a count that grows on that thread.
+inline constexpr int call_thread_shift = 48;
+
+/// The site of the outermost level, where no scope is open.
+inline constexpr std::uint32_t root_site = 0;
+
+constexpr std::uint64_t stream_key(std::uint32_t context, std::uint32_t stream) {
+  return std::uint64_t{context} << 32U | stream;
+}
+
+enum class note_kind : std::uint8_t {
+  open,             ///< a: call, c: site
+  close,            ///< a: call or adoption; flags `ticket` and those of events
+  adopt,            ///< a: a new id for the adoption, b: the adopted call, c: its site
+  thread_end,       ///< the thread's number may now be reused
+  ticket_dropped,   ///< a: call
+  elapsed,          ///< a: call, b: nanoseconds, c: site; flags `unread`, `before_reset`
+  enter,            ///< may submit work. a: graph, b: text, c: correlation; flag `submits`
+  leave,            ///< ends `enter`. a: stream key or 0; the stream's flags, `nothing`, `loaded`
+  blocked,          ///< a slow call that submits nothing. a: when it began, c: text; flag `loaded`
+  api,              ///< a: nanoseconds, c: text; flag `startup`
+  event_record,     ///< a: event, b: stream key
+  event_wait,       ///< a: event, b: stream key
+  event_destroy,    ///< a: event
+  capture_begin,    ///< the thread begins to capture a graph
+  capture_end,      ///< and ends
+  graph_created,    ///< a: graph
+  graph_destroyed,  ///< a: graph
+  graph_updated,    ///< a: executable graph, b: the graph that it takes after
+  node_created,     ///< a: node, which is its graph over its index
+  node_cloned,      ///< a: node, b: its original
+  node_inlined,     ///< a: node, b: what it was called in its child graph
+  edge,             ///< a: node, b: the node that it follows
+  pause,            ///< flag `listening`; may come again without it
+  resume,
+  reset,
+  tracing_lost,  ///< no more operations will be recorded
+};
+
+namespace flag {
+inline constexpr std::uint8_t ticket = 1;
+inline constexpr std::uint8_t has_events = 2;       ///< the scope was given a stream
+inline constexpr std::uint8_t events_recorded = 4;  ///< an `elapsed` note will follow
+inline constexpr std::uint8_t unread = 1, before_reset = 2;
+inline constexpr std::uint8_t submits = 1;  ///< known to launch, copy or set
+inline constexpr std::uint8_t kernels = 2;  ///< may run kernels
+inline constexpr std::uint8_t startup = 1;
+inline constexpr std::uint8_t listening = 1;  ///< calls are still being noted
+inline constexpr std::uint8_t legacy = 1;     ///< the legacy default stream
+inline constexpr std::uint8_t blocking = 2;   ///< a stream that is ordered against it
+inline constexpr std::uint8_t nothing = 4;    ///< the call failed, or was captured into a graph
+inline constexpr std::uint8_t loaded = 8;     ///< a module was loaded during the call
+}  // namespace flag
+
+/// Something that happened on a host thread.
+struct note {
+  nanoseconds time;
+  std::uint64_t a, b;
+  std::uint32_t c;
+  std::uint16_t thread;
+  note_kind kind;
+  std::uint8_t flags;
+};
+
+/// A scope's name under a parent. Sites are numbered from 1 in the order of their definition.
+struct site_record {
+  std::uint32_t parent = root_site;
+  std::string name, file;
+  int line = 0;
+};
+
+enum class work_kind : std::uint8_t { kernel, copy, memset };
+
+/// What an operation did: a kernel with its configuration, or a kind of copy. Numbered from 0.
+struct work_record {
+  work_kind kind = work_kind::kernel;
+  std::uint32_t name = 0;    ///< a text: the kernel's name, or the direction of a copy
+  std::uint32_t detail = 0;  ///< a text: what limits occupancy, or the kind of memory
+  std::uint32_t device = 0;
+  std::array<std::uint32_t, 3> grid{}, block{};  ///< zeros: one of too many configurations
+  std::uint32_t registers = 0, static_shared = 0, dynamic_shared = 0;
+  std::uint32_t resident_blocks = 0;  ///< an SM, at most; 0 if unknown
+};
+
+struct device_record {
+  std::uint32_t id = 0;
+  std::string name;
+  std::uint32_t multiprocessors = 0, resident_threads = 0;  ///< the latter an SM
+};
+
+struct stream_name_record {
+  std::uint64_t stream = 0;
+  std::string name;
+};
+
+/// One kernel, copy or memset as the GPU ran it.
+struct operation_record {
+  nanoseconds start, end;  ///< both 0 if it has no usable times
+  std::uint64_t stream;
+  std::uint64_t node;  ///< 0 outside graphs
+  std::uint64_t size;  ///< bytes; for a kernel, the millionths of the device that it can fill
+  std::uint32_t correlation;  ///< 0 in the body of a conditional node
+  std::uint32_t work;
+};
+
+inline constexpr std::uint64_t whole_device = 1000000;
+
+enum class paging_kind : std::uint8_t { to_device, to_host, between, gpu_fault, cpu_fault, thrash };
+enum class paging_cause : std::uint8_t {
+  unknown,
+  user,
+  coherence,
+  speculation,
+  eviction,
+  counters
+};
+
+/// A unified-memory event. `amount` is bytes for a migration and groups for a GPU fault.
+struct paging_record {
+  nanoseconds start, end;
+  std::uint64_t amount;
+  paging_kind kind;
+  paging_cause cause;
+};
+
+/// Calls that this thread left at or after `since` may have records still to come.
+struct hold_record {
+  nanoseconds since;
+  std::uint16_t thread;
+};
+
+inline constexpr std::uint16_t any_thread = UINT16_MAX;
+
+/// One delivery. Definitions come no later than their use, and notes no later than their records.
+struct batch {
+  std::vector<std::string> texts;  ///< numbered from 0
+  std::vector<site_record> sites;
+  std::vector<work_record> works;
+  std::vector<device_record> devices;
+  std::vector<stream_name_record> stream_names;
+  std::vector<note> notes;                   ///< in order of time
+  std::vector<operation_record> operations;  ///< in any order
+  std::vector<paging_record> paging;
+  std::vector<hold_record> holds;
+  nanoseconds delivered = 0;  ///< holds aside, calls left before this have all their records
+  nanoseconds now = 0;        ///< when the batch was made
+  std::uint64_t dropped = 0, unknown = 0;
+
+  void clear() {
+    texts.clear();
+    sites.clear();
+    works.clear();
+    devices.clear();
+    stream_names.clear();
+    notes.clear();
+    operations.clear();
+    paging.clear();
+    holds.clear();
+    delivered = 0;
+    dropped = unknown = 0;
+  }
+};
+
+/// What holds for a whole run.
+struct run_record {
+  nanoseconds start = 0;
+  bool traced = true;  ///< operations are being recorded
+  bool api = false, paging = false, timeline = false;
+};
+
+BUSYTIME_END_DETAIL
