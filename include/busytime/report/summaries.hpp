@@ -30,6 +30,10 @@ struct launch_row {
   /// "warps", "registers", "shared memory" or "blocks", joined by ", " where they tie. Where
   /// occupancy is absent, the reason.
   std::string limiter;
+  /// The SMs of the green context that it ran in; absent if it had the whole device.
+  std::optional<std::uint32_t> multiprocessors{};
+  /// It has many quick blocks, so tracing probably made it longer; see docs/performance.md.
+  bool slowed_by_tracing = false;
 };
 
 struct kernel_row : statistics {

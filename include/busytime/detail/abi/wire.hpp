@@ -121,7 +121,7 @@ inline void fields(wire& w, statistics& v) {
 }
 inline void fields(wire& w, launch_row& v) {
   w(v.device, v.grid, v.block, v.registers, v.static_shared, v.dynamic_shared, v.calls, v.sum,
-    v.waves, v.occupancy, v.limiter);
+    v.waves, v.occupancy, v.limiter, v.multiprocessors, v.slowed_by_tracing);
 }
 inline void fields(wire& w, kernel_row& v) { w(as<statistics>(v), v.name, v.share, v.launches); }
 inline void fields(wire& w, copy_row& v) {

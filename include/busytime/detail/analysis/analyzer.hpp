@@ -152,6 +152,8 @@ class analyzer {
         break;
       case note_kind::resume: set_paused(false, event.time); break;
       case note_kind::reset: reset(event.time); break;
+      case note_kind::stream_destroyed:
+      case note_kind::context_destroyed: break;
       case note_kind::tracing_lost:
         tree_.tracing_lost = true;
         joiner_.launches.noting_ended(event.time);

@@ -14,16 +14,35 @@ inline constexpr const char* recording_magic = "busytime-recording";
 inline constexpr int recording_version = 1;
 
 /// Notes go by name, so that a recording outlives a change to `note_kind`.
-inline constexpr std::array note_words{"open",          "close",           "adopt",
-                                       "thread_end",    "ticket_dropped",  "elapsed",
-                                       "enter",         "leave",           "blocked",
-                                       "api",           "event_record",    "event_wait",
-                                       "event_destroy", "capture_begin",   "capture_end",
-                                       "graph_created", "graph_destroyed", "graph_updated",
-                                       "node_created",  "node_cloned",     "node_inlined",
-                                       "edge",          "pause",           "resume",
-                                       "reset",         "tracing_lost"};
-static_assert(note_words.size() == static_cast<std::size_t>(note_kind::tracing_lost) + 1);
+inline constexpr std::array note_words{"open",
+                                       "close",
+                                       "adopt",
+                                       "thread_end",
+                                       "ticket_dropped",
+                                       "elapsed",
+                                       "enter",
+                                       "leave",
+                                       "blocked",
+                                       "api",
+                                       "event_record",
+                                       "event_wait",
+                                       "event_destroy",
+                                       "capture_begin",
+                                       "capture_end",
+                                       "graph_created",
+                                       "graph_destroyed",
+                                       "graph_updated",
+                                       "node_created",
+                                       "node_cloned",
+                                       "node_inlined",
+                                       "edge",
+                                       "pause",
+                                       "resume",
+                                       "reset",
+                                       "tracing_lost",
+                                       "stream_destroyed",
+                                       "context_destroyed"};
+static_assert(note_words.size() == static_cast<std::size_t>(note_kind::context_destroyed) + 1);
 
 /// Writes a word, then times as their distance from `now`, then numbers, then names.
 inline void record_line(std::FILE* to, const char* word, nanoseconds now,

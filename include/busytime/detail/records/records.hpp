@@ -46,7 +46,9 @@ enum class note_kind : std::uint8_t {
   pause,            ///< flag `listening`; may come again without it
   resume,
   reset,
-  tracing_lost,  ///< no more operations will be recorded
+  tracing_lost,       ///< no more operations will be recorded
+  stream_destroyed,   ///< a: stream key. Its queued work may still run
+  context_destroyed,  ///< a: the context of stream keys; its streams are destroyed too
 };
 
 namespace flag {
@@ -54,8 +56,9 @@ inline constexpr std::uint8_t ticket = 1;
 inline constexpr std::uint8_t has_events = 2;       ///< the scope was given a stream
 inline constexpr std::uint8_t events_recorded = 4;  ///< an `elapsed` note will follow
 inline constexpr std::uint8_t unread = 1, before_reset = 2;
-inline constexpr std::uint8_t submits = 1;  ///< known to launch, copy or set
-inline constexpr std::uint8_t kernels = 2;  ///< may run kernels
+inline constexpr std::uint8_t submits = 1;     ///< known to launch, copy or set
+inline constexpr std::uint8_t kernels = 2;     ///< may run kernels
+inline constexpr std::uint8_t unrecorded = 4;  ///< submits GPU work that CUPTI has no record for
 inline constexpr std::uint8_t startup = 1;
 inline constexpr std::uint8_t listening = 1;  ///< calls are still being noted
 inline constexpr std::uint8_t legacy = 1;     ///< the legacy default stream
@@ -92,6 +95,8 @@ struct work_record {
   std::array<std::uint32_t, 3> grid{}, block{};  ///< zeros: one of too many configurations
   std::uint32_t registers = 0, static_shared = 0, dynamic_shared = 0;
   std::uint32_t resident_blocks = 0;  ///< an SM, at most; 0 if unknown
+  std::uint32_t multiprocessors = 0;  ///< of its green context; 0 for the whole device
+  bool launches_from_device = false;  ///< it can launch kernels or graphs, which get no records
 };
 
 struct device_record {
@@ -110,7 +115,8 @@ struct operation_record {
   nanoseconds start, end;  ///< both 0 if it has no usable times
   std::uint64_t stream;
   std::uint64_t node;  ///< 0 outside graphs
-  std::uint64_t size;  ///< bytes; for a kernel, the millionths of the device that it can fill
+  std::uint64_t
+      size;  ///< bytes; for a kernel, the millionths of its context's SMs that it can fill
   std::uint32_t correlation;  ///< 0 in the body of a conditional node
   std::uint32_t work;
 };
