@@ -2,7 +2,7 @@
 // only compile.
 #include <cupti.h>
 #include <nvtx3/nvToolsExt.h>
-#include <busytime/detail/capture/cupti/cupti_api.hpp>
+#include <busytime/detail/capture/cupti/library/cupti_api.hpp>
 #include <busytime/detail/capture/scopes/nvtx_import.hpp>
 #include <busytime/detail/records/records.hpp>
 

@@ -1,7 +1,7 @@
 // busytime's copies of CUPTI's records, against this toolkit's headers. It need only compile.
 #include <cupti.h>
 #include <nvtx3/nvToolsExt.h>
-#include <busytime/detail/capture/cupti/cupti_abi.hpp>
+#include <busytime/detail/capture/cupti/library/cupti_abi.hpp>
 #include <busytime/detail/capture/scopes/nvtx_import.hpp>
 
 #include "mirror.hpp"

@@ -1,6 +1,6 @@
 // busytime reads a few arguments of driver calls by their offsets in CUPTI's parameter structs.
 #include <cupti.h>
-#include <busytime/detail/capture/cupti/api_calls.hpp>
+#include <busytime/detail/capture/cupti/callbacks/api_calls.hpp>
 #include <busytime/detail/capture/driver.hpp>
 
 #include "support/catch.hpp"

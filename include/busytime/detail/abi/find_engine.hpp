@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "../base/write_guard.hpp"
 #include "table.hpp"
 
 /// Marks this module as holding an engine that the hidden C function `entry` returns.
@@ -69,7 +70,7 @@ inline const abi::table* find_engine() noexcept {
     }
   }
   if (std::getenv("BUSYTIME_REPORT") != nullptr) {
-    std::fputs("busytime: no report: one file must include <busytime/busytime.hpp>\n", stderr);
+    write_stream(stderr, "busytime: no report: one file must include <busytime/busytime.hpp>\n");
   }
   return nullptr;
 }

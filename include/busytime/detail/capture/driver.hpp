@@ -2,8 +2,10 @@
 // and leaves its cudaGetLastError alone.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "../abi/table.hpp"
 #include "../os/library.hpp"
@@ -26,18 +28,35 @@ inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr int relaxed_capture = 2;
 
 enum attribute : int {
-  threads_a_block = 1,
-  shared_memory_a_block = 8,
-  registers_a_block = 12,
+  threads_per_block = 1,
+  shared_memory_per_block = 8,
+  registers_per_block = 12,
   multiprocessors = 16,
-  threads_a_multiprocessor = 39,
+  threads_per_multiprocessor = 39,
   capability_major = 75,
   capability_minor = 76,
-  shared_memory_a_multiprocessor = 81,
-  registers_a_multiprocessor = 82,
+  shared_memory_per_multiprocessor = 81,
+  registers_per_multiprocessor = 82,
   concurrent_managed_access = 89,
   shared_memory_opt_in = 97,
   reserved_shared_memory = 111,
+};
+
+inline constexpr int sm_resource = 1;
+
+/// CUdevResource, with room for what later drivers add.
+struct alignas(8) device_resource {
+  std::array<std::uint8_t, 96> header;
+  unsigned multiprocessors;
+  std::array<std::uint8_t, 412> rest;
+};
+
+/// CUDA_KERNEL_NODE_PARAMS_v2
+struct kernel_node_parameters {
+  void* function;
+  std::array<unsigned, 7> configuration;
+  void *arguments, *extra, *kernel;
+  cu::context context;
 };
 
 inline std::uintptr_t number_of(const void* handle) {
@@ -65,6 +84,17 @@ struct driver_api {
   cu::result (*record_event)(cu::event, cu::stream);
   cu::result (*query_event)(cu::event);
   cu::result (*get_elapsed_time)(float*, cu::event, cu::event);
+  // These may be null, which costs a detail.
+  cu::result (*release_primary_context)(int);
+  cu::result (*get_primary_context_state)(int, unsigned*, int*);
+  cu::result (*get_context_resource)(cu::context, cu::device_resource*, int);
+  cu::result (*context_from_green)(cu::context*, void*);
+  cu::result (*get_kernel_function)(void**, void*);
+  cu::result (*get_function_module)(void**, void*);
+  cu::result (*get_module_global)(void**, std::size_t*, void*, const char*);
+  cu::result (*get_kernel_node_parameters)(void*, cu::kernel_node_parameters*);
+  cu::result (*get_function_name)(const char**, void*);
+  cu::result (*get_kernel_name)(const char**, void*);
   int version;  ///< 0 without a driver
 
   /// Returns why there is no driver, or nothing. Does not initialise CUDA: the program may not have
@@ -92,6 +122,16 @@ struct driver_api {
         (file.find(get_elapsed_time, "cuEventElapsedTime_v2") ||  // from 12.8
          file.find(get_elapsed_time, "cuEventElapsedTime"));
     if (!whole) return "the CUDA driver is older than 12.0";
+    file.find(release_primary_context, "cuDevicePrimaryCtxRelease_v2");
+    file.find(get_primary_context_state, "cuDevicePrimaryCtxGetState");
+    file.find(get_context_resource, "cuCtxGetDevResource");
+    file.find(context_from_green, "cuCtxFromGreenCtx");
+    file.find(get_kernel_function, "cuKernelGetFunction");
+    file.find(get_function_module, "cuFuncGetModule");
+    file.find(get_module_global, "cuModuleGetGlobal_v2");
+    file.find(get_kernel_node_parameters, "cuGraphKernelNodeGetParams_v2");
+    file.find(get_function_name, "cuFuncGetName");
+    file.find(get_kernel_name, "cuKernelGetName");
     version = found;
     return {};
   }
@@ -99,6 +139,26 @@ struct driver_api {
   [[nodiscard]] bool is_initialized() const {
     cu::context current = nullptr;
     return version != 0 && get_context(&current) == cu::success;
+  }
+
+  /// The devices whose primary context exists.
+  [[nodiscard]] std::vector<int> active_devices() const {
+    std::vector<int> devices;
+    unsigned flags = 0;
+    for (int device = 0, active = 0;
+         get_primary_context_state != nullptr &&
+         get_primary_context_state(device, &flags, &active) == cu::success;
+         ++device) {
+      if (active != 0) devices.push_back(device);
+    }
+    return devices;
+  }
+
+  /// Misses a context that another thread made with cuCtxCreate.
+  [[nodiscard]] bool has_context() const {
+    cu::context current = nullptr;
+    return version != 0 && get_context(&current) == cu::success &&
+           (current != nullptr || !active_devices().empty());
   }
 
   /// Also true for the legacy stream while a blocking stream is captured, and for a bad handle.

@@ -1,4 +1,4 @@
-// Puts capture and analysis together, with a worker thread between them. There is one engine in a
+// Puts capture and analysis together, with a worker thread between them. There is one engine per
 // process, and it is never destroyed: scopes may run in any static destructor.
 #pragma once
 
@@ -7,85 +7,96 @@
 #include <string>
 
 #include "life_cycle.hpp"
-#include "parts.hpp"
-#include "reader.hpp"
+#include "queries/ticket_reader.hpp"
 #include "settings.hpp"
 #include "worker.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class engine final : public capture_host, public engine_parts {
+class engine final : capture_host {
  public:
-  /// Set before `start`, as CUPTI's callbacks and the exit handlers need it.
+  /// Set before `start`, as the exit handlers need it.
   static inline engine* instance = nullptr;
 
-  engine() : engine_parts{static_cast<capture_host&>(*this)} {}
+  engine(const options& chosen, const cuda_libraries& loaded)
+      : settings{chosen}, source{*this, loaded} {}
 
-  void start(const options& chosen) {
-    settings = chosen;
-    timeout_ms = chosen.timeout.count();
-    untraced = driver.load();
-    events.usable = untraced.empty();
+  /// `untraced` is why CUPTI is not to be used, or empty. Inside cuInit, the driver can't be asked
+  /// about contexts, and has none.
+  void start(std::string untraced, bool inside_cuinit) {
+    const options& chosen = settings.fixed;
+    source.events.usable = source.driver.version != 0;
     const nanoseconds began = now();
     if (untraced.empty()) {
-      untraced = chosen.mode == mode::events ? "CUPTI was not asked for (BUSYTIME=events)"
-                                             : cupti.subscribe(chosen);
+      source.cupti.kernels.device_launches.missed_modules =
+          !inside_cuinit && source.driver.has_context();
+      untraced = source.cupti.subscribe(chosen);
     }
     const bool traced = untraced.empty();
-    feeder.open(
+    if (!traced) source.cupti.trouble.set(untraced);
+    feed_.open(
         {began, traced, traced && chosen.api, traced && chosen.unified_memory, chosen.timeline},
-        chosen.record.empty() ? "" : expand_path(chosen.record, false));
+        chosen.record);
     connect_nvtx();
     std::atexit([] { instance->process.leave_cuda(); });
-    on_fork([] { instance->process.hold_for_fork(true); },
-            [] { instance->process.hold_for_fork(false); },
+    on_fork([] { instance->process.before_fork(); }, [] { mutex::after_fork(false); },
             [] { instance->process.become_child(); });
     started_ = true;
-    thread_state* me = threads.current();
+    thread_state* me = source.threads.current();
     if (me == nullptr) return;
-    if (traced && driver.is_initialized()) cupti.begin(*me);
-    run_errand(*me);
-  }
-
-  void change(const options& chosen) {
-    const lock held{out.mutex};
-    if (!chosen.report.empty()) settings.report = chosen.report;
-    timeout_ms = chosen.timeout.count();
+    if (traced && source.driver.is_initialized()) source.cupti.begin(*me);
+    run_deferred_work(*me);
   }
 
   /// Makes the thread's next launch start a new buffer, so that the ticket's records need not wait
   /// for later work.
-  void ticket_made(thread_state& me, std::uint64_t ticket) const {
-    me.unsealed_ticket = ticket;
-    me.flushes_at_ticket = cupti.flushes;
-    me.has_errand = true;
+  void on_ticket(thread_state& me, std::uint64_t ticket) const {
+    me.ticket_to_flush = ticket;
+    me.flushes_at_ticket = source.cupti.activity.flushes;
+    me.has_deferred_work = true;
   }
 
-  void take_notes(bool urgent) noexcept override {
+  live_settings settings;
+  capture source;
+
+ private:
+  feed feed_{source};
+  waiter wait_{source, feed_, settings};
+
+ public:
+  ticket_reader tickets{source, feed_, wait_};
+  report_reader reports{source, feed_, wait_, settings.fixed};
+  worker thread{source, feed_, settings.fixed.sample};
+  life_cycle process{source, feed_, settings, wait_, reports, thread};
+
+ private:
+  void on_backlog(bool urgent) noexcept override {
     const errno_guard keep;
     thread.wake();
-    if (urgent) guarded(*this, [this] { feeder.pump_notes(); });
+    if (urgent) source.log.guarded([this] { feed_.pump_notes(); });
   }
 
-  void run_errand(thread_state& me) noexcept override {
+  void run_deferred_work(thread_state& me) noexcept override {
     if (!started_) return;
-    me.has_errand = false;
+    me.has_deferred_work = false;
     const errno_guard keep;
-    process.process_is_active();
-    guarded(*this, [this] { thread.start(); });
-    if (std::exchange(me.unsealed_ticket, 0) == 0 || me.flushes_at_ticket != cupti.flushes) return;
-    flush_within(me, me.seal_allowance, millisecond, 64);
+    process.on_activity();
+    source.log.guarded([this] { thread.start(); });
+    if (std::exchange(me.ticket_to_flush, 0) == 0 ||
+        me.flushes_at_ticket != source.cupti.activity.flushes)
+      return;
+    flush_within(me, me.ticket_flush_budget, millisecond, 64);
   }
 
   /// A kernel's fault takes the times of all work that CUPTI has not looked at yet with it, and a
   /// thread that is about to wait has the time to spare.
   void before_wait(thread_state& me) noexcept override {
-    flush_within(me, me.wait_allowance, 20 * millisecond, 16);
+    flush_within(me, me.wait_flush_budget, 20 * millisecond, 16);
   }
 
-  /// Exit handlers run in reverse order, so these run before those of the parts of CUDA that are
-  /// up.
-  void cuda_came_up(bool first_work) noexcept override {
+  /// Exit handlers run in reverse order, so these run before those of the parts of CUDA that have
+  /// been initialised.
+  void on_cuda_initialized(bool first_work) noexcept override {
     if (first_work) {
       std::atexit([] { instance->process.before_exit(); });
     } else {
@@ -93,36 +104,29 @@ class engine final : public capture_host, public engine_parts {
     }
   }
 
-  void out_of_memory() noexcept override { short_of_memory = true; }
-
-  reader results{*this};
-  worker thread{*this};
-  life_cycle process{*this, results, thread};
-
- private:
-  /// A flush takes up to 50 us, so a thread may have a `burst` of them and then one a `period`.
-  void flush_within(thread_state& me, nanoseconds& allowance, nanoseconds period, int burst) {
-    if (me.loans.load(std::memory_order_relaxed) == 0) return;
+  /// A flush takes up to 50 us, so a thread may have a `burst` of them and then one per `period`.
+  void flush_within(thread_state& me, nanoseconds& budget, nanoseconds period, int burst) {
+    if (me.buffers_in_use.load(std::memory_order_relaxed) == 0) return;
     const nanoseconds time = now();
-    if (allowance > time + burst * period) return;
-    allowance = std::max(allowance, time) + period;
-    guarded(*this, [&] { cupti.flush(me); });
+    if (budget > time + burst * period) return;
+    budget = std::max(budget, time) + period;
+    source.log.guarded([&] { source.cupti.activity.flush(me); });
   }
 
   /// Our ranges go out only when the listener is not ourselves.
   void connect_nvtx() {
     const std::string injection = environment("NVTX_INJECTION64_PATH");
     if (!injection.empty() && injection == environment("BUSYTIME_RUN_LIBRARY")) return;
-    if (settings.import_nvtx) {
+    if (settings.fixed.import_nvtx) {
       if (!injection.empty() && injection != nvtx_importer::library_name) {
-        out.warn("NVTX ranges are not imported: NVTX_INJECTION64_PATH names " + injection);
+        source.log.warn("NVTX ranges are not imported: NVTX_INJECTION64_PATH names " + injection);
       } else if (nvtx_importer::advertise()) {
         return;
       } else {
-        out.warn("NVTX ranges are not imported: no listener could be loaded from /proc/self/fd");
+        source.log.warn("NVTX ranges are not imported: no listener could be loaded from /proc");
       }
     }
-    scopes.nvtx.open();
+    source.scopes.nvtx.open();
   }
 
   std::atomic<bool> started_{false};

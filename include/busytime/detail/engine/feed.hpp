@@ -1,96 +1,95 @@
 // Carries what capture has gathered to the analysis, and to a recording.
 #pragma once
 
-#include <atomic>
-#include <cstdio>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "../analysis/analyzer.hpp"
-#include "../capture/cupti/tracer.hpp"
-#include "../records/recording_writer.hpp"
+#include "../capture/capture.hpp"
+#include "drift_correction.hpp"
+#include "recorder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Two locks, taken in this order: `delivery` is held while CUPTI's buffers are read, and
-/// `analysis` is never held across a CUDA or CUPTI call, so a callback may take it.
 class feed {
  public:
-  feed(thread_registry& threads, tracer& cupti, definitions& out)
-      : threads_{threads}, cupti_{cupti}, out_{out} {}
+  explicit feed(capture& source) : source_{source}, recorder_{source.log} {}
 
+  /// `recording` is a path with %p and the like, or empty.
   void open(const run_record& run, const std::string& recording) {
-    const lock held{analysis};
+    if (!recording.empty()) recorder_.open(recording, run);
+    const lock held{analysis_};
     analyzer_ = std::make_unique<analyzer>(run);
-    if (recording.empty()) return;
-    recording_ = std::fopen(recording.c_str(), "we");
-    if (recording_ == nullptr) return recording_failed(recording);
-    record_run(recording_, run);
-    std::fflush(recording_);
   }
 
   /// Analyses everything that has come. Returns whether there was anything.
   bool pump(thread_state& me, bool hurry = false) {
-    const lock delivering{delivery};
-    records_.clear();
-    cupti_.deliver(me, records_);
-    const lock held{analysis};
-    return take(records_, hurry);
+    activity_source& activity = source_.cupti.activity;
+    const lock delivering{delivery_};
+    bool any = false;
+    for (std::size_t parts = activity.buffers.readings_due(); parts > 0; --parts) {
+      records_.clear();
+      const nanoseconds drift = activity.deliver(me, records_);
+      {
+        const lock held{analysis_};
+        drift_ = drift;
+        any |= analyse(records_, hurry);
+      }
+      recorder_.write();
+    }
+    return any;
   }
 
-  /// Analyses the notes alone.
+  /// Analyses the notes alone. A callback may do this.
   void pump_notes() {
-    const lock held{analysis};
+    const lock held{analysis_};
     notes_.clear();
-    take(notes_, false);
+    analyse(notes_, false);
   }
 
-  /// Calls `reader` with the analyzer. False, without a call, if that has run out of memory.
+  /// Calls `reader` with the analyzer. False, without a call, if an exception has broken that.
   template <class Reader>
   bool read(Reader reader) {
-    const lock held{analysis};
-    if (!analyzer_ || taking_) return false;
+    const lock held{analysis_};
+    if (!analyzer_ || analysing_) return false;
     reader(*analyzer_);
     return true;
   }
 
-  /// The parent goes on writing the file.
-  void after_fork() { recording_ = nullptr; }
+  /// The launches from before `time` whose records have not come.
+  std::uint64_t pending(nanoseconds time = never) {
+    std::uint64_t count = 0;
+    read([&](analyzer& analysis) { count = analysis.pending(clock_.corrected(time)); });
+    return count;
+  }
 
-  std::mutex delivery, analysis;
+  void after_fork() { recorder_.after_fork(); }
 
  private:
-  bool take(batch& input, bool hurry) {
-    // If memory ran out in the middle of a batch, the analyzer's state can't be trusted.
-    const bool trusted = analyzer_ && !std::exchange(taking_, true);
-    input.now = threads_.drain(input.notes);
-    out_.move_into(input);
+  bool analyse(batch& input, bool hurry) {
+    // After an exception in the middle of a batch, the analyzer's state can't be trusted.
+    const bool trusted = analyzer_ && !std::exchange(analysing_, true);
+    input.now = source_.threads.drain(input.notes);
+    source_.defined.move_into(input);
     if (!trusted) return false;
+    clock_.apply(input, drift_);
     analyzer_->take(input, hurry);
-    taking_ = false;
-    if (recording_ != nullptr) {
-      record_batch(recording_, input);
-      std::fflush(recording_);
-      if (std::ferror(recording_) != 0) recording_failed("the recording");
-    }
+    recorder_.add(input);
+    analysing_ = false;
     return !input.notes.empty() || !input.operations.empty() || !input.holds.empty();
   }
 
-  void recording_failed(const std::string& what) {
-    const std::string message = "can't write " + printable(what) + ": " + std::strerror(errno);
-    out_.warn(message);
-    std::fprintf(stderr, "busytime: %s\n", message.c_str());
-    if (recording_ != nullptr) std::fclose(std::exchange(recording_, nullptr));
-  }
+  capture& source_;
+  recorder recorder_;
+  mutex delivery_{lock_rank::delivery};
+  batch records_;
 
-  thread_registry& threads_;
-  tracer& cupti_;
-  definitions& out_;
+  mutex analysis_{lock_rank::analysis};
   std::unique_ptr<analyzer> analyzer_;
-  batch records_, notes_;
-  bool taking_ = false;
-  std::FILE* recording_ = nullptr;
+  drift_correction clock_;
+  nanoseconds drift_ = 0;
+  batch notes_;
+  bool analysing_ = false;
 };
 
 BUSYTIME_END_DETAIL

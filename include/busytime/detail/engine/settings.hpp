@@ -1,6 +1,7 @@
 // Reads the environment's switches over the program's options.
 #pragma once
 
+#include <atomic>
 #include <charconv>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "../../options.hpp"
 #include "../../report/write.hpp"
+#include "../base/mutex.hpp"
 #include "../os/process.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -102,6 +104,34 @@ class settings_reader {
   static void read_text(const char* name, std::string& text) {
     if (std::string value = environment(name); !value.empty()) text = std::move(value);
   }
+};
+
+/// The options of a running engine, of which two can change.
+class live_settings {
+ public:
+  explicit live_settings(const options& chosen) : fixed{chosen} { change(chosen); }
+
+  void change(const options& chosen) {
+    if (!chosen.report.empty()) {
+      report.set(chosen.report);
+      has_report = true;
+    }
+    timeout_ms = chosen.timeout.count();
+  }
+
+  /// Whether `chosen` asks for nothing that is fixed otherwise.
+  [[nodiscard]] bool can_serve(const options& chosen) const {
+    const options &a = chosen, &b = fixed;
+    return a.mode == b.mode && (b.import_nvtx || !a.import_nvtx) && (b.api || !a.api) &&
+           (b.unified_memory || !a.unified_memory) && (b.timeline || !a.timeline) &&
+           (a.sample == b.sample || a.sample == 1) && (a.cupti == b.cupti || a.cupti.empty()) &&
+           (a.record == b.record || a.record.empty());
+  }
+
+  const options fixed;  ///< as they were at the start
+  locked<std::string> report;
+  std::atomic<bool> has_report{false};  ///< for where no lock may be taken
+  std::atomic<double> timeout_ms{0};
 };
 
 BUSYTIME_END_DETAIL

@@ -4,27 +4,27 @@
 #include <algorithm>
 #include <atomic>
 
-#include "../os/clock.hpp"
 #include "../os/thread.hpp"
-#include "parts.hpp"
+#include "feed.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class worker {
  public:
-  explicit worker(engine_parts& parts) : parts_{parts} {}
+  worker(capture& source, feed& feeder, std::uint32_t sample)
+      : source_{source}, feed_{feeder}, sample_{sample} {}
 
   /// Does nothing if the thread is running.
   void start() {
     if (started_.exchange(true) || start_thread(work, this)) return;
-    parts_.out.warn("no worker thread could be started: records pile up until a result is read");
+    source_.log.warn("no worker thread could be started: records pile up until a result is read");
   }
 
-  void wake() { bell_.ring(); }
+  void wake() { wakeup_.notify(); }
 
-  /// For good. Returns once the thread has finished its round.
+  /// For good. Every caller returns once the thread has finished its round.
   void stop() {
-    if (!stopped_.exchange(true)) gate_.shut();
+    if (!gate_.shut()) source_.log.warn("the worker thread was still busy when the process exited");
   }
 
   void after_fork() {
@@ -35,7 +35,7 @@ class worker {
   void set_paused(thread_state& me, bool paused) {
     paused_ = paused;
     follow_switches(me);
-    bell_.ring();
+    wake();
   }
 
  private:
@@ -43,16 +43,15 @@ class worker {
 
   static void* work(void* self) {
     auto& owner = *static_cast<worker*>(self);
-    thread_state* me = owner.parts_.threads.current();
+    thread_state* me = owner.source_.threads.current();
     const nanoseconds began = now();
     for (bool busy = true; me != nullptr;) {
       nanoseconds rest = (busy ? 10 : 100) * millisecond;
-      if (owner.parts_.settings.sample > 1)
-        rest = std::min(rest, sample_window - (now() - began) % sample_window);
-      owner.bell_.wait(rest);
+      if (owner.sample_ > 1) rest = std::min(rest, sample_window - (now() - began) % sample_window);
+      owner.wakeup_.wait(rest);
       const gate::pass allowed{owner.gate_};
       if (!allowed) break;
-      guarded(owner.parts_.host, [&] { busy = owner.do_round(*me, now() - began); });
+      me->log.guarded([&] { busy = owner.do_round(*me, now() - began); });
       if (owner.retire(*me)) break;
     }
     return nullptr;
@@ -61,63 +60,61 @@ class worker {
   /// A process whose main thread has ended lives until its last thread does, so the worker must not
   /// be the last. The next thread to come starts another.
   bool retire(const thread_state& me) {
-    if (parts_.cupti.current_stage() == tracer::stage::tracing || between_samples_) return false;
-    const lock held{parts_.threads.mutex};
-    if (!parts_.threads.is_alone(me)) return false;
-    started_ = false;
-    return true;
+    if (source_.cupti.stage() == trace_stage::tracing || between_samples_) return false;
+    return source_.threads.if_alone(me, [this] { started_ = false; });
   }
 
   bool do_round(thread_state& me, nanoseconds age) {
-    if (parts_.settings.sample > 1) {
-      between_samples_ = age / sample_window % parts_.settings.sample != 0;
+    if (sample_ > 1) {
+      between_samples_ = age / sample_window % sample_ != 0;
       follow_switches(me);
     }
     // Under steady traffic, buffers fill and come back by themselves.
     constexpr nanoseconds stale = 20 * millisecond;
-    const buffer_pool::debt debt = parts_.cupti.buffers.outstanding();
-    if (debt.since < now() - stale || parts_.cupti.counts_paging ||
-        parts_.cupti.is_winding_down()) {
-      parts_.cupti.flush(me, is_overdrawn(debt));
+    tracer& cupti = source_.cupti;
+    const buffer_pool::usage used = cupti.activity.buffers.in_use();
+    if (used.since < now() - stale || cupti.activity.counts_unified_memory ||
+        cupti.is_entering_pause()) {
+      cupti.activity.flush(me, holds_too_much(used));
     }
-    const bool busy = parts_.feeder.pump(me);
-    if (parts_.cupti.is_winding_down()) finish_pausing(me);
+    const bool busy = feed_.pump(me);
+    if (cupti.is_entering_pause()) {
+      cupti.stop_noting_launches(me, [this] {
+        feed_.pump_notes();
+        return feed_.pending() == 0;
+      });
+    }
     return busy;
   }
 
-  void finish_pausing(thread_state& me) {
-    const lock held{parts_.cupti.control};
-    parts_.feeder.pump_notes();
-    bool settled = true;
-    parts_.feeder.read([&](analyzer& analysis) { settled = analysis.pending() == 0; });
-    if (settled) parts_.cupti.stop_listening(me);
-  }
-
   /// CUPTI keeps every buffer of a thread whose persistent kernel is running. Giving up that
-  /// kernel's record is the only way to bound the memory.
-  bool is_overdrawn(const buffer_pool::debt& debt) {
-    constexpr std::size_t most_bytes = std::size_t{256} << 20U;
+  /// kernel's record is the only way to bound the memory. Behind a queue that is merely deep, the
+  /// oldest buffer keeps changing.
+  bool holds_too_much(const buffer_pool::usage& used) {
+    constexpr std::size_t most_bytes = std::size_t{192} << 20U;
     constexpr std::uint64_t most_launches = 100000;
-    if (debt.since > now() - 5 * second) return false;
-    std::uint64_t launches = 0;
-    parts_.feeder.read([&](analyzer& analysis) { launches = analysis.pending(); });
-    if (debt.bytes < most_bytes && launches < most_launches) return false;
-    parts_.out.warn(
+    if (std::exchange(oldest_buffer_, used.since) != used.since) stuck_since_ = now();
+    const bool too_many_bytes = used.bytes >= most_bytes && now() - stuck_since_ > second / 2;
+    const bool too_many_launches =
+        now() - used.since > 5 * second && feed_.pending() >= most_launches;
+    if (!too_many_bytes && !too_many_launches) return false;
+    source_.log.warn(
         "CUPTI held back too many records behind unfinished work, and was made to hand them over");
     return true;
   }
 
   void follow_switches(thread_state& me) {
-    const lock held{parts_.cupti.control};
-    parts_.scopes.paused = paused_ || between_samples_;
-    parts_.cupti.observe(me, !parts_.scopes.paused);
+    source_.cupti.follow(me,
+                         [this] { return source_.scopes.paused = paused_ || between_samples_; });
   }
 
-  engine_parts& parts_;
-  bell bell_;
+  capture& source_;
+  feed& feed_;
+  const std::uint32_t sample_;
+  wakeup wakeup_;
   gate gate_;
-  std::atomic<bool> started_{false}, stopped_{false};
-  std::atomic<bool> paused_{false}, between_samples_{false};
+  std::atomic<bool> started_{false}, paused_{false}, between_samples_{false};
+  nanoseconds oldest_buffer_ = never, stuck_since_ = 0;
 };
 
 BUSYTIME_END_DETAIL

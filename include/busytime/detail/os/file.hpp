@@ -2,7 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
-#include <signal.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,63 +10,47 @@
 #include <climits>
 #include <cstddef>
 #include <cstdio>
-#include <ctime>
 #include <string>
 #include <string_view>
 
 #include "../base/strings.hpp"
+#include "../base/write_guard.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-/// While one lives, a closed pipe or a file-size limit fails this thread's write and does not kill
-/// the program.
-class write_signals_held {
- public:
-  write_signals_held() {
-    sigemptyset(&held_);
-    pthread_sigmask(SIG_BLOCK, nullptr, &before_);
-    // A signal that the program blocks itself is the program's to collect.
-    for (const int number : {SIGPIPE, SIGXFSZ}) {
-      if (sigismember(&before_, number) == 0) sigaddset(&held_, number);
-    }
-    pthread_sigmask(SIG_BLOCK, &held_, nullptr);
-  }
-
-  write_signals_held(const write_signals_held&) = delete;
-  write_signals_held& operator=(const write_signals_held&) = delete;
-
-  ~write_signals_held() {
-    const timespec no_wait{};
-    while (sigtimedwait(&held_, nullptr, &no_wait) > 0) {
-    }
-    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
-  }
-
- private:
-  sigset_t held_{}, before_{};
-};
-
-BUSYTIME_COLD int write_stream(std::FILE* to, std::string_view bytes) {
-  const write_signals_held held;
-  errno = 0;
-  if (std::fwrite(bytes.data(), 1, bytes.size(), to) == bytes.size() && std::fflush(to) == 0) {
-    return 0;
-  }
-  return errno != 0 ? errno : EIO;
+/// Says something on stderr.
+inline void complain(const std::string& message) {
+  write_stream(stderr, "busytime: " + message + '\n');
 }
 
-/// Writes and closes.
-BUSYTIME_COLD int finish_file(int file, std::string_view bytes) {
-  const write_signals_held held;
-  int error = 0;
-  while (!bytes.empty() && error == 0) {
+/// On a non-blocking pipe, gives up with ETIMEDOUT if the reader takes nothing for `patience_ms`.
+inline int write_all(int file, std::string_view bytes, int patience_ms = 10000) {
+  const write_guard held;
+  while (!bytes.empty()) {
     const ssize_t written = ::write(file, bytes.data(), bytes.size());
     if (written > 0) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (written < 0 && errno == EAGAIN) {
+      pollfd room{file, POLLOUT, 0};
+      if (::poll(&room, 1, patience_ms) == 0) return ETIMEDOUT;
     } else if (written == 0 || errno != EINTR) {
-      error = written == 0 ? EIO : errno;
+      return written == 0 ? EIO : errno;
     }
   }
+  return 0;
+}
+
+/// Moves a descriptor above the numbers that a program is likely to reuse, where limits allow.
+inline int move_out_of_the_way(int file) {
+  const int moved = ::fcntl(file, F_DUPFD_CLOEXEC, 512);
+  if (moved < 0) return file;
+  ::close(file);
+  return moved;
+}
+
+/// Writes and closes.
+inline int finish_file(int file, std::string_view bytes) {
+  int error = write_all(file, bytes);
   // Network file systems report a full disk only now. Pipes and devices cannot be synchronised.
   if (error == 0 && ::fsync(file) != 0 && errno != EINVAL && errno != EROFS) error = errno;
   if (::close(file) != 0 && error == 0 && errno != EINTR) error = errno;
@@ -74,12 +58,10 @@ BUSYTIME_COLD int finish_file(int file, std::string_view bytes) {
 }
 
 /// For a device or a pipe, which renaming would destroy.
-BUSYTIME_COLD int write_in_place(const std::string& path, std::string_view bytes) {
+inline int write_in_place(const std::string& path, std::string_view bytes) {
   // Opening a pipe that nobody reads must fail, not hang.
   const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-  if (file < 0) return errno;
-  ::fcntl(file, F_SETFL, 0);
-  return finish_file(file, bytes);
+  return file < 0 ? errno : finish_file(file, bytes);
 }
 
 /// With its final slash; empty for a bare name.
@@ -88,7 +70,7 @@ inline std::string_view folder_of(std::string_view path) {
 }
 
 /// Where `path` leads, also if nothing is there yet, so that a link is kept and its target written.
-BUSYTIME_COLD std::string behind_links(const std::string& path) {
+inline std::string behind_links(const std::string& path) {
   std::string target = path;
   char link[PATH_MAX];
   for (int hops = 0; hops < 40; ++hops) {
@@ -101,8 +83,8 @@ BUSYTIME_COLD std::string behind_links(const std::string& path) {
 }
 
 /// `older` is the file being replaced, if any; the new one takes over its permissions.
-BUSYTIME_COLD int replace_file(const std::string& target, const struct stat* older,
-                               std::string_view bytes) {
+inline int replace_file(const std::string& target, const struct stat* older,
+                        std::string_view bytes) {
   std::string temporary;
   int file = -1;
   // Not mkstemp: its files are private, and the umask cannot be read without changing it.
@@ -119,7 +101,7 @@ BUSYTIME_COLD int replace_file(const std::string& target, const struct stat* old
   return error;
 }
 
-BUSYTIME_COLD int save(const std::string& path, std::string_view bytes) {
+inline int save(const std::string& path, std::string_view bytes) {
   if (path.find('\0') != std::string::npos) return EINVAL;
   struct stat older {};
   if (::stat(path.c_str(), &older) != 0) {

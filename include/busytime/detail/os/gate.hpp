@@ -1,3 +1,4 @@
+// Keeps threads away from something that is being torn down.
 #pragma once
 
 #include <atomic>
@@ -13,24 +14,32 @@ class gate {
   class pass {
    public:
     explicit pass(gate& through) : gate_{through} {
+      if (gate_.shut_ != 0) return;  // or a thread that keeps trying could hold `shut` up
       ++gate_.inside_;
       open_ = gate_.shut_ == 0;
+      if (!open_) --gate_.inside_;
     }
     pass(const pass&) = delete;
     pass& operator=(const pass&) = delete;
-    ~pass() { --gate_.inside_; }
+    ~pass() {
+      if (open_) --gate_.inside_;
+    }
 
     explicit operator bool() const { return open_; }
 
    private:
     gate& gate_;
-    bool open_;
+    bool open_ = false;
   };
 
   /// Waits for those inside, but not for ever: one may be stuck in the driver behind the caller.
-  void shut() {
+  /// False if one is still there.
+  [[nodiscard]] bool shut() {
     ++shut_;
-    for (const nanoseconds limit = now() + second; inside_ > 0 && now() < limit;) yield();
+    for (const nanoseconds limit = now() + second; inside_ > 0; yield()) {
+      if (now() >= limit) return false;
+    }
+    return true;
   }
   void reopen() { --shut_; }
 

@@ -8,16 +8,14 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// A shared library that stays loaded.
+/// A shared library, which stays loaded unless `close` is called.
 class library {
  public:
   library() = default;
 
-  static library open(const std::string& file) {
-    return library{dlopen(file.c_str(), RTLD_NOW | RTLD_NODELETE)};
-  }
+  static library open(const std::string& file) { return library{dlopen(file.c_str(), RTLD_NOW)}; }
   static library already_loaded(const std::string& file) {
-    return library{dlopen(file.c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE)};
+    return library{dlopen(file.c_str(), RTLD_NOW | RTLD_NOLOAD)};
   }
   static std::string last_error() {
     const char* text = dlerror();
@@ -25,6 +23,13 @@ class library {
   }
 
   explicit operator bool() const { return handle_ != nullptr; }
+
+  bool operator==(const library& other) const { return handle_ == other.handle_; }
+
+  void close() {
+    if (handle_ != nullptr) dlclose(handle_);
+    handle_ = nullptr;
+  }
 
   template <class Function>
   bool find(Function*& function, const char* name) const {
@@ -37,5 +42,12 @@ class library {
 
   void* handle_ = nullptr;
 };
+
+/// The address of a weak symbol, which is null unless some file defines it. Tested directly, it
+/// would draw a warning in the files that do.
+template <class T>
+constexpr T* if_linked(T* address) {
+  return address;
+}
 
 BUSYTIME_END_DETAIL

@@ -23,6 +23,14 @@ inline void set_environment(const char* name, const std::string& value) {
   setenv(name, value.c_str(), 1);
 }
 
+inline void unset_environment(const char* name) { unsetenv(name); }
+
+/// Where a symbolic link points; empty if it is none.
+inline std::string link_target(const char* path) {
+  std::array<char, 4096> target{};
+  return readlink(path, target.data(), target.size() - 1) > 0 ? target.data() : "";
+}
+
 inline std::int64_t process_id() noexcept { return getpid(); }
 
 inline std::string host_name() {

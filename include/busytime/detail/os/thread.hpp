@@ -11,33 +11,46 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Lets one thread sleep until another rings. Unlike a condition variable, it survives a fork.
-class bell {
+/// Lets one thread sleep until another notifies it. Unlike a condition variable, it survives a
+/// fork.
+class wakeup {
  public:
-  void ring() noexcept {
+  void notify() noexcept {
     const errno_guard keep;
-    if (rung_.exchange(1) == 0) syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
+    if (notified_.exchange(1) == 0) syscall(SYS_futex, &notified_, FUTEX_WAKE_PRIVATE, 1);
   }
 
   void wait(nanoseconds at_most) noexcept {
     const timespec length{at_most / second, at_most % second};
-    syscall(SYS_futex, &rung_, FUTEX_WAIT_PRIVATE, 0, &length);
-    rung_ = 0;
+    syscall(SYS_futex, &notified_, FUTEX_WAIT_PRIVATE, 0, &length);
+    notified_ = 0;
   }
 
  private:
-  std::atomic<int> rung_{0};
+  std::atomic<int> notified_{0};
+};
+
+/// While one lives, this thread and those that it starts take none of the program's signals.
+class signals_blocked {
+ public:
+  signals_blocked() noexcept {
+    sigset_t all{};
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  signals_blocked(const signals_blocked&) = delete;
+  signals_blocked& operator=(const signals_blocked&) = delete;
+  ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
 };
 
 /// Starts a detached thread that takes none of the program's signals.
 inline bool start_thread(void* (*run)(void*), void* argument) noexcept {
-  sigset_t all{};
-  sigset_t before{};
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const signals_blocked inherited;
   pthread_t thread{};
   const bool started = pthread_create(&thread, nullptr, run, argument) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (started) {
     pthread_setname_np(thread, "busytime");
     pthread_detach(thread);

@@ -1,5 +1,5 @@
-// A shared library made in memory, which exports one function of ours. NVTX finds its listener only
-// by dlopen and dlsym, and a header has no library of its own to name.
+// A shared library made in memory, which exports one function of ours. NVTX and the driver find an
+// injection library only by dlopen and dlsym, and a header has no library of its own to name.
 #pragma once
 
 #include <dlfcn.h>
@@ -12,7 +12,9 @@
 #include <cstring>
 #include <string>
 
+#include "file.hpp"
 #include "library.hpp"
+#include "process.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -56,11 +58,16 @@ inline bool load_virtual_library(const std::string& name, const std::string& sym
   file.symbols[1] = {1, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, SHN_ABS, function, 0};
   file.hash = {1, 2, 1, 0, 0};  // one bucket, which leads to symbol 1
 
-  const int descriptor = memfd_create(name.c_str(), MFD_CLOEXEC);
-  if (descriptor < 0) return false;
-  // The loader remembers the path; the doubled slash keeps it apart from the program's own.
-  const bool loaded = ::write(descriptor, &file, sizeof file) == sizeof file &&
-                      library::open("/proc/self//fd/" + std::to_string(descriptor));
+  const int created = memfd_create(name.c_str(), MFD_CLOEXEC);
+  if (created < 0) return false;
+  const int descriptor = move_out_of_the_way(created);
+  // The loader remembers the path, so slashes keep it apart from others with that descriptor. A
+  // debugger opens it too, and must not take "self" for itself.
+  const std::string path = "/proc/" + link_target("/proc/self") + std::string(name.size(), '/') +
+                           "fd/" + std::to_string(descriptor);
+  const bool loaded =
+      write_all(descriptor, {reinterpret_cast<const char*>(&file), sizeof file}) == 0 &&
+      library::open(path);
   close(descriptor);
   return loaded;
 }

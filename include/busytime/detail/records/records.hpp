@@ -16,6 +16,9 @@ inline constexpr int call_thread_shift = 48;
 /// The site of the outermost level, where no scope is open.
 inline constexpr std::uint32_t root_site = 0;
 
+/// In the key of an event note, for cuCtxRecordEvent and cuCtxWaitEvent.
+inline constexpr std::uint32_t all_streams = UINT32_MAX - 1;
+
 constexpr std::uint64_t stream_key(std::uint32_t context, std::uint32_t stream) {
   return std::uint64_t{context} << 32U | stream;
 }
@@ -94,9 +97,10 @@ struct work_record {
   std::uint32_t device = 0;
   std::array<std::uint32_t, 3> grid{}, block{};  ///< zeros: one of too many configurations
   std::uint32_t registers = 0, static_shared = 0, dynamic_shared = 0;
-  std::uint32_t resident_blocks = 0;  ///< an SM, at most; 0 if unknown
-  std::uint32_t multiprocessors = 0;  ///< of its green context; 0 for the whole device
-  bool launches_from_device = false;  ///< it can launch kernels or graphs, which get no records
+  std::uint32_t resident_blocks = 0;     ///< an SM, at most; 0 if unknown
+  std::uint32_t multiprocessors = 0;     ///< of its green context; 0 for the whole device
+  std::uint32_t blocks_in_clusters = 0;  ///< resident at once, if clusters limit that; else 0
+  bool launches_from_device = false;     ///< it can launch kernels or graphs, which get no records
 };
 
 struct device_record {

@@ -5,20 +5,27 @@
 #include <string>
 #include <vector>
 
-#include "call_watcher.hpp"
-#include "cupti_api.hpp"
+#include "../../os/thread.hpp"
+#include "../diagnostics.hpp"
+#include "callbacks/call_table.hpp"
+#include "library/cupti_api.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
+/// Only the callback and the records of kernels are needed. Any other refusal costs that detail.
+///
 /// Nothing is switched off once tracing has begun. With work in flight, disabling a kind of record
 /// ends CUPTI's recording for good and stalls launches for seconds, and disabling a launch's
 /// callback loses records and their correlation ids (13.0) or crashes (12.9).
 class subscription {
  public:
-  subscription(const cupti_api& api, call_watcher& calls) : api_{api}, calls_{calls} {}
+  subscription(const cupti_api& api, call_table& calls, diagnostics& log)
+      : api_{api}, calls_{calls}, log_{log} {}
 
   /// Subscribes with the callbacks on. Returns why that failed, or nothing.
-  std::string open(cupti::callback callback, void* argument, definitions& out, bool times_calls) {
+  std::string open(cupti::callback callback, void* argument, definitions& defined,
+                   bool times_calls) {
+    const signals_blocked for_its_thread;
     std::array<char, 256> holder{};
     cupti::subscriber_parameters parameters{sizeof parameters, "busytime", holder.data(),
                                             holder.size() - 1};
@@ -31,45 +38,49 @@ class subscription {
              (holder[0] != '\0' ? holder.data() : "another client");
     }
     if (outcome != cupti::success) return api_.describe("cuptiSubscribe", outcome);
-    std::string why = listen(out, times_calls);
-    if (!why.empty()) api_.unsubscribe(subscriber_);
+    std::string why = use_safe_memory();
+    if (why.empty()) {
+      calls_.learn(api_, defined, times_calls);
+      why = enable_api_callbacks();
+    }
+    why.empty() ? enable_other_callbacks() : static_cast<void>(api_.unsubscribe(subscriber_));
     return why;
   }
 
+  /// Whether the callbacks report every capture, and the end of every stream and context.
+  [[nodiscard]] bool sees_lifetimes() const { return sees_lifetimes_; }
+
   /// Returns whether each thread now gets buffers of its own. Precedes `enable_records`.
-  [[nodiscard]] bool give_threads_buffers() const {
-    return api_.version >= cupti::safe_thread_buffers &&
-           switch_on(cupti::per_thread_buffers) == cupti::success;
+  [[nodiscard]] bool use_buffers_per_thread() const {
+    return !api_.release->has(cupti::shared_buffers) &&
+           api_.switch_on(cupti::per_thread_buffers) == cupti::success;
   }
 
-  /// While CUPTI 12 has the GPU write its times to device memory, a few hundred thousand graph
-  /// nodes can crash the process or make its own work fail. Pinned host memory is safe, but this
-  /// only holds for contexts that are made afterwards.
-  [[nodiscard]] cupti::result place_times() const {
-    return needs_times_on_host() ? switch_on(cupti::times_on_host) : cupti::success;
-  }
-
-  /// Whether a context may exist that `place_times` would miss. Ask before `open`, which gives such
-  /// a context its device memory. busytime-run starts the engine inside cuInit, which is in time.
-  [[nodiscard]] bool is_too_late(const driver_api& driver) const {
-    return needs_times_on_host() && environment("CUDA_INJECTION64_PATH").empty() &&
-           driver.is_initialized();
-  }
-
-  /// With kernels alone, graphs that hold copies or memsets leak CUPTI's device buffers.
-  [[nodiscard]] cupti::result enable_records() const {
-    constexpr std::array kinds{cupti::copy, cupti::peer_copy, cupti::memory_set, cupti::kernel};
-    for (const cupti::activity kind : kinds) {
-      const cupti::result outcome = api_.enable(kind);
-      if (outcome == cupti::success) continue;
-      for (const cupti::activity enabled : kinds) api_.disable(enabled);
+  /// With kernels alone, graphs that hold copies or memsets leak CUPTI's device buffers and lose
+  /// records, so a graph launch counts as unrecorded too if one of those kinds is refused.
+  [[nodiscard]] cupti::result enable_records() {
+    struct optional_kind {
+      cupti::activity kind;
+      const char *calls, *what;
+    };
+    if (const cupti::result outcome = api_.enable(cupti::kernel); outcome != cupti::success) {
       return outcome;
+    }
+    for (const optional_kind& each : {optional_kind{cupti::copy, "Memcpy", "copies"},
+                                      optional_kind{cupti::peer_copy, "Peer", "peer copies"},
+                                      optional_kind{cupti::memory_set, "Memset", "memsets"}}) {
+      const cupti::result outcome = api_.enable(each.kind);
+      if (outcome == cupti::success) continue;
+      log_.warn(
+          concat({each.what, " are not timed: ", api_.describe("cuptiActivityEnable", outcome)}));
+      calls_.mark_unrecorded(each.calls);
+      if (each.kind != cupti::peer_copy) calls_.mark_unrecorded("Graph");
     }
     return cupti::success;
   }
 
   /// Returns why they can't be counted, or nothing.
-  [[nodiscard]] std::string count_paging(const driver_api& driver) const {
+  [[nodiscard]] std::string enable_unified_memory(const driver_api& driver) const {
     std::string why;
     std::vector<cupti::paging_config> counters;
     for (const cupti::paging_counter counter :
@@ -80,6 +91,8 @@ class subscription {
     cupti::result outcome = cupti::success;
     if (driver.attribute(cu::concurrent_managed_access, 0) == 0) {
       why = "this device has no page faults (no concurrentManagedAccess)";
+    } else if (api_.configure_paging == nullptr) {
+      why = "this CUPTI has no counters";
     } else if ((outcome = api_.configure_paging(counters.data(), size32(counters))) !=
                    cupti::success ||
                (outcome = api_.enable(cupti::paging)) != cupti::success) {
@@ -89,48 +102,71 @@ class subscription {
   }
 
  private:
-  [[nodiscard]] bool needs_times_on_host() const { return api_.version < cupti::safe_device_times; }
-
-  [[nodiscard]] cupti::result switch_on(std::uint32_t attribute) const {
-    std::uint8_t yes = 1;
-    std::size_t size = sizeof yes;
-    return api_.set_attribute(attribute, &size, &yes);
+  [[nodiscard]] std::string use_safe_memory() const {
+    if (!api_.release->has(cupti::needs_pinned_memory)) return {};
+    const cupti::result outcome = api_.switch_on(cupti::host_pinned_memory);
+    return outcome == cupti::success ? ""
+                                     : "this CUPTI is safe only with pinned memory, and " +
+                                           api_.describe("cuptiActivitySetAttribute", outcome);
   }
 
-  cupti::result enable_api_callbacks() {
-    bool any = false;
-    for (std::uint32_t id = 1; id < call_watcher::most_calls; ++id) {
-      if (calls_.runtime_calls[id].exists)
-        api_.enable_callback(1, subscriber_, cupti::runtime_api, id);
-      if (calls_.driver_calls[id].role == call_role::quiet) continue;
+  /// A CUPTI that is newer than the driver refuses the calls that the driver lacks, as invalid.
+  std::string enable_api_callbacks() {
+    std::string why = "CUPTI does not know cuLaunchKernel";
+    for (std::uint32_t id = 1; id < call_table::size; ++id) {
+      if (calls_.runtime[id].exists) api_.enable_callback(1, subscriber_, cupti::runtime_api, id);
+      const call_role role = calls_.driver[id].role;
+      if (role == call_role::quiet) continue;
       const cupti::result outcome = api_.enable_callback(1, subscriber_, cupti::driver_api, id);
-      if (outcome != cupti::success) return outcome;
-      any = true;
+      if (calls_.names[id] == "cuLaunchKernel") {
+        why = outcome == cupti::success ? "" : api_.describe("cuptiEnableCallback", outcome);
+      } else if (outcome != cupti::success && outcome != cupti::invalid_parameter) {
+        warn_of_refusal(calls_.names[id], outcome);
+        if (role >= call_role::initialize) sees_lifetimes_ = false;
+      }
     }
-    constexpr cupti::result unknown_error = 999;
-    return any ? cupti::success : unknown_error;
+    return why;
   }
 
-  std::string listen(definitions& out, bool times_calls) {
-    cupti::result outcome = calls_.learn_calls(out, times_calls);
-    if (outcome != cupti::success) return api_.describe("cuptiGetCallbackName", outcome);
-    outcome = enable_api_callbacks();
-    const auto enable = [&](cupti::domain domain, std::uint32_t id) {
-      if (outcome == cupti::success) outcome = api_.enable_callback(1, subscriber_, domain, id);
+  void enable_other_callbacks() {
+    struct callback {
+      cupti::domain domain;
+      std::uint32_t id;
+      const char* what;
     };
-    for (const std::uint32_t id :
-         {cupti::context_created, cupti::context_destroyed, cupti::cuda_initialized,
-          cupti::module_loaded, cupti::graph_created, cupti::graph_destroyed, cupti::node_created,
-          cupti::node_destroyed, cupti::edge_created, cupti::node_cloned}) {
-      enable(cupti::resource, id);
+    constexpr cupti::domain resource = cupti::resource;
+    for (const callback& each : std::initializer_list<callback>{
+             {resource, cupti::cuda_initialized, "CUDA's start"},
+             {resource, cupti::context_created, "new contexts"},
+             {resource, cupti::context_destroyed, "destroyed contexts"},
+             {resource, cupti::stream_created, "new streams"},
+             {resource, cupti::stream_destroyed, "destroyed streams"},
+             {resource, cupti::module_loaded, "loaded modules"},
+             {resource, cupti::module_unloaded, "unloaded modules"},
+             {resource, cupti::graph_created, "new graphs"},
+             {resource, cupti::graph_destroyed, "destroyed graphs"},
+             {resource, cupti::node_created, "new graph nodes"},
+             {resource, cupti::node_destroyed, "destroyed graph nodes"},
+             {resource, cupti::edge_created, "graph edges"},
+             {resource, cupti::node_cloned, "cloned graph nodes"},
+             {cupti::state, cupti::fatal_error, "its own fatal errors"}}) {
+      const cupti::result outcome = api_.enable_callback(1, subscriber_, each.domain, each.id);
+      if (outcome == cupti::success) continue;
+      warn_of_refusal(each.what, outcome);
+      if (each.domain == resource && each.id == cupti::context_destroyed) sees_lifetimes_ = false;
     }
-    enable(cupti::state, cupti::fatal_error);
-    return outcome == cupti::success ? "" : api_.describe("cuptiEnableCallback", outcome);
+  }
+
+  void warn_of_refusal(std::string_view what, cupti::result outcome) {
+    log_.warn(concat(
+        {"CUPTI does not report ", what, ": ", api_.describe("cuptiEnableCallback", outcome)}));
   }
 
   const cupti_api& api_;
-  call_watcher& calls_;
+  call_table& calls_;
+  diagnostics& log_;
   void* subscriber_ = nullptr;
+  bool sees_lifetimes_ = true;
 };
 
 BUSYTIME_END_DETAIL

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "../../os/virtual_library.hpp"
-#include "scopes.hpp"
+#include "scope_recorder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -53,7 +53,7 @@ class nvtx_importer {
  public:
   static constexpr const char* library_name = "libbusytime-nvtx-listener.so";
 
-  nvtx_importer(thread_registry& threads, scope_keeper& scopes)
+  nvtx_importer(thread_registry& threads, scope_recorder& scopes)
       : threads_{threads}, scopes_{scopes} {
     instance = this;
   }
@@ -92,14 +92,12 @@ class nvtx_importer {
     return 1;
   }
 
-  std::mutex mutex;
-
  private:
   static inline nvtx_importer* instance = nullptr;
 
   template <class Work>
   static int serve(Work work) noexcept {
-    if (thread_state* me = instance->threads_.current()) guarded(me->host, [&] { work(*me); });
+    if (thread_state* me = instance->threads_.current()) me->log.guarded([&] { work(*me); });
     return nvtx::untracked_depth;
   }
 
@@ -145,8 +143,9 @@ class nvtx_importer {
 
   const std::string* keep(std::string text) {
     text.resize(std::min(text.size(), limit::name_length + 1));
-    const lock held{mutex};
-    if (index_.find(text) == none && kept_.size() >= limit::paths) text = overflow_name;
+    const lock held{mutex_};
+    if (index_.find(text) == none && kept_.size() >= period_quota::periods * limit::paths)
+      text = overflow_name;
     if (index_.find(text) == none) {
       kept_.resize(index_.size() + 1);
       kept_.back() = std::make_unique<std::string>(text);
@@ -170,7 +169,8 @@ class nvtx_importer {
   }
 
   thread_registry& threads_;
-  scope_keeper& scopes_;
+  scope_recorder& scopes_;
+  mutex mutex_{lock_rank::leaf};
   text_index index_;
   std::vector<std::unique_ptr<std::string>> kept_;
 };

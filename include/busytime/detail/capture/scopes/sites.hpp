@@ -10,6 +10,8 @@
 
 #include "../../base/limits.hpp"
 #include "../definitions.hpp"
+#include "../diagnostics.hpp"
+#include "../period_quota.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -20,7 +22,9 @@ struct site {
 
 class site_table {
  public:
-  explicit site_table(definitions& out) : out_{out} { by_id_[root_site] = &root_; }
+  site_table(definitions& defined, diagnostics& log) : defined_{defined}, log_{log} {
+    by_id_[root_site] = &root_;
+  }
 
   [[nodiscard]] const site& root() const { return root_; }
 
@@ -40,11 +44,15 @@ class site_table {
     return add(parent, name, file, line);
   }
 
-  std::mutex mutex;
+  void reset() {
+    quota_.reset();
+    warned_of_count_ = false;
+  }
 
  private:
-  static constexpr unsigned slot_bits = 15;
-  static_assert(2 * limit::paths <= 1U << slot_bits);
+  static constexpr unsigned slot_bits = 17;
+  static constexpr std::uint32_t most_sites = period_quota::periods * limit::paths;
+  static_assert(2 * most_sites <= 1U << slot_bits);
 
   template <class Word>
   static std::uint64_t load(const char* at) {
@@ -92,19 +100,22 @@ class site_table {
     if (parent.depth >= limit::depth) {
       return overflow(warned_of_depth_, limit::depth, "levels of scopes");
     }
-    if (count_.load(std::memory_order_relaxed) < limit::paths) {
-      const lock held{mutex};
+    if (quota_.has_room()) {
+      const lock held{mutex_};
       std::atomic<const site*>& slot = slots_[find(parent.id, name)];
-      if (slot == nullptr && count_ < limit::paths) slot = define(parent, name, file, line);
+      if (slot == nullptr && quota_.has_room()) {
+        slot = define(parent, name, file, line);
+        quota_.take();
+      }
       if (slot != nullptr) return slot;
     }
     return overflow(warned_of_count_, limit::paths, "distinct scope paths");
   }
 
   const site* overflow(std::atomic<bool>& warned, std::size_t most, const char* what) {
-    out_.warn_of_limit(warned, most, what);
+    log_.warn_of_limit(warned, most, what);
     if (const site* known = overflow_.load(std::memory_order_acquire)) return known;
-    const lock held{mutex};
+    const lock held{mutex_};
     if (overflow_ == nullptr) overflow_ = define(root_, overflow_name, nullptr, 0);
     return overflow_;
   }
@@ -112,18 +123,21 @@ class site_table {
   const site* define(const site& parent, std::string_view name, const char* file, int line) {
     auto made =
         std::make_unique<site>(site{std::string{name}, count_ + 1, parent.id, parent.depth + 1});
-    out_.add(&batch::sites, {parent.id, made->name, file != nullptr ? file : "", line});
+    defined_.add(&batch::sites, {parent.id, made->name, file != nullptr ? file : "", line});
     by_id_[++count_] = made.get();
     return made.release();
   }
 
-  definitions& out_;
+  definitions& defined_;
+  diagnostics& log_;
+  mutex mutex_{lock_rank::table};
+  period_quota quota_{limit::paths};
   const site root_{"", root_site, root_site, 0};
   std::atomic<const site*> overflow_{nullptr};
-  std::atomic<std::uint32_t> count_{0};
+  std::uint32_t count_ = 0;
   std::atomic<bool> warned_of_length_{false}, warned_of_depth_{false}, warned_of_count_{false};
   std::array<std::atomic<const site*>, 1U << slot_bits> slots_{};
-  std::array<std::atomic<const site*>, limit::paths + 2> by_id_{};
+  std::array<std::atomic<const site*>, most_sites + 2> by_id_{};
 };
 
 BUSYTIME_END_DETAIL

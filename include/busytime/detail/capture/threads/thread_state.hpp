@@ -8,14 +8,17 @@
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
 #include "../../os/ticks.hpp"
+#include "../diagnostics.hpp"
 #include "../driver.hpp"
 #include "../host.hpp"
 #include "../scopes/sites.hpp"
+#include "new_node_list.hpp"
 #include "note_queue.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 struct event_pair;
+struct queued_pairs;
 
 struct thread_state {
   /// An open scope or adoption. Any thread may close it, by setting `id` to 0.
@@ -40,18 +43,18 @@ struct thread_state {
     cu::context context;
     unsigned long long context_id;
     std::uint64_t epoch;  ///< of the event pool, when this was learnt; 0 if it must be asked again
+    queued_pairs* queue;
   };
   struct event_ring {
     cu::context context;
     ring<event_pair*> pairs;  ///< least recently used first
   };
-  struct new_node {
-    void* handle;
-    std::uint64_t id;
-  };
 
-  thread_state(capture_host& owner, std::uint16_t index)
-      : host{owner}, last_call{std::uint64_t{index} << call_thread_shift}, number{index} {}
+  thread_state(capture_host& owner, diagnostics& problems, std::uint16_t index)
+      : host{owner},
+        log{problems},
+        last_call{std::uint64_t{index} << call_thread_shift},
+        number{index} {}
 
   /// In the queue, a note's times are in ticks.
   void write(note_kind kind, tick time, std::uint64_t a = 0, std::uint64_t b = 0,
@@ -62,11 +65,14 @@ struct thread_state {
 
   note_queue notes;
   capture_host& host;
+  diagnostics& log;
   std::uint64_t last_call;
   const std::uint16_t number;
-  bool has_errand = true;
+  bool has_deferred_work = true;
   bool in_own_call = false;  ///< busytime is calling CUDA: callbacks are to ignore it
-  bool loaded_module = false, made_node = false, made_context = false;  ///< in the current call
+  bool loaded_module = false, made_context = false;  ///< in the current API call
+  void* made_node = nullptr;                         ///< in the current API call
+  bool made_kernel_node = false;
   std::uint32_t entered_call = 0;  ///< the driver call whose entry was noted
   std::uint32_t depth = 0;
   std::array<frame, 2 * std::size_t{limit::depth}> frames;
@@ -78,25 +84,25 @@ struct thread_state {
   std::array<known_stream, 64> streams{};
   std::array<timed_stream, 16> timed_streams{};
   std::vector<event_ring> events;
-  std::atomic<std::uint32_t> loans{0};
-  std::uint64_t flushes_at_loan = UINT64_MAX;
+  std::atomic<std::uint32_t> buffers_in_use{0};
+  std::uint64_t flushes_at_request = UINT64_MAX;
 
-  std::uint64_t unsealed_ticket = 0, flushes_at_ticket = 0;
-  nanoseconds seal_allowance = 0, wait_allowance = 0;
+  std::uint64_t ticket_to_flush = 0, flushes_at_ticket = 0;
+  nanoseconds ticket_flush_budget = 0, wait_flush_budget = 0;
 
   std::uint32_t runtime_depth = 0;
   tick startup_until{};  ///< in the current runtime call
   bool instantiating = false;
-  std::vector<new_node> new_nodes;
+  new_node_list new_nodes;
 
   bool retired = false;  ///< under the registry's mutex
 
  private:
   [[gnu::noinline]] bool make_room() noexcept {
     constexpr std::uint64_t many = 32 * note_queue::chunk_size, too_many = 4 * many;
-    if (notes.backlog() >= many) host.take_notes(notes.backlog() >= too_many);
+    if (notes.backlog() >= many) host.on_backlog(notes.backlog() >= too_many);
     if (notes.add_chunk()) return true;
-    host.out_of_memory();
+    log.out_of_memory();
     return false;
   }
 };

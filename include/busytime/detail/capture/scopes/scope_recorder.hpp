@@ -4,21 +4,22 @@
 #include <string>
 #include <string_view>
 
-#include "../threads/threads.hpp"
-#include "events.hpp"
-#include "nvtx.hpp"
+#include "../threads/thread_registry.hpp"
+#include "event_pool.hpp"
+#include "nvtx_output.hpp"
 #include "sites.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class scope_keeper {
+class scope_recorder {
  public:
-  scope_keeper(thread_registry& threads, event_pool& events, definitions& out)
-      : sites{out}, threads_{threads}, events_{events}, out_{out} {}
+  scope_recorder(thread_registry& threads, event_pool& events, definitions& defined,
+                 diagnostics& log)
+      : sites{defined, log}, threads_{threads}, events_{events}, log_{log} {}
 
   abi::handle open(thread_state& me, std::string_view name, cu::stream stream, const char* file,
                    int line) {
-    if (me.has_errand) me.host.run_errand(me);
+    if (me.has_deferred_work) me.host.run_deferred_work(me);
     if (me.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
     if (name.empty()) name = unnamed();
     const site* at = sites.child(top_site(me), name, file, line);
@@ -29,7 +30,7 @@ class scope_keeper {
     me.write(note_kind::open, quick_stamp(), id, 0, at->id);
     if (stream == nullptr || paused.load(std::memory_order_relaxed)) return {id, nullptr};
     event_pair* pair = nullptr;
-    guarded(me.host, [&] { pair = events_.open(me, stream, id, at->id); });
+    log_.guarded([&] { pair = events_.open(me, stream, id, at->id); });
     return {id, pair != nullptr ? static_cast<void*>(pair) : this};
   }
 
@@ -80,7 +81,7 @@ class scope_keeper {
       return true;
     }
     if (domain == nullptr)
-      out_.warn("pop() was called with nothing open from push() on its thread");
+      log_.warn("pop() was called with nothing open from push() on its thread");
     return false;
   }
 
@@ -99,7 +100,7 @@ class scope_keeper {
     return {id, nullptr};
   }
 
-  /// A scope that was given a stream but has no events carries the keeper's address instead.
+  /// A scope that was given a stream but has no events carries the recorder's address instead.
   event_pair* pair_of(abi::handle scope) const {
     return scope.events != this ? static_cast<event_pair*>(scope.events) : nullptr;
   }
@@ -128,7 +129,7 @@ class scope_keeper {
 
   [[gnu::noinline]] std::string_view unnamed() {
     if (is_first(warned_of_name_)) {
-      out_.warn("a scope has a null or empty name: it is listed as (unnamed)");
+      log_.warn("a scope has a null or empty name: it is listed as (unnamed)");
     }
     return "(unnamed)";
   }
@@ -149,9 +150,9 @@ class scope_keeper {
       if (frame.has_range && owner != &me) ++owner->stray_ranges;
       frame.id.store(0, std::memory_order_release);
       if (owner != &me) {
-        out_.warn("scope \"" + name + "\" was closed on another thread than it was opened on");
+        log_.warn("scope \"" + name + "\" was closed on another thread than it was opened on");
       } else if (nests && !in_turn) {
-        out_.warn("scope \"" + name +
+        log_.warn("scope \"" + name +
                   "\" was closed out of order: it still counts the work of the scopes inside it");
       }
       return;
@@ -160,7 +161,7 @@ class scope_keeper {
 
   thread_registry& threads_;
   event_pool& events_;
-  definitions& out_;
+  diagnostics& log_;
   std::atomic<bool> warned_of_name_{false};
 };
 

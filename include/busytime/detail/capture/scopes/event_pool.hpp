@@ -8,6 +8,7 @@
 #include "../../os/gate.hpp"
 #include "../driver.hpp"
 #include "../threads/thread_state.hpp"
+#include "dead_handles.hpp"
 #include "event_pair.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -16,9 +17,10 @@ class event_pool {
  public:
   using step = event_pair::step;
 
-  event_pool(const driver_api& driver, definitions& out) : driver_{driver}, out_{out} {}
+  event_pool(const driver_api& driver, diagnostics& log) : driver_{driver}, log_{log} {}
 
-  /// Records the first event. Null where that can't be done, as during a graph capture.
+  /// Records the first event. Null where that can't be done, as during a graph capture. A
+  /// fence, whose `call` is 0, is recorded however many pairs are queued.
   event_pair* open(thread_state& me, cu::stream stream, std::uint64_t call, std::uint32_t site) {
     if (!usable) return nullptr;
     const errno_guard keep;
@@ -26,18 +28,26 @@ class event_pool {
         me.timed_streams[cu::number_of(stream) * golden_ratio >> 60U];
     cu::context current = known.context;
     if (known.handle != stream || !is_as_it_was(known.epoch, stream, known.context)) {
-      known = {stream, find_context(stream, current), 0, 0};
-      if (known.context == nullptr) return nullptr;
+      known = {};
+      if (is_destroyed(stream, "a scope")) return nullptr;
+      cu::context context = find_context(me, stream, current);
+      if (context == nullptr) return nullptr;
+      known = {stream, context, 0, 0, &queues_.of(stream, context, me.number)};
     }
     const own_calls ours{me};
     const context_guard switched{driver_, current, known.context};
     if (known.epoch == 0 && !examine(known)) return nullptr;
+    if (call != 0 && !make_room(me, *known.queue)) return nullptr;
     cu::context context = known.context;
     event_pair* pair = acquire(me, context, known.context_id);
     if (pair == nullptr || driver_.record_event(pair->start, stream) != cu::success) return nullptr;
     pair->epoch = known.epoch;
-    pair->stream_mark = mark_of(stream);
-    pair->context_mark = mark_of(context);
+    pair->queue.store(known.queue, std::memory_order_relaxed);
+    pair->fingerprinted = !watched;
+    if (pair->fingerprinted) {
+      pair->stream_fingerprint = fingerprint_of(stream);
+      pair->context_fingerprint = fingerprint_of(context);
+    }
     pair->site = site;
     pair->resets = resets.load(std::memory_order_relaxed);
     pair->stream.store(stream, std::memory_order_relaxed);
@@ -50,7 +60,10 @@ class event_pool {
   bool close(thread_state& me, event_pair& pair) {
     if (pair.advance(step::open, step::in_hand)) record_end(me, pair);
     while (pair.state == step::in_hand) yield();
-    if (!pair.end_failed) return true;
+    if (!pair.end_failed) {
+      pair.queue.load(std::memory_order_relaxed)->add(pair);
+      return true;
+    }
     pair.state = step::free;
     return false;
   }
@@ -62,10 +75,18 @@ class event_pool {
 
   /// Ends the pairs that are open on a stream that is about to be destroyed.
   void stream_ending(thread_state& me, cu::stream stream) {
+    destroyed.add(stream);
     ++epoch_;
     for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
       if (pair->stream == stream && pair->advance(step::open, step::in_hand)) record_end(me, *pair);
     }
+  }
+
+  /// Warns if CUPTI has reported that the stream was destroyed.
+  bool is_destroyed(cu::stream stream, const char* user) {
+    if (!watched || cu::is_default(stream) || !destroyed.contains(stream)) return false;
+    log_.warn(std::string{user} + " was given a stream that has been destroyed");
+    return true;
   }
 
   void capture_began() {
@@ -87,7 +108,7 @@ class event_pool {
   /// Reads the pair of `call` if the GPU has passed it. False if it has not.
   bool read(thread_state& me, event_pair& pair, std::uint64_t call) {
     if (pair.call != call || pair.state != step::recorded) return true;
-    const gate::pass allowed{readers};
+    const gate::pass allowed{readers_};
     if (!allowed) return !usable;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
@@ -96,7 +117,7 @@ class event_pool {
 
   /// Reads every pair that the GPU has passed.
   void read_all(thread_state& me) {
-    const gate::pass allowed{readers};
+    const gate::pass allowed{readers_};
     if (!allowed || pairs_ == nullptr) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
@@ -121,7 +142,22 @@ class event_pool {
     usable = false;
   }
 
-  gate readers;
+  /// Keeps readers out until `resume_reading`, as a context or all of CUDA is about to go.
+  void stop_reading() {
+    if (readers_.shut()) return;
+    log_.warn_unless_locked("a thread was still reading events when their context was destroyed");
+  }
+  void resume_reading() { readers_.reopen(); }
+
+  /// The threads that had pairs in hand do not exist in a forked child.
+  void after_fork() {
+    readers_.after_fork();
+    for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
+      if (pair->advance(step::in_hand, step::ended)) pair->end_failed = true;
+    }
+  }
+
+  destroyed_streams destroyed;
   std::atomic<bool> usable{false};
   /// Callbacks tell of captures and of the end of streams and contexts, so the driver need not be
   /// asked at every scope.
@@ -152,28 +188,52 @@ class event_pool {
     return true;
   }
 
-  /// Like the runtime, falls back on the first device when the thread has chosen none.
-  cu::context find_context(cu::stream stream, cu::context& current) {
+  /// Reads the pairs that stand in the way of a new one. False if the GPU has not passed them.
+  bool make_room(thread_state& me, const queued_pairs& queue) {
+    event_pair* oldest = queue.in_the_way();
+    if (oldest == nullptr) return true;
+    const gate::pass allowed{readers_};
+    if (!allowed) return false;
+    const relaxed_capture_mode relaxed{driver_};
+    while (oldest->state == step::in_hand) yield();
+    if (!try_read(me, *oldest)) return queue.in_the_way() == nullptr;
+    constexpr std::uint64_t batch = 8;
+    for (std::uint64_t ahead = 1; ahead < batch; ++ahead) {
+      event_pair* next = queue.in_the_way(ahead);
+      if (next == nullptr || !try_read(me, *next)) break;
+    }
+    return true;
+  }
+
+  /// Never makes a context: the program may not have chosen its device yet. A thread that has none
+  /// gets device 0's, as from the runtime, if that is the only device in use.
+  cu::context find_context(thread_state& me, cu::stream stream, cu::context& current) {
     if (driver_.get_context(&current) == cu::not_initialized) {
       if (const cu::result error = driver_.init(0); error != cu::success) {
         no_device(error);
         return nullptr;
       }
+      driver_.get_context(&current);
     }
+    const own_calls ours{me};
     cu::context context = current;
     if (!cu::is_default(stream)) {
       return driver_.get_stream_context(stream, &context) == cu::success ? context : nullptr;
     }
-    if (context == nullptr) driver_.retain_primary_context(&context, 0);
+    if (context == nullptr && driver_.release_primary_context != nullptr &&
+        driver_.active_devices() == std::vector{0} &&
+        driver_.retain_primary_context(&context, 0) == cu::success) {
+      driver_.release_primary_context(0);
+    }
     return context;
   }
 
   [[nodiscard]] bool is_alive(const event_pair& pair) const {
     unsigned long long id = 0;
     if (!usable || pair.context_gone) return false;
-    return watched ||
-           (mark_of(pair.context) == pair.context_mark &&
-            driver_.get_context_id(pair.context, &id) == cu::success && id == pair.context_id);
+    if (watched || !pair.fingerprinted) return true;
+    return fingerprint_of(pair.context) == pair.context_fingerprint &&
+           driver_.get_context_id(pair.context, &id) == cu::success && id == pair.context_id;
   }
 
   void record_end(thread_state& me, event_pair& pair) {
@@ -182,7 +242,8 @@ class event_pool {
     cu::context current = nullptr;
     if (usable && is_as_it_was(pair.epoch, pair.stream, pair.context)) {
       pair.end_failed = driver_.record_event(pair.end, pair.stream) != cu::success;
-    } else if (is_alive(pair) && (watched || mark_of(pair.stream) == pair.stream_mark) &&
+    } else if (is_alive(pair) &&
+               (!pair.fingerprinted || fingerprint_of(pair.stream) == pair.stream_fingerprint) &&
                driver_.get_context(&current) == cu::success) {
       const context_guard switched{driver_, current, pair.context};
       pair.end_failed = driver_.is_capturing(pair.stream) ||
@@ -267,11 +328,11 @@ class event_pool {
   event_pair* add_pair(thread_state& me, ring<event_pair*>& pairs, cu::context context) {
     if (pairs.size() >= limit::event_pairs) {
       if (!is_first(warned_)) return nullptr;
-      out_.warn("more than " + std::to_string(limit::event_pairs) +
+      log_.warn("more than " + std::to_string(limit::event_pairs) +
                 " scopes with a stream in flight on one thread: the rest have no elapsed time");
       return nullptr;
     }
-    if (pairs_ == nullptr) me.host.cuda_came_up(true);
+    if (pairs_ == nullptr) me.host.on_cuda_initialized(true);
     auto made = std::make_unique<event_pair>();
     made->context = context;
     made->context_gone = true;
@@ -284,7 +345,9 @@ class event_pool {
   }
 
   const driver_api& driver_;
-  definitions& out_;
+  diagnostics& log_;
+  gate readers_;
+  queue_table queues_;
   std::atomic<event_pair*> pairs_{nullptr};
   std::atomic<std::uint64_t> epoch_{1};
   std::atomic<int> captures_{0};

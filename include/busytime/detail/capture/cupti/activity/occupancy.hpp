@@ -4,7 +4,7 @@
 #include <climits>
 #include <string>
 
-#include "cupti_abi.hpp"
+#include "../library/cupti_abi.hpp"
 
 #if __has_include(<cuda_occupancy.h>)
 #include <cuda_occupancy.h>
@@ -18,21 +18,25 @@ struct residency {
   std::string limiter;   ///< or why it is unknown
 };
 
+/// Weak, so that it exists if any file of the module found the header, in whatever link order.
+[[gnu::weak, gnu::visibility("hidden")]] extern residency (*const linked_calculator)(
+    const cupti::kernel_record&, const driver_api&);
+
 #ifdef BUSYTIME_HAS_OCCUPANCY
 
-inline residency residency_of(const cupti::kernel_record& kernel, const driver_api& driver) {
+inline residency calculate_residency(const cupti::kernel_record& kernel, const driver_api& driver) {
   const auto count = [&](cu::attribute which) { return driver.attribute(which, kernel.device); };
   const auto bytes = [&](cu::attribute which) { return static_cast<std::size_t>(count(which)); };
   cudaOccDeviceProp device;
   device.computeMajor = count(cu::capability_major);
   device.computeMinor = count(cu::capability_minor);
-  device.maxThreadsPerBlock = count(cu::threads_a_block);
-  device.maxThreadsPerMultiprocessor = count(cu::threads_a_multiprocessor);
-  device.regsPerBlock = count(cu::registers_a_block);
-  device.regsPerMultiprocessor = count(cu::registers_a_multiprocessor);
+  device.maxThreadsPerBlock = count(cu::threads_per_block);
+  device.maxThreadsPerMultiprocessor = count(cu::threads_per_multiprocessor);
+  device.regsPerBlock = count(cu::registers_per_block);
+  device.regsPerMultiprocessor = count(cu::registers_per_multiprocessor);
   device.warpSize = 32;
-  device.sharedMemPerBlock = bytes(cu::shared_memory_a_block);
-  device.sharedMemPerMultiprocessor = bytes(cu::shared_memory_a_multiprocessor);
+  device.sharedMemPerBlock = bytes(cu::shared_memory_per_block);
+  device.sharedMemPerMultiprocessor = bytes(cu::shared_memory_per_multiprocessor);
   device.numSms = count(cu::multiprocessors);
   device.sharedMemPerBlockOptin = bytes(cu::shared_memory_opt_in);
   device.reservedSharedMemPerBlock = bytes(cu::reserved_shared_memory);
@@ -46,6 +50,7 @@ inline residency residency_of(const cupti::kernel_record& kernel, const driver_a
   function.numBlockBarriers = 1;
 
   cudaOccDeviceState state;
+  state.cacheConfig = static_cast<cudaOccCacheConfig>(kernel.cache_config & 3U);  // as requested
   if (kernel.carveout_is_requested != 0) state.carveoutConfig = kernel.carveout;
 
   cudaOccResult result{};
@@ -67,15 +72,16 @@ inline residency residency_of(const cupti::kernel_record& kernel, const driver_a
   return found;
 }
 
-#else
-
-inline namespace without_occupancy {
-inline residency residency_of(const cupti::kernel_record& /*kernel*/,
-                              const driver_api& /*driver*/) {
-  return {0, "built without cuda_occupancy.h"};
-}
-}  // namespace without_occupancy
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+residency (*const linked_calculator)(const cupti::kernel_record&,
+                                     const driver_api&) = calculate_residency;
 
 #endif
+
+inline residency residency_of(const cupti::kernel_record& kernel, const driver_api& driver) {
+  const auto* const calculator = if_linked(&linked_calculator);
+  if (calculator == nullptr) return {0, "built without cuda_occupancy.h"};
+  return (*calculator)(kernel, driver);
+}
 
 BUSYTIME_END_DETAIL

@@ -1,13 +1,13 @@
 // The part of CUPTI's binary interface that busytime uses, so that no CUPTI header is needed to
 // build. Each struct is a prefix that CUPTI 12.4 to 13.x share; the tests check them against the
-// headers of four toolkits.
+// headers of each release.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-#include "../driver.hpp"
+#include "../../driver.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -22,10 +22,7 @@ using u64 = std::uint64_t;
 inline constexpr result success = 0, invalid_parameter = 1, no_more_records = 12,
                         another_subscriber = 39;
 
-inline constexpr u32 oldest_version = 22;                        // 12.4
-inline constexpr u32 safe_thread_buffers = 26;                   // 12.8
-inline constexpr u32 safe_device_times = 130000;                 // 13.0
-inline constexpr u32 times_on_host = 8, per_thread_buffers = 9;  // activity attributes
+inline constexpr u32 host_pinned_memory = 8, per_thread_buffers = 9;  // activity attributes
 inline constexpr u32 forced_flush = 1;
 
 enum activity : u32 { copy = 1, memory_set = 2, kernel = 10, peer_copy = 22, paging = 25 };
@@ -37,9 +34,11 @@ inline constexpr u32 fatal_error = 1;  // in the state domain
 enum resource_event : u32 {
   context_created = 1,
   context_destroyed = 2,
+  stream_created = 3,
   stream_destroyed = 4,
   cuda_initialized = 5,
   module_loaded = 6,
+  module_unloaded = 7,
   graph_created = 9,
   graph_destroyed = 10,
   node_created = 13,
@@ -57,7 +56,7 @@ struct kernel_record {
   u64 start, end, completed;
   u32 device, context, stream;
   std::array<u32, 3> grid, block;
-  u32 static_shared, dynamic_shared, local_a_thread, local_total, correlation;
+  u32 static_shared, dynamic_shared, local_per_thread, local_total, correlation;
   u64 grid_id;
   const char* name;
   void* reserved;
@@ -65,7 +64,16 @@ struct kernel_record {
   u8 launch_type, carveout_is_requested, carveout, padding;
   u32 shared_executed;
   u64 node;
+  u32 shared_limit, graph;
+  void* access_policy;
+  u32 channel, channel_type;
+  std::array<u32, 3> cluster;
+  u32 cluster_policy;
+  u64 local_total_wide;
+  u32 largest_cluster, resident_clusters;
 };
+
+inline constexpr u8 host_to_host = 9;  // a direction
 
 /// CUpti_ActivityMemcpy5
 struct copy_record {
@@ -146,6 +154,15 @@ struct resource_data {
   const void* descriptor;
 };
 
+/// CUpti_ModuleResourceData
+struct module_data {
+  u32 id;
+  std::size_t size;
+  const char* cubin;
+};
+
+inline constexpr u32 kernel_node = 0;  // a node type
+
 /// CUpti_GraphData
 struct graph_data {
   void *graph, *original_graph, *node, *original_node;
@@ -168,8 +185,8 @@ struct subscriber_parameters {
 };
 
 using callback = void (*)(void*, domain, u32, const void*);
-using lend_buffer = void (*)(u8**, std::size_t*, std::size_t*);
-using return_buffer = void (*)(cu::context, u32, u8*, std::size_t, std::size_t);
+using request_buffer = void (*)(u8**, std::size_t*, std::size_t*);
+using complete_buffer = void (*)(cu::context, u32, u8*, std::size_t, std::size_t);
 
 }  // namespace cupti
 

@@ -3,14 +3,16 @@
 
 #include <atomic>
 
-#include "../threads/thread_state.hpp"
-#include "cupti_api.hpp"
+#include "../../threads/thread_state.hpp"
+#include "../kernels/kernel_facts.hpp"
+#include "../library/cupti_api.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class stream_resolver {
  public:
-  stream_resolver(const driver_api& driver, const cupti_api& api) : driver_{driver}, api_{api} {}
+  stream_resolver(const driver_api& driver, const cupti_api& api, context_table& contexts)
+      : driver_{driver}, api_{api}, contexts_{contexts} {}
 
   /// The key is 0 if the stream can't be told. `context` and its id are the current ones.
   const thread_state::known_stream& resolve(thread_state& me, cu::stream handle,
@@ -25,12 +27,25 @@ class stream_resolver {
     return known;
   }
 
-  void name(thread_state& me, cu::stream handle, const std::string& text, definitions& out) const {
+  /// The same without the cache, outside a callback.
+  std::uint64_t key_of(thread_state& me, cu::stream handle) const {
     thread_state::known_stream stream{handle, 0, 0, 0, 0};
     cu::context context = nullptr;
     if (driver_.get_context(&context) == cu::success) look_up(me, stream, context);
-    if (stream.key != 0) return out.add(&batch::stream_names, {stream.key, text});
-    out.warn("stream \"" + text + "\" was not named: it has no context yet, or is being captured");
+    return stream.key;
+  }
+
+  /// The key that stands for all streams of a context; a null one is the current one.
+  std::uint64_t key_of_context(thread_state& me, void* handle, bool green) const {
+    const own_calls ours{me};
+    auto* context = static_cast<cu::context>(handle);
+    if (green && (driver_.context_from_green == nullptr ||
+                  driver_.context_from_green(&context, handle) != cu::success)) {
+      return 0;
+    }
+    if (context == nullptr) driver_.get_context(&context);
+    std::uint32_t id = 0;
+    return api_.get_context_id(context, &id) == cupti::success ? stream_key(id, all_streams) : 0;
   }
 
   /// Handles may be used again once a stream or context has been destroyed.
@@ -57,6 +72,12 @@ class stream_resolver {
       return;
     }
     stream.key = stream_key(context_id, id);
+    cu::device_resource resource{};
+    if (driver_.get_context_resource != nullptr &&
+        contexts_.multiprocessors_of(context_id) == none) {
+      driver_.get_context_resource(context, &resource, cu::sm_resource);
+      contexts_.set(context_id, resource.multiprocessors);
+    }
     if ((flags & cu::non_blocking_stream) == 0) {
       stream.flags = is_default && !per_thread ? flag::legacy : flag::blocking;
     }
@@ -64,6 +85,7 @@ class stream_resolver {
 
   const driver_api& driver_;
   const cupti_api& api_;
+  context_table& contexts_;
   std::atomic<std::uint32_t> generation_{1};
 };
 

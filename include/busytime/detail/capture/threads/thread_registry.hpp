@@ -9,7 +9,6 @@
 
 #include "../../os/process.hpp"
 #include "../../os/thread.hpp"
-#include "../definitions.hpp"
 #include "thread_state.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -18,7 +17,7 @@ inline thread_local thread_state* this_thread = nullptr;
 
 class thread_registry {
  public:
-  thread_registry(capture_host& host, definitions& out) : host_{host}, out_{out} {
+  thread_registry(capture_host& host, diagnostics& log) : host_{host}, log_{log} {
     choose_clock();
     clock_.start();
   }
@@ -59,11 +58,14 @@ class thread_registry {
     return until.time;
   }
 
-  /// The caller holds `mutex`.
-  [[nodiscard]] bool is_alone(const thread_state& me) const {
+  /// If every other thread has ended, calls `action` before another can come, and returns true.
+  template <class Action>
+  bool if_alone(const thread_state& me, Action action) {
+    const lock held{mutex_};
     for (std::uint32_t i = 0; i < count(); ++i) {
       if (i != me.number && !states_[i]->retired) return false;
     }
+    action();
     return true;
   }
 
@@ -81,23 +83,23 @@ class thread_registry {
     }
   }
 
-  std::mutex mutex;
-
  private:
   [[gnu::noinline]] thread_state* attach() noexcept {
     const errno_guard keep;
-    guarded(host_, [this] {
-      const lock held{mutex};
+    log_.guarded([this] {
+      const lock held{mutex_};
       this_thread = reusable();
       const std::uint32_t number = count();
       if (this_thread == nullptr && number < limit::threads) {
         // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` catches it
-        this_thread = states_[number] = new thread_state{host_, static_cast<std::uint16_t>(number)};
+        this_thread = states_[number] =
+            new thread_state{host_, log_, static_cast<std::uint16_t>(number)};
         count_.store(number + 1, std::memory_order_release);
       }
       if (this_thread == nullptr) {
-        return out_.warn("more than " + std::to_string(limit::threads) +
-                         " threads at once: the scopes and work of the rest are not counted");
+        return log_.report_loss(
+            "more than " + std::to_string(limit::threads) +
+            " threads at once: the scopes and work of the rest are not counted");
       }
       this_thread->retired = false;
       exit_hook_.arm(this);
@@ -105,13 +107,13 @@ class thread_registry {
     return this_thread;
   }
 
-  /// A thread that inherited a state with buffers on loan would wait for the ended thread's work.
+  /// A thread that inherited a state with buffers in use would wait for the ended thread's work.
   [[nodiscard]] thread_state* reusable() const {
     constexpr std::uint32_t plenty = 256;
     thread_state* found = nullptr;
     for (std::uint32_t i = 0; i < count(); ++i) {
       if (!states_[i]->retired) continue;
-      if (states_[i]->loans == 0) return states_[i];
+      if (states_[i]->buffers_in_use == 0) return states_[i];
       found = states_[i];
     }
     return count() >= plenty ? found : nullptr;
@@ -122,17 +124,18 @@ class thread_registry {
     me.write(note_kind::thread_end, stamp());
     for (; me.depth > 0; --me.depth) me.frames[me.depth - 1].id = 0;
     me.pushed.clear();
-    me.pushed_beyond = me.unsealed_ticket = 0;
+    me.pushed_beyond = me.ticket_to_flush = 0;
     me.stray_ranges = me.runtime_depth = 0;
     me.streams = {};
-    me.flushes_at_loan = UINT64_MAX;
-    me.has_errand = true;
-    const lock held{static_cast<thread_registry*>(registry)->mutex};
+    me.flushes_at_request = UINT64_MAX;
+    me.has_deferred_work = true;
+    const lock held{static_cast<thread_registry*>(registry)->mutex_};
     me.retired = true;
   }
 
   capture_host& host_;
-  definitions& out_;
+  diagnostics& log_;
+  mutex mutex_{lock_rank::table};
   thread_exit_hook exit_hook_{detach};
   std::array<thread_state*, limit::threads> states_{};
   std::atomic<std::uint32_t> count_{0};

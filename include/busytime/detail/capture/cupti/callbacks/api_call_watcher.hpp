@@ -3,79 +3,57 @@
 
 #include <array>
 #include <atomic>
-#include <cstring>
 
-#include "../scopes/events.hpp"
+#include "../../scopes/event_pool.hpp"
+#include "../activity/buffer_pool.hpp"
 #include "api_calls.hpp"
-#include "buffers.hpp"
 #include "graph_watcher.hpp"
-#include "streams.hpp"
+#include "stream_resolver.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-/// The member of an API call's parameters that lies `offset` bytes in.
-template <class T>
-T parameter(const void* parameters, std::size_t offset) {
-  T value;
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): T is often a handle
-  std::memcpy(&value, static_cast<const char*>(parameters) + offset, sizeof(T));
-  return value;
-}
-
-class call_watcher {
+class api_call_watcher {
  public:
-  static constexpr std::uint32_t most_calls = 2048;
-
-  call_watcher(const driver_api& driver, const cupti_api& api, event_pool& events,
-               buffer_pool& buffers)
-      : streams{driver, api}, graphs{api}, api_{api}, events_{events}, buffers_{buffers} {}
-
-  /// Fails if CUPTI withholds the name of a call that exists, which could be one that launches.
-  cupti::result learn_calls(definitions& out, bool time_api_calls) {
-    times_calls_ = time_api_calls;
-    context_creation_ = out.text("context creation");
-    module_loading_ = out.text("module loading");
-    for (std::uint32_t id = 1; id < most_calls; ++id) {
-      const char* name = nullptr;
-      const cupti::result named = api_.get_callback_name(cupti::driver_api, id, &name);
-      if (named != cupti::success && named != cupti::invalid_parameter) return named;
-      if (named == cupti::success && starts_with(name, "cu")) {
-        driver_calls[id] = profile_of(name);
-        driver_calls[id].name = out.text(plain_name(name));
-        driver_calls[id].familiar_name = out.text(runtime_name(plain_name(name)));
-      }
-      if (times_calls_ && api_.get_callback_name(cupti::runtime_api, id, &name) == cupti::success &&
-          contains(name, "cuda")) {
-        runtime_calls[id].exists = true;
-        runtime_calls[id].name = out.text(plain_name(name));
-      }
-    }
-    return cupti::success;
-  }
+  api_call_watcher(const driver_api& driver, const cupti_api& api, event_pool& events,
+                   buffer_pool& buffers, kernel_facts& kernels)
+      : streams{driver, api, kernels.contexts},
+        graphs{driver, api, kernels.names},
+        driver_{driver},
+        api_{api},
+        events_{events},
+        buffers_{buffers},
+        kernels_{kernels} {}
 
   void enter_driver(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
-    if (profile.flags != 0 && me.has_errand) me.host.run_errand(me);
+    if (profile.flags != 0 && me.has_deferred_work) me.host.run_deferred_work(me);
     me.loaded_module = profile.loads;
-    me.made_node = me.made_context = false;
+    me.made_node = nullptr;
+    me.made_kernel_node = me.made_context = false;
     me.instantiating = profile.role == call_role::instantiate;
     if (profile.role == call_role::waits) {
       me.host.before_wait(me);
     } else if (profile.role == call_role::stream_destroy) {
-      events_.stream_ending(me, parameter<cu::stream>(call.parameters, 0));
+      destroy_stream(me, parameter<cu::stream>(call.parameters, 0));
     } else if (profile.role == call_role::context_end) {
       events_.read_all(me);
-      events_.readers.shut();
+      events_.stop_reading();
     }
     std::uint32_t graph = 0;
+    std::uint8_t flags = profile.flags;
     if (profile.role == call_role::graph_launch) {
       graph = graphs.executable_id(parameter<void*>(call.parameters, 0));
+      if (api_.release->has(cupti::no_conditional_bodies) && graphs.may_have_bodies(graph)) {
+        flags |= flag::unrecorded;
+      }
+    } else if (profile.function_at >= 0 && kernels_.names.records_may_be_stale() &&
+               call.symbol != nullptr) {
+      kernels_.names.name_launch(call.correlation, call.symbol);
     }
     const tick time = profile.flags != 0 ? quick_stamp() : stamp();
     *call.memo = static_cast<std::uint64_t>(time);
     if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch ||
         me.instantiating) {
-      me.write(note_kind::enter, time, graph, profile.familiar_name, call.correlation,
-               profile.flags);
+      me.write(note_kind::enter, time, graph, profile.familiar_name, call.correlation, flags);
     } else if (profile.role == call_role::capture_begin) {
       events_.capture_began();
       me.write(note_kind::capture_begin, time);
@@ -91,7 +69,7 @@ class call_watcher {
     switch (profile.role) {
       case call_role::instantiate:
         me.instantiating = false;
-        me.new_nodes.clear();
+        me.new_nodes = {};
         [[fallthrough]];
       case call_role::may_submit:
       case call_role::graph_launch: leave_launch(me, profile, call, failed, time); break;
@@ -102,6 +80,16 @@ class call_watcher {
       case call_role::event_record:
       case call_role::event_wait:
         if (!failed) order_by_event(me, profile, call, time);
+        break;
+      case call_role::context_event_record:
+      case call_role::context_event_wait:
+        if (!failed) order_context_by_event(me, profile, call, time);
+        break;
+      case call_role::graph_edit:
+        if (!failed) graphs.edit(argument(0), profile.edits_executable);
+        break;
+      case call_role::stream_create:
+        if (!failed) events_.destroyed.remove(parameter<cu::stream>(argument(0), 0));
         break;
       case call_role::event_destroy:
         me.write(note_kind::event_destroy, time, cu::number_of(argument(0)));
@@ -123,25 +111,12 @@ class call_watcher {
         if (!failed) graphs.update(me, argument(0), argument(sizeof(void*)));
         break;
       case call_role::conditional: graphs.conditionals_in_use = true; break;
-      case call_role::context_end: events_.readers.reopen(); break;
+      case call_role::context_end: events_.resume_reading(); break;
       case call_role::stream_destroy: streams.forget(); break;
       case call_role::quiet: break;
     }
-    if (times_calls_) time_driver_call(me, profile, began);
   }
 
-  void take_runtime_call(thread_state& me, const call_profile& profile,
-                         const cupti::api_call& call) const {
-    const tick time = quick_stamp();
-    if (call.is_exit == 0) {
-      *call.memo = static_cast<std::uint64_t>(time);
-      if (me.runtime_depth++ == 0) me.startup_until = time;
-    } else if (me.runtime_depth > 0 && --me.runtime_depth == 0) {
-      write_time(me, time, time - me.startup_until, profile.name, 0);
-    }
-  }
-
-  std::array<call_profile, most_calls> driver_calls{}, runtime_calls{};
   stream_resolver streams;
   graph_watcher graphs;
 
@@ -164,7 +139,7 @@ class call_watcher {
                     bool failed, tick time) {
     std::uint8_t flags = me.loaded_module ? flag::loaded : 0;
     std::uint64_t key = 0;
-    if (failed || (me.made_node && profile.role != call_role::graph_launch)) {
+    if (failed || (me.made_node != nullptr && profile.role != call_role::graph_launch)) {
       flags |= flag::nothing;
     } else if (profile.stream_at != call_profile::unknown_stream) {
       cu::stream handle = stream_of(profile, call.parameters);
@@ -178,7 +153,28 @@ class call_watcher {
       }
     }
     me.write(note_kind::leave, time, key, 0, 0, flags);
-    if (profile.flags != 0 && is_first(launched_)) me.host.cuda_came_up(true);
+    if (!failed) learn_kernel(me, profile, call);
+    if (profile.flags != 0 && is_first(launched_)) me.host.on_cuda_initialized(true);
+  }
+
+  void learn_kernel(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
+    const char* symbol = profile.function_at >= 0 ? call.symbol : nullptr;
+    if (me.made_kernel_node && kernels_.names.records_may_be_stale())
+      graphs.name_new_node(me, symbol);
+    if (symbol == nullptr) return;
+    void* function =
+        parameter<void*>(call.parameters, static_cast<std::size_t>(profile.function_at));
+    if (!kernels_.device_launches.is_new(function)) return;
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    kernels_.device_launches.examine(function, symbol);
+  }
+
+  void destroy_stream(thread_state& me, cu::stream stream) {
+    if (cu::is_default(stream) || events_.destroyed.contains(stream)) return;
+    const std::uint64_t key = streams.key_of(me, stream);
+    if (key != 0) me.write(note_kind::stream_destroyed, stamp(), key);
+    events_.stream_ending(me, stream);
   }
 
   void fence_if_conditional(thread_state& me, const cupti::api_call& call, cu::stream stream) {
@@ -200,29 +196,22 @@ class call_watcher {
       me.write(records ? note_kind::event_record : note_kind::event_wait, time, event, key);
   }
 
-  static void write_time(thread_state& me, tick time, std::int64_t length, std::uint32_t name,
-                         std::uint8_t flags) {
-    me.write(note_kind::api, time, static_cast<std::uint64_t>(length), 0, name, flags);
+  void order_context_by_event(thread_state& me, const call_profile& profile,
+                              const cupti::api_call& call, tick time) const {
+    const std::uint64_t key =
+        streams.key_of_context(me, parameter<void*>(call.parameters, 0), profile.green);
+    if (key == 0) return;
+    const bool records = profile.role == call_role::context_event_record;
+    me.write(records ? note_kind::event_record : note_kind::event_wait, time,
+             parameter<std::uintptr_t>(call.parameters, sizeof(void*)), key);
   }
 
-  /// Inside a runtime call, everything up to the last sign of start-up counts as start-up.
-  void time_driver_call(thread_state& me, const call_profile& profile, tick began) const {
-    const tick time = quick_stamp();
-    if (me.made_context || me.loaded_module) {
-      const tick since = me.runtime_depth > 0 ? std::exchange(me.startup_until, time) : began;
-      write_time(me, time, time - since, me.made_context ? context_creation_ : module_loading_,
-                 flag::startup);
-    } else if (me.runtime_depth == 0 && profile.role != call_role::quiet) {
-      write_time(me, time, time - began, profile.name, 0);
-    }
-  }
-
+  const driver_api& driver_;
   const cupti_api& api_;
   event_pool& events_;
   buffer_pool& buffers_;
+  kernel_facts& kernels_;
   std::atomic<bool> launched_{false};
-  bool times_calls_ = false;
-  std::uint32_t context_creation_ = 0, module_loading_ = 0;
 };
 
 BUSYTIME_END_DETAIL

@@ -1,0 +1,138 @@
+// CUPTI's activity records: the buffers that it fills, flushing them and reading them.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "../../../os/gate.hpp"
+#include "../../threads/thread_registry.hpp"
+#include "buffer_pool.hpp"
+#include "cupti_clock.hpp"
+#include "decoder.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class activity_source {
+ public:
+  activity_source(capture_host& host, const driver_api& driver, const cupti_api& api,
+                  thread_registry& threads, event_pool& events, kernel_facts& kernels,
+                  definitions& defined, diagnostics& log)
+      : records{driver, api, kernels, defined},
+        host_{host},
+        driver_{driver},
+        api_{api},
+        threads_{threads},
+        events_{events},
+        log_{log} {}
+
+  /// Precedes the first record.
+  [[nodiscard]] cupti::result open(bool buffers_per_thread) {
+    instance = this;
+    buffers_per_thread_ = buffers_per_thread;
+    buffers.prepare();
+    bool stepped = false;
+    const cupti::result outcome = clock_.measure(api_, stepped);
+    return outcome != cupti::success ? outcome : api_.register_buffers(on_request, on_complete);
+  }
+
+  /// Asks for the buffers whose records are all finished, and makes each thread take a new one.
+  /// A forced flush also hands over running kernels, whose real records then never come.
+  void flush(thread_state& me, bool forced = false) {
+    const gate::pass allowed{users_};
+    if (!allowed || !flowing) return;
+    const buffer_pool::usage used = buffers.in_use();
+    if (used.since == never && !counts_unified_memory) return;
+    ++flushes;
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    if (used.fenced) events_.read_all(me);
+    const nanoseconds time = now();
+    if (used.fenced) buffers.before_flush(time);
+    const cupti::result outcome = api_.flush(forced ? cupti::forced_flush : 0);
+    if (used.fenced) buffers.after_flush(time);
+    if (forced) buffers.abandon(time);
+    if (outcome != cupti::success) log_.warn(api_.describe("cuptiActivityFlushAll", outcome));
+  }
+
+  /// Adds what CUPTI has handed over to `into`, and returns the clocks' drift. One thread at a
+  /// time.
+  nanoseconds deliver(thread_state& me, batch& into) {
+    into.delivered = now();
+    const buffer_pool::reading reading{buffers};
+    const std::vector<buffer_pool::filled>& filled = reading.collect(into.holds);
+    const gate::pass allowed{users_};
+    if (!allowed || !opened) return drift_;
+    const own_calls ours{me};
+    bool stepped = false;
+    if (flowing) {
+      clock_.measure(api_, stepped);
+      std::size_t dropped = 0;
+      if (api_.get_dropped(nullptr, 0, &dropped) == cupti::success) into.dropped += dropped;
+    }
+    for (const buffer_pool::filled& buffer : filled) records.decode(buffer, clock_.offset(), into);
+    // Nothing tells on which side of a step each record was stamped.
+    if (stepped && (!filled.empty() || !into.holds.empty())) {
+      for (operation_record& operation : into.operations) operation.start = operation.end = 0;
+      log_.report_loss("the system clock was set, so times around then may be wrong");
+    }
+    return drift_ = clock_.drift();
+  }
+
+  /// CUPTI is never called after this. It is not finalised, which would synchronise every context.
+  void close() {
+    if (!users_.shut())
+      log_.warn_unless_locked("a thread was still inside CUPTI when tracing ended");
+  }
+
+  void after_fork() { users_.after_fork(); }
+
+  buffer_pool buffers;
+  decoder records;
+  std::atomic<std::uint64_t> flushes{0};
+  std::atomic<bool> opened{false};   ///< records have been switched on
+  std::atomic<bool> flowing{false};  ///< and CUPTI is still making them
+  std::atomic<bool> counts_unified_memory{false};
+
+ private:
+  /// CUPTI gives the buffer callbacks no argument of ours.
+  static inline activity_source* instance = nullptr;
+
+  static void on_request(std::uint8_t** data, std::size_t* size, std::size_t* most_records) {
+    activity_source& self = *instance;
+    buffer_pool::filled given{nullptr, 0, 0};
+    self.log_.guarded([&] {
+      thread_state* me = self.threads_.current();
+      const std::uint64_t so_far = self.flushes;
+      const bool filled_last =
+          me != nullptr && std::exchange(me->flushes_at_request, so_far) == so_far;
+      given = self.buffers.request(self.buffers_per_thread_ ? me : nullptr,
+                                   filled_last ? buffer_pool::large : buffer_pool::small);
+    });
+    if (given.data == nullptr) self.log_.out_of_memory();
+    *data = given.data;
+    *size = given.size;
+    *most_records = 0;
+  }
+
+  static void on_complete(cu::context /*context*/, std::uint32_t /*stream*/, std::uint8_t* data,
+                          std::size_t /*size*/, std::size_t used) {
+    constexpr std::size_t many = 8 * buffer_pool::large;
+    activity_source& self = *instance;
+    self.log_.guarded([&] {
+      if (self.buffers.complete(data, used) >= many) self.host_.on_backlog(false);
+    });
+  }
+
+  capture_host& host_;
+  const driver_api& driver_;
+  const cupti_api& api_;
+  thread_registry& threads_;
+  event_pool& events_;
+  diagnostics& log_;
+  gate users_;
+  cupti_clock clock_;
+  nanoseconds drift_ = 0;
+  bool buffers_per_thread_ = false;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,52 @@
+// Times the program's CUDA API calls, for `options::api`.
+#pragma once
+
+#include "../../definitions.hpp"
+#include "../../threads/thread_state.hpp"
+#include "../library/cupti_abi.hpp"
+#include "api_calls.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class api_timer {
+ public:
+  void switch_on(definitions& defined) {
+    context_creation_ = defined.text("context creation");
+    module_loading_ = defined.text("module loading");
+    on_ = true;
+  }
+
+  [[nodiscard]] bool is_on() const { return on_; }
+
+  static void on_runtime_call(thread_state& me, const call_profile& profile,
+                              const cupti::api_call& call) {
+    const tick time = quick_stamp();
+    if (call.is_exit == 0) {
+      if (me.runtime_depth++ == 0) me.startup_until = time;
+    } else if (me.runtime_depth > 0 && --me.runtime_depth == 0) {
+      write(me, time, me.startup_until, profile.name, 0);
+    }
+  }
+
+  /// Inside a runtime call, everything up to the last sign of start-up counts as start-up.
+  void after_driver_call(thread_state& me, const call_profile& profile, tick began) const {
+    const tick time = quick_stamp();
+    if (me.made_context || me.loaded_module) {
+      const tick since = me.runtime_depth > 0 ? std::exchange(me.startup_until, time) : began;
+      write(me, time, since, me.made_context ? context_creation_ : module_loading_, flag::startup);
+    } else if (me.runtime_depth == 0 && profile.role != call_role::quiet) {
+      write(me, time, began, profile.name, 0);
+    }
+  }
+
+ private:
+  static void write(thread_state& me, tick time, tick began, std::uint32_t name,
+                    std::uint8_t flags) {
+    me.write(note_kind::api, time, static_cast<std::uint64_t>(time - began), 0, name, flags);
+  }
+
+  bool on_ = false;
+  std::uint32_t context_creation_ = 0, module_loading_ = 0;
+};
+
+BUSYTIME_END_DETAIL

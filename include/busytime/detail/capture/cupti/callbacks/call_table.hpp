@@ -1,0 +1,45 @@
+// The profiles of all API calls that this CUPTI knows, by callback id.
+#pragma once
+
+#include <array>
+
+#include "../../definitions.hpp"
+#include "../library/cupti_api.hpp"
+#include "api_calls.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+struct call_table {
+  static constexpr std::uint32_t size = 2048;
+
+  void learn(const cupti_api& api, definitions& defined, bool with_runtime) {
+    for (std::uint32_t id = 1; id < size; ++id) {
+      const char* name = nullptr;
+      const auto is_named = [&](cupti::domain domain) {
+        return api.get_callback_name(domain, id, &name) == cupti::success && name != nullptr;
+      };
+      if (is_named(cupti::driver_api) && starts_with(name, "cu")) {
+        driver[id] = profile_of(name);
+        driver[id].name = defined.text(plain_name(name));
+        driver[id].familiar_name = defined.text(runtime_name(plain_name(name)));
+        names[id] = name;
+      }
+      if (with_runtime && is_named(cupti::runtime_api) && contains(name, "cuda")) {
+        runtime[id].exists = true;
+        runtime[id].name = defined.text(plain_name(name));
+      }
+    }
+  }
+
+  /// Marks the work of the driver calls whose names hold `part` as having no records.
+  void mark_unrecorded(std::string_view part) {
+    for (std::uint32_t id = 1; id < size; ++id) {
+      if (driver[id].flags != 0 && contains(names[id], part)) driver[id].flags |= flag::unrecorded;
+    }
+  }
+
+  std::array<call_profile, size> driver{}, runtime{};
+  std::array<std::string_view, size> names{};  ///< of the driver's; CUPTI keeps the text
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,89 @@
+// Hands each of CUPTI's callbacks to the watcher that it concerns.
+#pragma once
+
+#include <atomic>
+
+#include "../../threads/thread_registry.hpp"
+#include "api_timer.hpp"
+#include "call_table.hpp"
+#include "resource_watcher.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// How far tracing has come.
+enum class trace_stage : std::uint8_t {
+  absent,      ///< never subscribed
+  subscribed,  ///< waiting for the program to initialise CUDA
+  tracing,
+  refused,  ///< tracing could not be switched on
+  ended,    ///< by a fatal error, a fork or the exit
+};
+
+/// `Tracer` owns the stage, and has `begin`, `on_work_after_end` and `on_fatal_error`.
+template <class Tracer>
+class callback_dispatcher {
+ public:
+  callback_dispatcher(Tracer& tracer, thread_registry& threads, api_call_watcher& calls,
+                      resource_watcher& resources)
+      : tracer_{tracer}, threads_{threads}, calls_{calls}, resources_{resources} {}
+
+  static void on_callback(void* self, cupti::domain domain, std::uint32_t id, const void* data) {
+    auto& owner = *static_cast<callback_dispatcher*>(self);
+    thread_state* me = owner.threads_.current();
+    if (me == nullptr || (me->in_own_call && domain != cupti::state)) return;
+    me->log.guarded([&] {
+      if (domain == cupti::driver_api && id < call_table::size) {
+        owner.on_driver_call(*me, id, *static_cast<const cupti::api_call*>(data));
+      } else {
+        owner.on_other(*me, domain, id, data);
+      }
+    });
+  }
+
+  call_table table;
+  api_timer timer;
+  std::atomic<bool> notes_launches{true};  ///< false for the cheap part of a pause
+
+ private:
+  void on_driver_call(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
+    const call_profile& profile = table.driver[id];
+    if (call.is_exit != 0) {
+      if (std::exchange(me.entered_call, 0) != id) return;
+      calls_.leave_driver(me, profile, call);
+      if (timer.is_on()) timer.after_driver_call(me, profile, static_cast<tick>(*call.memo));
+      return;
+    }
+    trace_stage stage = tracer_.stage();
+    if (stage == trace_stage::subscribed && (call.context != nullptr || cuda_initialized_)) {
+      tracer_.begin(me);
+      stage = tracer_.stage();  // after a refusal, this call must not wait for a record
+    }
+    if (stage == trace_stage::ended && profile.flags != 0) tracer_.on_work_after_end(me);
+    if (stage > trace_stage::tracing && profile.role < call_role::stream_create) return;
+    if (profile.role < call_role::initialize && !notes_launches.load(std::memory_order_relaxed))
+      return;
+    calls_.enter_driver(me, profile, call);
+    me.entered_call = id;
+  }
+
+  [[gnu::noinline]] void on_other(thread_state& me, cupti::domain domain, std::uint32_t id,
+                                  const void* data) {
+    if (domain == cupti::runtime_api && id < call_table::size) {
+      api_timer::on_runtime_call(me, table.runtime[id], *static_cast<const cupti::api_call*>(data));
+    } else if (domain == cupti::resource && id == cupti::cuda_initialized) {
+      cuda_initialized_ = true;
+    } else if (domain == cupti::resource) {
+      resources_.on_resource(me, id, *static_cast<const cupti::resource_data*>(data));
+    } else if (domain == cupti::state && id == cupti::fatal_error) {
+      tracer_.on_fatal_error(me, static_cast<const cupti::state_data*>(data)->message);
+    }
+  }
+
+  Tracer& tracer_;
+  thread_registry& threads_;
+  api_call_watcher& calls_;
+  resource_watcher& resources_;
+  std::atomic<bool> cuda_initialized_{false};
+};
+
+BUSYTIME_END_DETAIL

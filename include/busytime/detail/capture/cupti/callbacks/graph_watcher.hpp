@@ -1,0 +1,117 @@
+// Notes how graphs are built, cloned, instantiated and destroyed, from CUPTI's resource callbacks.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+
+#include "../../threads/thread_state.hpp"
+#include "../kernels/kernel_names.hpp"
+#include "../library/cupti_api.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class graph_watcher {
+ public:
+  graph_watcher(const driver_api& driver, const cupti_api& api, kernel_names& names)
+      : driver_{driver}, api_{api}, names_{names} {}
+
+  void on_resource(thread_state& me, std::uint32_t event, const cupti::graph_data& data) {
+    switch (event) {
+      case cupti::graph_created:
+        return me.write(note_kind::graph_created, stamp(), graph_id(data.graph));
+      case cupti::graph_destroyed: return destroy_graph(me, graph_id(data.graph));
+      case cupti::node_created: return create_node(me, data);
+      case cupti::node_destroyed: return me.new_nodes.remove(data.node);
+      case cupti::node_cloned:
+        return clone_node(me, node_id(data.node), node_id(data.original_node));
+      case cupti::edge_created:
+        return me.write(note_kind::edge, stamp(), node_id(data.node), node_id(data.dependency));
+      default: return;
+    }
+  }
+
+  void update(thread_state& me, void* executable, void* source) const {
+    me.write(note_kind::graph_updated, stamp(), executable_id(executable), graph_id(source));
+    edit(executable, true);
+  }
+
+  /// `target` is an executable graph or a node, one of whose kernels may have been replaced.
+  void edit(void* target, bool is_executable) const {
+    if (!names_.records_may_be_stale()) return;
+    names_.forget_graph(is_executable ? executable_id(target) : high_half(node_id(target)));
+  }
+
+  /// After the API call that made a kernel node; `symbol` is null unless that was a launch.
+  void name_new_node(thread_state& me, const char* symbol) const {
+    if (symbol == nullptr && driver_.get_kernel_name != nullptr) {
+      const own_calls ours{me};
+      cu::kernel_node_parameters node{};
+      if (driver_.get_kernel_node_parameters(me.made_node, &node) != cu::success) return;
+      node.kernel != nullptr ? driver_.get_kernel_name(&symbol, node.kernel)
+                             : driver_.get_function_name(&symbol, node.function);
+    }
+    if (symbol != nullptr) names_.name_node(node_id(me.made_node), symbol);
+  }
+
+  [[nodiscard]] std::uint32_t executable_id(void* executable) const {
+    std::uint32_t id = 0;
+    if (executable == nullptr || api_.get_executable_id(executable, &id) != cupti::success)
+      return none;
+    return id;
+  }
+
+  /// Whether the graph may hold a conditional node. A wrong yes costs only an event pair.
+  [[nodiscard]] bool may_have_bodies(std::uint32_t id) const {
+    return with_bodies_[id % with_bodies_.size()].load(std::memory_order_relaxed) != 0;
+  }
+
+  std::atomic<bool> conditionals_in_use{false};
+
+ private:
+  [[nodiscard]] std::uint32_t graph_id(void* graph) const {
+    std::uint32_t id = 0;
+    if (graph != nullptr) api_.get_graph_id(graph, &id);
+    return id;
+  }
+
+  [[nodiscard]] std::uint64_t node_id(void* node) const {
+    std::uint64_t id = 0;
+    if (node != nullptr) api_.get_node_id(node, &id);
+    return id;
+  }
+
+  void create_node(thread_state& me, const cupti::graph_data& data) const {
+    const std::uint64_t id = node_id(data.node);
+    me.made_node = data.node;
+    me.made_kernel_node = data.node_type == cupti::kernel_node;
+    me.write(note_kind::node_created, stamp(), id);
+    if (me.instantiating) me.new_nodes.add(data.node, id);
+  }
+
+  void clone_node(thread_state& me, std::uint64_t id, std::uint64_t original) const {
+    me.made_kernel_node = false;
+    me.write(note_kind::node_cloned, stamp(), id, original);
+    if (names_.records_may_be_stale()) names_.copy_node(id, original);
+  }
+
+  /// Instantiation moves the nodes of a child graph or conditional body into its parent, under new
+  /// ids and without a callback, and then destroys the emptied graph.
+  void destroy_graph(thread_state& me, std::uint32_t id) {
+    me.new_nodes.extract(id, [&](void* node, std::uint64_t former) {
+      const std::uint64_t moved = node_id(node);
+      if (high_half(moved) == id) return;
+      me.new_nodes.add(node, moved);
+      me.write(note_kind::node_inlined, stamp(), moved, former);
+      if (names_.records_may_be_stale()) names_.copy_node(moved, former);
+      if (conditionals_in_use) with_bodies_[high_half(moved) % with_bodies_.size()] = 1;
+    });
+    me.write(note_kind::graph_destroyed, stamp(), id);
+  }
+
+  const driver_api& driver_;
+  const cupti_api& api_;
+  kernel_names& names_;
+  std::array<std::atomic<std::uint8_t>, 4096> with_bodies_{};
+};
+
+BUSYTIME_END_DETAIL

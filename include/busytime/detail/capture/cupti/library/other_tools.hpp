@@ -1,0 +1,25 @@
+// Tells when CUPTI belongs to another tool.
+#pragma once
+
+#include <string>
+
+#include "../../../os/process.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// What CUDA_INJECTION64_PATH names while busytime waits for cuInit; see engine/start/starter.hpp.
+inline constexpr const char* init_hook_name = "libbusytime-init-hook.so";
+
+/// The profiler or debugger that this process runs under, if any. Asking CUPTI is not enough:
+/// before CUDA is initialised it would let us in, and the tool would then get nothing.
+inline std::string other_tool() {
+  const std::string injected = environment("CUDA_INJECTION64_PATH");
+  if (!environment("NSYS_PROFILING_SESSION_ID").empty()) return "Nsight Systems";
+  if (!environment("NV_SANITIZER_INJECTION_PORT_BASE").empty()) return "compute-sanitizer";
+  if (!environment("NV_NSIGHT_INJECTION_PORT_BASE").empty()) return "Nsight Compute (ncu)";
+  if (debugger_name().rfind("cuda-gdb", 0) == 0) return "cuda-gdb";
+  const bool ours = injected == init_hook_name || injected == environment("BUSYTIME_RUN_LIBRARY");
+  return ours ? "" : injected;
+}
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,49 @@
+// What each CUPTI release can't do. docs/limits.md has the same table for users.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "../../../../version.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+namespace cupti {
+
+enum limitation : unsigned {
+  /// Kernels in the body of a conditional graph node get no records.
+  no_conditional_bodies = 1U << 0U,
+  /// Buffers per thread are not safe, so one thread's unfinished work holds back all records.
+  shared_buffers = 1U << 1U,
+  /// Some 350,000 graph nodes crash the process unless the GPU writes its timestamps to pinned host
+  /// memory. That setting misses the contexts that exist when CUPTI is first called.
+  needs_pinned_memory = 1U << 2U,
+};
+
+struct release {
+  std::uint32_t first, last;  ///< values of cuptiGetVersion
+  unsigned limitations;
+
+  [[nodiscard]] constexpr bool has(limitation which) const { return (limitations & which) != 0; }
+};
+
+inline constexpr std::array<release, 6> releases{{
+    {22, 23, no_conditional_bodies | shared_buffers},  // 12.4 and 12.5
+    {24, 25, shared_buffers},                          // 12.6
+    {26, 26, 0},                                       // 12.8
+    {27, 99, needs_pinned_memory},                     // 12.9
+    {130000, 130000, needs_pinned_memory},             // 13.0.48
+    {130001, 139999, 0},                               // 13.0 Update 1 and later
+}};
+
+/// Null for a version whose records may have another layout.
+constexpr const release* release_of(std::uint32_t version) {
+  for (const release& each : releases) {
+    if (version >= each.first && version <= each.last) return &each;
+  }
+  return nullptr;
+}
+
+}  // namespace cupti
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,105 @@
+// Finds the best CUPTI that this machine has.
+#pragma once
+
+#include <glob.h>
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "../../../base/strings.hpp"
+#include "../../../os/process.hpp"
+#include "cupti_api.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// The toolkit's folder, as CMake found it. Weak, so that it exists if any file of the module was
+/// given the macro, in whatever link order.
+[[gnu::weak, gnu::visibility("hidden")]] extern const char linked_cupti_folder[];
+#ifdef BUSYTIME_CUPTI_DIR
+const char linked_cupti_folder[] = BUSYTIME_CUPTI_DIR;  // NOLINT(misc-definitions-in-headers)
+#endif
+
+/// The folders in which pip keeps CUPTI, under those of `prefixes` and PYTHONPATH.
+inline std::vector<std::string> pip_folders(const std::vector<std::string>& prefixes) {
+  std::vector<std::string> patterns, folders;
+  for (const std::string& prefix : prefixes) {
+    if (!prefix.empty()) patterns.push_back(prefix + "/lib/python3*/*-packages");
+  }
+  const std::string path = environment("PYTHONPATH");
+  for (std::size_t from = 0, to = 0; from < path.size(); from = to + 1) {
+    to = std::min(path.find(':', from), path.size());
+    if (path[from] == '/') patterns.push_back(path.substr(from, to - from));
+  }
+  for (const std::string& packages : patterns) {
+    glob_t found{};
+    ::glob((packages + "/nvidia/{cu13,cuda_cupti}/lib/").c_str(), GLOB_BRACE, nullptr, &found);
+    folders.insert(folders.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    ::globfree(&found);
+  }
+  return folders;
+}
+
+/// Each with its final slash. The first is empty, which stands for the loader's path.
+inline std::vector<std::string> cupti_folders() {
+  std::vector<std::string> folders{""};
+  const char* const linked = if_linked(&linked_cupti_folder[0]);
+  if (linked != nullptr) folders.push_back(std::string{linked} + '/');
+  const std::string conda = environment("CONDA_PREFIX");
+  for (const std::string& root : {environment("CUDA_HOME"), environment("CUDA_PATH"), conda,
+                                  std::string{"/usr/local/cuda"}}) {
+    if (root.empty()) continue;
+    for (const char* inside : {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"}) {
+      folders.push_back(root + inside);
+    }
+  }
+  const std::string program = link_target("/proc/self/exe");
+  const std::string home = environment("HOME");
+  const std::size_t bin = program.rfind("/bin/");
+  for (std::string& folder : pip_folders({environment("VIRTUAL_ENV"), conda,
+                                          bin != std::string::npos ? program.substr(0, bin) : "",
+                                          home.empty() ? "" : home + "/.local", "/usr/local"})) {
+    folders.push_back(std::move(folder));
+  }
+  return folders;
+}
+
+/// The first CUPTI without limitations, or else the newest. A copy that is loaded already is the
+/// only choice, as two do not work in one process.
+inline std::string search_for_cupti(cupti_api& best, int driver_version) {
+  constexpr int driver_13 = 13000;
+  std::vector<std::string> names{"libcupti.so.13", "libcupti.so.12"};
+  for (const std::string& name : names) {
+    if (const library loaded = library::already_loaded(name)) return best.bind(loaded);
+  }
+  if (driver_version < driver_13) names.erase(names.begin());
+
+  std::string places = "the loader's path", refusals;
+  for (const std::string& folder : cupti_folders()) {
+    for (const std::string& name : names) {
+      const library file = library::open(folder + name);
+      if (!file) continue;
+      cupti_api found{};
+      const std::string why = found.bind(file);
+      if (!why.empty()) add_reason(refusals, concat({folder, name, ": ", why}));
+      if (why.empty() && (found.version > best.version || found.release->limitations == 0)) {
+        std::swap(best, found);
+      }
+      found.file.close();
+      if (best.file && best.release->limitations == 0) return {};
+    }
+    if (!folder.empty() && ::access(folder.c_str(), F_OK) == 0) places += ", " + folder;
+  }
+  if (best.file) return {};
+  if (!refusals.empty()) return refusals + "; set BUSYTIME_CUPTI to the path of another";
+  return names.front() + " was not found in " + places + "; set BUSYTIME_CUPTI to its path";
+}
+
+/// Loads the library at `chosen`, or searches if that is empty. Returns why it failed, or nothing.
+inline std::string load_cupti(cupti_api& api, const std::string& chosen, int driver_version) {
+  if (chosen.empty()) return search_for_cupti(api, driver_version);
+  const library file = library::open(chosen);
+  if (file) return api.bind(file);
+  return "CUPTI could not be loaded from " + chosen + " (" + library::last_error() + ')';
+}
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,99 @@
+// What went wrong, on its way to the report.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <exception>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "../base/mutex.hpp"
+#include "../base/strings.hpp"
+#include "../base/warnings.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// Safe on any thread.
+class diagnostics {
+ public:
+  void warn(const std::string& text) {
+    const lock held{mutex_};
+    warnings_.add(text);
+  }
+
+  /// For exit handlers, which a signal handler may have called in the middle of busytime.
+  void warn_unless_locked(const char* text) {
+    if (lock::held_by_thread == 0) warn(text);
+  }
+
+  void warn_of_limit(std::atomic<bool>& warned, std::size_t most, const char* what) {
+    if (!is_first(warned)) return;
+    const lock held{mutex_};
+    warnings_.limit_reached(most, what);
+  }
+
+  /// Makes reports incomplete until the next reset.
+  void report_loss(const std::string& why) {
+    const lock held{mutex_};
+    losses_.add(why);
+  }
+
+  /// These two make reports and tickets incomplete for good.
+  void out_of_memory() noexcept { out_of_memory_ = true; }
+  void internal_error(const char* what) noexcept {
+    if (!is_first(failing_)) return;
+    std::snprintf(error_.data(), error_.size(), "busytime had an internal error: %s", what);
+    failed_ = true;
+  }
+
+  void reset() {
+    const lock held{mutex_};
+    losses_ = {};
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings() const {
+    const lock held{mutex_};
+    return warnings_.texts();
+  }
+
+  /// Empty if there was none.
+  [[nodiscard]] std::string fault() const {
+    std::string why = out_of_memory_ ? "busytime ran out of memory" : "";
+    if (failed_) add_reason(why, error_.data());
+    return why;
+  }
+
+  /// Why a report is incomplete, the fault included; empty if it is not.
+  [[nodiscard]] std::string losses() const {
+    std::string why = fault();
+    const lock held{mutex_};
+    for (const std::string& each : losses_.texts()) add_reason(why, each);
+    return why;
+  }
+
+  /// Runs `work`, and keeps any exception from the program.
+  template <class Work>
+  void guarded(Work work) noexcept {
+#ifdef __cpp_exceptions
+    try {
+      work();
+    } catch (const std::bad_alloc&) {
+      out_of_memory();
+    } catch (const std::exception& error) {
+      internal_error(error.what());
+    }
+#else
+    work();
+#endif
+  }
+
+ private:
+  mutable mutex mutex_{lock_rank::leaf};
+  warning_list warnings_, losses_;
+  std::atomic<bool> out_of_memory_{false}, failing_{false}, failed_{false};
+  std::array<char, 256> error_{};
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,51 @@
+// Waits for records and events, by polling.
+#pragma once
+
+#include <algorithm>
+
+#include "../feed.hpp"
+#include "../settings.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class waiter {
+ public:
+  waiter(capture& source, feed& feeder, const live_settings& settings)
+      : source_{source}, feed_{feeder}, settings_{settings} {}
+
+  /// Polls without sleeping at first, as a sleep would add to a short wait's latency. A negative
+  /// `timeout_ms` stands for the one in the settings.
+  template <class Done>
+  void until(double timeout_ms, Done done) const {
+    constexpr double longest_ms = 1e12;
+    constexpr nanoseconds between_polls = 20 * microsecond, eager = 200 * millisecond;
+    const nanoseconds began = now();
+    const double asked_ms = timeout_ms < 0 ? settings_.timeout_ms.load() : timeout_ms;
+    const double limit_ms = asked_ms > 0 && !source_.left_cuda ? std::min(asked_ms, longest_ms) : 0;
+    const nanoseconds deadline = began + static_cast<nanoseconds>(limit_ms * millisecond);
+    for (nanoseconds time = began; !done() && now() < deadline; time = now()) {
+      if (time - began > eager) sleep_for(std::min((time - began) / 2000, millisecond));
+      while (now() < time + between_polls) yield();
+    }
+  }
+
+  /// Waits for the records and events of what was launched so far.
+  void for_all_work(thread_state& me, double timeout_ms) const {
+    const tick asked = stamp();
+    const nanoseconds began = now() + microsecond;  // notes' times are interpolated
+    until(timeout_ms, [&] {
+      source_.events.read_all(me);
+      const bool events_read = !source_.events.has_unread(asked);
+      source_.cupti.activity.flush(me);
+      feed_.pump(me);
+      return events_read && feed_.pending(began) == 0;
+    });
+  }
+
+ private:
+  capture& source_;
+  feed& feed_;
+  const live_settings& settings_;
+};
+
+BUSYTIME_END_DETAIL

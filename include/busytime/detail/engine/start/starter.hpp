@@ -1,0 +1,167 @@
+// Starts the engine, at the first scope or at `start`, and prepares CUPTI before that.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+#include "../../os/virtual_library.hpp"
+#include "../engine.hpp"
+#include "start_state.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+namespace starter {
+
+inline start_state state;
+/// Loading the driver can load busytime-run's library, which asks for a start in its turn.
+inline thread_local bool is_starting = false;
+/// A thread went on without the engine, as another's start did not end in time.
+inline std::atomic<bool> missed_scopes{false};
+
+/// The CUPTI that `prepare` has initialised. Guarded by the claim on `state`.
+struct prepared_cupti {
+  cupti_api api;
+  std::int64_t process;
+};
+inline prepared_cupti prepared{};
+
+/// False if `work` throws.
+template <class Work>
+bool completes(Work work) noexcept {
+#ifdef __cpp_exceptions
+  try {
+    work();
+  } catch (const std::exception&) {
+    return false;
+  }
+#else
+  work();
+#endif
+  return true;
+}
+
+/// Runs `work` as the thread that starts. An exception leaves busytime off.
+template <class Work>
+void as_starter(Work work) noexcept {
+  if (std::exchange(is_starting, true)) return;
+  const errno_guard keep;
+  bool claimed = false;
+  if (!completes([&] { work(claimed); }) && (claimed || state.claim(0) == phase::unstarted)) {
+    state.release(phase::off);
+  }
+  is_starting = false;
+}
+
+inline void remove_init_hook() {
+  if (environment("CUDA_INJECTION64_PATH") == init_hook_name)
+    unset_environment("CUDA_INJECTION64_PATH");
+}
+
+/// Has CUPTI set itself up, by the environment's settings, so that no scope will have to.
+inline void prepare(bool inside_cuinit) noexcept {
+  as_starter([inside_cuinit](bool& claimed) {
+    remove_init_hook();
+    const options settings = settings_reader{{}}.values;
+    if (state.get() != phase::unstarted || settings.mode != mode::on) return;
+    const cuda_libraries loaded{settings};
+    if (!loaded.untraced.empty() || loaded.is_too_late(inside_cuinit)) return;
+    claimed = state.claim(0) == phase::unstarted;
+    if (!claimed) return;
+    std::optional<relaxed_capture_mode> relaxed;
+    if (!inside_cuinit) relaxed.emplace(loaded.driver);
+    if (loaded.initialize_cupti()) prepared = {loaded.api, process_id()};
+    state.release(phase::unstarted);
+  });
+}
+
+/// When the engine's module is loaded. CUPTI is not loaded yet, as `start` may still switch it off
+/// or name another, and only one can ever work in a process. So the driver is asked to call back
+/// from cuInit, which is the last moment before a context can exist.
+inline void arrange_to_prepare() noexcept {
+  bool cuda_is_up = false;
+  as_starter([&cuda_is_up](bool& /*claimed*/) {
+    if (state.get() != phase::unstarted || settings_reader{{}}.values.mode != mode::on ||
+        !other_tool().empty() || !environment("BUSYTIME_RUN_LIBRARY").empty()) {
+      return;
+    }
+    driver_api driver{};
+    cuda_is_up =
+        library::already_loaded("libcuda.so.1") && driver.load().empty() && driver.is_initialized();
+    int (*const hook)() = [] {
+      prepare(true);
+      return 1;
+    };
+    if (!cuda_is_up && load_virtual_library(init_hook_name, "InitializeInjection",
+                                            reinterpret_cast<std::uintptr_t>(hook))) {
+      set_environment("CUDA_INJECTION64_PATH", init_hook_name);
+    }
+  });
+  if (cuda_is_up) prepare(false);
+}
+
+/// Settles which CUPTI is used, if any. Returns what the caller of `start` should know.
+inline std::string choose_cupti(cuda_libraries& loaded, bool inside_cuinit) {
+  if (!loaded.untraced.empty()) return {};
+  if (!prepared.api.file) {
+    if (!loaded.is_too_late(inside_cuinit)) return {};
+    loaded.untraced =
+        "CUPTI 12.9 and 13.0.48 are not safe to start after a context exists: load the library "
+        "that includes busytime.hpp before the first CUDA call, or use another CUPTI";
+    return {};
+  }
+  if (prepared.process != process_id()) loaded.untraced = tracer::lost_in_fork;
+  if (std::exchange(loaded.api, prepared.api).file == prepared.api.file) return {};
+  return "the CUPTI that was named is not used, as CUDA has started with another: name it before "
+         "the first CUDA call";
+}
+
+inline void start_engine(const settings_reader& settings, cuda_libraries& loaded, status& result) {
+  for (const std::string& problem : settings.problems) {
+    if (starts_with(problem, "BUSYTIME")) complain(problem);
+  }
+  // busytime-run starts the engine from the driver's injection, or earlier.
+  const bool inside_cuinit = !environment("CUDA_INJECTION64_PATH").empty();
+  const std::string remark = choose_cupti(loaded, inside_cuinit);
+  engine::instance = new engine{settings.values, loaded};
+  diagnostics& log = engine::instance->source.log;
+  for (const std::string& problem : settings.problems) log.warn(problem);
+  if (!remark.empty()) log.warn(remark);
+  add_reason(result.error, remark);
+  engine::instance->start(loaded.untraced, inside_cuinit);
+}
+
+inline status start(const options& chosen) noexcept {
+  status result;
+  as_starter([&](bool& claimed) {
+    const settings_reader settings{chosen};
+    const bool off = settings.values.mode == mode::off;
+    for (const std::string& problem : settings.problems) add_reason(result.error, problem);
+    std::optional<cuda_libraries> loaded;
+    if (!off && state.get() <= phase::claimed) loaded.emplace(settings.values);
+    // After one wait in vain, the thread that waited may open many more scopes.
+    const phase found = state.claim(missed_scopes ? 0 : 2 * second);
+    claimed = found == phase::unstarted;
+    if (claimed) {
+      remove_init_hook();
+      if (!off) start_engine(settings, *loaded, result);
+      state.release(off ? phase::off : phase::running);
+      if (off || !missed_scopes) return;
+      return engine::instance->source.log.report_loss(
+          "scopes that were opened while another thread was starting busytime are missing");
+    }
+    if (found == phase::claimed) {
+      missed_scopes = true;
+      return add_reason(result.error, "another thread is still starting busytime");
+    }
+    if (found == phase::running) engine::instance->settings.change(settings.values);
+    if (found == phase::running ? !engine::instance->settings.can_serve(settings.values) : !off) {
+      add_reason(result.error, "busytime has started already: only report and timeout can change");
+    }
+  });
+  return result;
+}
+
+}  // namespace starter
+
+BUSYTIME_END_DETAIL
