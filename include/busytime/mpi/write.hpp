@@ -5,8 +5,8 @@
 #include <cstring>
 #include <string>
 
-#include "../detail/formats/json_writer.hpp"
-#include "../detail/formats/text_layout.hpp"
+#include "../detail/formats/json/writer.hpp"
+#include "../detail/formats/text/layout.hpp"
 #include "../detail/mpi/figures.hpp"
 #include "../detail/os/file.hpp"
 #include "job_report.hpp"

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "../base/unicode.hpp"
-#include "rounding.hpp"
+#include "values/rounding.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "json_writer.hpp"
-#include "kernel_name.hpp"
+#include "json/writer.hpp"
+#include "values/kernel_name.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -11,9 +11,9 @@
 #include "../../status.hpp"
 #include "../os/file.hpp"
 #include "csv.hpp"
-#include "html.hpp"
-#include "json.hpp"
-#include "text.hpp"
+#include "html/report.hpp"
+#include "json/report.hpp"
+#include "text/report.hpp"
 #include "trace.hpp"
 
 BUSYTIME_BEGIN_DETAIL

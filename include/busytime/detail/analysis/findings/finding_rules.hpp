@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "../../base/unicode.hpp"
-#include "../../formats/kernel_name.hpp"
+#include "../../formats/values/kernel_name.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "json_writer.hpp"
-#include "kernel_name.hpp"
+#include "../values/kernel_name.hpp"
+#include "writer.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

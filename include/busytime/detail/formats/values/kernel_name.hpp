@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "words.hpp"
+#include "numbers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

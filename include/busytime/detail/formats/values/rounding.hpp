@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "words.hpp"
+#include "numbers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "../../report/report.hpp"
-#include "../base/strings.hpp"
+#include "../../../report/report.hpp"
+#include "../../base/strings.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

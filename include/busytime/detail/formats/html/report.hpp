@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "html_script.hpp"
-#include "json.hpp"
-#include "text.hpp"
+#include "../json/report.hpp"
+#include "../text/report.hpp"
+#include "script.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

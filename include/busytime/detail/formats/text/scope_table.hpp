@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "kernel_name.hpp"
-#include "rounding.hpp"
-#include "text_layout.hpp"
+#include "../values/kernel_name.hpp"
+#include "../values/rounding.hpp"
+#include "layout.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -2,7 +2,7 @@
 // cannot become any.
 #pragma once
 
-#include "../../version.hpp"
+#include "../../../version.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "text_summaries.hpp"
+#include "summaries.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "text_scopes.hpp"
+#include "scope_table.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

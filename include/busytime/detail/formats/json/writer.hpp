@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "../base/unicode.hpp"
-#include "rounding.hpp"
+#include "../../base/unicode.hpp"
+#include "../values/rounding.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

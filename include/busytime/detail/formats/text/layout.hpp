@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "../base/unicode.hpp"
-#include "words.hpp"
+#include "../../base/unicode.hpp"
+#include "../values/numbers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
