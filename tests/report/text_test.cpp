@@ -86,7 +86,7 @@ TEST_CASE("times have three digits and the unit that suits them") {
                                                                  {1292, "1.29 s"},
                                                                  {-0.05, "-50.0 us"},
                                                                  {604800000, "604800 s"}}));
-  CHECK(output::time_text(ms(time)).text == text);
+  CHECK(output::time_text(ms(time)) == text);
 }
 
 TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {

@@ -1,12 +1,14 @@
 // A job's report as text and JSON. docs/mpi.md describes both.
 #pragma once
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <string>
 
 #include "../detail/formats/json/writer.hpp"
 #include "../detail/formats/text/layout.hpp"
+#include "../detail/formats/values/units.hpp"
 #include "../detail/mpi/figures.hpp"
 #include "../detail/os/file.hpp"
 #include "job_report.hpp"
@@ -34,9 +36,9 @@ inline void put_job_header(std::string& out, const mpi::job_report& job) {
 
 inline void put_job_row(text_table& table, const mpi::job_row& row) {
   const std::size_t depth = row.path.empty() ? 0 : row.path.size() - 1;
-  const std::string label =
-      std::string(2 * (depth < 16 ? depth : 16), ' ') + (row.path.empty() ? "" : row.path.back());
-  const word calls = decimal(nearest(row.calls.mean));
+  const std::string label = std::string(2 * std::min<std::size_t>(depth, 16), ' ') +
+                            (row.path.empty() ? "" : row.path.back());
+  const std::string calls = decimal(nearest(row.calls.mean));
   if (!row.balance) {
     return table.row(label, {decimal(row.ranks), calls, "n/a", "n/a", "n/a", "n/a", "n/a", "n/a"});
   }

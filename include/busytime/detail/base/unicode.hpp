@@ -11,7 +11,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 struct character {
-  char32_t code;     ///< the byte itself where not valid
+  char32_t code;     ///< the byte itself, if the sequence is not valid
   std::size_t size;  ///< in bytes
   bool valid;
 };
@@ -38,8 +38,8 @@ struct code_range {
   char32_t first, last;
 };
 
-/// `ranges` ascend.
-BUSYTIME_COLD bool among(char32_t code, std::initializer_list<code_range> ranges) {
+/// `ranges` must be in ascending order.
+BUSYTIME_COLD bool in_ranges(char32_t code, std::initializer_list<code_range> ranges) {
   for (const code_range& range : ranges) {
     if (code <= range.last) return code >= range.first;
   }
@@ -50,22 +50,22 @@ BUSYTIME_COLD bool among(char32_t code, std::initializer_list<code_range> ranges
 BUSYTIME_COLD bool is_control(char32_t code) {
   if (code < 0x7f) return code < 0x20;
   // clang-format off
-  return among(code, {{0x7f, 0x9f}, {0x61c, 0x61c}, {0x200b, 0x200b}, {0x200e, 0x200f},
+  return in_ranges(code, {{0x7f, 0x9f}, {0x61c, 0x61c}, {0x200b, 0x200b}, {0x200e, 0x200f},
                       {0x2028, 0x202e}, {0x2060, 0x206f}, {0xfeff, 0xfeff}, {0xfff9, 0xfffb},
                       {0xfffe, 0xffff}});
   // clang-format on
 }
 
-/// Terminal columns. wcwidth would depend on the program's locale. Where this errs it errs high,
-/// which costs alignment but never overruns a line.
+/// Terminal columns. wcwidth would depend on the program's locale. When in doubt this counts too
+/// many, which can misalign a line but never makes it too long.
 BUSYTIME_COLD std::size_t columns_of(char32_t code) {
   if (code < 0x300) return 1;
   // clang-format off
-  if (among(code, {{0x300, 0x36f}, {0x483, 0x489}, {0x591, 0x5bd}, {0x610, 0x61a}, {0x64b, 0x65f},
+  if (in_ranges(code, {{0x300, 0x36f}, {0x483, 0x489}, {0x591, 0x5bd}, {0x610, 0x61a}, {0x64b, 0x65f},
                    {0x941, 0x948}, {0x94d, 0x94d}, {0xe31, 0xe31}, {0xe34, 0xe3a}, {0xe47, 0xe4e},
                    {0x1ab0, 0x1aff}, {0x1dc0, 0x1dff}, {0x200c, 0x200d}, {0x20d0, 0x20ff},
                    {0x3099, 0x309a}, {0xfe00, 0xfe0f}, {0xfe20, 0xfe2f}})) return 0;
-  return among(code, {{0x1100, 0x115f}, {0x231a, 0x231b}, {0x2329, 0x232a}, {0x23e9, 0x23f3},
+  return in_ranges(code, {{0x1100, 0x115f}, {0x231a, 0x231b}, {0x2329, 0x232a}, {0x23e9, 0x23f3},
                       {0x25fd, 0x27bf}, {0x2b1b, 0x2b1c}, {0x2b50, 0x2b55}, {0x2e80, 0xa4cf},
                       {0xa960, 0xa97f}, {0xac00, 0xd7a3}, {0xf900, 0xfaff}, {0xfe10, 0xfe6f},
                       {0xff00, 0xff60}, {0xffe0, 0xffe6}, {0x16fe0, 0x1b2ff}, {0x1d300, 0x1d37f},
@@ -119,8 +119,8 @@ BUSYTIME_COLD std::string_view start_that_fits(std::string_view text, std::size_
   return text.substr(0, size);
 }
 
-/// `printable(text)`, less its middle if it is wider than `columns`: generated names tend to
-/// differ at their ends.
+/// `printable(text)`, shortened to `columns`. The middle is cut out, because generated names tend
+/// to differ at their ends.
 BUSYTIME_COLD std::string fitted(std::string_view text, std::size_t columns) {
   std::string whole = printable(text);
   const std::size_t width = width_of(whole);

@@ -7,7 +7,9 @@
 #include <string_view>
 
 #include "../base/unicode.hpp"
+#include "values/names.hpp"
 #include "values/rounding.hpp"
+#include "values/scope_paths.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -44,13 +46,13 @@ BUSYTIME_COLD void csv_text(std::string& out, std::string_view text) {
 }
 
 BUSYTIME_COLD void csv_ns(std::string& out, optional_ns time) {
-  put(out, {",", time ? decimal(*time) : word{}});
+  put(out, {",", time ? decimal(*time) : ""});
 }
 
 BUSYTIME_COLD void csv_causes(std::string& out, const std::optional<causes>& split,
                               optional_ns total) {
   if (!split) return put(out, {",,,,,"});
-  for (const std::int64_t part : split_ns(*split, total).of) csv_ns(out, part);
+  for (const std::int64_t part : split_ns(*split, total)) csv_ns(out, part);
 }
 
 BUSYTIME_COLD void csv_row(std::string& out, const report& result, const scope_row& row) {
@@ -77,7 +79,7 @@ BUSYTIME_COLD void csv_row(std::string& out, const report& result, const scope_r
   csv_causes(out, row.delay_causes, whole_ns_if(row.delay));
   out.push_back(',');
   csv_text(out, row.file);
-  put(out, {",", row.file.empty() ? word{} : decimal(row.line), ",", name_of(result.source), ",",
+  put(out, {",", row.file.empty() ? "" : decimal(row.line), ",", name_of(result.source), ",",
             result.complete ? "1" : "0", ",", count(result.sample), ",",
             result.recording ? "1" : "0", ","});
   csv_text(out, row.reason.empty() ? result.reason : row.reason);

@@ -1,15 +1,17 @@
 // The timeline in the Trace Event format, which Perfetto and chrome://tracing open.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "json/writer.hpp"
 #include "values/kernel_name.hpp"
+#include "values/names.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -43,27 +45,25 @@ class trace_writer {
     std::int64_t process, thread;
   };
 
-  /// A slice's place in the order of writing.
-  struct place {
-    std::int64_t group;  ///< a stream's operations, then its waits
-    std::int64_t time;   ///< an operation's start; a wait's end
-    std::int64_t index;
+  /// Slices are written in this order.
+  struct sort_key {
+    std::uint32_t stream;
+    bool is_wait;
+    std::int64_t time;  ///< an operation's start, or a wait's end
+    std::size_t index;  ///< into the timeline's slices
+
+    bool operator<(const sort_key& other) const {
+      return std::tie(stream, is_wait, time, index) <
+             std::tie(other.stream, other.is_wait, other.time, other.index);
+    }
   };
 
-  struct lane {
+  struct stream_track {
     track on;
     std::int64_t free_from;
   };
 
-  static int compare(const void* left, const void* right) {
-    const place& a = *static_cast<const place*>(left);
-    const place& b = *static_cast<const place*>(right);
-    if (a.group != b.group) return a.group < b.group ? -1 : 1;
-    if (a.time != b.time) return a.time < b.time ? -1 : 1;
-    return a.index < b.index ? -1 : 1;
-  }
-
-  /// Viewers keep `otherData` out of sight, so what a reader must know is here too.
+  /// Viewers do not show `otherData`, so the title repeats what a reader must know.
   [[nodiscard]] BUSYTIME_COLD std::string host_title() const {
     std::string title = concat({"host ", result_.host});
     if (result_.recording) title.append(" (a recording)");
@@ -89,11 +89,11 @@ class trace_writer {
   /// Leaves the event's arguments open.
   BUSYTIME_COLD void open_span(const char* category, std::string_view name, track on,
                                std::int64_t start, std::int64_t end, std::uint32_t scope) {
-    if (start < 0) start = 0;  // viewers drop what begins before the trace
+    start = std::max<std::int64_t>(start, 0);  // viewers drop what begins before the trace
     open_event("X", name, on);
     json_.text("cat", category);
     json_.literal("ts", decimal(start, 3));
-    json_.literal("dur", decimal(end > start ? end - start : 0, 3));
+    json_.literal("dur", decimal(std::max(start, end) - start, 3));
     json_.open("args", '{');
     if (scope < result_.scopes.size()) {
       json_.text("scope", printable(joined(result_.scopes[scope].path)));
@@ -151,7 +151,7 @@ class trace_writer {
   BUSYTIME_COLD track new_track(std::uint32_t stream, std::string_view suffix) {
     const stream_id unknown;
     const stream_id& id = stream < result_.streams.size() ? result_.streams[stream] : unknown;
-    // A device poses as a process, and a track as one of its threads.
+    // The format has only processes and threads: a device is a process, and a track a thread.
     const track on{host_ + 1 + id.device, next_track_++};
     std::string device = concat({"GPU ", decimal(id.device)});
     for (const device_row& row : result_.devices) {
@@ -163,25 +163,26 @@ class trace_writer {
   }
 
   /// Viewers drop slices that overlap on a track without nesting, so operations that overlap in one
-  /// stream spill into further lanes.
-  BUSYTIME_COLD void put_operations(const place* first, const place* last) {
-    std::vector<lane> lanes;
+  /// stream go on additional tracks.
+  BUSYTIME_COLD void put_operations(const sort_key* first, const sort_key* last) {
+    std::vector<stream_track> tracks;
     for (; first != last; ++first) {
       const slice& part = slice_at(*first);
       std::size_t i = 0;
-      while (i < lanes.size() && lanes[i].free_from > first->time) ++i;
-      if (i == lanes.size()) lanes.push_back({new_track(part.stream, i == 0 ? "" : " overlap"), 0});
-      lanes[i].free_from = whole_ns(part.end);
-      put_operation(part, lanes[i].on);
+      while (i < tracks.size() && tracks[i].free_from > first->time) ++i;
+      if (i == tracks.size())
+        tracks.push_back({new_track(part.stream, i == 0 ? "" : " overlap"), 0});
+      tracks[i].free_from = whole_ns(part.end);
+      put_operation(part, tracks[i].on);
     }
   }
 
-  /// Where the host runs ahead, many calls wait at once. Each is drawn from the end of the last.
-  BUSYTIME_COLD void put_waits(const place* first, const place* last) {
+  /// Where the host runs ahead, many calls wait at once. Each starts where the last one ended.
+  BUSYTIME_COLD void put_waits(const sort_key* first, const sort_key* last) {
     const track on = new_track(slice_at(*first).stream, " waits");
     for (std::int64_t free = 0; first != last; ++first) {
       const slice& part = slice_at(*first);
-      const std::int64_t start = whole_ns(part.start) > free ? whole_ns(part.start) : free;
+      const std::int64_t start = std::max(whole_ns(part.start), free);
       if (first->time <= start) continue;
       open_span("wait", name_of(part.cause), on, start, first->time, part.scope);
       json_.integer("whole_ns", first->time - whole_ns(part.start));
@@ -191,24 +192,23 @@ class trace_writer {
   }
 
   BUSYTIME_COLD void put_slices() {
-    std::vector<place> order;
-    std::int64_t index = 0;
+    std::vector<sort_key> order;
     for (const slice& part : result_.timeline->slices) {
-      const bool wait = part.kind == slice::type::wait;
-      order.push_back({std::int64_t{part.stream} * 2 + (wait ? 1 : 0),
-                       whole_ns(wait ? part.end : part.start), index++});
+      const bool is_wait = part.kind == slice::type::wait;
+      order.push_back(
+          {part.stream, is_wait, whole_ns(is_wait ? part.end : part.start), order.size()});
     }
-    if (order.empty()) return;
-    std::qsort(order.data(), order.size(), sizeof(place), compare);
-    const place* const end = order.data() + order.size();
-    for (const place *first = order.data(), *last = first; first != end; first = last) {
-      while (last != end && last->group == first->group) ++last;
-      first->group % 2 == 0 ? put_operations(first, last) : put_waits(first, last);
+    std::sort(order.begin(), order.end());
+    const sort_key* const end = order.data() + order.size();
+    for (const sort_key *first = order.data(), *last = first; first != end; first = last) {
+      while (last != end && last->stream == first->stream && last->is_wait == first->is_wait)
+        ++last;
+      first->is_wait ? put_waits(first, last) : put_operations(first, last);
     }
   }
 
-  [[nodiscard]] const slice& slice_at(const place& at) const {
-    return result_.timeline->slices[static_cast<std::size_t>(at.index)];
+  [[nodiscard]] const slice& slice_at(const sort_key& key) const {
+    return result_.timeline->slices[key.index];
   }
 
   json_writer json_;

@@ -1,6 +1,7 @@
 // When a row's figures amount to a finding. docs/reports.md lists the thresholds.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -8,6 +9,8 @@
 
 #include "../../base/unicode.hpp"
 #include "../../formats/values/kernel_name.hpp"
+#include "../../formats/values/names.hpp"
+#include "../../formats/values/units.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -24,12 +27,12 @@ struct yardstick {
   }
 
   /// The host cannot have cost the GPU more time than the GPU stood idle.
-  [[nodiscard]] double at_most_idle(double stake) const { return stake < idle ? stake : idle; }
-  [[nodiscard]] double at_most_busy(double stake) const { return stake < busy ? stake : busy; }
+  [[nodiscard]] double at_most_idle(double stake) const { return std::min(idle, stake); }
+  [[nodiscard]] double at_most_busy(double stake) const { return std::min(busy, stake); }
 };
 
 inline double ms(const std::optional<duration>& time) { return time ? time->count() : 0; }
-inline word ms_text(double time) { return time_text(duration{time}); }
+inline std::string ms_text(double time) { return time_text(duration{time}); }
 
 /// Rules fill in a finding, or leave its kind empty.
 BUSYTIME_COLD void state(finding& found, const char* kind, double stake, pieces evidence,

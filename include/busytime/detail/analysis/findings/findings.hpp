@@ -1,8 +1,10 @@
 // Picks the few findings that a report shows.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -19,12 +21,12 @@ BUSYTIME_COLD yardstick yardstick_for(const report& whole, const scope_row& row)
     bool used = row.devices.empty();
     for (const device_figures& own : row.devices) used |= own.id == device.id;
     if (!used) continue;
-    if (ms(device.busy) > most) most = ms(device.busy);
+    most = std::max(most, ms(device.busy));
     if (least < 0 || ms(device.busy) < least) least = ms(device.busy);
   }
   const double observed = whole.observed.count();
-  return {whole, most > ms(row.busy) ? most : ms(row.busy),
-          observed > 0 && least >= 0 ? observed - least : __builtin_inf()};
+  return {whole, std::max(ms(row.busy), most),
+          observed > 0 && least >= 0 ? observed - least : std::numeric_limits<double>::infinity()};
 }
 
 /// A null `row` stands for the whole program.
@@ -128,7 +130,7 @@ BUSYTIME_COLD void oversubscribed(std::vector<finding>& all, const report& whole
   }
   finding found;
   // Evictions happen while faults are served, so the two times overlap.
-  const duration stake = evicting > memory.gpu_fault_time ? evicting : memory.gpu_fault_time;
+  const duration stake = std::max(memory.gpu_fault_time, evicting);
   state(found, "oversubscribed", stake.count(),
         {"The GPU's memory is oversubscribed: ", count(memory.evictions, "eviction"), " moved ",
          bytes_text(bytes), " out in ", time_text(evicting), ", and page faults took ",

@@ -1,5 +1,5 @@
 // The script that draws the HTML report. It builds nodes and never parses markup, so a user's text
-// cannot become any.
+// cannot turn into HTML.
 #pragma once
 
 #include "../../../version.hpp"

@@ -1,6 +1,7 @@
 // JSON syntax: commas, indentation and escapes.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -76,11 +77,9 @@ class json_writer {
     value ? literal(key, decimal(*value)) : null(key);
   }
 
-  /// Six decimals; null if absent or not finite.
+  /// Null if absent or not finite.
   BUSYTIME_COLD void real(const char* key, std::optional<double> value) {
-    if (!value || __builtin_isfinite(*value) == 0) return null(key);
-    const bool large = *value > 1e9;
-    literal(key, large ? decimal(nearest(*value)) : decimal(nearest(*value * 1e6), 6));
+    value&& std::isfinite(*value) ? literal(key, real_text(*value)) : null(key);
   }
 
   BUSYTIME_COLD void time(const char* key, duration value) { integer(key, whole_ns(value)); }
@@ -89,7 +88,7 @@ class json_writer {
     integer(key, whole_ns_if(value));
   }
 
-  /// An array with an object for each row, whose members `put_members(writer, row)` writes.
+  /// An array with one object per row, whose members `put_members(writer, row)` writes.
   template <class Rows, class Members>
   void objects(const char* key, const Rows& rows, Members put_members) {
     open(key, '[');

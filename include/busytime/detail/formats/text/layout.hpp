@@ -1,26 +1,21 @@
 // Paragraphs and tables that fit a terminal.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "../../base/unicode.hpp"
-#include "../values/numbers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 inline constexpr std::size_t page_width = 100;
 
-/// Removes and returns what `text` holds before the first `end`, and removes that too.
-BUSYTIME_COLD std::string_view take(std::string_view& text, char end) {
-  const std::string_view part = text.substr(0, text.find(end));
-  text.remove_prefix(part.size() < text.size() ? part.size() + 1 : part.size());
-  return part;
-}
-
-/// Where to end a line of `text` of which `fits` bytes fit. A number stays with its unit.
+/// Where to break `text`, whose first `fits` bytes fit the line. A number stays with its unit.
 BUSYTIME_COLD std::size_t line_end(std::string_view text, std::size_t fits) {
   if (fits == text.size()) return fits;
   for (std::size_t end = fits; end > fits / 4; --end) {
@@ -43,77 +38,78 @@ BUSYTIME_COLD void put_paragraph(std::string& out, std::string_view lead, pieces
   }
 }
 
-/// A column of labels and up to 15 of right-aligned figures.
+/// A column of labels, followed by columns of right-aligned cells. Cell columns count from 0.
 class text_table {
  public:
-  /// The label is a user's text; the cells are printable and short.
-  BUSYTIME_COLD void row(std::string_view label, pieces cells) {
-    const std::string shown = fitted(label, page_width);
-    lines_.append(shown);
-    widen(0, width_of(shown));
-    std::size_t column = 0;
-    for (const std::string_view cell : cells) {
-      put(lines_, {"\t", cell});
-      widen(++column, cell.size());
+  /// The label may be any user's text. The cells must be short and printable ASCII.
+  BUSYTIME_COLD void row(std::string_view label, std::vector<std::string> cells) {
+    rows_.push_back({fitted(label, page_width), std::move(cells), {}});
+    const line& added = rows_.back();
+    label_width_ = std::max(label_width_, width_of(added.label));
+    widths_.resize(std::max(widths_.size(), added.cells.size()));
+    for (std::size_t i = 0; i < added.cells.size(); ++i) {
+      widths_[i] = std::max(widths_[i], added.cells[i].size());
     }
-    lines_.push_back('\n');
   }
 
-  /// A remark under the last row.
-  BUSYTIME_COLD void note(pieces parts) { put_paragraph(lines_, "    ", parts); }
+  /// Adds a paragraph under the last row.
+  BUSYTIME_COLD void note(pieces parts) { put_paragraph(rows_.back().notes, "    ", parts); }
 
-  /// Leaves out a column of figures; the first is 1.
+  /// Call it after the last row has been added.
   void hide(std::size_t column) { widths_[column] = 0; }
 
-  /// Leaves out a column if the labels need its room.
+  /// Hides a column if the labels need its room.
   BUSYTIME_COLD void hide_if_tight(std::size_t column) {
-    if (figures_width() + (widths_[0] < 24 ? widths_[0] : 24) > page_width) hide(column);
+    constexpr std::size_t reserved_for_labels = 24;
+    if (cells_width() + std::min(label_width_, reserved_for_labels) > page_width) hide(column);
   }
 
   /// A label too long for its column gets a line to itself.
   BUSYTIME_COLD void put_into(std::string& out) {
-    // Only absurd figures leave no room.
-    for (std::size_t last = max_columns - 1; figures_width() + 8 > page_width; --last) hide(last);
-    // Closer columns are worth it where they keep every row on one line.
-    const bool close =
-        figures_width() + widths_[0] > page_width && figures_width(1) + widths_[0] <= page_width;
-    const std::size_t gap = close ? 1 : 2;
-    const std::size_t room = page_width - figures_width(gap);
-    const std::size_t labels = widths_[0] < room ? widths_[0] : room;
-    for (std::string_view rest = lines_; !rest.empty(); out.push_back('\n')) {
-      std::string_view line = take(rest, '\n');
-      const std::string_view label = take(line, '\t');
-      out.append(label);
-      if (line.empty()) continue;
-      const std::size_t width = width_of(label);
-      if (width > labels) out.push_back('\n');
-      std::size_t padding = width > labels ? labels : labels - width;
-      for (std::size_t column = 1; !line.empty(); ++column) {
-        const std::string_view cell = take(line, '\t');
-        if (widths_[column] == 0) continue;
-        padding += gap + widths_[column] - cell.size();
-        if (cell.empty()) continue;
-        out.append(padding, ' ').append(cell);
-        padding = 0;
-      }
+    // Only absurdly large figures leave no room for labels.
+    for (std::size_t last = widths_.size(); cells_width() + 8 > page_width;) hide(--last);
+    // Use one space between columns, not two, if that keeps every row on one line.
+    const bool narrow =
+        cells_width() + label_width_ > page_width && cells_width(1) + label_width_ <= page_width;
+    const std::size_t gap = narrow ? 1 : 2;
+    const std::size_t label_room = std::min(label_width_, page_width - cells_width(gap));
+    for (const line& each : rows_) {
+      out.append(each.label);
+      if (!each.cells.empty()) put_cells(out, each, label_room, gap);
+      put(out, {"\n", each.notes});
     }
   }
 
  private:
-  static constexpr std::size_t max_columns = 16;
+  struct line {
+    std::string label;
+    std::vector<std::string> cells;
+    std::string notes;
+  };
 
-  void widen(std::size_t column, std::size_t width) {
-    if (width > widths_[column]) widths_[column] = width;
+  BUSYTIME_COLD void put_cells(std::string& out, const line& each, std::size_t label_room,
+                               std::size_t gap) const {
+    const std::size_t width = width_of(each.label);
+    if (width > label_room) out.push_back('\n');
+    std::size_t padding = width > label_room ? label_room : label_room - width;
+    for (std::size_t i = 0; i < each.cells.size(); ++i) {
+      if (widths_[i] == 0) continue;
+      padding += gap + widths_[i] - each.cells[i].size();
+      if (each.cells[i].empty()) continue;
+      out.append(padding, ' ').append(each.cells[i]);
+      padding = 0;
+    }
   }
 
-  [[nodiscard]] BUSYTIME_COLD std::size_t figures_width(std::size_t gap = 2) const {
-    std::size_t width = 0;
-    for (std::size_t i = 1; i < max_columns; ++i) width += widths_[i] > 0 ? widths_[i] + gap : 0;
-    return width;
+  [[nodiscard]] BUSYTIME_COLD std::size_t cells_width(std::size_t gap = 2) const {
+    std::size_t total = 0;
+    for (const std::size_t width : widths_) total += width > 0 ? width + gap : 0;
+    return total;
   }
 
-  std::string lines_;  // cells parted by tabs, which printable text never holds
-  std::size_t widths_[max_columns] = {};
+  std::vector<line> rows_;
+  std::size_t label_width_ = 0;
+  std::vector<std::size_t> widths_;  // 0 for a hidden column
 };
 
 }  // namespace output

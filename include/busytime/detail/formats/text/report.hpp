@@ -1,11 +1,16 @@
 // The text report. docs/reports.md says how to read it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
+#include "../values/names.hpp"
+#include "scope_table.hpp"
 #include "summaries.hpp"
+#include "waits.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -54,7 +59,7 @@ BUSYTIME_COLD void put_header(std::string& out, const report& result) {
     put_paragraph(
         out, concat({"GPU ", decimal(device.id), ": "}),
         {device.name, device.name.empty() ? "" : ", ", "busy ", time_text(device.busy),
-         device.busy ? " in " : "", device.busy ? count(device.operations, "operation") : word{}});
+         device.busy ? " in " : "", device.busy ? count(device.operations, "operation") : ""});
   }
 }
 
@@ -63,16 +68,16 @@ BUSYTIME_COLD void put_findings(std::string& out, const report& result) {
   out.append("\nfindings\n");
   std::size_t number = 0;
   for (const finding& found : result.findings) {
-    std::string kind = concat({found.kind});
-    for (char& c : kind) c = c == '_' ? ' ' : c;
-    std::string place;
-    if (!found.path.empty()) put(place, {" in ", fitted(joined(found.path), 160)});
+    std::string kind = found.kind;
+    std::replace(kind.begin(), kind.end(), '_', ' ');
+    std::string location;
+    if (!found.path.empty()) put(location, {" in ", fitted(joined(found.path), 160)});
     if (!found.file.empty()) {
       const std::string_view file = std::string_view{found.file}.substr(found.file.rfind('/') + 1);
-      put(place, {" (", file, ":", decimal(found.line), ")"});
+      put(location, {" (", file, ":", decimal(found.line), ")"});
     }
     put_paragraph(out, concat({"  ", count(++number), ". "}),
-                  {kind, place, ": ", time_text(found.at_stake), " at stake"});
+                  {kind, location, ": ", time_text(found.at_stake), " at stake"});
     put_paragraph(out, "     ", {found.evidence});
     put_paragraph(out, "     ", {found.remedy});
   }

@@ -1,42 +1,43 @@
-// The text report's tree of scopes, and why they waited.
+// The text report's table of scopes, and the notes under it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "../values/kernel_name.hpp"
-#include "../values/rounding.hpp"
+#include "../values/names.hpp"
+#include "../values/scope_paths.hpp"
+#include "../values/units.hpp"
 #include "layout.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-/// How many blockers, stalls, neighbours or kernels the text names for one scope.
-inline constexpr std::size_t named_for_a_scope = 3;
-
 /// A row's name, indented. Past a depth, a number stands in for more indentation.
 BUSYTIME_COLD std::string tree_label(std::size_t depth, std::string_view name) {
   constexpr std::size_t deepest = 8;
-  std::string out(2 * (depth < deepest ? depth : deepest), ' ');
+  std::string out(2 * std::min(depth, deepest), ' ');
   if (depth > deepest) put(out, {"[", count(depth + 1), "] "});
   out.append(name);
   return out;
 }
 
 /// "-" marks a figure that does not apply, and "n/a" one that could not be measured.
-BUSYTIME_COLD word cell(const std::optional<duration>& time, bool applies) {
-  return time || applies ? time_text(time) : word{"-"};
+BUSYTIME_COLD std::string cell(const std::optional<duration>& time, bool applies) {
+  return time || applies ? time_text(time) : "-";
 }
 
 BUSYTIME_COLD void put_scope_rows(text_table& table, const report& result, const scope_row& row) {
   const bool called = row.calls > 0;
   const bool explained = !row.reason.empty() || result.source != source::cupti;
   const bool applies = called && explained;
-  const word none{"-"};
-  const word median = row.busy_per_call ? time_text(row.busy_per_call->median) : cell({}, applies);
-  const word p99 = row.busy_per_call ? time_text(row.busy_per_call->p99) : cell({}, applies);
+  const std::string none = "-";
+  const std::string median =
+      row.busy_per_call ? time_text(row.busy_per_call->median) : cell({}, applies);
+  const std::string p99 = row.busy_per_call ? time_text(row.busy_per_call->p99) : cell({}, applies);
   const std::size_t depth = row.path.empty() ? 0 : row.path.size() - 1;
   table.row(tree_label(depth, row.path.empty() ? "" : std::string_view{row.path.back()}),
             {called ? count(row.calls) : none, count(row.operations), time_text(row.busy),
@@ -52,7 +53,7 @@ BUSYTIME_COLD void put_scope_rows(text_table& table, const report& result, const
     if (result.devices.size() > 1) put(label, {", GPU ", decimal(stream.device)});
     table.row(tree_label(depth < 8 ? depth + 1 : 8, label),
               {"", count(stream.operations), time_text(stream.busy), "", time_text(stream.sum), "",
-               "", stream.gaps ? time_text(stream.gaps) : word{}});
+               "", stream.gaps ? time_text(stream.gaps) : ""});
   }
   if (row.streams.size() > most) {
     table.row(tree_label(depth < 8 ? depth + 1 : 8,
@@ -62,7 +63,7 @@ BUSYTIME_COLD void put_scope_rows(text_table& table, const report& result, const
 }
 
 BUSYTIME_COLD void put_scope_table(std::string& out, const report& result) {
-  enum : std::uint8_t { ops = 2, busy, self, sum, median, p99, gaps, delay, shared, elapsed };
+  enum : std::uint8_t { ops = 1, busy, self, sum, median, p99, gaps, delay, shared, elapsed };
   text_table table;
   table.row("scope", {"calls", "ops", "busy", "self", "sum", "median", "p99", "gaps", "delay",
                       "shared", "elapsed", "host"});
@@ -113,93 +114,6 @@ BUSYTIME_COLD void put_scope_notes(std::string& out, const report& result) {
                {"elapsed covers ", count(row.elapsed_calls), " of ", count(row.calls, "call")});
     }
     if (!notes.empty()) put_paragraph(out, "  * ", {fitted(joined(row.path), 60), ": ", notes});
-  }
-}
-
-/// "host 900 us, launch 2.00 us": the causes that make up a hundredth or more, largest first.
-BUSYTIME_COLD void put_causes(std::string& out, std::string_view lead,
-                              const std::optional<causes>& split) {
-  if (!split) return;
-  causes_ns parts = split_ns(*split, {});
-  const std::int64_t least = whole_ns(split->total()) / 100;
-  std::string list;
-  for (;;) {
-    std::size_t top = 0;
-    for (std::size_t i = 1; i < cause_count; ++i) top = parts.of[i] > parts.of[top] ? i : top;
-    if (parts.of[top] <= least || parts.of[top] <= 0) break;
-    const duration time{static_cast<double>(parts.of[top]) / 1e6};
-    put_item(list, ", ", {name_of(static_cast<cause>(top)), " ", time_text(time)});
-    parts.of[top] = 0;
-  }
-  if (!list.empty()) put_paragraph(out, lead, {list});
-}
-
-BUSYTIME_COLD const char* how_it_blocked(const blocker& other) {
-  switch (other.via) {
-    case ordering::stream: return "earlier in the stream";
-    case ordering::event: return "an event wait";
-    case ordering::default_stream: return "default-stream ordering";
-    case ordering::graph: return "a graph edge";
-    default: return name_of(other.cause);
-  }
-}
-
-/// Waiting beyond the usual hand-over between operations.
-inline duration unusual(const std::optional<causes>& split) {
-  return split ? split->total() - split->launch : duration{};
-}
-
-BUSYTIME_COLD void put_waits_of(std::string& out, const scope_row& row) {
-  // Less than this changes nobody's reading of the row.
-  const duration least = row.busy.value_or(duration{}) / 20 + duration{0.005};
-  const duration waited = unusual(row.gap_causes) + unusual(row.delay_causes);
-  const bool launches = row.gap_causes && row.gap_causes->launch > 4 * least;
-  if (waited > least || launches) {
-    put_causes(out, "    gaps     ", row.gap_causes);
-    put_causes(out, "    delay    ", row.delay_causes);
-    for (std::size_t i = 0; i < row.blockers.size() && i < named_for_a_scope; ++i) {
-      const blocker& other = row.blockers[i];
-      if (other.time < waited / 50) break;
-      std::string where;
-      if (other.via != ordering::stream) put(where, {" on ", stream_label(other.stream)});
-      put_paragraph(out, i == 0 ? "    behind   " : "             ",
-                    {fitted(work_label(other.path, other.kernel), 160), where, ": ",
-                     time_text(other.time), ", ", how_it_blocked(other)});
-    }
-    std::string stalls;
-    for (std::size_t i = 0; i < row.host_stalls.size() && i < named_for_a_scope; ++i) {
-      put_item(stalls, ", ", {row.host_stalls[i].call, " ", time_text(row.host_stalls[i].time)});
-    }
-    if (!stalls.empty()) put_paragraph(out, "    host in  ", {stalls});
-  }
-  if (row.loading && *row.loading > least && *row.loading > row.host / 20) {
-    put_paragraph(out, "    loading  ", {"modules took ", time_text(row.loading), " of host time"});
-  }
-  for (std::size_t i = 0; i < row.shared_with.size() && i < named_for_a_scope; ++i) {
-    const neighbour& other = row.shared_with[i];
-    if (other.time < least) break;
-    put_paragraph(out, i == 0 ? "    beside   " : "             ",
-                  {fitted(work_label(other.path, other.kernel), 160), ": ", time_text(other.time)});
-  }
-}
-
-/// A section with a block for each scope that `put_block` has something to say about.
-BUSYTIME_COLD void put_scope_blocks(std::string& out, const report& result, const char* title,
-                                    void (*put_block)(std::string&, const scope_row&)) {
-  std::string last;
-  const scope_path* last_path = nullptr;
-  for (const scope_row& row : result.scopes) {
-    std::string block;
-    put_block(block, row);
-    if (block.empty()) continue;
-    if (last_path == nullptr) put(out, {"\n", title, "\n"});
-    // A scope that only wraps another would say the same twice.
-    if (last_path != nullptr && block == last && within(row.path, *last_path)) {
-      out.resize(out.rfind('\n', out.size() - last.size() - 2) + 1);
-    }
-    put(out, {"  ", fitted(joined(row.path), page_width - 2), "\n", block});
-    last.swap(block);
-    last_path = &row.path;
   }
 }
 

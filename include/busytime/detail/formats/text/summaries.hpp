@@ -5,8 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
-#include "scope_table.hpp"
+#include "../values/kernel_name.hpp"
+#include "../values/units.hpp"
+#include "scope_blocks.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -18,15 +21,15 @@ BUSYTIME_COLD void put_statistics_header(text_table& table, std::string_view tit
   table.row(title, {"share", "total", "calls", "average", "median", "min", "max", "stddev"});
 }
 
-BUSYTIME_COLD void put_statistics(text_table& table, std::string_view label, std::string_view share,
-                                  const statistics& row) {
+BUSYTIME_COLD void put_statistics(text_table& table, std::string_view label,
+                                  const std::string& share, const statistics& row) {
   table.row(label,
             {share, time_text(row.sum), count(row.calls), time_text(row.average),
              time_text(row.median), time_text(row.min), time_text(row.max), time_text(row.stddev)});
 }
 
 /// The rows that a table has no room for, added up.
-struct remainder {
+struct unlisted_rows {
   std::uint64_t rows = 0, calls = 0;
   duration sum{};
   double share = 0;
@@ -46,7 +49,7 @@ struct remainder {
 };
 
 BUSYTIME_COLD std::string shape_text(const std::array<std::uint32_t, 3>& size) {
-  std::string out = concat({count(size[0])});
+  std::string out = count(size[0]);
   if (size[1] > 1 || size[2] > 1) put(out, {"x", count(size[1])});
   if (size[2] > 1) put(out, {"x", count(size[2])});
   return out;
@@ -60,9 +63,9 @@ BUSYTIME_COLD void put_launch(text_table& table, const launch_row& launch, bool 
   const std::uint64_t shared = std::uint64_t{launch.static_shared} + launch.dynamic_shared;
   if (shared > 0) put(text, {", ", bytes_text(shared), " shared"});
   if (launch.waves) {
-    put(text, {", ", *launch.waves < 0.005 ? word{"<0.01"} : significant(*launch.waves), " waves"});
+    put(text, {", ", *launch.waves < 0.005 ? "<0.01" : significant(*launch.waves), " waves"});
   }
-  put(text, {", occupancy ", launch.occupancy ? percent(*launch.occupancy) : word{"n/a"}});
+  put(text, {", occupancy ", launch.occupancy ? percent(*launch.occupancy) : "n/a"});
   if (!launch.limiter.empty()) put(text, {" (", launch.limiter, ")"});
   table.note({text});
 }
@@ -71,7 +74,7 @@ BUSYTIME_COLD void put_kernels(std::string& out, const summaries& tables) {
   if (tables.kernels.empty()) return;
   text_table table;
   put_statistics_header(table, "kernel");
-  remainder rest;
+  unlisted_rows rest;
   std::string names[listed_rows];
   for (std::size_t i = 0; i < tables.kernels.size(); ++i) {
     const kernel_row& row = tables.kernels[i];
@@ -82,10 +85,10 @@ BUSYTIME_COLD void put_kernels(std::string& out, const summaries& tables) {
     names[i] = short_kernel_name(row.name);
     std::size_t alike = 1;
     for (std::size_t j = 0; j < i; ++j) alike += names[j] == names[i] ? 1U : 0U;
-    put_statistics(table, alike > 1 ? concat({names[i], " #", count(alike)}) : concat({names[i]}),
+    put_statistics(table, alike > 1 ? concat({names[i], " #", count(alike)}) : names[i],
                    fine_percent(row.share), row);
     const std::size_t launches = row.launches.size();
-    const std::size_t shown = launches > named_for_a_scope ? named_for_a_scope - 1 : launches;
+    const std::size_t shown = launches > listed_per_scope ? listed_per_scope - 1 : launches;
     for (std::size_t j = 0; j < shown; ++j) put_launch(table, row.launches[j], launches > 1);
     if (shown < launches) table.note({"and ", count(launches - shown, "more configuration")});
   }
@@ -95,7 +98,7 @@ BUSYTIME_COLD void put_kernels(std::string& out, const summaries& tables) {
 }
 
 BUSYTIME_COLD std::string copy_label(const copy_row& row) {
-  if (row.memory == "device" || row.memory == "unknown") return concat({row.kind});
+  if (row.memory == "device" || row.memory == "unknown") return row.kind;
   return concat({row.kind, " ", row.memory});
 }
 
@@ -118,7 +121,7 @@ BUSYTIME_COLD void put_api(std::string& out, const summaries& tables) {
   if (tables.api.empty()) return;
   text_table table;
   put_statistics_header(table, "API call");
-  remainder rest;
+  unlisted_rows rest;
   std::size_t listed = 0;
   std::string startup;
   for (const api_row& row : tables.api) {
@@ -162,15 +165,15 @@ BUSYTIME_COLD void put_unified_memory(std::string& out, const report& result) {
   table.put_into(out);
 }
 
-/// A scope's summaries, a line for each table.
+/// A scope's summaries, one line per table.
 BUSYTIME_COLD void put_contents_of(std::string& out, const scope_row& row) {
   std::string list;
-  for (std::size_t i = 0; i < row.kernels.size() && i < named_for_a_scope; ++i) {
+  for (std::size_t i = 0; i < row.kernels.size() && i < listed_per_scope; ++i) {
     const kernel_row& kernel = row.kernels[i];
     put_item(list, ", ", {fitted(short_kernel_name(kernel.name), 70), " ", time_text(kernel.sum)});
   }
-  if (row.kernels.size() > named_for_a_scope) {
-    put(list, {" and ", count(row.kernels.size() - named_for_a_scope), " more"});
+  if (row.kernels.size() > listed_per_scope) {
+    put(list, {" and ", count(row.kernels.size() - listed_per_scope), " more"});
   }
   if (!list.empty()) put_paragraph(out, "    kernels  ", {list});
 
@@ -185,10 +188,10 @@ BUSYTIME_COLD void put_contents_of(std::string& out, const scope_row& row) {
   list.clear();
   std::size_t listed = 0;
   for (const api_row& call : row.api) {
-    if (call.startup || listed++ >= named_for_a_scope) continue;
+    if (call.startup || listed++ >= listed_per_scope) continue;
     put_item(list, ", ", {call.name, " ", time_text(call.sum)});
   }
-  if (listed > named_for_a_scope) put(list, {" and ", count(listed - named_for_a_scope), " more"});
+  if (listed > listed_per_scope) put(list, {" and ", count(listed - listed_per_scope), " more"});
   if (!list.empty()) put_paragraph(out, "    API      ", {list});
 
   if (!row.unified_memory) return;

@@ -1,16 +1,17 @@
-// Demangled kernel names, cut down to what tells one kernel from another.
+// Demangled kernel names, shortened to the parts that identify a kernel.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <string_view>
 
-#include "numbers.hpp"
+#include "../../base/strings.hpp"
+#include "scope_paths.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-/// Where the bracket opens that the last character of `text` closes; npos if it does not.
+/// The position of the bracket that the last character of `text` closes; npos if there is none.
 BUSYTIME_COLD std::size_t final_group(std::string_view text, char open, char close) {
   if (text.empty() || text.back() != close) return std::string_view::npos;
   int depth = 0;
@@ -26,8 +27,8 @@ inline bool in_identifier(char c) {
          static_cast<unsigned char>(c) >= 0x80;
 }
 
-/// Whether a name among template arguments is only a library's plumbing.
-BUSYTIME_COLD bool is_plumbing(std::string_view name) {
+/// Whether a name among template arguments is library boilerplate that identifies no kernel.
+BUSYTIME_COLD bool is_boilerplate(std::string_view name) {
   if (name.size() < 3 || name[0] <= '9') return true;
   constexpr std::string_view whole =
       " bool char short int long unsigned signed float double void const true false half Half "
@@ -43,7 +44,7 @@ BUSYTIME_COLD bool is_plumbing(std::string_view name) {
 
 /// The first two names in `arguments` that say what a generic kernel does: its functors, or the
 /// function that its lambda was written in.
-BUSYTIME_COLD std::string telling_arguments(std::string_view arguments) {
+BUSYTIME_COLD std::string functor_names(std::string_view arguments) {
   std::string out;
   int parentheses = 0;
   for (std::size_t i = 0; i < arguments.size();) {
@@ -60,15 +61,15 @@ BUSYTIME_COLD std::string telling_arguments(std::string_view arguments) {
     const std::string_view rest = arguments.substr(i);
     const bool qualifier = starts_with(rest, "::") && !starts_with(rest, "::functor<") &&
                            !starts_with(rest, "::{lambda");
-    if (parentheses > 0 || qualifier || is_plumbing(name) || name == out) continue;
+    if (parentheses > 0 || qualifier || is_boilerplate(name) || name == out) continue;
     if (!out.empty()) return concat({out, ", ", name});
     out.append(name);
   }
   return out;
 }
 
-/// `name` without return type, parameters and inner namespaces. Long template arguments give way
-/// to the telling ones. Anything that is not a C++ signature is returned as it is.
+/// `name` without return type, parameters and inner namespaces. Long template arguments are
+/// replaced by the functors among them. Anything that is not a C++ signature is returned unchanged.
 BUSYTIME_COLD std::string short_kernel_name(std::string_view name) {
   constexpr std::size_t npos = std::string_view::npos;
   std::string_view base = name.substr(0, final_group(name, '(', ')'));
@@ -76,7 +77,7 @@ BUSYTIME_COLD std::string short_kernel_name(std::string_view name) {
   const std::string_view arguments = bracket == npos ? std::string_view{} : base.substr(bracket);
   base = base.substr(0, bracket);
   if (base.size() == name.size() || base.empty() || !in_identifier(base.back())) {
-    return concat({name});
+    return std::string{name};
   }
   if (starts_with(base, "void ")) base.remove_prefix(5);
   // A kernel returns void, so anything else in front is an enable_if.
@@ -93,8 +94,8 @@ BUSYTIME_COLD std::string short_kernel_name(std::string_view name) {
   }
   out.append(base);
   if (arguments.size() <= 32 && !contains(arguments, "::")) return concat({out, arguments});
-  const std::string telling = telling_arguments(arguments);
-  if (!telling.empty()) put(out, {"<", telling, ">"});
+  const std::string functors = functor_names(arguments);
+  if (!functors.empty()) put(out, {"<", functors, ">"});
   return out;
 }
 

@@ -1,10 +1,15 @@
-// Whole nanoseconds that still add up: parts rounded one by one can miss their rounded total.
+// Rounds times to whole nanoseconds so that parts still add up to their total. Rounding each part
+// separately would not guarantee that.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 
+#include "../../../measurement.hpp"
 #include "numbers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -12,14 +17,16 @@ namespace output {
 
 using optional_ns = std::optional<std::int64_t>;
 
+inline std::int64_t whole_ns(duration time) { return nearest(time.count() * 1e6); }
+
 BUSYTIME_COLD optional_ns whole_ns_if(const std::optional<duration>& time) {
   if (!time) return std::nullopt;
   return whole_ns(*time);
 }
 
-/// Whether `error` in `total` can come from rounding. A larger one is not ours to hide.
+/// Whether `error` in `total` can come from rounding. A larger error is left visible.
 inline bool is_rounding(std::int64_t error, std::int64_t total) {
-  return (error < 0 ? -error : error) <= 4 + total / 1'000'000'000'000;
+  return std::abs(error) <= 4 + total / 1'000'000'000'000;
 }
 
 /// The gaps that make busy + gaps equal span.
@@ -34,22 +41,16 @@ BUSYTIME_COLD optional_ns gaps_ns(const std::optional<duration>& busy,
 inline constexpr std::size_t cause_count = 5;
 
 /// In the order of `cause`.
-struct causes_ns {
-  std::int64_t of[cause_count];
-};
+using causes_ns = std::array<std::int64_t, cause_count>;
 
-/// The causes, with the largest taking up what rounding leaves of `total`.
+/// The causes in nanoseconds. The largest absorbs the rounding error, so they add up to `total`.
 BUSYTIME_COLD causes_ns split_ns(const causes& split, optional_ns total) {
-  causes_ns parts{{whole_ns(split.host), whole_ns(split.dependency), whole_ns(split.contention),
-                   whole_ns(split.launch), whole_ns(split.other)}};
+  causes_ns parts{whole_ns(split.host), whole_ns(split.dependency), whole_ns(split.contention),
+                  whole_ns(split.launch), whole_ns(split.other)};
   if (!total) return parts;
-  std::int64_t rest = *total;
-  std::int64_t* largest = parts.of;
-  for (std::int64_t& part : parts.of) {
-    rest -= part;
-    if (part > *largest) largest = &part;
-  }
-  if (is_rounding(rest, *total)) *largest += rest;
+  std::int64_t error = *total;
+  for (const std::int64_t part : parts) error -= part;
+  if (is_rounding(error, *total)) *std::max_element(parts.begin(), parts.end()) += error;
   return parts;
 }
 
