@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <busytime/report/write.hpp>
+#include <busytime/detail/formats/formats.hpp>
+#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <stdexcept>
@@ -13,42 +14,56 @@ namespace launcher {
 namespace {
 
 namespace fs = std::filesystem;
+namespace output = busytime::detail::output;
 
-constexpr const char* help = R"(Usage: busytime-run [options] program [arguments]
+constexpr const char* usage = R"(Usage: busytime-run [options] program [arguments]
 
 Runs a CUDA program and, at its exit, prints how long its kernels, copies and API calls took.
 The program's NVTX ranges become scopes.
 
   -o, --output FILE   also write the report to FILE; may be repeated. The ending picks the
-                      format: .txt, .json, .csv, .trace.json or .html. %p stands for the
-                      process id, %r for the MPI rank and %h for the host
+                      format. %p stands for the process id, %r for the MPI rank and %h
+                      for the host
   -q, --quiet         write only the files, and not the text on stderr
   --no-api            do not time CUDA API calls, which makes launches cheaper
   --no-nvtx           do not take NVTX ranges as scopes
   --unified-memory    count page faults and migrations
   -h, --help          show this text
   --version           show the version
+)";
 
+constexpr const char* exit_statuses = R"(
 The exit status is the program's; 125 if busytime-run failed or a report could not be written,
 126 if the program could not be run, and 127 if it was not found.
 )";
 
-[[noreturn]] void misused(const std::string& what) {
+std::string help() {
+  constexpr std::size_t description_column = 22;  // as for the options
+  std::string text = std::string{usage} + "\nFormats:\n";
+  for (const auto& format : output::report_formats) {
+    std::string line = "  " + std::string{format.ending};
+    line.resize(description_column, ' ');
+    text.append(line).append(format.description).push_back('\n');
+  }
+  return text + exit_statuses;
+}
+
+[[noreturn]] void usage_error(const std::string& what) {
   throw std::invalid_argument{what + "; see busytime-run --help"};
 }
 
-[[noreturn]] void answer(const char* text) {
-  std::fputs(text, stdout);
+[[noreturn]] void print_and_exit(const std::string& text) {
+  std::fputs(text.c_str(), stdout);
   std::exit(0);
 }
 
 /// Why a report can't be written to `path`; empty if it can.
-std::string obstacle(const fs::path& path, bool folder_is_pattern) {
+std::string why_unwritable(const fs::path& path, bool folder_is_pattern) {
   if (busytime::detail::report_ending(path.native()).empty()) {
-    return "unknown ending; use .txt, .json, .csv, .trace.json or .html";
+    return output::unknown_ending(output::report_formats);
   }
   if (path.native().find(',') != std::string::npos) return "a report's path cannot hold a comma";
-  // Such a folder's name is known only to the process that will write there.
+  // A folder name with %p, %r or %h is known only to the process that will write there.
   if (folder_is_pattern) return "";
   std::error_code missing;
   if (fs::is_directory(path, missing)) return std::strerror(EISDIR);
@@ -65,8 +80,8 @@ std::string checked_report(const std::string& name) {
   const fs::path here = fs::current_path();  // the program may change its directory
   const fs::path path = here / name;
   const bool folder_is_pattern = name.find('%') < name.rfind('/') + 1;
-  if (const std::string why = obstacle(path, folder_is_pattern); !why.empty()) {
-    throw std::runtime_error{"cannot write the report to \"" + path.string() + "\": " + why};
+  if (const std::string why = why_unwritable(path, folder_is_pattern); !why.empty()) {
+    throw std::runtime_error{output::cannot_write(path, why).error};
   }
   std::string literal_here;
   for (const char letter : here.native()) literal_here.append(letter == '%' ? 2 : 1, letter);
@@ -88,7 +103,7 @@ command_line parse(int argc, char** argv) {
   command_line command;
   bool quiet = false;
   while (optind < argc) {
-    const std::string word = argv[optind];
+    const std::string argument = argv[optind];
     const int found = getopt_long(argc, argv, "+:o:qh", options.data(), nullptr);
     if (found == -1) break;
     switch (found) {
@@ -97,14 +112,14 @@ command_line parse(int argc, char** argv) {
       case no_api: command.api = false; break;
       case no_nvtx: command.nvtx = false; break;
       case unified_memory: command.unified_memory = true; break;
-      case 'h': answer(help);
-      case version: answer("busytime-run " BUSYTIME_VERSION "\n");
-      case ':': misused("option '" + word + "' needs a file");
-      default: misused("unknown option '" + word + "'");
+      case 'h': print_and_exit(help());
+      case version: print_and_exit("busytime-run " BUSYTIME_VERSION "\n");
+      case ':': usage_error("option '" + argument + "' needs a file");
+      default: usage_error("unknown option '" + argument + "'");
     }
   }
-  if (optind >= argc) misused("no program was given");
-  if (quiet && command.reports.empty()) misused("--quiet without --output leaves no report");
+  if (optind >= argc) usage_error("no program was given");
+  if (quiet && command.reports.empty()) usage_error("--quiet without --output leaves no report");
   if (!quiet) command.reports.insert(command.reports.begin(), "stderr");
   command.program = argv + optind;
   return command;

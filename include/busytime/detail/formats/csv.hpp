@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <iterator>
 #include <string>
 #include <string_view>
 
 #include "../base/unicode.hpp"
+#include "figures/table.hpp"
 #include "values/names.hpp"
-#include "values/rounding.hpp"
 #include "values/scope_paths.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -45,56 +45,38 @@ BUSYTIME_COLD void csv_text(std::string& out, std::string_view text) {
   out.push_back('"');
 }
 
-BUSYTIME_COLD void csv_ns(std::string& out, optional_ns time) {
-  put(out, {",", time ? decimal(*time) : ""});
-}
+/// This many figures of the table come before the columns `file` to `reason`. Figures appended to
+/// the table go after those, so that no column ever moves.
+inline constexpr std::size_t figures_before_file = 32;
 
-BUSYTIME_COLD void csv_causes(std::string& out, const std::optional<causes>& split,
-                              optional_ns total) {
-  if (!split) return put(out, {",,,,,"});
-  for (const std::int64_t part : split_ns(*split, total)) csv_ns(out, part);
+/// Appends `cell(figure)` for each figure, with `context` in its place among them.
+template <class Cell>
+void csv_figures(std::string& out, std::string_view context, Cell cell) {
+  for (std::size_t i = 0; i < std::size(scope_figures); ++i) {
+    if (scope_figures[i].in_csv) put(out, {",", cell(scope_figures[i])});
+    if (i + 1 == figures_before_file) put(out, {",", context});
+  }
+  out.append("\r\n");
 }
 
 BUSYTIME_COLD void csv_row(std::string& out, const report& result, const scope_row& row) {
+  std::string context;
+  csv_text(context, row.file);
+  put(context, {",", row.file.empty() ? "" : decimal(row.line), ",", name_of(result.source), ",",
+                result.complete ? "1" : "0", ",", count(result.sample), ",",
+                result.recording ? "1" : "0", ","});
+  csv_text(context, row.reason.empty() ? result.reason : row.reason);
+
   csv_text(out, joined(row.path));
-  put(out, {",", count(row.path.size()), ",", count(row.calls), ",", count(row.operations)});
-  const optional_ns gaps = gaps_ns(row.busy, row.gaps, row.span);
-  for (const auto* time : {&row.busy, &row.self_busy, &row.sum, &row.span}) {
-    csv_ns(out, whole_ns_if(*time));
-  }
-  csv_ns(out, gaps);
-  for (const auto* time : {&row.delay, &row.shared, &row.elapsed, &row.loading}) {
-    csv_ns(out, whole_ns_if(*time));
-  }
-  csv_ns(out, whole_ns(row.host));
-  if (row.busy_per_call) {
-    const distribution& each = *row.busy_per_call;
-    for (const duration time : {each.min, each.median, each.p95, each.p99, each.max}) {
-      csv_ns(out, whole_ns(time));
-    }
-  } else {
-    out.append(",,,,,");
-  }
-  csv_causes(out, row.gap_causes, gaps);
-  csv_causes(out, row.delay_causes, whole_ns_if(row.delay));
-  out.push_back(',');
-  csv_text(out, row.file);
-  put(out, {",", row.file.empty() ? "" : decimal(row.line), ",", name_of(result.source), ",",
-            result.complete ? "1" : "0", ",", count(result.sample), ",",
-            result.recording ? "1" : "0", ","});
-  csv_text(out, row.reason.empty() ? result.reason : row.reason);
-  out.append("\r\n");
+  put(out, {",", count(row.path.size())});
+  csv_figures(out, context, [&](const figure& each) { return each.literal(row); });
 }
 
 BUSYTIME_COLD std::string csv_report(const report& result) {
   // Excel reads UTF-8 only after a byte-order mark.
-  std::string out =
-      "\xef\xbb\xbf"
-      "path,depth,calls,operations,busy_ns,self_busy_ns,sum_ns,span_ns,gaps_ns,delay_ns,shared_ns,"
-      "elapsed_ns,loading_ns,host_ns,busy_min_ns,busy_median_ns,busy_p95_ns,busy_p99_ns,"
-      "busy_max_ns,gap_host_ns,gap_dependency_ns,gap_contention_ns,gap_launch_ns,gap_other_ns,"
-      "delay_host_ns,delay_dependency_ns,delay_contention_ns,delay_launch_ns,delay_other_ns,"
-      "file,line,source,complete,sample,recording,reason\r\n";
+  std::string out = "\xef\xbb\xbfpath,depth";
+  csv_figures(out, "file,line,source,complete,sample,recording,reason",
+              [](const figure& each) { return each.flat_key() + each.unit.suffix; });
   for (const scope_row& row : result.scopes) csv_row(out, result, row);
   return out;
 }

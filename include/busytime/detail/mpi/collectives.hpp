@@ -15,14 +15,14 @@ BUSYTIME_BEGIN_DETAIL
 namespace ranks {
 
 /// The layout of MPI_DOUBLE_INT.
-struct located {
+struct ranked_value {
   double value;
   int rank;
 };
 
 /// A list of figures, each reduced over the ranks that have it.
-struct extremes {
-  std::vector<located> least, most;
+struct reduced_values {
+  std::vector<ranked_value> minima, maxima;
   std::vector<double> sums;
   std::vector<int> counts;
 };
@@ -77,17 +77,17 @@ class collectives {
     return bytes;
   }
 
-  extremes reduce(const std::vector<std::optional<double>>& values) {
-    constexpr double far = std::numeric_limits<double>::max();
-    extremes all;
+  reduced_values reduce(const std::vector<std::optional<double>>& values) {
+    constexpr double largest = std::numeric_limits<double>::max();
+    reduced_values all;
     for (const std::optional<double>& value : values) {
-      all.least.push_back({value.value_or(far), rank_});
-      all.most.push_back({value.value_or(-far), rank_});
+      all.minima.push_back({value.value_or(largest), rank_});
+      all.maxima.push_back({value.value_or(-largest), rank_});
       all.sums.push_back(value.value_or(0));
       all.counts.push_back(value ? 1 : 0);
     }
-    combine(all.least.data(), values.size(), MPI_DOUBLE_INT, MPI_MINLOC);
-    combine(all.most.data(), values.size(), MPI_DOUBLE_INT, MPI_MAXLOC);
+    combine(all.minima.data(), values.size(), MPI_DOUBLE_INT, MPI_MINLOC);
+    combine(all.maxima.data(), values.size(), MPI_DOUBLE_INT, MPI_MAXLOC);
     combine(all.sums.data(), values.size(), MPI_DOUBLE, MPI_SUM);
     combine(all.counts.data(), values.size(), MPI_INT, MPI_SUM);
     return all;

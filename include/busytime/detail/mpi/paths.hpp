@@ -40,8 +40,8 @@ inline std::string key_of(const scope_path& path) {
 
 struct agreed_path {
   scope_path path;
-  const scope_row* own = nullptr;    ///< this rank's row, if it has one
-  std::vector<std::size_t> lineage;  ///< when each of its ancestors, and then it, was first seen
+  const scope_row* own = nullptr;     ///< this rank's row, if it has one
+  std::vector<std::size_t> sort_key;  ///< the list positions of its ancestors, then its own
 };
 
 struct agreement {
@@ -57,15 +57,15 @@ inline void sort_depth_first(std::vector<agreed_path>& paths, const path_index& 
     for (const std::string& name : each.path) {
       append_part(key, name);
       const auto ancestor = known.find(key);
-      if (ancestor != known.end()) each.lineage.push_back(ancestor->second);
+      if (ancestor != known.end()) each.sort_key.push_back(ancestor->second);
     }
   }
   std::sort(paths.begin(), paths.end(),
-            [](const agreed_path& a, const agreed_path& b) { return a.lineage < b.lineage; });
+            [](const agreed_path& a, const agreed_path& b) { return a.sort_key < b.sort_key; });
 }
 
-/// In each round, the lowest rank that has paths not yet on the list broadcasts them. Ranks with
-/// the same scopes need one round in all, and nobody ever holds more than the list.
+/// In each round, the lowest rank that has paths not yet on the list broadcasts them. If all ranks
+/// have the same scopes, one round is enough. No rank ever holds more than the list.
 inline agreement agree_on_paths(const report& own, std::size_t limit, collectives& all) {
   std::vector<std::string> own_keys;
   own_keys.reserve(own.scopes.size());
@@ -79,11 +79,11 @@ inline agreement agree_on_paths(const report& own, std::size_t limit, collective
     const std::optional<int> sender = all.first(next < own_keys.size());
     result.truncated = sender.has_value();
     if (!sender || known.size() >= limit) break;
-    std::string news;
+    std::string new_keys;
     for (std::size_t i = next; *sender == all.rank() && i < own_keys.size(); ++i) {
-      if (known.count(own_keys[i]) == 0) append_part(news, own_keys[i]);
+      if (known.count(own_keys[i]) == 0) append_part(new_keys, own_keys[i]);
     }
-    for (const std::string& key : parts_of(all.broadcast(std::move(news), *sender))) {
+    for (const std::string& key : parts_of(all.broadcast(std::move(new_keys), *sender))) {
       if (known.size() < limit && known.emplace(key, result.paths.size()).second) {
         result.paths.push_back({parts_of(key), nullptr, {}});
       }
@@ -91,8 +91,8 @@ inline agreement agree_on_paths(const report& own, std::size_t limit, collective
   }
 
   for (std::size_t i = 0; i < own_keys.size(); ++i) {
-    const auto place = known.find(own_keys[i]);
-    if (place != known.end()) result.paths[place->second].own = &own.scopes[i];
+    const auto found = known.find(own_keys[i]);
+    if (found != known.end()) result.paths[found->second].own = &own.scopes[i];
   }
   sort_depth_first(result.paths, known);
   return result;

@@ -63,7 +63,7 @@ BUSYTIME_COLD std::string html_report(const report& result) {
   }
   out.append("</pre></noscript>\n<script type=\"application/json\" id=\"data\">");
   // In JSON a '<' can only be inside a string, and without one nothing can end the element.
-  for (const char c : json_report(result, false)) {
+  for (const char c : json_document(result, false)) {
     c == '<' ? out.append("\\u003c") : out.append(1, c);
   }
   put(out, {"</script>\n<script>", html_script, "</script>\n</body>\n</html>\n"});

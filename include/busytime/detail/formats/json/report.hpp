@@ -1,12 +1,10 @@
 // The report as JSON. docs/report.schema.json describes it; fields are only ever added.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <string>
 
 #include "../values/names.hpp"
+#include "figures.hpp"
 #include "summaries.hpp"
 #include "writer.hpp"
 
@@ -17,36 +15,6 @@ BUSYTIME_COLD void json_stream_id(json_writer& json, const stream_id& stream) {
   json.integer("device", stream.device);
   json.natural("id", stream.id);
   stream.name ? json.text("name", *stream.name) : json.null("name");
-}
-
-/// For `figures`, `stream_figures` and `device_figures`.
-template <class Figures>
-void json_work(json_writer& json, const Figures& work) {
-  json.natural("operations", work.operations);
-  json.time("busy_ns", work.busy);
-  json.time("sum_ns", work.sum);
-  json.time("span_ns", work.span);
-  json.integer("gaps_ns", gaps_ns(work.busy, work.gaps, work.span));
-}
-
-BUSYTIME_COLD void json_stream(json_writer& json, const stream_figures& stream) {
-  json_stream_id(json, stream);
-  json_work(json, stream);
-}
-
-BUSYTIME_COLD void json_scope_device(json_writer& json, const device_figures& device) {
-  json.integer("id", device.id);
-  json_work(json, device);
-}
-
-BUSYTIME_COLD void json_causes(json_writer& json, const char* key,
-                               const std::optional<causes>& split, optional_ns total) {
-  if (!split) return json.null(key);
-  const causes_ns parts = split_ns(*split, total);
-  const char* const keys[] = {"host_ns", "dependency_ns", "contention_ns", "launch_ns", "other_ns"};
-  json.open(key, '{');
-  for (std::size_t i = 0; i < cause_count; ++i) json.integer(keys[i], parts[i]);
-  json.close('}');
 }
 
 BUSYTIME_COLD void json_blocker(json_writer& json, const blocker& row) {
@@ -96,42 +64,23 @@ BUSYTIME_COLD void json_location(json_writer& json, const std::string& file, int
   file.empty() ? json.null("line") : json.integer("line", line);
 }
 
-BUSYTIME_COLD void json_calls(json_writer& json, const scope_row& row) {
-  json.natural("calls", row.calls);
-  json.natural("open_calls", row.open_calls);
-  json.natural("partial_calls", row.partial_calls);
-  json.natural("replayed_calls", row.replayed_calls);
-  json.natural("elapsed_calls", row.elapsed_calls);
-  if (!row.busy_per_call) return json.null("busy_per_call");
-  json.open("busy_per_call", '{');
-  json.time("min_ns", row.busy_per_call->min);
-  json.time("median_ns", row.busy_per_call->median);
-  json.time("p95_ns", row.busy_per_call->p95);
-  json.time("p99_ns", row.busy_per_call->p99);
-  json.time("max_ns", row.busy_per_call->max);
-  json.close('}');
-}
-
-BUSYTIME_COLD void json_scope(json_writer& json, const scope_row& row) {
+BUSYTIME_COLD void json_scope(json_writer& json, const json_layout& layout, const scope_row& row) {
   json.texts("path", row.path);
   json_location(json, row.file, row.line);
-  json_calls(json, row);
-  json_work(json, row);
-  json.time("self_busy_ns", row.self_busy);
-  json.time("delay_ns", row.delay);
-  json.time("shared_ns", row.shared);
-  json.time("elapsed_ns", row.elapsed);
-  json.time("host_ns", row.host);
-  json.time("first_call_host_ns", row.first_call_host);
-  json.time("loading_ns", row.loading);
+  json_figures(json, layout.totals, row);
   json.text_or_null("reason", row.reason);
-  json_causes(json, "gap_causes", row.gap_causes, gaps_ns(row.busy, row.gaps, row.span));
-  json_causes(json, "delay_causes", row.delay_causes, whole_ns_if(row.delay));
+  json_figures(json, layout.by_cause, row);
   json.objects("blockers", row.blockers, json_blocker);
   json.objects("shared_with", row.shared_with, json_neighbour);
   json.objects("host_stalls", row.host_stalls, json_stall);
-  json.objects("streams", row.streams, json_stream);
-  json.objects("devices", row.devices, json_scope_device);
+  json.objects("streams", row.streams, [&](json_writer& to, const stream_figures& stream) {
+    json_stream_id(to, stream);
+    json_figures(to, layout.per_stream, as_row(stream));
+  });
+  json.objects("devices", row.devices, [&](json_writer& to, const device_figures& device) {
+    to.integer("id", device.id);
+    json_figures(to, layout.per_stream, as_row(device));
+  });
   json_summaries(json, row, true);
   if (!row.slowest) return json.null("slowest");
   json.open("slowest", '{');
@@ -166,12 +115,7 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   json.text_or_null("reason", result.reason);
   json.flag("complete", result.complete);
   json.open("lost", '{');
-  json.natural("dropped", result.lost.dropped);
-  json.natural("untimed", result.lost.untimed);
-  json.natural("pending", result.lost.pending);
-  json.natural("late", result.lost.late);
-  json.natural("duplicated", result.lost.duplicated);
-  json.natural("unknown", result.lost.unknown);
+  for (const loss_figure& each : loss_figures) json.natural(each.key, result.lost.*each.number);
   json.close('}');
   json.texts("warnings", result.warnings);
   json.time("wall_ns", result.wall);
@@ -185,14 +129,16 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   json.text_or_null("unified_memory_reason", result.unified_memory_reason);
 }
 
-BUSYTIME_COLD std::string json_report(const report& result, bool with_timeline = true) {
+BUSYTIME_COLD std::string json_document(const report& result, bool with_timeline) {
   std::string out;
   json_writer json{out, 3};
   json.open(nullptr, '{');
   json_header(json, result);
   json.objects("devices", result.devices, json_device);
   json.objects("findings", result.findings, json_finding);
-  json.objects("scopes", result.scopes, json_scope);
+  const json_layout layout;
+  json.objects("scopes", result.scopes,
+               [&](json_writer& to, const scope_row& row) { json_scope(to, layout, row); });
   json_summaries(json, result, false);
   json.texts("names", result.names);
   json.objects("streams", result.streams, json_stream_id);
@@ -208,6 +154,8 @@ BUSYTIME_COLD std::string json_report(const report& result, bool with_timeline =
   json.close('}');
   return out;
 }
+
+inline std::string json_report(const report& result) { return json_document(result, true); }
 
 }  // namespace output
 BUSYTIME_END_DETAIL

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "../figures/table.hpp"
 #include "../values/names.hpp"
 #include "scope_table.hpp"
 #include "summaries.hpp"
@@ -16,13 +16,9 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 BUSYTIME_COLD std::string losses_text(const losses& lost) {
-  const std::uint64_t counts[] = {lost.dropped, lost.untimed,    lost.pending,
-                                  lost.late,    lost.duplicated, lost.unknown};
-  const char* const names[] = {" dropped", " untimed",    " pending",
-                               " late",    " duplicated", " of an unknown kind"};
   std::string list;
-  for (std::size_t i = 0; i < 6; ++i) {
-    if (counts[i] > 0) put_item(list, ", ", {count(counts[i]), names[i]});
+  for (const loss_figure& each : loss_figures) {
+    if (lost.*each.number > 0) put_item(list, ", ", {count(lost.*each.number), " ", each.label});
   }
   return list;
 }

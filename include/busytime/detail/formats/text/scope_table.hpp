@@ -3,90 +3,98 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "../figures/table.hpp"
 #include "../values/names.hpp"
 #include "../values/scope_paths.hpp"
-#include "../values/units.hpp"
 #include "layout.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-/// A row's name, indented. Past a depth, a number stands in for more indentation.
+inline constexpr std::size_t deepest_indent = 8;
+
+/// A row's name, indented. Below `deepest_indent`, the depth is shown as a number instead.
 BUSYTIME_COLD std::string tree_label(std::size_t depth, std::string_view name) {
-  constexpr std::size_t deepest = 8;
-  std::string out(2 * std::min(depth, deepest), ' ');
-  if (depth > deepest) put(out, {"[", count(depth + 1), "] "});
+  std::string out(2 * std::min(depth, deepest_indent), ' ');
+  if (depth > deepest_indent) put(out, {"[", count(depth + 1), "] "});
   out.append(name);
   return out;
 }
 
 /// "-" marks a figure that does not apply, and "n/a" one that could not be measured.
-BUSYTIME_COLD std::string cell(const std::optional<duration>& time, bool applies) {
-  return time || applies ? time_text(time) : "-";
+BUSYTIME_COLD std::string scope_cell(const figure& shown, const report& result,
+                                     const scope_row& row) {
+  const row_test applies = shown.column.applies;
+  if (applies != nullptr && !applies(result, row)) return "-";
+  const figure_value value = shown.read(row);
+  if (is_present(value)) return shown.unit.text(value);
+  const bool explained = !row.reason.empty() || result.source != source::cupti;
+  return applies != nullptr || (row.calls > 0 && explained) ? "n/a" : "-";
 }
 
-BUSYTIME_COLD void put_scope_rows(text_table& table, const report& result, const scope_row& row) {
-  const bool called = row.calls > 0;
-  const bool explained = !row.reason.empty() || result.source != source::cupti;
-  const bool applies = called && explained;
-  const std::string none = "-";
-  const std::string median =
-      row.busy_per_call ? time_text(row.busy_per_call->median) : cell({}, applies);
-  const std::string p99 = row.busy_per_call ? time_text(row.busy_per_call->p99) : cell({}, applies);
+/// Like `scope_cell`, but blank where the figure does not apply.
+BUSYTIME_COLD std::string stream_cell(const figure& shown, const report& result,
+                                      const scope_row& stream) {
+  std::string cell = shown.is_per_stream ? scope_cell(shown, result, stream) : "";
+  return cell == "-" ? "" : cell;
+}
+
+BUSYTIME_COLD void put_scope_rows(text_table& table, const std::vector<const figure*>& columns,
+                                  const report& result, const scope_row& row) {
+  const auto add = [&](std::size_t depth, std::string_view name, const scope_row& from, auto cell) {
+    std::vector<std::string> cells;
+    cells.reserve(columns.size());
+    for (const figure* column : columns) cells.push_back(cell(*column, result, from));
+    table.row(tree_label(depth, name), std::move(cells));
+  };
   const std::size_t depth = row.path.empty() ? 0 : row.path.size() - 1;
-  table.row(tree_label(depth, row.path.empty() ? "" : std::string_view{row.path.back()}),
-            {called ? count(row.calls) : none, count(row.operations), time_text(row.busy),
-             time_text(row.self_busy), time_text(row.sum), median, p99, cell(row.gaps, applies),
-             cell(row.delay, applies), cell(row.shared, applies), cell(row.elapsed, applies),
-             row.calls > row.replayed_calls ? time_text(row.host) : none});
+  add(depth, row.path.empty() ? "" : std::string_view{row.path.back()}, row, scope_cell);
   if (row.streams.size() < 2) return;
 
-  constexpr std::size_t most = 16;
-  for (std::size_t i = 0; i < row.streams.size() && i < most; ++i) {
+  constexpr std::size_t listed_streams = 16;
+  const std::size_t stream_depth = std::min(depth + 1, deepest_indent);
+  for (std::size_t i = 0; i < std::min(row.streams.size(), listed_streams); ++i) {
     const stream_figures& stream = row.streams[i];
     std::string label = concat({"| ", stream_label(stream)});
     if (result.devices.size() > 1) put(label, {", GPU ", decimal(stream.device)});
-    table.row(tree_label(depth < 8 ? depth + 1 : 8, label),
-              {"", count(stream.operations), time_text(stream.busy), "", time_text(stream.sum), "",
-               "", stream.gaps ? time_text(stream.gaps) : ""});
+    add(stream_depth, label, as_row(stream), stream_cell);
   }
-  if (row.streams.size() > most) {
-    table.row(tree_label(depth < 8 ? depth + 1 : 8,
-                         concat({"| and ", count(row.streams.size() - most, "more stream")})),
-              {});
+  if (row.streams.size() > listed_streams) {
+    const std::string rest = count(row.streams.size() - listed_streams, "more stream");
+    table.row(tree_label(stream_depth, concat({"| and ", rest})), {});
   }
 }
 
+/// A column that would only repeat another, or be empty, is left out.
+BUSYTIME_COLD bool is_wanted(const figure& shown, const report& result) {
+  if (shown.column.wanted == nullptr) return any_row_has(result, shown);
+  return std::any_of(result.scopes.begin(), result.scopes.end(),
+                     [&](const scope_row& row) { return shown.column.wanted(result, row); });
+}
+
 BUSYTIME_COLD void put_scope_table(std::string& out, const report& result) {
-  enum : std::uint8_t { ops = 1, busy, self, sum, median, p99, gaps, delay, shared, elapsed };
+  std::vector<const figure*> columns;
+  std::vector<std::string> headings;
+  int last_to_drop = 0;
+  for (const figure* each : column_figures()) {
+    if (!is_wanted(*each, result)) continue;
+    columns.push_back(each);
+    headings.emplace_back(each->column.heading);
+    last_to_drop = std::max(last_to_drop, each->column.drop_order);
+  }
   text_table table;
-  table.row("scope", {"calls", "ops", "busy", "self", "sum", "median", "p99", "gaps", "delay",
-                      "shared", "elapsed", "host"});
-  // A column that would only repeat another, or say nothing, is left out.
-  bool wanted[elapsed + 1] = {};
-  for (const scope_row& row : result.scopes) {
-    put_scope_rows(table, result, row);
-    const duration all = row.busy.value_or(duration{});
-    const duration own = row.self_busy.value_or(duration{});
-    wanted[ops] |= row.busy || row.operations > 0;
-    wanted[self] |= whole_ns(own) > 0 && whole_ns(own) < whole_ns(all);
-    wanted[sum] |= row.sum.value_or(duration{}) > all * 1.01;
-    wanted[median] |= row.busy_per_call && row.calls > 1;
-    wanted[p99] |= row.busy_per_call && row.calls >= 100;
-    wanted[gaps] |= row.gaps.has_value();
-    wanted[delay] |= row.delay.has_value();
-    wanted[shared] |= row.shared.value_or(duration{}).count() > 0;
-    wanted[elapsed] |= row.elapsed.has_value();
+  table.row("scope", std::move(headings));
+  for (const scope_row& row : result.scopes) put_scope_rows(table, columns, result, row);
+  for (int turn = 1; turn <= last_to_drop; ++turn) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i]->column.drop_order == turn) table.hide_if_tight(i);
+    }
   }
-  for (std::size_t column = ops; column <= elapsed; ++column) {
-    if (!wanted[column] && column != busy) table.hide(column);
-  }
-  for (const std::size_t column : {p99, self, ops, sum, median}) table.hide_if_tight(column);
   out.push_back('\n');
   table.put_into(out);
 }
