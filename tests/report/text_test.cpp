@@ -25,7 +25,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 }
 
 /// The text with every run of white space made one space.
-std::string flowed(const busytime::report& report) {
+std::string single_spaced(const busytime::report& report) {
   std::istringstream in{to_text(report)};
   std::string out;
   for (std::string word; in >> word;) out += word + " ";
@@ -90,7 +90,7 @@ TEST_CASE("times have three digits and the unit that suits them") {
 }
 
 TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
-  const std::string text = flowed(samples::full());
+  const std::string text = single_spaced(samples::full());
   for (const char* part :
        {"rank 3", "warning: pop() was called with no scope open",
         "| stream 14 (copy) 100 40.0 ms | stream 13 600 4.40 ms upload 100",
@@ -111,7 +111,8 @@ TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
 TEST_CASE("unused devices, and what (unscoped) lacks by nature, get no line") {
   busytime::report report = samples::full();
   report.devices.push_back({1, "Spare GPU", 132, 0, ms(0)});
-  CHECK_THAT(flowed(report), !ContainsSubstring("Spare GPU") && !ContainsSubstring("no calls"));
+  CHECK_THAT(single_spaced(report),
+             !ContainsSubstring("Spare GPU") && !ContainsSubstring("no calls"));
 }
 
 TEST_CASE("the header labels recordings, samples and losses") {
@@ -121,7 +122,7 @@ TEST_CASE("the header labels recordings, samples and losses") {
   report.complete = false;
   report.lost = {1, 2, 3, 4, 0, 0};
   report.reason = "a buffer was full";
-  const std::string text = flowed(report);
+  const std::string text = single_spaced(report);
   CHECK_THAT(text, ContainsSubstring("a recording"));
   CHECK_THAT(text, ContainsSubstring("sampled: one window in 10"));
   CHECK_THAT(text, ContainsSubstring("INCOMPLETE: 1 dropped, 2 untimed, 3 pending, 4 late"));
@@ -130,7 +131,7 @@ TEST_CASE("the header labels recordings, samples and losses") {
 }
 
 TEST_CASE("what could not be measured is n/a, with the reason") {
-  CHECK_THAT(flowed(samples::events_only()),
+  CHECK_THAT(single_spaced(samples::events_only()),
              ContainsSubstring("busy is n/a: CUPTI is held by another tool scope calls busy "
                                "elapsed host solve 2 n/a 12.5 ms 250 us"));
 
@@ -140,7 +141,7 @@ TEST_CASE("what could not be measured is n/a, with the reason") {
   report.kernels[0].launches[0].occupancy.reset();
   report.kernels[0].launches[0].limiter = "no cuda_occupancy.h";
   report.unified_memory_reason = "this GPU has no page faults";
-  const std::string text = flowed(report);
+  const std::string text = single_spaced(report);
   CHECK_THAT(text, ContainsSubstring("saxpy 10 10 n/a"));
   CHECK_THAT(text, ContainsSubstring("* saxpy: its records were untimed"));
   CHECK_THAT(text, ContainsSubstring("occupancy n/a (no cuda_occupancy.h)"));
@@ -152,7 +153,7 @@ TEST_CASE("sum appears where operations overlap, and loading where it took long"
   row.sum = ms(40);
   row.host = ms(301);
   row.loading = ms(300);
-  const std::string text = flowed(samples::program({row}, 320));
+  const std::string text = single_spaced(samples::program({row}, 320));
   CHECK_THAT(text, ContainsSubstring("busy sum gaps delay host four 1 4 10.0 ms 40.0 ms"));
   CHECK_THAT(text, ContainsSubstring("loading modules took 300 ms of host time"));
 }
@@ -167,12 +168,12 @@ TEST_CASE("a scope that only wraps another does not repeat its waits") {
                                        "    gaps     host 5.00 ms\n"));
 }
 
-TEST_CASE("a long list of kernels ends in a row for the rest, and like names are told apart") {
+TEST_CASE("a long list of kernels ends in a row for the rest, and equal names are told apart") {
   busytime::report report = samples::small();
   report.kernels.assign(25, samples::kernel("twin(int)", 2, 1));
   for (busytime::kernel_row& kernel : report.kernels) kernel.share = 0.04;
-  CHECK_THAT(flowed(report), ContainsSubstring("twin #20 4.0%"));
-  CHECK_THAT(flowed(report), ContainsSubstring("(5 more) 20.0% 5.00 ms 10"));
+  CHECK_THAT(single_spaced(report), ContainsSubstring("twin #20 4.0%"));
+  CHECK_THAT(single_spaced(report), ContainsSubstring("(5 more) 20.0% 5.00 ms 10"));
 }
 
 TEST_CASE("long, deep, wide and hostile names stay within 100 columns") {

@@ -22,10 +22,10 @@ int main(int argc, char** argv) {
                                                               {"events", samples::events_only()},
                                                               {"hostile", samples::hostile()}};
   for (const auto& [name, report] : reports) {
-    for (const std::string ending : {".txt", ".json", ".csv", ".html", ".trace.json"}) {
-      if (ending == ".trace.json" && !report.timeline) continue;
+    for (const auto& format : busytime::detail::output::report_formats) {
+      if (format.needs_timeline && !report.timeline) continue;
       const busytime::status written =
-          busytime::write(report, std::string{argv[1]} + "/" + name + ending);
+          busytime::write(report, std::string{argv[1]} + "/" + name + std::string{format.ending});
       if (written) continue;
       std::fprintf(stderr, "%s\n", written.error.c_str());
       return 1;

@@ -76,7 +76,7 @@ TEST_CASE("the program inherits the caller's signal mask, ignored signals and de
         script("trap '' USR2; " + show + list).out);
 }
 
-TEST_CASE("a program that never uses CUDA gets a word on why there is no report") {
+TEST_CASE("a program that never uses CUDA is told why there is no report") {
   const support::scratch folder;
   const support::child_result result =
       busytime_run({"-o", folder / "run.json", "true"}, {"TMPDIR=" + folder.path()});
@@ -117,6 +117,7 @@ TEST_CASE("a bad command line is refused before the program runs") {
 
 TEST_CASE("help and version go to stdout") {
   CHECK_THAT(busytime_run({"--help"}).out, ContainsSubstring("Usage: busytime-run"));
+  CHECK_THAT(busytime_run({"--help"}).out, ContainsSubstring("\n  .trace.json  "));
   CHECK(busytime_run({"--version"}).out.rfind("busytime-run ", 0) == 0);
 }
 
