@@ -13,8 +13,8 @@ struct command_line {
   char** program = nullptr;  ///< its name and arguments, ended by a null pointer
 };
 
-/// Answers --help and --version, and exits. Throws for a bad option, and for a report that could
-/// not be written, so that the user learns of it before the program's run and not after.
+/// For --help and --version, prints the text and exits. Throws for a bad option, and for a report
+/// that could not be written, so that the user learns of it before the program's run and not after.
 command_line parse(int argc, char** argv);
 
 }  // namespace launcher

@@ -2,19 +2,19 @@
 // holds an engine of its own, these calls go to that one.
 #include <busytime/busytime.hpp>
 
-#include "notes.hpp"
+#include "markers.hpp"
 
 namespace {
 
-std::string own_report_due() { return notes::report_due + ("." + std::to_string(getpid())); }
+std::string pending_marker() { return markers::report_pending + ("." + std::to_string(getpid())); }
 
 }  // namespace
 
 /// Called by the driver, inside cuInit.
 extern "C" int InitializeInjection() {
-  notes::leave(notes::used_cuda);
-  notes::leave(own_report_due());
-  std::atexit([] { notes::withdraw(own_report_due()); });
+  markers::create(markers::used_cuda);
+  markers::create(pending_marker());
+  std::atexit([] { markers::remove(pending_marker()); });
   busytime::start();
   return 1;
 }

@@ -10,7 +10,7 @@
 #include <system_error>
 
 #include "command_line.hpp"
-#include "notes.hpp"
+#include "markers.hpp"
 #include "process.hpp"
 
 namespace launcher {
@@ -23,7 +23,7 @@ constexpr int own_failure = 125;
 constexpr int cannot_execute = 126;
 constexpr int not_found = 127;
 
-void say(const std::string& message) {
+void print_message(const std::string& message) {
   std::fprintf(stderr, "busytime-run: %s\n", busytime::detail::printable(message).c_str());
 }
 
@@ -32,7 +32,7 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-void set(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
 std::string injection_library() {
   const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
@@ -55,52 +55,55 @@ void prepare_environment(const command_line& command) {
     throw std::runtime_error{"another tool is attached: CUDA_INJECTION64_PATH is " + tool};
   }
   if (const std::string tool = other_tool("NVTX_INJECTION64_PATH"); !tool.empty()) {
-    if (command.nvtx) say("NVTX ranges will not be scopes: NVTX_INJECTION64_PATH is " + tool);
+    if (command.nvtx)
+      print_message("NVTX ranges will not be scopes: NVTX_INJECTION64_PATH is " + tool);
     unsetenv("BUSYTIME_NVTX");
   } else if (command.nvtx) {
-    set("NVTX_INJECTION64_PATH", library);
-    set("BUSYTIME_NVTX", "import");
+    set_variable("NVTX_INJECTION64_PATH", library);
+    set_variable("BUSYTIME_NVTX", "import");
   } else {
     unsetenv("NVTX_INJECTION64_PATH");
     unsetenv("BUSYTIME_NVTX");
   }
-  set("CUDA_INJECTION64_PATH", library);
-  set("BUSYTIME_RUN_LIBRARY", library);
-  set("BUSYTIME_API", command.api ? "1" : "0");
-  if (command.unified_memory) set("BUSYTIME_UNIFIED_MEMORY", "1");
+  set_variable("CUDA_INJECTION64_PATH", library);
+  set_variable("BUSYTIME_RUN_LIBRARY", library);
+  set_variable("BUSYTIME_API", command.api ? "1" : "0");
+  if (command.unified_memory) set_variable("BUSYTIME_UNIFIED_MEMORY", "1");
   std::string reports;
-  for (const std::string& report : command.reports)
+  for (const std::string& report : command.reports) {
     reports += (reports.empty() ? "" : ",") + report;
-  set("BUSYTIME_REPORT", reports);
-  if (variable("BUSYTIME") == "off") say("BUSYTIME=off is set, so there will be no report");
+  }
+  set_variable("BUSYTIME_REPORT", reports);
+  if (variable("BUSYTIME") == "off")
+    print_message("BUSYTIME=off is set, so there will be no report");
 }
 
-class notes_folder {
+class marker_folder {
  public:
-  notes_folder() : path_{fs::absolute(fs::temp_directory_path()) / "busytime-run.XXXXXX"} {
+  marker_folder() : path_{fs::absolute(fs::temp_directory_path()) / "busytime-run.XXXXXX"} {
     if (mkdtemp(path_.data()) == nullptr) {
       throw std::system_error{errno, std::generic_category(), "cannot create " + path_};
     }
-    set(notes::folder_variable, path_);
-    set("BUSYTIME_RUN_FAILED", notes::path_of(notes::report_failed));
+    set_variable(markers::folder_variable, path_);
+    set_variable("BUSYTIME_RUN_FAILED", markers::path_of(markers::report_failed));
   }
-  notes_folder(const notes_folder&) = delete;
-  notes_folder& operator=(const notes_folder&) = delete;
-  ~notes_folder() {
+  marker_folder(const marker_folder&) = delete;
+  marker_folder& operator=(const marker_folder&) = delete;
+  ~marker_folder() {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
   }
 
-  [[nodiscard]] bool has(const char* note) const { return fs::exists(fs::path{path_} / note); }
+  [[nodiscard]] bool has(const char* marker) const { return fs::exists(fs::path{path_} / marker); }
 
-  /// The processes that used CUDA and have not come to their exit handlers.
+  /// The processes that used CUDA and have not run their exit handlers.
   [[nodiscard]] std::vector<std::string> unreported() const {
     std::vector<std::string> processes;
-    std::error_code removed;  // a job may well clear out its temporary folder
+    std::error_code removed;  // the program may have emptied the temporary folder
     for (const fs::directory_entry& entry : fs::directory_iterator{path_, removed}) {
-      const fs::path& note = entry.path();
-      if (note.stem() != notes::report_due) continue;
-      processes.push_back(note.extension().string().substr(1));
+      const fs::path& marker = entry.path();
+      if (marker.stem() != markers::report_pending) continue;
+      processes.push_back(marker.extension().string().substr(1));
     }
     return processes;
   }
@@ -109,30 +112,30 @@ class notes_folder {
   std::string path_;
 };
 
-[[noreturn]] void become(char** program) {
-  set("BUSYTIME_RUN_PID", std::to_string(getpid()));
+[[noreturn]] void exec_program(char** program) {
+  set_variable("BUSYTIME_RUN_PID", std::to_string(getpid()));
   execvp(program[0], program);
   const int error = errno;
-  say("cannot run '" + std::string{program[0]} + "': " + std::strerror(error));
-  notes::leave(notes::not_started);
+  print_message("cannot run '" + std::string{program[0]} + "': " + std::strerror(error));
+  markers::create(markers::not_started);
   _exit(error == ENOENT ? not_found : cannot_execute);
 }
 
-/// The wait status to end with.
+/// Returns the wait status that the launcher should end with.
 int run(const command_line& command) {
   prepare_environment(command);
-  const notes_folder folder;
-  const int status = run_child([&] { become(command.program); });
-  if (!folder.has(notes::used_cuda) && !folder.has(notes::not_started)) {
-    say("'" + std::string{command.program[0]} +
-        "' did not use CUDA, or found no driver, so there is no GPU work to report");
+  const marker_folder folder;
+  const int status = run_child([&] { exec_program(command.program); });
+  if (!folder.has(markers::used_cuda) && !folder.has(markers::not_started)) {
+    print_message("'" + std::string{command.program[0]} +
+                  "' did not use CUDA, or found no driver, so there is no GPU work to report");
   }
   for (const std::string& process : folder.unreported()) {
-    say("no report from process " + process +
-        ": it was ended by a signal or by _exit, or is still running");
+    print_message("no report from process " + process +
+                  ": it was ended by a signal or by _exit, or is still running");
   }
-  if (!folder.has(notes::report_failed)) return status;
-  say("a report could not be written");
+  if (!folder.has(markers::report_failed)) return status;
+  print_message("a report could not be written");
   return status == 0 ? W_EXITCODE(own_failure, 0) : status;
 }
 
@@ -141,9 +144,9 @@ int run(const command_line& command) {
 
 int main(int argc, char** argv) {
   try {
-    launcher::end_like(launcher::run(launcher::parse(argc, argv)));
+    launcher::exit_like_child(launcher::run(launcher::parse(argc, argv)));
   } catch (const std::exception& failure) {
-    launcher::say(failure.what());
+    launcher::print_message(failure.what());
     return launcher::own_failure;
   }
 }

@@ -22,44 +22,44 @@ sigset_t awaited_signals() {
 
 // A terminal signals the whole process group, so the child has had its Ctrl-C already. Only a
 // hang-up goes to the session's leader alone.
-bool child_missed(const siginfo_t& signal, pid_t child) {
+bool needs_forwarding(const siginfo_t& signal, pid_t child) {
   if (signal.si_code <= SI_USER) return signal.si_pid != child;
   return signal.si_signo == SIGHUP && getsid(0) == getpid();
 }
 
 }  // namespace
 
-int run_child(const std::function<void()>& become_program) {
+int run_child(const std::function<void()>& exec_program) {
   const sigset_t awaited = awaited_signals();
   sigset_t inherited_mask;
   sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
-  const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);  // ignored, it loses the status
+  const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);  // SIG_IGN would lose the status
 
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) throw std::system_error{errno, std::generic_category(), "cannot start a process"};
   if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal that can't be handed on
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // the one signal that can't be forwarded
     if (getppid() != parent) raise(SIGKILL);
     std::signal(SIGCHLD, inherited_action);
     sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
-    become_program();
+    exec_program();
   }
 
-  // Whoever is at the other end of a pipe must notice when the program closes it.
+  // Close our copies, so that the other end of a pipe notices when the program closes it.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0 && child_missed(signal, child)) {
+    if (sigwaitinfo(&awaited, &signal) > 0 && needs_forwarding(signal, child)) {
       kill(child, signal.si_signo);
     }
   }
   return status;
 }
 
-void end_like(int wait_status) {
+void exit_like_child(int wait_status) {
   if (WIFEXITED(wait_status)) std::exit(WEXITSTATUS(wait_status));
   const int signal = WTERMSIG(wait_status);
   prctl(PR_SET_DUMPABLE, 0);  // the launcher's core would replace the program's

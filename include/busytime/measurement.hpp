@@ -28,7 +28,7 @@ struct causes {
   duration host{};        ///< the operation had not been launched yet
   duration dependency{};  ///< it was ordered behind unfinished work
   duration contention{};  ///< it was free to run, but other streams' work held the device
-  duration launch{};      ///< the few microseconds that any hand-over takes
+  duration launch{};      ///< the usual latency of a few microseconds before any operation
   duration other{};       ///< nothing in this process explains it
 
   [[nodiscard]] duration total() const { return host + dependency + contention + launch + other; }

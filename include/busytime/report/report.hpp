@@ -16,7 +16,7 @@ BUSYTIME_BEGIN
 /// The best source of GPU times that was available.
 enum class source : std::uint8_t { none, events, cupti };
 
-/// Busy time a call. Min and max are exact, the rest within 1%.
+/// Busy time per call. Min and max are exact, the rest within 1%.
 struct distribution {
   duration min{}, median{}, p95{}, p99{}, max{};
 };
@@ -28,7 +28,7 @@ struct scope_row : figures, summaries {
   std::string file;  ///< where the scope was first opened; empty for an imported range
   int line = 0;
   std::uint64_t calls = 0;
-  std::uint64_t open_calls = 0;      ///< of `calls`: still open, counted as far as they have come
+  std::uint64_t open_calls = 0;      ///< of `calls`: still open, counted up to now
   std::uint64_t partial_calls = 0;   ///< of `calls`: partly in a pause or between sampled windows
   std::uint64_t replayed_calls = 0;  ///< of `calls`: replays of a captured scope; no host time
   std::uint64_t elapsed_calls = 0;   ///< of `calls`: those that `elapsed` adds up
@@ -45,7 +45,7 @@ struct device_row {
   std::optional<duration> busy;  ///< the union of all this process's work on the device
 };
 
-/// What the figures lack.
+/// Counts of the records that the figures are missing, or that were irregular.
 struct losses {
   std::uint64_t dropped = 0;     ///< records that CUPTI or busytime had no room for
   std::uint64_t untimed = 0;     ///< records without usable times
@@ -55,7 +55,7 @@ struct losses {
   std::uint64_t unknown = 0;     ///< records of a kind that this release does not read
 };
 
-/// Something worth mending, in plain words.
+/// Something worth fixing, in plain words.
 struct finding {
   /// "launch_bound", "host_stall", "blocked", "default_stream", "blocking_copy",
   /// "slow_first_call", "idle_multiprocessors" or "oversubscribed"
@@ -77,7 +77,7 @@ struct report : summaries {
 
   duration wall{};           ///< since the start or the last reset
   duration observed{};       ///< the part of `wall` that was neither paused nor between samples
-  std::uint32_t sample = 1;  ///< above 1, totals cover one window in so many
+  std::uint32_t sample = 1;  ///< above 1, totals cover one in this many windows
   bool recording = false;    ///< made by `replay`, not by this process
   std::string host;
   std::int64_t process = 0;

@@ -11,7 +11,8 @@
 
 BUSYTIME_BEGIN
 
-/// Durations of like things. The median is within 1%; the rest is exact.
+/// The durations of one kernel, kind of copy or API function. The median is within 1%; the rest is
+/// exact.
 struct statistics {
   std::uint64_t calls = 0;
   duration sum{}, average{}, median{}, min{}, max{}, stddev{};
@@ -21,11 +22,11 @@ struct statistics {
 struct launch_row {
   int device = 0;
   std::array<std::uint32_t, 3> grid{}, block{};
-  std::uint32_t registers = 0;                          ///< a thread
-  std::uint32_t static_shared = 0, dynamic_shared = 0;  ///< bytes a block
+  std::uint32_t registers = 0;                          ///< per thread
+  std::uint32_t static_shared = 0, dynamic_shared = 0;  ///< bytes per block
   std::uint64_t calls = 0;
   duration sum{};
-  std::optional<double> waves;      ///< blocks over the blocks that the device holds at once
+  std::optional<double> waves;      ///< its blocks divided by those that fit the device at once
   std::optional<double> occupancy;  ///< theoretical, 0 to 1
   /// "warps", "registers", "shared memory" or "blocks", joined by ", " where they tie. Where
   /// occupancy is absent, the reason.

@@ -1,4 +1,4 @@
-// Single events, for pictures. Times count from the start of tracing.
+// Individual operations and waits, for timelines. Times count from the start of tracing.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 BUSYTIME_BEGIN
 
-/// A stretch of one stream: an operation, or a part of the wait before one.
+/// An interval on one stream: an operation, or a part of the wait before one.
 struct slice {
   enum class type : std::uint8_t { kernel, copy, memset, wait };
 
@@ -42,7 +42,7 @@ struct slowest_call {
 struct timeline_window {
   std::vector<slice> slices;
   std::vector<host_range> ranges;
-  bool truncated = false;  ///< older activity has been let go
+  bool truncated = false;  ///< older activity has been discarded
 };
 
 BUSYTIME_END

@@ -16,7 +16,7 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Writes or reads, by its constructor, so that one field list serves both ways.
+/// Encodes if default-constructed and decodes if given bytes, so one field list serves both.
 class wire {
  public:
   wire() = default;
@@ -91,6 +91,7 @@ Base& as(Derived& value) {
   return value;
 }
 
+// Each list names every member of its struct, in order; tests/report/wire_test.cpp checks that.
 // clang-format off
 inline void fields(wire& w, status& v) { w(v.error); }
 inline void fields(wire& w, options& v) {
