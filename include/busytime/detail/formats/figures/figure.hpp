@@ -18,6 +18,13 @@ struct figure_group {
   bool by_cause = false;  ///< its figures split one wait by cause
 };
 
+/// nvcc rewrites the usual spelling of a member pointer into one that g++ warns about.
+template <class Struct, class Member>
+using member_pointer = Member Struct::*;
+
+template <class Value>
+using job_member = member_pointer<mpi::job_row, std::optional<mpi::spread<Value>>>;
+
 using row_test = bool (*)(const report&, const scope_row&);
 
 /// A figure's column in the scope table of the text report.
@@ -53,9 +60,17 @@ struct figure {
   bool in_csv = true;
   bool is_opt_in = false;
   bool is_per_stream = false;
-  std::optional<mpi::spread<duration>> mpi::job_row::*job_time = nullptr;
-  std::optional<mpi::spread<double>> mpi::job_row::*job_number = nullptr;
+  job_member<duration> job_time = nullptr;
+  job_member<double> job_number = nullptr;
   row_test counts_in_job = nullptr;
+
+  /// A copy with one field changed. clang needs it defined before its callers.
+  template <class Field, class Value>
+  [[nodiscard]] constexpr figure with(member_pointer<figure, Field> field, Value value) const {
+    figure changed = *this;
+    changed.*field = value;
+    return changed;
+  }
 
   /// Members of one group must be adjacent in the table.
   [[nodiscard]] constexpr figure in(const figure_group& to) const {
@@ -83,12 +98,12 @@ struct figure {
   [[nodiscard]] constexpr figure per_stream() const { return with(&figure::is_per_stream, true); }
 
   /// MPI reduces it into `to`, over the ranks that have it and for which `only_if` holds.
-  [[nodiscard]] constexpr figure reduced(decltype(job_time) to, row_test only_if = nullptr) const {
+  [[nodiscard]] constexpr figure reduced(job_member<duration> to,
+                                         row_test only_if = nullptr) const {
     return with(&figure::job_time, to).with(&figure::counts_in_job, only_if);
   }
 
-  [[nodiscard]] constexpr figure reduced(decltype(job_number) to,
-                                         row_test only_if = nullptr) const {
+  [[nodiscard]] constexpr figure reduced(job_member<double> to, row_test only_if = nullptr) const {
     return with(&figure::job_number, to).with(&figure::counts_in_job, only_if);
   }
 
@@ -105,14 +120,6 @@ struct figure {
     if (rounded == nullptr) return literal_of(read(row));
     const optional_ns time = rounded(row);
     return time ? decimal(*time) : "";
-  }
-
- private:
-  template <class Field, class Value>
-  [[nodiscard]] constexpr figure with(Field figure::*field, Value value) const {
-    figure changed = *this;
-    changed.*field = value;
-    return changed;
   }
 };
 

@@ -134,7 +134,7 @@ BUSYTIME_COLD bool any_row_has(const report& whole, const figure& wanted) {
 struct loss_figure {
   const char* key;
   const char* label;  ///< follows the count in the text report
-  std::uint64_t losses::*number;
+  member_pointer<losses, std::uint64_t> number;
 };
 
 inline constexpr loss_figure loss_figures[] = {
