@@ -13,6 +13,7 @@ TEST_CASE("four ranks' busy times reduce to what their kernels measured themselv
   std::vector<double> truth(4);
   std::istringstream lines{result.out};
   for (std::size_t rank = 0; lines >> rank;) lines >> truth.at(rank);
+  REQUIRE(*std::min_element(truth.begin(), truth.end()) > 0);
   const auto near = [](double time) { return Approx(time).epsilon(0).margin(1500 + time * 0.005); };
   const double mean = std::accumulate(truth.begin(), truth.end(), 0.0) / 4;
 

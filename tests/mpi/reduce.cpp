@@ -78,8 +78,8 @@ TEST_CASE("a figure that a rank lacks is left out of the spread, and never count
   CHECK(step["busy"]["ranks"] == 3);
   CHECK(step["busy"]["min_ns"] == 1'000'000);
   CHECK(step["operations"]["ranks"] == 3);
-  CHECK(step["elapsed"].is_null());
-  CHECK(support::row(reduced("same"), {"(unscoped)"})["host"].is_null());
+  CHECK(step.at("elapsed").is_null());
+  CHECK(support::row(reduced("same"), {"(unscoped)"}).at("host").is_null());
 }
 
 TEST_CASE("ranks are compared by a figure that they all have, and the report names it") {
@@ -92,7 +92,7 @@ TEST_CASE("the header says which ranks fell back, lost records or sampled") {
   CHECK_THAT(text_of("untraced"),
              ContainsSubstring("4 ranks; 1 without busy times; 1 incomplete; 1 sampled\n"
                                "  rank 2: CUPTI was not found\n"));
-  CHECK(reduced("same")["reason"].is_null());
+  CHECK(reduced("same").at("reason").is_null());
 }
 
 TEST_CASE("names stay text") {
@@ -101,6 +101,7 @@ TEST_CASE("names stay text") {
                                                      {std::string{"nul\0l", 5}},
                                                      {"\xe6\x97\xa5" + std::string(300, 'x')}});
   const std::string text = text_of("names");
+  CHECK_THAT(text, ContainsSubstring(R"(\x1b[31m\xff)"));
   CHECK(text.find_first_of(std::string{"\x1b\xff\t\0", 4}) == std::string::npos);
   std::istringstream lines{text};
   for (std::string line; std::getline(lines, line);) CHECK(line.size() <= 101);  // one wide letter
@@ -113,7 +114,7 @@ TEST_CASE("a split communicator gives its own ranks' figures and numbers") {
 
 TEST_CASE("reports without scopes reduce to one without scopes") {
   CHECK(reduced("empty")["ranks"] == 4);
-  CHECK(reduced("empty")["scopes"].empty());
+  CHECK(reduced("empty").at("scopes") == json::array());
 }
 
 TEST_CASE("paths beyond the limit are left out, and the report says so") {
@@ -124,22 +125,25 @@ TEST_CASE("paths beyond the limit are left out, and the report says so") {
   CHECK(reduced("fitting")["truncated"] == false);
 }
 
+// AddressSanitizer keeps freed memory out of use, so peak memory says nothing under it.
+#ifndef __SANITIZE_ADDRESS__
 TEST_CASE("more ranks with the same scopes need no more memory") {
   long for_two_ranks = 0;
   long for_two_more = 0;
-  std::istringstream{run().result.out} >> for_two_ranks >> for_two_more;
+  std::istringstream printed{run().result.out};
+  printed >> for_two_ranks >> for_two_more;
+  REQUIRE_FALSE(printed.fail());
   REQUIRE(for_two_ranks > 10'000);  // kilobytes; each rank's names are 10 MB
-#ifndef __SANITIZE_ADDRESS__        // which keeps freed memory out of use
   CHECK(for_two_more < 5'000);
-#endif
 }
+#endif
 
 TEST_CASE("misuse is returned as an error") {
   CHECK_THAT(text_of("early"), ContainsSubstring("between MPI_Init and MPI_Finalize"));
   CHECK_THAT(text_of("late"), ContainsSubstring("between MPI_Init and MPI_Finalize"));
   CHECK_THAT(text_of("null"), ContainsSubstring("MPI_COMM_NULL"));
   CHECK_THAT(text_of("between"), ContainsSubstring("intercommunicator"));
-  CHECK(reduced("null")["scopes"].empty());
+  CHECK(reduced("null").at("scopes") == json::array());
   CHECK_THAT(run().result.out, ContainsSubstring("job.csv\": unknown ending"));
   CHECK_THAT(run().result.out, ContainsSubstring("job.json\": No such file"));
 }
@@ -158,7 +162,7 @@ TEST_CASE("a running job's reduction agrees with its rank-named files") {
   const json job = support::read_json(folder / "job.json");
   const json step = support::row(job, {"step"});
   CHECK(host[2] >= 300e6);
-  CHECK(step["busy"].is_null());
+  CHECK(step.at("busy").is_null());
   CHECK(step["host"]["max_ns"] == *longest);
   CHECK(step["host"]["mean_ns"].get<double>() ==
         Approx(std::accumulate(host.begin(), host.end(), 0.0) / 4));

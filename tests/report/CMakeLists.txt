@@ -11,7 +11,7 @@ busytime_add_test(report_test
 # Other people's parsers, and a browser, read the files that this program writes.
 add_executable(write_samples write_samples.cpp)
 target_link_libraries(write_samples PRIVATE report_samples busytime::busytime busytime_warnings)
-foreach(script formats page)
+foreach(script formats locale page)
   add_test(NAME report_${script}_test COMMAND Python3::Interpreter -B
     ${CMAKE_CURRENT_SOURCE_DIR}/${script}_test.py $<TARGET_FILE:write_samples>)
   set_tests_properties(report_${script}_test PROPERTIES

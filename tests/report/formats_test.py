@@ -2,9 +2,7 @@
 
 import csv
 import json
-import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -85,25 +83,6 @@ class EveryFormat(unittest.TestCase):
                 self.assertEqual("sampled: one window in 20" in shown, sample > 1)
                 self.assertEqual("a recording" in shown, recording)
 
-    @unittest.skipUnless(shutil.which("localedef"), "needs localedef")
-    def test_a_locale_with_decimal_commas_changes_nothing(self):
-        other = folder / "other"
-        other.mkdir()
-        numbers = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
-        # It complains of the missing categories, and still writes this one.
-        subprocess.run(
-            ["localedef", "-c", other / "comma"],
-            input=numbers.encode(),
-            capture_output=True,
-            check=False,
-        )
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(("LC_", "LANG"))}
-        environment |= {"LOCPATH": str(other), "LC_NUMERIC": "comma"}
-        if subprocess.check_output([WRITER, other], env=environment) != b"0,5":
-            self.skipTest("localedef could not make the locale")
-        for file in folder.glob("full.*"):
-            self.assertEqual(file.read_bytes(), (other / file.name).read_bytes())
-
 
 class Csv(unittest.TestCase):
     def test_cells_equal_the_json(self):
@@ -130,7 +109,9 @@ class Csv(unittest.TestCase):
 
     def test_no_cell_is_a_formula_whatever_the_separator(self):
         for delimiter in ",;\t":
-            for row in table("hostile.csv", delimiter):
+            rows = table("hostile.csv", delimiter)
+            self.assertGreater(len(rows), 10)
+            for row in rows:
                 for cell in row:
                     self.assertIsNone(re.match(r'[\s"]*[-=+@＝]', cell), cell)
 
@@ -187,6 +168,7 @@ class Trace(unittest.TestCase):
         )
 
     def test_slices_on_a_stream_track_never_overlap(self):
+        self.assertTrue(self.tracks)
         for track in self.tracks:
             own = sorted((e["ts"], e["dur"]) for e in self.spans if (e["pid"], e["tid"]) == track)
             for (start, length), (following, _) in pairwise(own):

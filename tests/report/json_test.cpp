@@ -27,7 +27,7 @@ std::int64_t total(const json& parts) {
 TEST_CASE("JSON holds the figures in nanoseconds") {
   const json report = parsed(samples::full());
   CHECK(report["source"] == "cupti");
-  CHECK(report["reason"].is_null());
+  CHECK(report.at("reason").is_null());
   CHECK(report["devices"][0]["busy_ns"] == 169'400'000);
   const json& sort = report["scopes"][2];
   CHECK(sort["path"] == json::array({"step", "sort"}));

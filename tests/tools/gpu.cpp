@@ -21,7 +21,9 @@ TEST_CASE("an unmodified program's slow kernel, copies and API calls are listed"
   REQUIRE(kernels.size() == 2);
   CHECK_THAT(kernels[0]["name"].get<std::string>(), ContainsSubstring("fill_with_one_thread"));
   CHECK(kernels[0]["share"].get<double>() > 0.98);
-  CHECK(result.err.find("fill_with_one_thread") < result.err.find("fill_with_many_threads"));
+  const std::size_t second_row = result.err.find("\nfill_with_many_threads");
+  REQUIRE(second_row != std::string::npos);
+  CHECK(result.err.find("\nfill_with_one_thread") < second_row);
 
   REQUIRE(report["copies"].size() == 1);
   const json& copies = report["copies"][0];
@@ -78,7 +80,7 @@ TEST_CASE("child processes that use the GPU get a file each") {
   for (const std::string& name : folder.names()) {
     const json report = support::read_json(folder / name);
     CHECK(name == "run." + report["process"].dump() + ".json");
-    CHECK(report["api"].empty());
+    CHECK(report.at("api") == json::array());
     launches.push_back(report.at("kernels").at(0)["calls"]);
   }
   std::sort(launches.begin(), launches.end());

@@ -1,4 +1,5 @@
-// Carries out its arguments in order; built without busytime, with scope.hpp, and with the engine.
+// Runs its arguments as steps, in order. It is built three times: without busytime, with
+// scope.hpp, and with the engine.
 //
 //   inject         does what the CUDA driver does in cuInit, for machines that have none
 //   kernel         launches a kernel, and does not wait for it
@@ -39,7 +40,7 @@ bool fork_and_wait() {
   return wait(&status) > 0 && status == 0;
 }
 
-bool carry_out(const std::string& step) {
+bool run_step(const std::string& step) {
   const std::string verb = step.substr(0, step.find('='));
   const std::string name = step.substr(step.find('=') + 1);
   if (verb == "inject") return inject();
@@ -66,7 +67,7 @@ bool carry_out(const std::string& step) {
 
 int main(int argc, char** argv) {
   for (int i = 1; i < argc; ++i) {
-    if (carry_out(argv[i])) continue;
+    if (run_step(argv[i])) continue;
     std::fprintf(stderr, "%s failed\n", argv[i]);
     return 1;
   }

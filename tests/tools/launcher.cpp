@@ -65,7 +65,9 @@ TEST_CASE("a signal sent to the launcher reaches the program") {
 
 TEST_CASE("the program does not outlive a killed launcher") {
   const support::child_result result = script(R"(
-    TMPDIR="$1" "$0" sh -c 'echo $PPID; exec sleep 600' | { read pid; kill -KILL $pid; cat; })");
+    TMPDIR="$1" "$0" sh -c 'echo $PPID; exec sleep 600' |
+      { read pid; kill -KILL $pid && echo killed; cat; })");
+  CHECK(result.out == "killed\n");
   CHECK_FALSE(result.timed_out);
 }
 
