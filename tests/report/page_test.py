@@ -71,6 +71,18 @@ class Page(unittest.TestCase):
             ],
         )
 
+    def test_the_table_and_the_details_show_their_figures(self):
+        headings, cells, details = browse(
+            "small",
+            """openAll();
+               return [texts('#scopes > tr > th'), texts('tr.scope td'), texts('.details p')];""",
+        )
+        self.assertEqual(
+            " ".join(headings[1:-1]), "calls ops busy self median gaps delay shared elapsed host"
+        )
+        self.assertEqual(cells[1:7], ["10", "10", "652 us", "652 us", "65.2 us", "0"])
+        self.assertRegex(details[1], "^sum 652 us, span 652 us, loading 0; busy")
+
     def test_bars_and_the_slowest_call_are_drawn_to_scale(self):
         with_delay, without, timeline = browse(
             "full",

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "../figures/table.hpp"
 #include "../json/report.hpp"
 #include "../text/report.hpp"
 #include "script.hpp"
@@ -56,6 +57,30 @@ tr.details > td { padding: .4em 1.5em 1em; max-width: 0; overflow-x: auto }
 <body>
 )html";
 
+/// Tells the script which figures to show in the scope table and in a scope's details.
+BUSYTIME_COLD std::string html_layout(const report& result) {
+  std::string out;
+  json_writer json{out, 0};
+  const auto list = [&](const char* key, html_place place, const figure_list& candidates) {
+    json.open(key, '[');
+    for (const figure* each : candidates) {
+      if (each->html != place || (each->is_opt_in && !any_row_has(result, *each))) continue;
+      json.open(nullptr, '{');
+      json.text("label", each->column.heading != nullptr ? each->column.heading : each->flat_key());
+      json.text_or_null("group", each->group != nullptr ? each->group->key : "");
+      json.text("key", each->json_key());
+      json.text("format", each->unit.script);
+      json.close('}');
+    }
+    json.close(']');
+  };
+  json.open(nullptr, '{');
+  list("columns", html_place::column, column_figures());
+  list("details", html_place::details, figures_where([](const figure&) { return true; }));
+  json.close('}');
+  return out;
+}
+
 BUSYTIME_COLD std::string html_report(const report& result) {
   std::string out = concat({html_head, "<noscript><pre>"});
   for (const char c : text_report(result)) {
@@ -66,6 +91,7 @@ BUSYTIME_COLD std::string html_report(const report& result) {
   for (const char c : json_document(result, false)) {
     c == '<' ? out.append("\\u003c") : out.append(1, c);
   }
+  put(out, {"</script>\n<script type=\"application/json\" id=\"layout\">", html_layout(result)});
   put(out, {"</script>\n<script>", html_script, "</script>\n</body>\n</html>\n"});
   return out;
 }

@@ -10,6 +10,7 @@ namespace output {
 inline constexpr char html_script[] = R"js(
 'use strict';
 const report = JSON.parse(document.getElementById('data').textContent);
+const layout = JSON.parse(document.getElementById('layout').textContent);
 const causes = ['host', 'dependency', 'contention', 'launch', 'other'];
 const shortNames = new Map(report.kernels.map(k => [k.name, k.short_name]));
 const short = name => shortNames.get(name) ?? name;
@@ -40,6 +41,10 @@ const time = ns => inUnits(ns, 1000, ['ns', 'us', 'ms', 's']);
 const bytes = n => inUnits(n, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']);
 const rate = n => inUnits(n, 1000, ['B/s', 'kB/s', 'MB/s', 'GB/s', 'TB/s']);
 const percent = share => share == null ? 'n/a' : (share * 100).toFixed(1) + '%';
+// A figure of the layout as [label, a row's value, its format].
+const fromLayout = ({label, group, key, format}) => [label,
+  row => (group ? row[group] : row)?.[key],
+  value => value == null ? 'n/a' : {String, time, bytes, percent}[format](value)];
 const path = row => row.path.join('/');
 const place = row => row.file ? `${row.file}:${row.line}` : '';
 const stream = s => (s.id || s.name ? `stream ${s.id}` : 'other streams') +
@@ -121,7 +126,8 @@ function details(row) {
     row.reason && line('alert', row.reason),
     ['open', 'partial', 'replayed'].map(kind =>
       row[kind + '_calls'] > 0 && line('', `${kind} calls: ${row[kind + '_calls']}`)),
-    line('', ['sum', 'span', 'loading'].map(n => `${n} ${time(row[n + '_ns'])}`).join(', '),
+    line('', layout.details.map(fromLayout)
+      .map(([label, value, format]) => `${label} ${format(value(row))}`).join(', '),
       each && '; busy a call: ' + ['min', 'median', 'p95', 'p99', 'max']
         .map(n => `${n} ${time(each[n + '_ns'])}`).join(', ')),
     timeline(row.slowest),
@@ -149,10 +155,7 @@ function bar(row) {
 }
 
 // A column is [heading, a row's value, its format].
-const columns = [['scope', row => row.path.at(-1) ?? ''], ['calls', row => row.calls, String],
-  ['ops', row => row.operations, String], ['busy', row => row.busy_ns, time],
-  ['self', row => row.self_busy_ns, time], ['median', row => row.busy_per_call?.median_ns, time],
-  ...['gaps', 'delay', 'shared', 'elapsed', 'host'].map(n => [n, row => row[n + '_ns'], time])];
+const columns = [['scope', row => row.path.at(-1) ?? ''], ...layout.columns.map(fromLayout)];
 const scopes = el('table', {id: 'scopes'});
 const roots = [];
 const above = [];
