@@ -17,7 +17,7 @@ import jsonschema
 
 WRITER = sys.argv.pop(1)
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
-SAMPLES = ["empty", "small", "full", "events", "hostile"]
+SAMPLES = ["empty", "small", "full", "launches", "events", "hostile"]
 scratch = tempfile.TemporaryDirectory()
 folder = Path(scratch.name)
 
@@ -54,6 +54,12 @@ class Json(unittest.TestCase):
         for sample in SAMPLES:
             with self.subTest(sample):
                 jsonschema.validate(load(f"{sample}.json"), self.schema)
+
+    def test_the_schema_accepts_a_report_from_before_the_newer_launch_fields(self):
+        report = load("launches.json")
+        launch = report["kernels"][0]["launches"][0]
+        del launch["multiprocessors"], launch["slowed_by_tracing"]
+        jsonschema.validate(report, self.schema)
 
     def test_the_schema_refuses_a_fraction_of_a_nanosecond(self):
         report = load("full.json")

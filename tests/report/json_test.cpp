@@ -43,6 +43,15 @@ TEST_CASE("JSON holds the figures in nanoseconds") {
   CHECK(report["unified_memory"]["estimate"] == false);
 }
 
+TEST_CASE("a launch gives its green context's SMs, and whether tracing slowed it") {
+  const json kernels = parsed(samples::special_launches()).at("kernels");
+  const json& quick = kernels.at(0).at("launches");
+  CHECK(quick.at(0).at("multiprocessors").is_null());
+  CHECK(quick.at(0).at("slowed_by_tracing") == false);
+  CHECK(quick.at(1).at("slowed_by_tracing") == true);
+  CHECK(kernels.at(1).at("launches").at(0).at("multiprocessors") == 16);
+}
+
 TEST_CASE("an absent figure is null in JSON") {
   const json report = parsed(samples::events_only());
   CHECK(report["reason"] == "CUPTI is held by another tool");

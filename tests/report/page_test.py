@@ -117,6 +117,13 @@ class Page(unittest.TestCase):
             "Unified memory (an estimate",
         ]:
             self.assertIn(part, text)
+        self.assertNotRegex(text, "undefined|NaN|null|false|Tracing adds|SMs")
+
+    def test_green_contexts_and_slowed_kernels_are_shown(self):
+        text = browse("launches", "return document.body.innerText;")
+        for part in ["quick *\t100.0%", "confined\t100.0%", "\t16 (green context)\t", "\tall\t"]:
+            self.assertIn(part, text)
+        self.assertEqual(text.count("* Tracing adds work to every block"), 1)
         self.assertNotRegex(text, "undefined|NaN|null|false")
 
     def test_hostile_names_stay_text(self):

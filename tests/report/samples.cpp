@@ -211,6 +211,16 @@ report full() {
   return result;
 }
 
+report special_launches() {
+  report result = small();
+  result.kernels = {kernel("quick(float*)", 10, 0.4), kernel("confined(float*)", 10, 0.2)};
+  std::vector<busytime::launch_row>& launches = result.kernels[0].launches;
+  launches.push_back(kernel("", 1, 0.1, 65536).launches[0]);
+  launches[1].slowed_by_tracing = true;
+  result.kernels[1].launches[0].multiprocessors = 16;
+  return result;
+}
+
 report events_only() {
   report result;
   result.source = busytime::source::events;

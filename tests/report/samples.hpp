@@ -39,6 +39,10 @@ busytime::report small();
 /// Something in every field.
 busytime::report full();
 
+/// The kernel "quick" has two configurations, of which tracing slowed the second. The kernel
+/// "confined" ran in a green context of 16 SMs.
+busytime::report special_launches();
+
 /// No CUPTI: event and host times only.
 busytime::report events_only();
 

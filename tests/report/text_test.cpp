@@ -176,6 +176,33 @@ TEST_CASE("a long list of kernels ends in a row for the rest, and equal names ar
   CHECK_THAT(single_spaced(report), ContainsSubstring("(5 more) 20.0% 5.00 ms 10"));
 }
 
+TEST_CASE("a launch in a green context shows its SM count") {
+  const std::string text = single_spaced(samples::special_launches());
+  CHECK_THAT(text, ContainsSubstring("32 registers, green context of 16 SMs, 1.00 waves"));
+  CHECK(text.find("green context") == text.rfind("green context"));
+}
+
+TEST_CASE("a kernel that tracing slowed is marked, with one explanation under the table") {
+  const std::string explanation = "* Tracing adds work to every block";
+  busytime::report report = samples::special_launches();
+  CHECK_THAT(single_spaced(report), ContainsSubstring("quick * 100.0%") &&
+                                        ContainsSubstring("confined 100.0%") &&
+                                        ContainsSubstring("(warps) " + explanation));
+  check_fits_a_terminal(report);
+
+  SECTION("also if several are") {
+    report.kernels.push_back(report.kernels[0]);
+    const std::string text = single_spaced(report);
+    CHECK_THAT(text, ContainsSubstring("quick #2 * 100.0%"));
+    CHECK(text.find(explanation) == text.rfind(explanation));
+  }
+  SECTION("also if it is among those that are only added up") {
+    report.kernels.insert(report.kernels.begin(), 20, samples::kernel("plain()", 1, 1));
+    CHECK_THAT(single_spaced(report),
+               ContainsSubstring("(2 more) *") && ContainsSubstring(explanation));
+  }
+}
+
 TEST_CASE("long, deep, wide and hostile names stay within 100 columns") {
   check_fits_a_terminal(samples::full());
   check_fits_a_terminal(samples::hostile());

@@ -15,12 +15,14 @@ int main(int argc, char** argv) {
   busytime::report labelled = samples::full();
   labelled.sample = 20;
   labelled.recording = true;
-  const std::pair<const char*, busytime::report> reports[] = {{"empty", {}},
-                                                              {"labelled", labelled},
-                                                              {"small", samples::small()},
-                                                              {"full", samples::full()},
-                                                              {"events", samples::events_only()},
-                                                              {"hostile", samples::hostile()}};
+  const std::pair<const char*, busytime::report> reports[] = {
+      {"empty", {}},
+      {"labelled", labelled},
+      {"small", samples::small()},
+      {"full", samples::full()},
+      {"launches", samples::special_launches()},
+      {"events", samples::events_only()},
+      {"hostile", samples::hostile()}};
   for (const auto& [name, report] : reports) {
     for (const auto& format : busytime::detail::output::report_formats) {
       if (format.needs_timeline && !report.timeline) continue;

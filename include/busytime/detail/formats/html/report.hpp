@@ -57,7 +57,8 @@ tr.details > td { padding: .4em 1.5em 1em; max-width: 0; overflow-x: auto }
 <body>
 )html";
 
-/// Tells the script which figures to show in the scope table and in a scope's details.
+/// Tells the script which figures to show in the scope table and in a scope's details, and
+/// gives it the wording that it shares with the text report.
 BUSYTIME_COLD std::string html_layout(const report& result) {
   std::string out;
   json_writer json{out, 0};
@@ -77,6 +78,7 @@ BUSYTIME_COLD std::string html_layout(const report& result) {
   json.open(nullptr, '{');
   list("columns", html_place::column, column_figures());
   list("details", html_place::details, figures_where([](const figure&) { return true; }));
+  json.text("slowed_note", slowed_by_tracing_note);
   json.close('}');
   return out;
 }

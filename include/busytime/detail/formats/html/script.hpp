@@ -65,11 +65,19 @@ const statistics = [['share', row => percent(row.share)], timed('total', 'sum_ns
 function summaries(heading, of) {
   const launches = of.kernels.flatMap(k => k.launches.map(launch => ({...launch, name: k.name})));
   const memory = of.unified_memory;
+  const slowed = launch => launch.slowed_by_tracing;
+  const greenContexts = launches.some(l => l.multiprocessors != null)
+    ? [['SMs', l => l.multiprocessors == null ? 'all' : `${l.multiprocessors} (green context)`]]
+    : [];
   return [
-    table(heading, 'Kernels', of.kernels, [['kernel', k => kernel(k.name)], ...statistics]),
-    table(heading, 'Launches', launches, [['kernel', l => kernel(l.name)], counted('calls'),
+    table(heading, 'Kernels', of.kernels,
+      [['kernel', k => [kernel(k.name), k.launches.some(slowed) && ' *']], ...statistics]),
+    launches.some(slowed) && line('quiet', '* ', layout.slowed_note),
+    table(heading, 'Launches', launches, [['kernel', l => [kernel(l.name), slowed(l) && ' *']],
+      counted('calls'),
       timed('total', 'sum_ns'), ['grid', l => l.grid.join('x')], ['block', l => l.block.join('x')],
       counted('registers'), ['shared', l => bytes(l.static_shared_bytes + l.dynamic_shared_bytes)],
+      ...greenContexts,
       ['waves', l => l.waves?.toFixed(2) ?? 'n/a'], ['occupancy', l => percent(l.occupancy)],
       counted('limiter')]),
     table(heading, 'Copies and memsets', of.copies, [['kind', c => `${c.kind} ${c.memory}`],

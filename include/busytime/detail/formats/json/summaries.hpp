@@ -37,6 +37,8 @@ BUSYTIME_COLD void json_launch(json_writer& json, const launch_row& row) {
   json.real("waves", row.waves);
   json.real("occupancy", row.occupancy);
   json.text("limiter", row.limiter);
+  json.integer("multiprocessors", row.multiprocessors);
+  json.flag("slowed_by_tracing", row.slowed_by_tracing);
 }
 
 BUSYTIME_COLD void json_kernel(json_writer& json, const kernel_row& row) {

@@ -1,6 +1,7 @@
 // The text report's tables of kernels, copies, API calls and unified memory.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +17,11 @@ namespace output {
 
 /// The text lists this many kernels and API calls; the files hold them all.
 inline constexpr std::size_t listed_rows = 20;
+
+/// Explains the "*" after a kernel's name, in the text report and in the HTML report.
+inline constexpr char slowed_by_tracing_note[] =
+    "Tracing adds work to every block, so kernels with many quick blocks run up to about 10% "
+    "longer than untraced. Busy time includes that.";
 
 BUSYTIME_COLD void put_statistics_header(text_table& table, std::string_view title) {
   table.row(title, {"share", "total", "calls", "average", "median", "min", "max", "stddev"});
@@ -33,6 +39,7 @@ struct unlisted_rows {
   std::uint64_t rows = 0, calls = 0;
   duration sum{};
   double share = 0;
+  bool marked = false;  ///< one of them would have had a "*"
 
   void add(const statistics& row, double row_share) {
     ++rows;
@@ -43,7 +50,7 @@ struct unlisted_rows {
 
   BUSYTIME_COLD void put_into(text_table& table) const {
     if (rows == 0) return;
-    table.row(concat({"(", count(rows), " more)"}),
+    table.row(concat({"(", count(rows), " more)", marked ? " *" : ""}),
               {fine_percent(share), time_text(sum), count(calls)});
   }
 };
@@ -62,6 +69,9 @@ BUSYTIME_COLD void put_launch(text_table& table, const launch_row& launch, bool 
              count(launch.registers, "register")});
   const std::uint64_t shared = std::uint64_t{launch.static_shared} + launch.dynamic_shared;
   if (shared > 0) put(text, {", ", bytes_text(shared), " shared"});
+  if (launch.multiprocessors) {
+    put(text, {", green context of ", count(*launch.multiprocessors, "SM")});
+  }
   if (launch.waves) {
     put(text, {", ", *launch.waves < 0.005 ? "<0.01" : significant(*launch.waves), " waves"});
   }
@@ -76,17 +86,23 @@ BUSYTIME_COLD void put_kernels(std::string& out, const summaries& tables) {
   put_statistics_header(table, "kernel");
   unlisted_rows rest;
   std::string names[listed_rows];
+  bool any_slowed = false;
   for (std::size_t i = 0; i < tables.kernels.size(); ++i) {
     const kernel_row& row = tables.kernels[i];
+    const bool slowed = std::any_of(row.launches.begin(), row.launches.end(),
+                                    [](const launch_row& each) { return each.slowed_by_tracing; });
+    any_slowed |= slowed;
     if (i >= listed_rows) {
+      rest.marked |= slowed;
       rest.add(row, row.share);
       continue;
     }
     names[i] = short_kernel_name(row.name);
     std::size_t alike = 1;
     for (std::size_t j = 0; j < i; ++j) alike += names[j] == names[i] ? 1U : 0U;
-    put_statistics(table, alike > 1 ? concat({names[i], " #", count(alike)}) : names[i],
-                   fine_percent(row.share), row);
+    const std::string number = alike > 1 ? concat({" #", count(alike)}) : "";
+    put_statistics(table, concat({names[i], number, slowed ? " *" : ""}), fine_percent(row.share),
+                   row);
     const std::size_t launches = row.launches.size();
     const std::size_t shown = launches > listed_per_scope ? listed_per_scope - 1 : launches;
     for (std::size_t j = 0; j < shown; ++j) put_launch(table, row.launches[j], launches > 1);
@@ -95,6 +111,7 @@ BUSYTIME_COLD void put_kernels(std::string& out, const summaries& tables) {
   rest.put_into(table);
   out.push_back('\n');
   table.put_into(out);
+  if (any_slowed) put_paragraph(out, "  * ", {slowed_by_tracing_note});
 }
 
 BUSYTIME_COLD std::string copy_label(const copy_row& row) {
