@@ -99,7 +99,7 @@ TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
         "host in cudaFree 24.0 ms", "beside hog in (unscoped): 1.10 ms",
         "cub::DeviceRadixSortOnesweepKernel 3.4% 4.40 ms 600 7.33 us",
         "34.0 KiB shared, 0.13 waves, occupancy 38% (registers, shared memory)",
-        "HtoD pageable 100.0%", "400 MiB (4.00 MiB a call) at 10.5 GB/s; device 40.0 ms, host 52.0",
+        "HtoD pageable 100.0%", "400 MiB (4.00 MiB per call) at 10.5 GB/s; device 40.0 ms, host 52",
         "stddev cudaMemcpyAsync 68.4%", "start-up, set apart: context creation 180 ms",
         "HtoD coherence 8 1.00 MiB 200 us", "unified an estimate: 1.00 MiB migrated",
         "step/upload copies HtoD pageable 400 MiB",

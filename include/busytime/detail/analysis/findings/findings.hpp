@@ -113,7 +113,7 @@ BUSYTIME_COLD void idle_multiprocessors(std::vector<finding>& all, const report&
   state(found, "idle_multiprocessors", time * (1 - blocks / multiprocessors),
         {fitted(short_kernel_name(kernel.name), 160), " uses ", count(used, "SM"), " of ",
          count(device.multiprocessors), ": it runs ", count(used, "block"), " of ",
-         count(threads, "thread"), " for ", ms_text(each), " a launch."},
+         count(threads, "thread"), " for ", ms_text(each), " per launch."},
         "Spread the work over more blocks, or run other streams' work beside it.");
   keep(all, found, home);
 }

@@ -136,7 +136,7 @@ function details(row) {
       row[kind + '_calls'] > 0 && line('', `${kind} calls: ${row[kind + '_calls']}`)),
     line('', layout.details.map(fromLayout)
       .map(([label, value, format]) => `${label} ${format(value(row))}`).join(', '),
-      each && '; busy a call: ' + ['min', 'median', 'p95', 'p99', 'max']
+      each && '; busy per call: ' + ['min', 'median', 'p95', 'p99', 'max']
         .map(n => `${n} ${time(each[n + '_ns'])}`).join(', ')),
     timeline(row.slowest),
     table('h3', 'Causes', waits,

@@ -126,7 +126,7 @@ BUSYTIME_COLD void put_copies(std::string& out, const summaries& tables) {
   for (const copy_row& row : tables.copies) {
     put_statistics(table, copy_label(row), fine_percent(row.share), row);
     std::string each;
-    if (row.calls > 1) put(each, {" (", bytes_text(row.bytes / row.calls), " a call)"});
+    if (row.calls > 1) put(each, {" (", bytes_text(row.bytes / row.calls), " per call)"});
     table.note({bytes_text(row.bytes), each, " at ", rate_text(row.bytes_per_second), "; device ",
                 time_text(row.sum), ", host ", time_text(row.host)});
   }
