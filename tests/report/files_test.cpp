@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <busytime/detail/formats/formats.hpp>
 #include <busytime/report/write.hpp>
 #include <cstdio>
 #include <filesystem>

@@ -1,4 +1,5 @@
 // The table of figures and the table of formats.
+#include <busytime/detail/formats/formats.hpp>
 #include <busytime/report/write.hpp>
 #include <cstdint>
 #include <limits>

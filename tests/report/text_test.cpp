@@ -1,3 +1,5 @@
+#include <busytime/detail/formats/values/kernel_name.hpp>
+#include <busytime/detail/formats/values/units.hpp>
 #include <busytime/report/write.hpp>
 #include <clocale>
 #include <cwchar>

@@ -1,4 +1,5 @@
 // Writes each sample report in each format into the given folder, for the tests in Python.
+#include <busytime/detail/formats/formats.hpp>
 #include <busytime/report/write.hpp>
 #include <clocale>
 #include <cstdio>
