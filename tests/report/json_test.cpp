@@ -27,7 +27,7 @@ std::int64_t total(const json& parts) {
 TEST_CASE("JSON holds the figures in nanoseconds") {
   const json report = parsed(samples::full());
   CHECK(report["source"] == "cupti");
-  CHECK(report["reason"].is_null());
+  CHECK(report.at("reason").is_null());
   CHECK(report["devices"][0]["busy_ns"] == 169'400'000);
   const json& sort = report["scopes"][2];
   CHECK(sort["path"] == json::array({"step", "sort"}));
@@ -41,6 +41,15 @@ TEST_CASE("JSON holds the figures in nanoseconds") {
   CHECK(report["copies"][0]["bytes_per_second"] == 10'485'760'000);
   CHECK(report["scopes"][0]["unified_memory"]["estimate"] == true);
   CHECK(report["unified_memory"]["estimate"] == false);
+}
+
+TEST_CASE("a launch gives its green context's SMs, and whether tracing slowed it") {
+  const json kernels = parsed(samples::special_launches()).at("kernels");
+  const json& quick = kernels.at(0).at("launches");
+  CHECK(quick.at(0).at("multiprocessors").is_null());
+  CHECK(quick.at(0).at("slowed_by_tracing") == false);
+  CHECK(quick.at(1).at("slowed_by_tracing") == true);
+  CHECK(kernels.at(1).at("launches").at(0).at("multiprocessors") == 16);
 }
 
 TEST_CASE("an absent figure is null in JSON") {

@@ -71,6 +71,18 @@ class Page(unittest.TestCase):
             ],
         )
 
+    def test_the_table_and_the_details_show_their_figures(self):
+        headings, cells, details = browse(
+            "small",
+            """openAll();
+               return [texts('#scopes > tr > th'), texts('tr.scope td'), texts('.details p')];""",
+        )
+        self.assertEqual(
+            " ".join(headings[1:-1]), "calls ops busy self median gaps delay shared elapsed host"
+        )
+        self.assertEqual(cells[1:7], ["10", "10", "652 us", "652 us", "65.2 us", "0"])
+        self.assertRegex(details[1], "^sum 652 us, span 652 us, loading 0; busy")
+
     def test_bars_and_the_slowest_call_are_drawn_to_scale(self):
         with_delay, without, timeline = browse(
             "full",
@@ -105,6 +117,13 @@ class Page(unittest.TestCase):
             "Unified memory (an estimate",
         ]:
             self.assertIn(part, text)
+        self.assertNotRegex(text, "undefined|NaN|null|false|Tracing adds|SMs")
+
+    def test_green_contexts_and_slowed_kernels_are_shown(self):
+        text = browse("launches", "return document.body.innerText;")
+        for part in ["quick *\t100.0%", "confined\t100.0%", "\t16 (green context)\t", "\tall\t"]:
+            self.assertIn(part, text)
+        self.assertEqual(text.count("* Tracing adds work to every block"), 1)
         self.assertNotRegex(text, "undefined|NaN|null|false")
 
     def test_hostile_names_stay_text(self):

@@ -1,3 +1,5 @@
+#include <busytime/detail/formats/values/kernel_name.hpp>
+#include <busytime/detail/formats/values/units.hpp>
 #include <busytime/report/write.hpp>
 #include <clocale>
 #include <cwchar>
@@ -25,7 +27,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 }
 
 /// The text with every run of white space made one space.
-std::string flowed(const busytime::report& report) {
+std::string single_spaced(const busytime::report& report) {
   std::istringstream in{to_text(report)};
   std::string out;
   for (std::string word; in >> word;) out += word + " ";
@@ -86,11 +88,11 @@ TEST_CASE("times have three digits and the unit that suits them") {
                                                                  {1292, "1.29 s"},
                                                                  {-0.05, "-50.0 us"},
                                                                  {604800000, "604800 s"}}));
-  CHECK(output::time_text(ms(time)).text == text);
+  CHECK(output::time_text(ms(time)) == text);
 }
 
 TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
-  const std::string text = flowed(samples::full());
+  const std::string text = single_spaced(samples::full());
   for (const char* part :
        {"rank 3", "warning: pop() was called with no scope open",
         "| stream 14 (copy) 100 40.0 ms | stream 13 600 4.40 ms upload 100",
@@ -99,7 +101,7 @@ TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
         "host in cudaFree 24.0 ms", "beside hog in (unscoped): 1.10 ms",
         "cub::DeviceRadixSortOnesweepKernel 3.4% 4.40 ms 600 7.33 us",
         "34.0 KiB shared, 0.13 waves, occupancy 38% (registers, shared memory)",
-        "HtoD pageable 100.0%", "400 MiB (4.00 MiB a call) at 10.5 GB/s; device 40.0 ms, host 52.0",
+        "HtoD pageable 100.0%", "400 MiB (4.00 MiB per call) at 10.5 GB/s; device 40.0 ms, host 52",
         "stddev cudaMemcpyAsync 68.4%", "start-up, set apart: context creation 180 ms",
         "HtoD coherence 8 1.00 MiB 200 us", "unified an estimate: 1.00 MiB migrated",
         "step/upload copies HtoD pageable 400 MiB",
@@ -111,7 +113,8 @@ TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
 TEST_CASE("unused devices, and what (unscoped) lacks by nature, get no line") {
   busytime::report report = samples::full();
   report.devices.push_back({1, "Spare GPU", 132, 0, ms(0)});
-  CHECK_THAT(flowed(report), !ContainsSubstring("Spare GPU") && !ContainsSubstring("no calls"));
+  CHECK_THAT(single_spaced(report),
+             !ContainsSubstring("Spare GPU") && !ContainsSubstring("no calls"));
 }
 
 TEST_CASE("the header labels recordings, samples and losses") {
@@ -121,7 +124,7 @@ TEST_CASE("the header labels recordings, samples and losses") {
   report.complete = false;
   report.lost = {1, 2, 3, 4, 0, 0};
   report.reason = "a buffer was full";
-  const std::string text = flowed(report);
+  const std::string text = single_spaced(report);
   CHECK_THAT(text, ContainsSubstring("a recording"));
   CHECK_THAT(text, ContainsSubstring("sampled: one window in 10"));
   CHECK_THAT(text, ContainsSubstring("INCOMPLETE: 1 dropped, 2 untimed, 3 pending, 4 late"));
@@ -130,7 +133,7 @@ TEST_CASE("the header labels recordings, samples and losses") {
 }
 
 TEST_CASE("what could not be measured is n/a, with the reason") {
-  CHECK_THAT(flowed(samples::events_only()),
+  CHECK_THAT(single_spaced(samples::events_only()),
              ContainsSubstring("busy is n/a: CUPTI is held by another tool scope calls busy "
                                "elapsed host solve 2 n/a 12.5 ms 250 us"));
 
@@ -140,7 +143,7 @@ TEST_CASE("what could not be measured is n/a, with the reason") {
   report.kernels[0].launches[0].occupancy.reset();
   report.kernels[0].launches[0].limiter = "no cuda_occupancy.h";
   report.unified_memory_reason = "this GPU has no page faults";
-  const std::string text = flowed(report);
+  const std::string text = single_spaced(report);
   CHECK_THAT(text, ContainsSubstring("saxpy 10 10 n/a"));
   CHECK_THAT(text, ContainsSubstring("* saxpy: its records were untimed"));
   CHECK_THAT(text, ContainsSubstring("occupancy n/a (no cuda_occupancy.h)"));
@@ -152,7 +155,7 @@ TEST_CASE("sum appears where operations overlap, and loading where it took long"
   row.sum = ms(40);
   row.host = ms(301);
   row.loading = ms(300);
-  const std::string text = flowed(samples::program({row}, 320));
+  const std::string text = single_spaced(samples::program({row}, 320));
   CHECK_THAT(text, ContainsSubstring("busy sum gaps delay host four 1 4 10.0 ms 40.0 ms"));
   CHECK_THAT(text, ContainsSubstring("loading modules took 300 ms of host time"));
 }
@@ -167,12 +170,39 @@ TEST_CASE("a scope that only wraps another does not repeat its waits") {
                                        "    gaps     host 5.00 ms\n"));
 }
 
-TEST_CASE("a long list of kernels ends in a row for the rest, and like names are told apart") {
+TEST_CASE("a long list of kernels ends in a row for the rest, and equal names are told apart") {
   busytime::report report = samples::small();
   report.kernels.assign(25, samples::kernel("twin(int)", 2, 1));
   for (busytime::kernel_row& kernel : report.kernels) kernel.share = 0.04;
-  CHECK_THAT(flowed(report), ContainsSubstring("twin #20 4.0%"));
-  CHECK_THAT(flowed(report), ContainsSubstring("(5 more) 20.0% 5.00 ms 10"));
+  CHECK_THAT(single_spaced(report), ContainsSubstring("twin #20 4.0%"));
+  CHECK_THAT(single_spaced(report), ContainsSubstring("(5 more) 20.0% 5.00 ms 10"));
+}
+
+TEST_CASE("a launch in a green context shows its SM count") {
+  const std::string text = single_spaced(samples::special_launches());
+  CHECK_THAT(text, ContainsSubstring("32 registers, green context of 16 SMs, 1.00 waves"));
+  CHECK(text.find("green context") == text.rfind("green context"));
+}
+
+TEST_CASE("a kernel that tracing slowed is marked, with one explanation under the table") {
+  const std::string explanation = "* Tracing adds work to every block";
+  busytime::report report = samples::special_launches();
+  CHECK_THAT(single_spaced(report), ContainsSubstring("quick * 100.0%") &&
+                                        ContainsSubstring("confined 100.0%") &&
+                                        ContainsSubstring("(warps) " + explanation));
+  check_fits_a_terminal(report);
+
+  SECTION("also if several are") {
+    report.kernels.push_back(report.kernels[0]);
+    const std::string text = single_spaced(report);
+    CHECK_THAT(text, ContainsSubstring("quick #2 * 100.0%"));
+    CHECK(text.find(explanation) == text.rfind(explanation));
+  }
+  SECTION("also if it is among those that are only added up") {
+    report.kernels.insert(report.kernels.begin(), 20, samples::kernel("plain()", 1, 1));
+    CHECK_THAT(single_spaced(report),
+               ContainsSubstring("(2 more) *") && ContainsSubstring(explanation));
+  }
 }
 
 TEST_CASE("long, deep, wide and hostile names stay within 100 columns") {

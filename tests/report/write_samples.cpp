@@ -1,4 +1,5 @@
 // Writes each sample report in each format into the given folder, for the tests in Python.
+#include <busytime/detail/formats/formats.hpp>
 #include <busytime/report/write.hpp>
 #include <clocale>
 #include <cstdio>
@@ -15,17 +16,19 @@ int main(int argc, char** argv) {
   busytime::report labelled = samples::full();
   labelled.sample = 20;
   labelled.recording = true;
-  const std::pair<const char*, busytime::report> reports[] = {{"empty", {}},
-                                                              {"labelled", labelled},
-                                                              {"small", samples::small()},
-                                                              {"full", samples::full()},
-                                                              {"events", samples::events_only()},
-                                                              {"hostile", samples::hostile()}};
+  const std::pair<const char*, busytime::report> reports[] = {
+      {"empty", {}},
+      {"labelled", labelled},
+      {"small", samples::small()},
+      {"full", samples::full()},
+      {"launches", samples::special_launches()},
+      {"events", samples::events_only()},
+      {"hostile", samples::hostile()}};
   for (const auto& [name, report] : reports) {
-    for (const std::string ending : {".txt", ".json", ".csv", ".html", ".trace.json"}) {
-      if (ending == ".trace.json" && !report.timeline) continue;
+    for (const auto& format : busytime::detail::output::report_formats) {
+      if (format.needs_timeline && !report.timeline) continue;
       const busytime::status written =
-          busytime::write(report, std::string{argv[1]} + "/" + name + ending);
+          busytime::write(report, std::string{argv[1]} + "/" + name + std::string{format.ending});
       if (written) continue;
       std::fprintf(stderr, "%s\n", written.error.c_str());
       return 1;

@@ -65,7 +65,9 @@ TEST_CASE("a signal sent to the launcher reaches the program") {
 
 TEST_CASE("the program does not outlive a killed launcher") {
   const support::child_result result = script(R"(
-    TMPDIR="$1" "$0" sh -c 'echo $PPID; exec sleep 600' | { read pid; kill -KILL $pid; cat; })");
+    TMPDIR="$1" "$0" sh -c 'echo $PPID; exec sleep 600' |
+      { read pid; kill -KILL $pid && echo killed; cat; })");
+  CHECK(result.out == "killed\n");
   CHECK_FALSE(result.timed_out);
 }
 
@@ -76,7 +78,7 @@ TEST_CASE("the program inherits the caller's signal mask, ignored signals and de
         script("trap '' USR2; " + show + list).out);
 }
 
-TEST_CASE("a program that never uses CUDA gets a word on why there is no report") {
+TEST_CASE("a program that never uses CUDA is told why there is no report") {
   const support::scratch folder;
   const support::child_result result =
       busytime_run({"-o", folder / "run.json", "true"}, {"TMPDIR=" + folder.path()});
@@ -117,6 +119,7 @@ TEST_CASE("a bad command line is refused before the program runs") {
 
 TEST_CASE("help and version go to stdout") {
   CHECK_THAT(busytime_run({"--help"}).out, ContainsSubstring("Usage: busytime-run"));
+  CHECK_THAT(busytime_run({"--help"}).out, ContainsSubstring("\n  .trace.json  "));
   CHECK(busytime_run({"--version"}).out.rfind("busytime-run ", 0) == 0);
 }
 

@@ -1,12 +1,16 @@
 // The text report's tables of kernels, copies, API calls and unified memory.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
-#include "text_scopes.hpp"
+#include "../values/kernel_name.hpp"
+#include "../values/units.hpp"
+#include "scope_blocks.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -14,22 +18,28 @@ namespace output {
 /// The text lists this many kernels and API calls; the files hold them all.
 inline constexpr std::size_t listed_rows = 20;
 
+/// Explains the "*" after a kernel's name, in the text report and in the HTML report.
+inline constexpr char slowed_by_tracing_note[] =
+    "Tracing adds work to every block, so kernels with many quick blocks run up to about 10% "
+    "longer than untraced. Busy time includes that.";
+
 BUSYTIME_COLD void put_statistics_header(text_table& table, std::string_view title) {
   table.row(title, {"share", "total", "calls", "average", "median", "min", "max", "stddev"});
 }
 
-BUSYTIME_COLD void put_statistics(text_table& table, std::string_view label, std::string_view share,
-                                  const statistics& row) {
+BUSYTIME_COLD void put_statistics(text_table& table, std::string_view label,
+                                  const std::string& share, const statistics& row) {
   table.row(label,
             {share, time_text(row.sum), count(row.calls), time_text(row.average),
              time_text(row.median), time_text(row.min), time_text(row.max), time_text(row.stddev)});
 }
 
 /// The rows that a table has no room for, added up.
-struct remainder {
+struct unlisted_rows {
   std::uint64_t rows = 0, calls = 0;
   duration sum{};
   double share = 0;
+  bool marked = false;  ///< one of them would have had a "*"
 
   void add(const statistics& row, double row_share) {
     ++rows;
@@ -40,13 +50,13 @@ struct remainder {
 
   BUSYTIME_COLD void put_into(text_table& table) const {
     if (rows == 0) return;
-    table.row(concat({"(", count(rows), " more)"}),
+    table.row(concat({"(", count(rows), " more)", marked ? " *" : ""}),
               {fine_percent(share), time_text(sum), count(calls)});
   }
 };
 
 BUSYTIME_COLD std::string shape_text(const std::array<std::uint32_t, 3>& size) {
-  std::string out = concat({count(size[0])});
+  std::string out = count(size[0]);
   if (size[1] > 1 || size[2] > 1) put(out, {"x", count(size[1])});
   if (size[2] > 1) put(out, {"x", count(size[2])});
   return out;
@@ -59,10 +69,13 @@ BUSYTIME_COLD void put_launch(text_table& table, const launch_row& launch, bool 
              count(launch.registers, "register")});
   const std::uint64_t shared = std::uint64_t{launch.static_shared} + launch.dynamic_shared;
   if (shared > 0) put(text, {", ", bytes_text(shared), " shared"});
-  if (launch.waves) {
-    put(text, {", ", *launch.waves < 0.005 ? word{"<0.01"} : significant(*launch.waves), " waves"});
+  if (launch.multiprocessors) {
+    put(text, {", green context of ", count(*launch.multiprocessors, "SM")});
   }
-  put(text, {", occupancy ", launch.occupancy ? percent(*launch.occupancy) : word{"n/a"}});
+  if (launch.waves) {
+    put(text, {", ", *launch.waves < 0.005 ? "<0.01" : significant(*launch.waves), " waves"});
+  }
+  put(text, {", occupancy ", launch.occupancy ? percent(*launch.occupancy) : "n/a"});
   if (!launch.limiter.empty()) put(text, {" (", launch.limiter, ")"});
   table.note({text});
 }
@@ -71,31 +84,38 @@ BUSYTIME_COLD void put_kernels(std::string& out, const summaries& tables) {
   if (tables.kernels.empty()) return;
   text_table table;
   put_statistics_header(table, "kernel");
-  remainder rest;
+  unlisted_rows rest;
   std::string names[listed_rows];
+  bool any_slowed = false;
   for (std::size_t i = 0; i < tables.kernels.size(); ++i) {
     const kernel_row& row = tables.kernels[i];
+    const bool slowed = std::any_of(row.launches.begin(), row.launches.end(),
+                                    [](const launch_row& each) { return each.slowed_by_tracing; });
+    any_slowed |= slowed;
     if (i >= listed_rows) {
+      rest.marked |= slowed;
       rest.add(row, row.share);
       continue;
     }
     names[i] = short_kernel_name(row.name);
     std::size_t alike = 1;
     for (std::size_t j = 0; j < i; ++j) alike += names[j] == names[i] ? 1U : 0U;
-    put_statistics(table, alike > 1 ? concat({names[i], " #", count(alike)}) : concat({names[i]}),
-                   fine_percent(row.share), row);
+    const std::string number = alike > 1 ? concat({" #", count(alike)}) : "";
+    put_statistics(table, concat({names[i], number, slowed ? " *" : ""}), fine_percent(row.share),
+                   row);
     const std::size_t launches = row.launches.size();
-    const std::size_t shown = launches > named_for_a_scope ? named_for_a_scope - 1 : launches;
+    const std::size_t shown = launches > listed_per_scope ? listed_per_scope - 1 : launches;
     for (std::size_t j = 0; j < shown; ++j) put_launch(table, row.launches[j], launches > 1);
     if (shown < launches) table.note({"and ", count(launches - shown, "more configuration")});
   }
   rest.put_into(table);
   out.push_back('\n');
   table.put_into(out);
+  if (any_slowed) put_paragraph(out, "  * ", {slowed_by_tracing_note});
 }
 
 BUSYTIME_COLD std::string copy_label(const copy_row& row) {
-  if (row.memory == "device" || row.memory == "unknown") return concat({row.kind});
+  if (row.memory == "device" || row.memory == "unknown") return row.kind;
   return concat({row.kind, " ", row.memory});
 }
 
@@ -106,7 +126,7 @@ BUSYTIME_COLD void put_copies(std::string& out, const summaries& tables) {
   for (const copy_row& row : tables.copies) {
     put_statistics(table, copy_label(row), fine_percent(row.share), row);
     std::string each;
-    if (row.calls > 1) put(each, {" (", bytes_text(row.bytes / row.calls), " a call)"});
+    if (row.calls > 1) put(each, {" (", bytes_text(row.bytes / row.calls), " per call)"});
     table.note({bytes_text(row.bytes), each, " at ", rate_text(row.bytes_per_second), "; device ",
                 time_text(row.sum), ", host ", time_text(row.host)});
   }
@@ -118,7 +138,7 @@ BUSYTIME_COLD void put_api(std::string& out, const summaries& tables) {
   if (tables.api.empty()) return;
   text_table table;
   put_statistics_header(table, "API call");
-  remainder rest;
+  unlisted_rows rest;
   std::size_t listed = 0;
   std::string startup;
   for (const api_row& row : tables.api) {
@@ -162,15 +182,15 @@ BUSYTIME_COLD void put_unified_memory(std::string& out, const report& result) {
   table.put_into(out);
 }
 
-/// A scope's summaries, a line for each table.
+/// A scope's summaries, one line per table.
 BUSYTIME_COLD void put_contents_of(std::string& out, const scope_row& row) {
   std::string list;
-  for (std::size_t i = 0; i < row.kernels.size() && i < named_for_a_scope; ++i) {
+  for (std::size_t i = 0; i < row.kernels.size() && i < listed_per_scope; ++i) {
     const kernel_row& kernel = row.kernels[i];
     put_item(list, ", ", {fitted(short_kernel_name(kernel.name), 70), " ", time_text(kernel.sum)});
   }
-  if (row.kernels.size() > named_for_a_scope) {
-    put(list, {" and ", count(row.kernels.size() - named_for_a_scope), " more"});
+  if (row.kernels.size() > listed_per_scope) {
+    put(list, {" and ", count(row.kernels.size() - listed_per_scope), " more"});
   }
   if (!list.empty()) put_paragraph(out, "    kernels  ", {list});
 
@@ -185,10 +205,10 @@ BUSYTIME_COLD void put_contents_of(std::string& out, const scope_row& row) {
   list.clear();
   std::size_t listed = 0;
   for (const api_row& call : row.api) {
-    if (call.startup || listed++ >= named_for_a_scope) continue;
+    if (call.startup || listed++ >= listed_per_scope) continue;
     put_item(list, ", ", {call.name, " ", time_text(call.sum)});
   }
-  if (listed > named_for_a_scope) put(list, {" and ", count(listed - named_for_a_scope), " more"});
+  if (listed > listed_per_scope) put(list, {" and ", count(listed - listed_per_scope), " more"});
   if (!list.empty()) put_paragraph(out, "    API      ", {list});
 
   if (!row.unified_memory) return;

@@ -1,23 +1,24 @@
 // The text report. docs/reports.md says how to read it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <string>
+#include <string_view>
 
-#include "text_summaries.hpp"
+#include "../figures/table.hpp"
+#include "../values/names.hpp"
+#include "scope_table.hpp"
+#include "summaries.hpp"
+#include "waits.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 BUSYTIME_COLD std::string losses_text(const losses& lost) {
-  const std::uint64_t counts[] = {lost.dropped, lost.untimed,    lost.pending,
-                                  lost.late,    lost.duplicated, lost.unknown};
-  const char* const names[] = {" dropped", " untimed",    " pending",
-                               " late",    " duplicated", " of an unknown kind"};
   std::string list;
-  for (std::size_t i = 0; i < 6; ++i) {
-    if (counts[i] > 0) put_item(list, ", ", {count(counts[i]), names[i]});
+  for (const loss_figure& each : loss_figures) {
+    if (lost.*each.number > 0) put_item(list, ", ", {count(lost.*each.number), " ", each.label});
   }
   return list;
 }
@@ -54,7 +55,7 @@ BUSYTIME_COLD void put_header(std::string& out, const report& result) {
     put_paragraph(
         out, concat({"GPU ", decimal(device.id), ": "}),
         {device.name, device.name.empty() ? "" : ", ", "busy ", time_text(device.busy),
-         device.busy ? " in " : "", device.busy ? count(device.operations, "operation") : word{}});
+         device.busy ? " in " : "", device.busy ? count(device.operations, "operation") : ""});
   }
 }
 
@@ -63,16 +64,16 @@ BUSYTIME_COLD void put_findings(std::string& out, const report& result) {
   out.append("\nfindings\n");
   std::size_t number = 0;
   for (const finding& found : result.findings) {
-    std::string kind = concat({found.kind});
-    for (char& c : kind) c = c == '_' ? ' ' : c;
-    std::string place;
-    if (!found.path.empty()) put(place, {" in ", fitted(joined(found.path), 160)});
+    std::string kind = found.kind;
+    std::replace(kind.begin(), kind.end(), '_', ' ');
+    std::string location;
+    if (!found.path.empty()) put(location, {" in ", fitted(joined(found.path), 160)});
     if (!found.file.empty()) {
       const std::string_view file = std::string_view{found.file}.substr(found.file.rfind('/') + 1);
-      put(place, {" (", file, ":", decimal(found.line), ")"});
+      put(location, {" (", file, ":", decimal(found.line), ")"});
     }
     put_paragraph(out, concat({"  ", count(++number), ". "}),
-                  {kind, place, ": ", time_text(found.at_stake), " at stake"});
+                  {kind, location, ": ", time_text(found.at_stake), " at stake"});
     put_paragraph(out, "     ", {found.evidence});
     put_paragraph(out, "     ", {found.remedy});
   }

@@ -1,0 +1,161 @@
+// The report as JSON. docs/report.schema.json describes it; fields are only ever added.
+#pragma once
+
+#include <string>
+
+#include "../values/names.hpp"
+#include "figures.hpp"
+#include "summaries.hpp"
+#include "writer.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+BUSYTIME_COLD void json_stream_id(json_writer& json, const stream_id& stream) {
+  json.integer("device", stream.device);
+  json.natural("id", stream.id);
+  stream.name ? json.text("name", *stream.name) : json.null("name");
+}
+
+BUSYTIME_COLD void json_blocker(json_writer& json, const blocker& row) {
+  json.texts("path", row.path);
+  json.text("kernel", row.kernel);
+  json.time("ns", row.time);
+  json.time("in_gaps_ns", row.in_gaps);
+  json.text("cause", name_of(row.cause));
+  row.via == ordering::none ? json.null("via") : json.text("via", name_of(row.via));
+  json.open("stream", '{');
+  json_stream_id(json, row.stream);
+  json.close('}');
+}
+
+BUSYTIME_COLD void json_neighbour(json_writer& json, const neighbour& row) {
+  json.texts("path", row.path);
+  json.text("kernel", row.kernel);
+  json.time("ns", row.time);
+}
+
+BUSYTIME_COLD void json_stall(json_writer& json, const host_stall& row) {
+  json.text("call", row.call);
+  json.time("ns", row.time);
+}
+
+BUSYTIME_COLD void json_slice(json_writer& json, const slice& part) {
+  json.text("kind", name_of(part.kind));
+  json.time("start_ns", part.start);
+  json.time("end_ns", part.end);
+  json.natural("stream", part.stream);
+  json.natural("scope", part.scope);
+  if (part.kind == slice::type::wait) return json.text("cause", name_of(part.cause));
+  json.natural("name", part.name);
+  json.time("launched_ns", part.launched);
+  json.natural("thread", part.thread);
+}
+
+BUSYTIME_COLD void json_range(json_writer& json, const host_range& range) {
+  json.time("start_ns", range.start);
+  json.time("end_ns", range.end);
+  json.natural("thread", range.thread);
+  json.natural("scope", range.scope);
+}
+
+BUSYTIME_COLD void json_location(json_writer& json, const std::string& file, int line) {
+  json.text_or_null("file", file);
+  file.empty() ? json.null("line") : json.integer("line", line);
+}
+
+BUSYTIME_COLD void json_scope(json_writer& json, const json_layout& layout, const scope_row& row) {
+  json.texts("path", row.path);
+  json_location(json, row.file, row.line);
+  json_figures(json, layout.totals, row);
+  json.text_or_null("reason", row.reason);
+  json_figures(json, layout.by_cause, row);
+  json.objects("blockers", row.blockers, json_blocker);
+  json.objects("shared_with", row.shared_with, json_neighbour);
+  json.objects("host_stalls", row.host_stalls, json_stall);
+  json.objects("streams", row.streams, [&](json_writer& to, const stream_figures& stream) {
+    json_stream_id(to, stream);
+    json_figures(to, layout.per_stream, as_row(stream));
+  });
+  json.objects("devices", row.devices, [&](json_writer& to, const device_figures& device) {
+    to.integer("id", device.id);
+    json_figures(to, layout.per_stream, as_row(device));
+  });
+  json_summaries(json, row, true);
+  if (!row.slowest) return json.null("slowest");
+  json.open("slowest", '{');
+  json.time("busy_ns", row.slowest->busy);
+  json.time("span_ns", row.slowest->span);
+  json.flag("truncated", row.slowest->truncated);
+  json.objects("slices", row.slowest->slices, json_slice);
+  json.close('}');
+}
+
+BUSYTIME_COLD void json_device(json_writer& json, const device_row& row) {
+  json.integer("id", row.id);
+  json.text("name", row.name);
+  json.natural("multiprocessors", row.multiprocessors);
+  json.natural("operations", row.operations);
+  json.time("busy_ns", row.busy);
+}
+
+BUSYTIME_COLD void json_finding(json_writer& json, const finding& row) {
+  json.text("kind", row.kind);
+  json.texts("path", row.path);
+  json_location(json, row.file, row.line);
+  json.time("at_stake_ns", row.at_stake);
+  json.text("evidence", row.evidence);
+  json.text("remedy", row.remedy);
+}
+
+BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
+  json.natural("schema", 1);
+  json.text("version", BUSYTIME_VERSION);
+  json.text("source", name_of(result.source));
+  json.text_or_null("reason", result.reason);
+  json.flag("complete", result.complete);
+  json.open("lost", '{');
+  for (const loss_figure& each : loss_figures) json.natural(each.key, result.lost.*each.number);
+  json.close('}');
+  json.texts("warnings", result.warnings);
+  json.time("wall_ns", result.wall);
+  json.time("observed_ns", result.observed);
+  json.natural("sample", result.sample);
+  json.flag("recording", result.recording);
+  json.text("host", result.host);
+  json.integer("process", result.process);
+  result.rank ? json.integer("rank", *result.rank) : json.null("rank");
+  json.flag("api_traced", result.api_traced);
+  json.text_or_null("unified_memory_reason", result.unified_memory_reason);
+}
+
+BUSYTIME_COLD std::string json_document(const report& result, bool with_timeline) {
+  std::string out;
+  json_writer json{out, 3};
+  json.open(nullptr, '{');
+  json_header(json, result);
+  json.objects("devices", result.devices, json_device);
+  json.objects("findings", result.findings, json_finding);
+  const json_layout layout;
+  json.objects("scopes", result.scopes,
+               [&](json_writer& to, const scope_row& row) { json_scope(to, layout, row); });
+  json_summaries(json, result, false);
+  json.texts("names", result.names);
+  json.objects("streams", result.streams, json_stream_id);
+  if (with_timeline && result.timeline) {
+    json.open("timeline", '{');
+    json.flag("truncated", result.timeline->truncated);
+    json.objects("slices", result.timeline->slices, json_slice);
+    json.objects("ranges", result.timeline->ranges, json_range);
+    json.close('}');
+  } else {
+    json.null("timeline");
+  }
+  json.close('}');
+  return out;
+}
+
+inline std::string json_report(const report& result) { return json_document(result, true); }
+
+}  // namespace output
+BUSYTIME_END_DETAIL
