@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "recorded.hpp"
 #include "simulator.hpp"
 #include "subject.hpp"
 #include "support/catch.hpp"
@@ -17,14 +18,9 @@ using Catch::Matchers::ContainsSubstring;
 constexpr run_record everything{origin, true, true, true, true};
 
 std::string recording_of(const std::vector<batch>& batches) {
-  char* bytes = nullptr;
-  std::size_t size = 0;
-  std::FILE* file = open_memstream(&bytes, &size);
-  record_run(file, everything);
-  for (const batch& next : batches) record_batch(file, next);
-  std::fclose(file);
-  std::string text{bytes, size};
-  std::free(bytes);
+  std::string text;
+  record_run(text, everything);
+  for (const batch& next : batches) record_batch(text, next);
   return text;
 }
 
@@ -42,13 +38,13 @@ std::string replaced(std::string text, const std::string& from, const std::strin
 }
 
 /// Written as docs/recordings.md describes it, and not by the library.
-const std::string sample = R"(busytime-recording 1
+const std::string sample = R"(busytime-recording 2
 run 1000000000 1 0 0 0
 batch 1100000000 0 0 0
 text "cuLaunchKernel"
 text "_Z4fillv"
 site 0 12 "two %22words%22" "main.cu"
-work 0 1 1 0 1 1 1 32 1 1 16 0 0 32
+work 0 1 1 0 1 1 1 32 1 1 16 0 0 32 0 0
 device 0 132 2048 "GPU"
 open 9000000 0 0 1 0 1
 enter 8000000 0 3 0 0 7
@@ -86,6 +82,30 @@ TEST_CASE("a replay gives the report that the live analysis gave") {
   CHECK((busytime::to_json(got.result) == busytime::to_json(want)));
 }
 
+TEST_CASE("a recording of version 1 gives the same report as one of version 2") {
+  const busytime::replayed old =
+      replay_text(replaced(replaced(sample, "recording 2", "recording 1"), " 32 0 0\n", " 32\n"));
+  CHECK(old.outcome.error.empty());
+  CHECK(old.result.complete);
+  CHECK(ns(row(old.result, "two \"words\"").busy) == 980 * us);
+  CHECK((busytime::to_json(old.result) == busytime::to_json(replay_text(sample).result)));
+}
+
+TEST_CASE_METHOD(feed, "what version 2 added is written and read back") {
+  define({work_kind::kernel, text("parent"), text("warps"), 0, {}, {}, 0, 0, 0, 4, 16, true});
+  note(note_kind::stream_destroyed, stream{5}.key());
+  note(note_kind::context_destroyed, 3);
+  const support::scratch folder;
+  std::ofstream{folder / "run.recording"} << recording_of({take()});
+  const batch got = read_recording(folder / "run.recording").batches.at(0);
+  CHECK(got.works.at(0).multiprocessors == 16);
+  CHECK(got.works.at(0).launches_from_device);
+  CHECK(got.notes.at(0).kind == note_kind::stream_destroyed);
+  CHECK(got.notes.at(0).a == stream{5}.key());
+  CHECK(got.notes.at(1).kind == note_kind::context_destroyed);
+  CHECK(got.notes.at(1).a == 3);
+}
+
 TEST_CASE("a recording is read as editors and Windows save it") {
   const std::vector<std::string> forms{sample, replaced(sample, "\n", "\r\n"),
                                        "\xEF\xBB\xBF" + sample, replaced(sample, "\n", " \n\n"),
@@ -105,8 +125,9 @@ TEST_CASE("a file that is no recording of this version gets a status that says s
   CHECK_THAT(replay_text(std::string(1000000, '\0')).outcome.error, ContainsSubstring("line 1"));
   CHECK_THAT(replay_text("").outcome.error, ContainsSubstring("not a recording"));
   CHECK_THAT(replay_text("{\"schema\": 1}").outcome.error, ContainsSubstring("not a recording"));
-  const busytime::replayed later = replay_text(replaced(sample, "recording 1", "recording 2"));
-  CHECK_THAT(later.outcome.error, ContainsSubstring("version 2"));
+  const busytime::replayed later = replay_text(replaced(sample, "recording 2", "recording 3"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("version 3"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("reads versions 1 to 2"));
   CHECK_FALSE(later.result.complete);
 }
 
@@ -117,6 +138,9 @@ TEST_CASE("a damaged line is named") {
       {"\"main.cu\"", "main.cu", "line 6: a name in quotes"},
       {"work 0 1 1", "work 0 2 1", "line 7: text 2 has not been defined"},
       {"work 0", "work 3", "line 7: the kind"},
+      {" 32 0 0\n", " 32\n", "line 7: the count of multiprocessors is missing"},
+      {" 32 0 0\n", " 32 0 2\n", "line 7: the device launch flag"},
+      {"recording 2", "recording 1", "line 7: it has too many fields"},
       {"device 0", "device 4000000000", "line 8: the device"},
       {"0 0 1 0 1", "0 0 1 0 2", "line 9: site 2"},
       {"open 9000000", "open 900000000000000000", "line 9: a time is over a year"},

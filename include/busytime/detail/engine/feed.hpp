@@ -26,7 +26,9 @@ class feed {
     if (recording.empty()) return;
     recording_ = std::fopen(recording.c_str(), "we");
     if (recording_ == nullptr) return recording_failed(recording);
-    record_run(recording_, run);
+    std::string lines;
+    record_run(lines, run);
+    std::fputs(lines.c_str(), recording_);
     std::fflush(recording_);
   }
 
@@ -70,7 +72,9 @@ class feed {
     analyzer_->take(input, hurry);
     taking_ = false;
     if (recording_ != nullptr) {
-      record_batch(recording_, input);
+      std::string lines;
+      record_batch(lines, input);
+      std::fputs(lines.c_str(), recording_);
       std::fflush(recording_);
       if (std::ferror(recording_) != 0) recording_failed("the recording");
     }

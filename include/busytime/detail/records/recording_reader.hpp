@@ -1,4 +1,4 @@
-// Reads what recording.hpp writes. The analysis trusts its input, so every index and time is
+// Reads what recording_writer.hpp writes. The analysis trusts its input, so every index and time is
 // checked here.
 #pragma once
 
@@ -21,9 +21,11 @@ class recording_reader {
     if (!in_.next_line() || in_.word() != recording_magic) {
       in_.fail(std::string{"not a recording: it does not begin with \""} + recording_magic + '"');
     }
-    if (const int version = in_.number<int>("the version"); version != recording_version) {
-      in_.fail("the recording is of version " + std::to_string(version) + ", and busytime " +
-               BUSYTIME_VERSION " reads version " + std::to_string(recording_version));
+    version_ = in_.number<int>("the version");
+    if (version_ < oldest_recording_version || version_ > recording_version) {
+      in_.fail("the recording is of version " + std::to_string(version_) + ", and busytime " +
+               BUSYTIME_VERSION " reads versions " + std::to_string(oldest_recording_version) +
+               " to " + std::to_string(recording_version));
     }
     if (!in_.next_line() || in_.at_end()) in_.fail(cut_short);
     if (in_.word() != "run") in_.fail("\"run\" was expected");
@@ -162,6 +164,10 @@ class recording_reader {
           &work.resident_blocks}) {
       *field = in_.number<std::uint32_t>("a part of the configuration");
     }
+    if (version_ >= 2) {
+      work.multiprocessors = in_.number<std::uint32_t>("the count of multiprocessors");
+      work.launches_from_device = in_.number<unsigned>("the device launch flag", 1) != 0;
+    }
     ++works_;
     return work;
   }
@@ -197,6 +203,7 @@ class recording_reader {
   }
 
   field_reader in_;
+  int version_ = 0;
   run_record run_;
   nanoseconds now_ = 0;
   std::size_t texts_ = 0, works_ = 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <cstdio>
+#include <charconv>
 #include <initializer_list>
 #include <string>
 
@@ -11,7 +11,9 @@
 BUSYTIME_BEGIN_DETAIL
 
 inline constexpr const char* recording_magic = "busytime-recording";
-inline constexpr int recording_version = 1;
+inline constexpr int recording_version = 2;
+/// Version 1 lacks the last two fields of a `work` line.
+inline constexpr int oldest_recording_version = 1;
 
 /// Notes go by name, so that a recording outlives a change to `note_kind`.
 inline constexpr std::array note_words{"open",
@@ -44,43 +46,55 @@ inline constexpr std::array note_words{"open",
                                        "context_destroyed"};
 static_assert(note_words.size() == static_cast<std::size_t>(note_kind::context_destroyed) + 1);
 
-/// Writes a word, then times as their distance from `now`, then numbers, then names.
-inline void record_line(std::FILE* to, const char* word, nanoseconds now,
+template <class Number>
+void record_number(std::string& to, Number number) {
+  std::array<char, 24> field{' '};
+  to.append(field.data(), std::to_chars(field.data() + 1, field.data() + field.size(), number).ptr);
+}
+
+inline void record_name(std::string& to, const std::string& name) {
+  constexpr const char* digits = "0123456789ABCDEF";
+  to += " \"";
+  for (const char letter : name) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= ' ' && byte <= '~' && byte != '"' && byte != '%') {
+      to += letter;
+    } else {
+      to += {'%', digits[byte / 16], digits[byte % 16]};
+    }
+  }
+  to += '"';
+}
+
+/// Appends a word, then times as their distance from `now`, then numbers, then names.
+inline void record_line(std::string& to, const char* word, nanoseconds now,
                         std::initializer_list<nanoseconds> times,
                         std::initializer_list<std::uint64_t> numbers,
                         std::initializer_list<const std::string*> names = {}) {
-  std::fputs(word, to);
+  to += word;
   for (const nanoseconds time : times) {
     // Unsigned, because a faulty record may hold any time at all.
     const std::uint64_t age = static_cast<std::uint64_t>(now) - static_cast<std::uint64_t>(time);
-    std::fprintf(to, " %lld", static_cast<long long>(age));
+    record_number(to, static_cast<nanoseconds>(age));
   }
-  for (const unsigned long long number : numbers) std::fprintf(to, " %llu", number);
-  for (const std::string* name : names) {
-    std::fputs(" \"", to);
-    for (const char letter : *name) {
-      const auto byte = static_cast<unsigned char>(letter);
-      const bool plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '%';
-      std::fprintf(to, plain ? "%c" : "%%%02X", byte);
-    }
-    std::fputc('"', to);
-  }
-  std::fputc('\n', to);
+  for (const std::uint64_t number : numbers) record_number(to, number);
+  for (const std::string* name : names) record_name(to, *name);
+  to += '\n';
 }
 
-/// Begins a recording. A failed write shows in `std::ferror`.
-inline void record_run(std::FILE* to, const run_record& run) {
-  std::fprintf(to, "%s %d\n", recording_magic, recording_version);
+/// Appends the lines that begin a recording.
+inline void record_run(std::string& to, const run_record& run) {
+  record_line(to, recording_magic, 0, {}, {recording_version});
   record_line(
       to, "run", 0, {},
       {static_cast<std::uint64_t>(run.start), run.traced, run.api, run.paging, run.timeline});
-  std::fflush(to);
 }
 
-/// Appends a batch and flushes, so that a program which is killed leaves a whole recording.
-inline void record_batch(std::FILE* to, const batch& input) {
+/// Appends a batch. A recording that ends after any batch is valid.
+inline void record_batch(std::string& to, const batch& input) {
   const nanoseconds now = input.now;
-  std::fprintf(to, "batch %lld", static_cast<long long>(now));
+  to += "batch";
+  record_number(to, now);
   record_line(to, "", now, {input.delivered}, {input.dropped, input.unknown});
   for (const std::string& text : input.texts) record_line(to, "text", now, {}, {}, {&text});
   for (const site_record& site : input.sites) {
@@ -88,11 +102,11 @@ inline void record_batch(std::FILE* to, const batch& input) {
                 {&site.name, &site.file});
   }
   for (const work_record& work : input.works) {
-    record_line(
-        to, "work", now, {},
-        {static_cast<std::uint8_t>(work.kind), work.name, work.detail, work.device, work.grid[0],
-         work.grid[1], work.grid[2], work.block[0], work.block[1], work.block[2], work.registers,
-         work.static_shared, work.dynamic_shared, work.resident_blocks});
+    record_line(to, "work", now, {},
+                {static_cast<std::uint8_t>(work.kind), work.name, work.detail, work.device,
+                 work.grid[0], work.grid[1], work.grid[2], work.block[0], work.block[1],
+                 work.block[2], work.registers, work.static_shared, work.dynamic_shared,
+                 work.resident_blocks, work.multiprocessors, work.launches_from_device});
   }
   for (const device_record& device : input.devices) {
     record_line(to, "device", now, {}, {device.id, device.multiprocessors, device.resident_threads},
@@ -117,8 +131,7 @@ inline void record_batch(std::FILE* to, const batch& input) {
   for (const hold_record& hold : input.holds) {
     record_line(to, "hold", now, {hold.since}, {hold.thread});
   }
-  std::fputs("end\n", to);
-  std::fflush(to);
+  to += "end\n";
 }
 
 BUSYTIME_END_DETAIL
