@@ -133,6 +133,70 @@ inline source chained_scopes(std::uint32_t scopes) {
   };
 }
 
+/// `streams` streams whose kernels take turns on a device that holds a quarter of them. The host is
+/// one kernel per stream ahead, so each kernel waits for SMs.
+inline source crowded_device(std::uint32_t streams, bool scope_each) {
+  auto program = std::make_shared<feed>();
+  const std::uint32_t running = streams / 4;
+  const feed::work job = program->kernel("job", whole_device / running);
+  program->open("outer");
+  return [=, count = std::uint32_t{0}]() mutable {
+    feed& out = *program;
+    for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
+      out.now = count * (4 * us) + 1;
+      const nanoseconds start = (count + streams) * (4 * us);
+      if (scope_each) out.open("kernel");
+      out.launch({1 + count % streams}, job, start, start + running * (4 * us) - 1 * us);
+      if (scope_each) out.close();
+    }
+    const nanoseconds delivered = origin + out.now;
+    batch made = out.take();
+    made.delivered = delivered;
+    return made;
+  };
+}
+
+/// Graphs of many child graphs, each built, replayed once and destroyed.
+inline source child_graphs(std::uint32_t children) {
+  auto program = std::make_shared<feed>();
+  const feed::work job = program->kernel("node");
+  return [=, id = std::uint32_t{0}]() mutable {
+    feed& out = *program;
+    const std::uint32_t parent = ++id;
+    out.note(note_kind::graph_created, parent);
+    for (std::uint32_t i = 0; i < children; ++i) {
+      out.note(note_kind::graph_created, ++id);
+      out.note(note_kind::node_created, pair_key(id, 0));
+      out.note(note_kind::node_inlined, pair_key(parent, i), pair_key(id, 0));
+      out.note(note_kind::graph_destroyed, id);
+    }
+    const std::uint32_t launch = out.submit({}, flag::submits | flag::kernels, launch_time, parent);
+    for (std::uint32_t i = 0; i < children; ++i, out.now += 1 * us) {
+      out.ran(launch, {}, job, out.now, out.now + 800, pair_key(parent, i));
+    }
+    out.note(note_kind::graph_destroyed, parent);
+    return out.take();
+  };
+}
+
+/// Workers that each have a scope open, and adopt another thread's scope for every kernel.
+inline source adopting_threads(std::uint16_t threads) {
+  auto program = std::make_shared<feed>();
+  const feed::work job = program->kernel("job");
+  for (program->thread = 0; program->thread <= threads; ++program->thread) program->open("thread");
+  program->thread = threads;
+  return [=, owner = program->current(), count = std::uint32_t{0}]() mutable {
+    feed& out = *program;
+    for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
+      out.thread = static_cast<std::uint16_t>(count % threads);
+      out.adopt(owner);
+      out.launch({}, job, out.now + 4 * us, out.now + 5 * us);
+      out.close();
+    }
+    return out.take();
+  };
+}
+
 inline source empty_scopes() {
   return [program = std::make_shared<feed>()] {
     for (std::uint32_t i = 0; i < batch_size; ++i) {
@@ -196,6 +260,14 @@ inline std::vector<load> synthetic_loads() {
           {"a scope each, 8 threads", of({8, 1, 8})},
           {"a scope each, 4 at a time", of({4, 1, 1, 0, 4})},
           {"a scope each, 40 at a time", of({40, 1, 1, 0, 40})},
+          {"512 streams, 128 at a time", [] { return crowded_device(512, false); }},
+          {"512 streams, 128, a scope each", [] { return crowded_device(512, true); }},
+          {"4,096 streams, 1,024 at a time", [] { return crowded_device(4096, false); }},
+          {"4,096 streams, 1,024, a scope each", [] { return crowded_device(4096, true); }},
+          {"10 threads that adopt", [] { return adopting_threads(10); }},
+          {"4,000 threads that adopt", [] { return adopting_threads(4000); }},
+          {"200 child graphs", [] { return child_graphs(200); }},
+          {"20,000 child graphs", [] { return child_graphs(20000); }},
           {"10 streams", of({10, 1})},
           {"100 streams", of({100, 1})},
           {"100 scopes", of({1, 100})},

@@ -2,6 +2,7 @@
 // deques take, would cost more than the rest of the analysis.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -174,6 +175,38 @@ class ring {
 
   std::vector<T> items_;
   place first_ = 1, end_ = 1, mask_ = 0;
+};
+
+/// A priority queue whose top is the item that comes first by `Before`.
+template <class T, class Before>
+class heap {
+ public:
+  [[nodiscard]] const T& top() const { return items_.front(); }
+  [[nodiscard]] bool empty() const { return items_.empty(); }
+  [[nodiscard]] std::size_t size() const { return items_.size(); }
+  [[nodiscard]] const std::vector<T>& items() const { return items_; }
+
+  void push(const T& item) {
+    items_.push_back(item);
+    std::push_heap(items_.begin(), items_.end(), after{});
+  }
+  T pop() {
+    std::pop_heap(items_.begin(), items_.end(), after{});
+    const T item = items_.back();
+    items_.pop_back();
+    return item;
+  }
+  void assign(const std::vector<T>& items) {
+    items_ = items;
+    std::make_heap(items_.begin(), items_.end(), after{});
+  }
+
+ private:
+  struct after {
+    bool operator()(const T& a, const T& b) const { return Before{}(b, a); }
+  };
+
+  std::vector<T> items_;
 };
 
 /// Objects by index. A released one is handed out again as it was left, with its capacity.

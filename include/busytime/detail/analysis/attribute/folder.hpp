@@ -12,11 +12,21 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// A folder changes only what it is given to add to, so a copy of one can run ahead over operations
+/// A folder changes only what it is given to add to, so a fork of one can run ahead over operations
 /// that may still get neighbours, for a ticket or a snapshot.
 class folder {
  public:
   explicit folder(const history& past) : past_{past}, waits_{past}, overlaps_{past} {}
+
+  /// A folder that goes on from here, and leaves this one as it is.
+  [[nodiscard]] folder fork() const {
+    folder ahead{past_};
+    ahead.waits_.continue_from(waits_);
+    return ahead;
+  }
+
+  /// Must be called when operations that it has added change in the history.
+  void history_changed() { waits_.history_changed(); }
 
   /// Adds the operation `at` to its device and to every call around it.
   void fold(place at, call_pool& calls, ledger& book, nanoseconds reset_at) {

@@ -48,10 +48,7 @@ class history {
   void append(const operation& op) {
     const place at = end();
     operation& added = operations_.push(op);
-    place longer = at - 1;
-    while (longer >= first() && operations_[longer].end <= op.end) {
-      longer = follow(longer, operations_[longer].longer);
-    }
+    const place longer = last_ending_after(at, op.end);
     added.longer = longer >= first() ? static_cast<std::uint32_t>(at - longer) : 0;
 
     lanes.link(at);
@@ -82,17 +79,20 @@ class history {
     operations_.pop_front();
   }
 
+  /// The last operation before `at` that ends after `time`; below `first()` if there is none.
+  [[nodiscard]] place last_ending_after(place at, nanoseconds time) const {
+    place found = at - 1;
+    while (found >= first() && operations_[found].end <= time) {
+      found = follow(found, operations_[found].longer);
+    }
+    return found;
+  }
+
   /// Appends to `found`, in order, the operations before `at` that were still running at `time`
   /// or began later.
   void find_running(place at, nanoseconds time, std::vector<place>& found) const {
     const auto known = static_cast<std::ptrdiff_t>(found.size());
-    for (place i = at - 1; i >= first();) {
-      if (operations_[i].end > time) {
-        found.push_back(i--);
-      } else {
-        i = follow(i, operations_[i].longer);
-      }
-    }
+    while ((at = last_ending_after(at, time)) >= first()) found.push_back(at);
     std::reverse(found.begin() + known, found.end());
   }
 

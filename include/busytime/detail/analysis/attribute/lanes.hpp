@@ -218,6 +218,7 @@ class lane_set {
   void follow_edges(place at, const lane& own) {
     const operation& op = operations_[at];
     const bool known = op.replayed != nullptr && find_parents(*op.replayed, op.node);
+    if (known) std::sort(wanted_.begin(), wanted_.end());
     std::size_t missing = known ? wanted_.size() : 1;
     for (place i = own.entries.end(); missing > 0 && i-- > own.entries.first();) {
       const entry& sibling = own.entries[i];
@@ -225,8 +226,8 @@ class lane_set {
       if (known) {
         const std::uint32_t node = operations_[sibling.at].node;
         // CUDA reports some edges twice.
-        const auto edges =
-            static_cast<std::size_t>(std::count(wanted_.begin(), wanted_.end(), node));
+        const auto [first, last] = std::equal_range(wanted_.begin(), wanted_.end(), node);
+        const auto edges = static_cast<std::size_t>(last - first);
         if (edges == 0) continue;
         missing -= std::min(edges, missing);
         consider(at, sibling.at, ordering::graph);

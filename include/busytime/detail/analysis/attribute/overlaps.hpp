@@ -23,9 +23,8 @@ class overlap_finder {
   /// Turns to the operation `at`.
   void move_to(place at) {
     at_ = at;
-    running_.clear();
-    past_.find_running(at, past_[at].start, running_);
-    alone_ = beside(0) == nullptr;
+    const operation& op = past_[at];
+    alone_ = !starts_during(at + 1) && past_.last_ending_after(at, op.start) < past_.first();
   }
 
   [[nodiscard]] bool alone() const { return alone_; }
@@ -34,25 +33,35 @@ class overlap_finder {
   /// `index`. Each moment counts once, for the neighbour that started first.
   void add_shared(std::uint32_t index, const call_pool& calls, tally& into) {
     const operation& op = past_[at_];
+    const bool one_device = !into.devices.has_other_than(op.device);
     // While an earlier operation ran on the same device, it had the same neighbours.
-    const bool across_devices = op.start < into.all.end && into.devices.has_other_than(op.device);
+    const bool across_devices = op.start < into.all.end && !one_device;
     nanoseconds from = across_devices ? op.start : std::max(op.start, into.all.end);
     if (from >= op.end) return;
     counted_.clear();
+    next_counted_ = 0;
     if (across_devices) find_counted(index, calls);
 
-    next_counted_ = 0;
-    for (std::size_t i = 0; from < op.end; ++i) {
-      const operation* other = beside(i);
-      if (other == nullptr) break;
-      if (other->end <= from || !is_neighbour(*other, op, index, calls)) continue;
-      const nanoseconds until = std::min(other->end, op.end);
-      const nanoseconds time = uncounted(std::max(other->start, from), until);
+    const auto share_with = [&](const operation& other) {
+      if (other.end <= from) return;
+      const nanoseconds until = std::min(other.end, op.end);
+      const nanoseconds time = uncounted(std::max(other.start, from), until);
       from = until;
-      if (time == 0) continue;
+      if (time == 0) return;
       into.shared += time;
-      add_culprit(into.culprits, {culprit::role::neighbour, ordering::none, other->row,
-                                  other->label, none, time, 0});
+      add_culprit(into.culprits, {culprit::role::neighbour, ordering::none, other.row, other.label,
+                                  none, time, 0});
+    };
+    find_earlier_neighbours(from, index, calls);
+    for (std::size_t i = earlier_.size(); i-- > 0 && from < op.end;) share_with(past_[earlier_[i]]);
+
+    place later = at_ + 1;
+    if (one_device && starts_during(later) && past_[later].start < into.neighbours_from) {
+      later = past_.first_from(into.neighbours_from);
+    }
+    for (; from < op.end && starts_during(later); ++later) {
+      into.neighbours_from = past_[later].start;
+      if (is_neighbour(past_[later], index, calls)) share_with(past_[later]);
     }
   }
 
@@ -61,32 +70,53 @@ class overlap_finder {
     nanoseconds from, to;
   };
 
-  static bool is_neighbour(const operation& other, const operation& own, std::uint32_t index,
-                           const call_pool& calls) {
-    return other.kind == work_kind::kernel && other.device == own.device &&
+  /// So many of the neighbours that started earlier are all considered; see below for the rest.
+  static constexpr std::size_t few_neighbours = 8;
+
+  [[nodiscard]] bool is_neighbour(const operation& other, std::uint32_t index,
+                                  const call_pool& calls) const {
+    return other.kind == work_kind::kernel && other.device == past_[at_].device &&
            !is_within(other, index, calls);
   }
 
-  /// The operations that overlap this one, in order of their start; null after the last.
-  [[nodiscard]] const operation* beside(std::size_t i) const {
-    if (i < running_.size()) return &past_[running_[i]];
-    const place later = at_ + 1 + (i - running_.size());
-    return later < past_.end() && past_[later].start < past_[at_].end ? &past_[later] : nullptr;
+  [[nodiscard]] bool starts_during(place later) const {
+    return later < past_.end() && past_[later].start < past_[at_].end;
+  }
+
+  /// Gathers the neighbours that started earlier and end after `from`, newest first. Beyond the
+  /// first few, only those that end later than all so far: the others add no shared time.
+  void find_earlier_neighbours(nanoseconds from, std::uint32_t index, const call_pool& calls) {
+    earlier_.clear();
+    nanoseconds last_end = from;
+    for (place i = at_; (i = past_.last_ending_after(i, from)) >= past_.first();) {
+      if (!is_neighbour(past_[i], index, calls)) continue;
+      earlier_.push_back(i);
+      last_end = std::max(last_end, past_[i].end);
+      if (earlier_.size() >= few_neighbours) from = last_end;
+    }
   }
 
   /// The stretches that the call's earlier operations have counted already, in order.
   void find_counted(std::uint32_t index, const call_pool& calls) {
-    for (std::size_t i = 0; const operation* other = beside(i); ++i) {
-      nanoseconds until = other->start;
-      for (const place earlier : running_) {
-        const operation& own = past_[earlier];
-        if (own.end > until && own.launched >= calls[index].since &&
-            is_neighbour(*other, own, index, calls) && is_within(own, index, calls)) {
-          until = own.end;
-        }
-      }
-      if (until > other->start) counted_.push_back({other->start, std::min(until, other->end)});
+    earlier_.clear();
+    past_.find_running(at_, past_[at_].start, earlier_);
+    own_ends_.clear();
+    nanoseconds last_end = -never;
+    for (const place each : earlier_) {
+      const operation& own = past_[each];
+      if (own.launched < calls[index].since || !is_within(own, index, calls)) continue;
+      if (own.device >= own_ends_.size()) own_ends_.resize(own.device + 1U, -never);
+      own_ends_[own.device] = std::max(own_ends_[own.device], own.end);
+      last_end = std::max(last_end, own.end);
     }
+    const auto count = [&](const operation& other) {
+      if (other.kind == work_kind::kernel && other.device < own_ends_.size() &&
+          own_ends_[other.device] > other.start && !is_within(other, index, calls)) {
+        counted_.push_back({other.start, std::min(own_ends_[other.device], other.end)});
+      }
+    };
+    for (const place each : earlier_) count(past_[each]);
+    for (place i = at_ + 1; starts_during(i) && past_[i].start < last_end; ++i) count(past_[i]);
   }
 
   /// How much of a stretch is new. Stretches must be asked about in order.
@@ -104,7 +134,8 @@ class overlap_finder {
   const history& past_;
   place at_ = 0;
   bool alone_ = true;
-  std::vector<place> running_;  ///< those that started earlier and had not ended
+  std::vector<place> earlier_;
+  std::vector<nanoseconds> own_ends_;  ///< per device, of the call's running operations
   std::vector<stretch> counted_;
   std::size_t next_counted_ = 0;
 };

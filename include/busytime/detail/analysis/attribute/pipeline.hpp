@@ -47,7 +47,7 @@ class pipeline {
     const call& wanted = tree_.calls[index];
     tally totals = tree_.calls.totals(index);
     if (wanted.holds == 0) return totals;
-    folder ahead = folder_;
+    folder ahead = folder_.fork();
     for (place at = std::max(next_, past_.first_from(wanted.first_start));
          at < past_.end() && past_[at].start <= wanted.last_end; ++at) {
       if (!past_[at].folded) ahead.fold_if_within(at, index, tree_.calls, totals);
@@ -59,7 +59,7 @@ class pipeline {
   [[nodiscard]] ledger look_ahead_all(nanoseconds now, const joiner& awaited) const {
     ledger book = tree_.book;
     call_pool calls = tree_.calls;
-    folder ahead = folder_;
+    folder ahead = folder_.fork();
     for (place at = next_; at < past_.end(); ++at) {
       if (!past_[at].folded) ahead.fold(at, calls, book, period_.reset_at);
     }
@@ -91,7 +91,10 @@ class pipeline {
   }
 
   void make_room(const operation& earliest) {
-    if (next_ > past_.first() && history::precedes(earliest, past_[next_ - 1])) let_go(never);
+    if (next_ > past_.first() && history::precedes(earliest, past_[next_ - 1])) {
+      let_go(never);
+      folder_.history_changed();
+    }
     past_.rewind(earliest, displaced_);
     next_ = std::min(next_, past_.end());
   }
@@ -137,7 +140,7 @@ class pipeline {
       folder_.fold(next_, tree_.calls, tree_.book, period_.reset_at);
       op.folded = true;
       folded_until_ = std::max(folded_until_, op.end);
-      running_.push_back(next_);
+      running_.push({op.end, next_});
       let_go(next_ + 1 < past_.end() ? past_[next_ + 1].start : never);
     }
     // Forgetting takes a look at every waiting operation, so it is done in bulk.
@@ -150,16 +153,13 @@ class pipeline {
   /// An operation keeps its call until no later one can overlap it, as that one must be able to
   /// tell whose it is.
   void let_go(nanoseconds ended_by) {
-    std::size_t kept = 0;
-    for (const place at : running_) {
-      if (past_[at].end > ended_by) {
-        running_[kept++] = at;
-        continue;
-      }
+    ended_.clear();
+    while (!running_.empty() && running_.top().end <= ended_by) ended_.push_back(running_.pop().at);
+    if (ended_.size() > 1) std::sort(ended_.begin(), ended_.end());
+    for (const place at : ended_) {
       past_[at].let_go = true;
       tree_.drop_hold(past_[at].call);
     }
-    running_.resize(kept);
   }
 
   void forget(nanoseconds horizon) {
@@ -177,6 +177,15 @@ class pipeline {
     }
   }
 
+  struct running_operation {
+    nanoseconds end;
+    place at;
+  };
+  struct ends_sooner {
+    bool operator()(const running_operation& a, const running_operation& b) const {
+      return a.end < b.end;
+    }
+  };
   struct sort_key {
     nanoseconds start;
     std::uint32_t index;
@@ -190,7 +199,8 @@ class pipeline {
   place next_ = 1;       ///< operations before this one have been added up
   place forgot_at_ = 1;  ///< what `next_` was when the history was last thinned
   nanoseconds folded_until_ = -never;
-  std::vector<place> running_;
+  heap<running_operation, ends_sooner> running_;
+  std::vector<place> ended_;
   std::vector<operation> displaced_;
   std::vector<sort_key> order_;
 };

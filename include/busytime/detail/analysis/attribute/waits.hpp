@@ -5,9 +5,30 @@
 #include <vector>
 
 #include "../totals/tally.hpp"
+#include "contention.hpp"
 #include "history.hpp"
 
 BUSYTIME_BEGIN_DETAIL
+
+/// Naming every blocker of every wait would take quadratic time. So each operation pays for a few
+/// steps from one blocker to the next, and steps that were not needed are saved up.
+class step_budget {
+ public:
+  void earn() { saved_ = std::min(saved_ + steps_per_operation, most_saved); }
+
+  /// Whether a walk that has made `steps` steps may make another.
+  bool allows(std::int64_t steps) {
+    if (steps < free_steps) return true;
+    if (saved_ == 0) return false;
+    --saved_;
+    return true;
+  }
+
+ private:
+  static constexpr std::int64_t steps_per_operation = 4, most_saved = 16384, free_steps = 4;
+
+  std::int64_t saved_ = most_saved;
+};
 
 class wait_explainer {
  public:
@@ -18,12 +39,21 @@ class wait_explainer {
 
   explicit wait_explainer(const history& past) : past_{past} {}
 
-  /// Turns to the operation `at`. Walking a deep queue for every call would take quadratic time, so
-  /// each operation pays for a few steps, and steps that were not needed are saved up.
+  /// Goes on from where `other` is, without changing it.
+  void continue_from(const wait_explainer& other) {
+    dependency_steps_ = other.dependency_steps_;
+    contention_steps_ = other.contention_steps_;
+  }
+
+  /// Must be called when operations that it has been moved to change in the history.
+  void history_changed() { contention_.clear(); }
+
+  /// Turns to the operation `at`.
   void move_to(place at) {
     at_ = at;
     explained_from_ = never;
-    steps_ = std::min(steps_ + steps_an_operation, most_steps);
+    dependency_steps_.earn();
+    contention_steps_.earn();
   }
 
   /// Splits the time from `from` to the start of the operation, and adds it to `into`.
@@ -40,8 +70,6 @@ class wait_explainer {
   }
 
  private:
-  static constexpr std::int64_t steps_an_operation = 4, most_steps = 16384, free_steps = 4;
-
   void split(nanoseconds from) {
     const operation& op = past_[at_];
     split_ = {};
@@ -92,8 +120,7 @@ class wait_explainer {
     const std::uint32_t stream = past_[last].stream;
     nanoseconds until = ready;
     for (std::int64_t step = 0; until > now_ && last >= past_.first(); ++step) {
-      if (step >= free_steps && steps_ <= 0) break;
-      if (step >= free_steps) --steps_;
+      if (!dependency_steps_.allows(step)) break;
       const operation& run = past_[last];
       last = follow(last, run.after_run);
       nanoseconds since = now_;
@@ -109,53 +136,31 @@ class wait_explainer {
     now_ += spend(cause::dependency, ready - now_);
   }
 
-  /// How much of what `op` needs `other` takes: a kernel its share of the SMs, and a copy the
-  /// engine of its direction.
-  static std::uint64_t pressure(const operation& other, const operation& op) {
-    if (other.device != op.device || other.stream == op.stream) return 0;
-    if (other.kind == work_kind::kernel) return op.needs_multiprocessors ? other.size : 0;
-    return op.kind != work_kind::kernel && other.label == op.label ? whole_device : 0;
-  }
-
-  /// The time from now on in which other streams took at least half of what the operation needs.
-  /// Each stretch is blamed on the one that took most.
+  /// The time from now on in which other work took at least half of what the operation needs.
+  /// Each moment is blamed on the operation that took most, from the last moment backwards.
   nanoseconds find_contention() {
-    const operation& op = past_[at_];
-    rivals_.clear();
-    past_.find_running(at_, now_, rivals_);
-    nanoseconds held = 0;
-    std::size_t running = 0;  // the rivals that run are moved to the front
-    std::size_t next = 0;
-    for (nanoseconds time = now_; time < op.start;) {
-      for (; next < rivals_.size() && past_[rivals_[next]].start <= time; ++next) {
-        if (pressure(past_[rivals_[next]], op) > 0) rivals_[running++] = rivals_[next];
-      }
-      nanoseconds until = next < rivals_.size() ? past_[rivals_[next]].start : op.start;
-      std::uint64_t total = 0;
-      const operation* heaviest = nullptr;
-      std::size_t kept = 0;
-      for (std::size_t i = 0; i < running; ++i) {
-        const operation& rival = past_[rivals_[i]];
-        if (rival.end <= time) continue;
-        rivals_[kept++] = rivals_[i];
-        until = std::min(until, rival.end);
-        total += pressure(rival, op);
-        if (heaviest == nullptr || pressure(rival, op) > pressure(*heaviest, op)) heaviest = &rival;
-      }
-      running = kept;
-      if (heaviest != nullptr && 2 * total >= whole_device) {
-        blame(culprit::role::contention, ordering::none, heaviest->row, heaviest->label,
-              heaviest->stream, until - time);
-        held += until - time;
-      }
-      time = until;
+    const contention_timeline& timeline = contention_.find(past_, at_, now_);
+    const ring<contention_timeline::blocker_run>& runs = timeline.blockers();
+    const nanoseconds before = timeline.total_before(now_);
+    const auto known = static_cast<std::ptrdiff_t>(blamed_.size());
+    nanoseconds until = timeline.total();
+    place next = runs.end();
+    for (std::int64_t step = 0; until > before && contention_steps_.allows(step); ++step) {
+      const contention_timeline::blocker_run& run = runs[--next];
+      const nanoseconds since = std::max(run.total_before, before);
+      blame(culprit::role::contention, ordering::none, run.row, run.label, run.stream,
+            until - since);
+      until = since;
     }
-    return held;
+    blame(culprit::role::contention, ordering::none, culprit::earlier_work, none, none,
+          until - before);
+    std::reverse(blamed_.begin() + known, blamed_.end());
+    return timeline.total() - before;
   }
 
   const history& past_;
-  std::int64_t steps_ = most_steps;
-  std::vector<place> rivals_;
+  step_budget dependency_steps_, contention_steps_;
+  contention_finder contention_;
 
   place at_ = 0;
   nanoseconds explained_from_ = never;

@@ -33,11 +33,15 @@ class call_tree {
   }
 
   void adopt(const note& event) {
-    std::uint32_t index = find_adopted(event.b);
+    std::uint32_t index = adopted_calls_.get(event.b);
     if (index != none) {
       ++calls[index].sources;
     } else {
       index = resume(event.b, event.c, event.time);
+    }
+    if (index != none) {
+      const bool first = adopted_calls_.set(event.b, index) == none;
+      adoptions_.set(event.b, first ? 1 : adoptions_.get(event.b) + 1);
     }
     stack_of(event.thread).frames.push_back({event.a, event.b, index, true, false});
   }
@@ -220,7 +224,9 @@ class call_tree {
 
   void pop_closed(std::vector<frame>& frames) {
     for (; !frames.empty() && frames.back().closed; frames.pop_back()) {
-      drop_source(frames.back().call);
+      const frame& ended = frames.back();
+      if (ended.adoption && ended.call != none) end_adoption(ended.adopted);
+      drop_source(ended.call);
     }
   }
 
@@ -242,13 +248,12 @@ class call_tree {
     return index;
   }
 
-  [[nodiscard]] std::uint32_t find_adopted(std::uint64_t id) const {
-    for (const thread_stack& stack : threads_) {
-      for (const frame& each : stack.frames) {
-        if (each.adoption && each.adopted == id) return each.call;
-      }
+  void end_adoption(std::uint64_t id) {
+    if (const std::uint32_t left = adoptions_.erase(id) - 1; left > 0) {
+      adoptions_.set(id, left);
+    } else {
+      adopted_calls_.erase(id);
     }
-    return none;
   }
 
   std::uint32_t find_open(std::uint64_t id, std::uint32_t row) {
@@ -284,6 +289,7 @@ class call_tree {
   catalog& names_;
   bool paging_on_;
   std::vector<thread_stack> threads_;
+  index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it
   std::uint32_t captured_scopes_ = 0;
 };
 

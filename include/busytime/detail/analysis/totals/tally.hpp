@@ -146,6 +146,8 @@ struct tally {
   coverage all;
   nanoseconds self_busy = 0, self_end = -never;
   nanoseconds shared = 0, loading = 0;
+  /// Neighbours that started between the call's last operation and this have been counted in full.
+  nanoseconds neighbours_from = -never;
   cause_times gap_causes{}, delay_causes{};
   coverage_parts streams, devices;
   std::vector<culprit> culprits;
@@ -188,7 +190,7 @@ struct tally {
   void clear() {
     all = {};
     self_busy = shared = loading = 0;
-    self_end = -never;
+    self_end = neighbours_from = -never;
     gap_causes = delay_causes = {};
     streams.clear();
     devices.clear();

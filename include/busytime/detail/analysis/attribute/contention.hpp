@@ -1,0 +1,208 @@
+// When other work took the SMs or the copy engine that a waiting operation needed.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "history.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// What an operation needs in order to start.
+struct resource {
+  std::uint16_t device;
+  bool multiprocessors;
+  std::uint32_t copy_label;  ///< the direction of a copy, or memset; `none` for a kernel
+
+  static resource needed_by(const operation& op) {
+    return {op.device, op.needs_multiprocessors, op.kind != work_kind::kernel ? op.label : none};
+  }
+
+  bool operator==(const resource& other) const {
+    return device == other.device && multiprocessors == other.multiprocessors &&
+           copy_label == other.copy_label;
+  }
+
+  /// The millionths that `op` takes: a kernel its share of the SMs, and a copy the whole engine of
+  /// its direction.
+  [[nodiscard]] std::uint64_t taken_by(const operation& op) const {
+    if (op.device != device) return 0;
+    if (op.kind != work_kind::kernel) return op.label == copy_label ? whole_device : 0;
+    return multiprocessors ? std::min(op.size, whole_device) : 0;
+  }
+};
+
+/// The operations that use a resource at one moment.
+class resource_users {
+ public:
+  struct user {
+    nanoseconds end;
+    std::uint64_t share;
+    place at;
+    std::uint32_t row, label, stream;
+  };
+
+  void add(const user& added) {
+    total_ += added.share;
+    by_end_.push(added);
+    by_share_.push(added);
+  }
+
+  void remove_ended(nanoseconds time) {
+    while (!by_end_.empty() && by_end_.top().end <= time) total_ -= by_end_.pop().share;
+    // Ended users stay in `by_share_` until they reach its top, or are half of it.
+    while (!by_share_.empty() && by_share_.top().end <= time) by_share_.pop();
+    if (by_share_.size() > 2 * by_end_.size()) by_share_.assign(by_end_.items());
+  }
+
+  [[nodiscard]] nanoseconds next_end() const { return by_end_.empty() ? never : by_end_.top().end; }
+  [[nodiscard]] bool take_half() const { return 2 * total_ >= whole_device; }
+  /// Among equals, the one that started first.
+  [[nodiscard]] const user& largest() const { return by_share_.top(); }
+
+ private:
+  struct ends_sooner {
+    bool operator()(const user& a, const user& b) const { return a.end < b.end; }
+  };
+  struct takes_more {
+    bool operator()(const user& a, const user& b) const {
+      return a.share != b.share ? a.share > b.share : a.at < b.at;
+    }
+  };
+
+  heap<user, ends_sooner> by_end_;
+  heap<user, takes_more> by_share_;
+  std::uint64_t total_ = 0;
+};
+
+/// The intervals in which at least half of a resource was taken, with a running total of their
+/// length. All operations that wait for the resource share it, so the history is swept only once.
+class contention_timeline {
+ public:
+  /// Consecutive contention with the same largest user.
+  struct blocker_run {
+    nanoseconds total_before;
+    std::uint32_t row, label, stream;
+  };
+
+  explicit contention_timeline(const resource& of) : resource_{of} {}
+
+  [[nodiscard]] const resource& of() const { return resource_; }
+  /// Whether the history has forgotten operations that this has not seen.
+  [[nodiscard]] bool is_outdated(const history& past) const { return next_ < past.first(); }
+
+  /// Makes it cover the time from `from` to the start of the operation `at`.
+  void cover(const history& past, place at, nanoseconds from) {
+    const nanoseconds until = past[at].start;
+    if (is_outdated(past) || until < end_) {
+      restart(past, at, from);
+    } else if (from < begin_) {
+      restart(past, at, from - (until - from));  // doubling keeps the restarts few
+    }
+    for (; next_ < at; ++next_) add(past[next_], next_);
+    advance_to(until);
+    forget_before(past[past.first()].start);
+  }
+
+  [[nodiscard]] nanoseconds total() const { return total_; }
+
+  /// The part of `total` that lies before `time`.
+  [[nodiscard]] nanoseconds total_before(nanoseconds time) const {
+    const place at = intervals_.lower_bound(&interval::to, time);
+    if (at == intervals_.end()) return total_;
+    return intervals_[at].total_before + std::max<nanoseconds>(time - intervals_[at].from, 0);
+  }
+
+  [[nodiscard]] const ring<blocker_run>& blockers() const { return blockers_; }
+
+ private:
+  struct interval {
+    nanoseconds from, to, total_before;
+  };
+
+  void restart(const history& past, place at, nanoseconds from) {
+    users_ = {};
+    intervals_.clear();
+    blockers_.clear();
+    begin_ = end_ = from;
+    running_.clear();
+    past.find_running(at, from, running_);
+    for (const place each : running_) add(past[each], each);
+    next_ = at;
+  }
+
+  void add(const operation& op, place at) {
+    const std::uint64_t share = resource_.taken_by(op);
+    if (share == 0) return;
+    advance_to(op.start);
+    users_.add({op.end, share, at, op.row, op.label, op.stream});
+  }
+
+  void advance_to(nanoseconds time) {
+    while (end_ < time) {
+      users_.remove_ended(end_);
+      const nanoseconds until = std::min(time, users_.next_end());
+      if (users_.take_half()) add_contention(until, users_.largest());
+      end_ = until;
+    }
+  }
+
+  void add_contention(nanoseconds until, const resource_users::user& largest) {
+    if (intervals_.empty() || intervals_.back().to != end_) intervals_.push({end_, end_, total_});
+    intervals_.back().to = until;
+    if (blockers_.empty() || blockers_.back().row != largest.row ||
+        blockers_.back().label != largest.label || blockers_.back().stream != largest.stream) {
+      blockers_.push({total_, largest.row, largest.label, largest.stream});
+    }
+    total_ += until - end_;
+  }
+
+  void forget_before(nanoseconds time) {
+    while (!intervals_.empty() && intervals_.front().to <= time) intervals_.pop_front();
+    if (!intervals_.empty() && intervals_.front().from < time) {
+      interval& oldest = intervals_[intervals_.first()];
+      oldest = {time, oldest.to, total_before(time)};
+    }
+    const nanoseconds forgotten = total_before(-never);
+    while (blockers_.size() > 1 && blockers_[blockers_.first() + 1].total_before <= forgotten) {
+      blockers_.pop_front();
+    }
+  }
+
+  resource resource_;
+  resource_users users_;
+  ring<interval> intervals_;
+  ring<blocker_run> blockers_;
+  std::vector<place> running_;
+  place next_ = 0;  ///< the first operation that it has not seen
+  nanoseconds begin_ = never, end_ = -never, total_ = 0;
+};
+
+/// One timeline per resource that operations have waited for lately.
+class contention_finder {
+ public:
+  /// The timeline of what the operation `at` needs, from `from` to its start.
+  const contention_timeline& find(const history& past, place at, nanoseconds from) {
+    const resource needed = resource::needed_by(past[at]);
+    auto found = std::find_if(timelines_.begin(), timelines_.end(),
+                              [&](const contention_timeline& each) { return each.of() == needed; });
+    if (found == timelines_.end()) {
+      found = std::find_if(timelines_.begin(), timelines_.end(),
+                           [&](const contention_timeline& each) { return each.is_outdated(past); });
+      if (found == timelines_.end()) {
+        found = timelines_.emplace(found, needed);
+      } else {
+        *found = contention_timeline{needed};
+      }
+    }
+    found->cover(past, at, from);
+    return *found;
+  }
+
+  void clear() { timelines_.clear(); }
+
+ private:
+  std::vector<contention_timeline> timelines_;
+};
+
+BUSYTIME_END_DETAIL
