@@ -254,6 +254,53 @@ TEST_CASE_METHOD(stage, "a reset forgets losses, also of the work that was in fl
   CHECK(ns(row(got, "main").busy) == 100 * us);
 }
 
+TEST_CASE_METHOD(stage, "a ticket that is open across a reset is incomplete, and never reads 0") {
+  open("across");
+  launch(own, job, 10 * us, 1010 * us);
+  if (GENERATE(false, true)) finish();
+  note(note_kind::reset);
+  const bool goes_on = GENERATE(false, true);
+  if (goes_on) launch(own, job, now + 2 * ms, now + 4 * ms);
+  const std::uint64_t ticket = close(flag::ticket);
+  CHECK(finish().complete);
+  const busytime::measurement got = analysis.measure(ticket);
+  CHECK_FALSE(got.complete);
+  CHECK_THAT(got.reason, ContainsSubstring("reset()"));
+  REQUIRE(got.busy.has_value() == goes_on);
+  if (goes_on) CHECK(ns(got.busy) == 2 * ms);
+}
+
+TEST_CASE_METHOD(stage, "a ticket whose work is in flight at a reset has the whole call") {
+  open("outer");
+  open("before");
+  launch(own, job, 10 * us, 1010 * us);
+  const std::uint32_t in_flight = submit(own);
+  const std::uint64_t ticket = close(flag::ticket);
+  out.holds.push_back({origin, 0});
+  deliver();
+  note(note_kind::reset);
+  ran(in_flight, own, job, 2 * ms, 4 * ms);
+  CHECK(finish().find("outer/before") == nullptr);
+  CHECK(analysis.measure(ticket).complete);
+  CHECK(ns(analysis.measure(ticket).busy) == 3 * ms);
+}
+
+TEST_CASE_METHOD(stage, "a closed ticket that is still adopted at a reset is incomplete") {
+  open("lent");
+  launch(own, job, 10 * us, 1010 * us);
+  const position token = current();
+  thread = 1;
+  adopt(token);
+  thread = 0;
+  const std::uint64_t ticket = close(flag::ticket);
+  note(note_kind::reset);
+  thread = 1;
+  close();
+  finish();
+  CHECK_FALSE(analysis.measure(ticket).complete);
+  CHECK_FALSE(analysis.measure(ticket).busy);
+}
+
 TEST_CASE_METHOD(stage, "scopes that close out of order, twice or never keep their work") {
   const std::uint64_t outer = open("outer");
   open("inner");

@@ -202,7 +202,9 @@ TEST_CASE("a ticket has its own figures once it is final, and the rest in the en
       const true_call& call = run.calls[i];
       const bool observed = call.pauses_at_open == call.pauses_at_close &&
                             call.pauses_at_open % 2 == 0 && call.since < call.closed;
-      if (call.ticket != 0 && observed) tickets[i] = model_call(run, i);
+      if (call.ticket == 0 || !observed) continue;
+      true_figures want = model_call(run, i);
+      if (call.since == 0 || want.all.operations > 0) tickets[i] = std::move(want);
     }
     subject analysis;
     std::set<std::size_t> read;
@@ -212,9 +214,11 @@ TEST_CASE("a ticket has its own figures once it is final, and the rest in the en
         if (origin + run.calls[call].closed >= next.now || read.count(call) > 0) continue;
         CAPTURE(seed, call);
         const busytime::measurement got = analysis.measure(run.calls[call].ticket);
-        REQUIRE(got.complete == analysis.is_final(run.calls[call].ticket));
-        REQUIRE(got.complete == got.busy.has_value());
-        if (!got.complete) continue;
+        const bool final = analysis.is_final(run.calls[call].ticket);
+        REQUIRE(final == got.busy.has_value());
+        if (!final) REQUIRE_FALSE(got.complete);
+        if (!final) continue;
+        REQUIRE(got.complete == (run.calls[call].since == 0));
         check_own_figures(got, want, true);
         if (got.shared) REQUIRE(ns(got.shared) <= want.shared);
         read.insert(call);

@@ -60,7 +60,7 @@ class analyzer {
     const call& wanted = tree_.calls[held.call];
     result.host = to_duration(wanted.host(now_));
     if (held.elapsed >= 0) result.elapsed = to_duration(held.elapsed);
-    result.complete = is_final(ticket) && !wanted.unobserved && !wanted.partial && !wanted.damaged;
+    result.complete = is_final(ticket) && !wanted.unobserved && !wanted.lacks_work();
 
     if (wanted.unobserved) {
       result.reason = "the call was not observed: gathering was paused, or between samples";
@@ -73,6 +73,9 @@ class analyzer {
     } else {
       measure_work(result, held.call);
       if (wanted.damaged) add_reason(result.reason, untraced);
+    }
+    if (wanted.spans_reset()) {
+      add_reason(result.reason, "reset() was called during it, so only what followed is counted");
     }
     if (wanted.has_events && !result.elapsed) {
       add_reason(result.reason, held.awaits_events ? "its stream has not reached the closing event"
@@ -230,7 +233,7 @@ class analyzer {
     const tally totals = pipeline_.look_ahead(index);
     if (wanted.damaged) add_reason(result.reason, "records of it were lost");
     if (wanted.partial) add_reason(result.reason, "it was only partly observed");
-    if (totals.all.operations == 0 && (wanted.damaged || wanted.partial)) return;
+    if (totals.all.operations == 0 && wanted.lacks_work()) return;
     if (totals.all.operations == 0 && wanted.in_capture) {
       result.reason = "its work was captured into a graph; the replays are in the report";
       return;

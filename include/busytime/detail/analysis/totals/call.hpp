@@ -35,6 +35,10 @@ struct call_state {
   bool pending = false;       ///< in a snapshot: records of its launches have not come
   bool has_events = false, ticketed = false;
 
+  [[nodiscard]] bool spans_reset() const { return since != -never; }
+  /// Whether its figures may leave out work that was launched in it.
+  [[nodiscard]] bool lacks_work() const { return partial || damaged || spans_reset(); }
+
   /// Its time on the host; up to `now` if it is open.
   [[nodiscard]] nanoseconds host(nanoseconds now) const {
     const nanoseconds from = closed < since ? opened : std::max(opened, since);
