@@ -168,6 +168,7 @@ class program {
     op.name = what.name;
     op.kernel = what.kernel;
     op.fills_device = what.work.size == whole_device;
+    op.in_graph = node_id != 0;
     op.bytes = what.work.size;
     gpu_.run(op, into, node_id == 0 && what.kernel && luck_.one_in(8));
     out_.ran(out_.correlation, op.where, what.work, op.start, op.end, node_id);

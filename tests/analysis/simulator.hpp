@@ -50,7 +50,7 @@ struct true_call {
 struct true_operation {
   std::size_t call;
   std::string name;  ///< of a kernel, or the direction of a copy
-  bool kernel, fills_device;
+  bool kernel, fills_device, in_graph;
   std::uint64_t bytes;
   stream where;
   int pauses;
@@ -61,7 +61,9 @@ struct true_operation {
 
   /// Whether this one, while it runs, keeps `other` from starting.
   [[nodiscard]] bool excludes(const true_operation& other) const {
-    if (where.device != other.where.device || where.id == other.where.id) return false;
+    if (where.device != other.where.device) return false;
+    // Independent nodes of a graph compete, whichever stream their records name.
+    if (where.id == other.where.id && !in_graph && !other.in_graph) return false;
     return kernel ? fills_device && (other.kernel || other.name == "memset") : name == other.name;
   }
 };
