@@ -19,9 +19,12 @@ constexpr nanoseconds launch_time = 3 * us;
 
 struct stream {
   std::uint32_t id = 1, device = 0;
-  std::uint8_t flags = 0;  ///< flag::legacy or flag::blocking
+  std::uint8_t flags = 0;     ///< flag::legacy or flag::blocking
+  std::uint32_t context = 0;  ///< 0 for the device's primary context
 
-  [[nodiscard]] std::uint64_t key() const { return stream_key(device + 1, id); }
+  [[nodiscard]] std::uint64_t key() const {
+    return stream_key(context != 0 ? 100 + context : device + 1, id);
+  }
 };
 
 /// The innermost open scope of a thread, as `busytime::current` gives it.

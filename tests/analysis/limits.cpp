@@ -1,9 +1,7 @@
 // Past a limit, work goes to a labelled overflow with one warning; and memory stays flat.
-#include <malloc.h>
-
 #include <busytime/detail/base/limits.hpp>
 
-#include "subject.hpp"
+#include "long_run.hpp"
 #include "support/catch.hpp"
 
 namespace sim {
@@ -13,54 +11,7 @@ using Catch::Matchers::ContainsSubstring;
 
 constexpr stream own{1}, side{2};
 
-/// Sanitizers have a heap of their own, which this does not see.
-std::size_t heap_in_use() {
-  const struct mallinfo2 heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
-}
-
-struct stage : feed {
-  work job = kernel("job");
-  subject analysis;
-  std::vector<hold_record> holds;
-
-  void deliver() {
-    out.holds = holds;
-    analysis.take(take());
-  }
-
-  /// A kernel of 2 us, in a scope of its own.
-  std::uint64_t step(const std::string& name, stream into = own, std::uint8_t flags = 0) {
-    open(name);
-    launch(into, job, now + 4 * us, now + 6 * us);
-    const std::uint64_t id = close(flags);
-    now += 4 * us;
-    if (out.operations.size() >= 1000) deliver();
-    return id;
-  }
-
-  busytime::report finish() {
-    holds.clear();
-    now += 100 * ms;
-    deliver();
-    return analysis.report();
-  }
-
-  /// By how much the heap grows in a second run of `action`, once a first has warmed it up.
-  template <class Action>
-  std::int64_t growth(int times, Action action) {
-    std::size_t before = 0;
-    for (int i = 0; i < 2 * times; ++i) {
-      if (i == times) before = heap_in_use();
-      action();
-    }
-    return static_cast<std::int64_t>(heap_in_use() - before);
-  }
-};
-
-constexpr std::int64_t flat = 256 * 1024;
-
-TEST_CASE_METHOD(stage, "memory is flat inside a scope that never closes") {
+TEST_CASE_METHOD(long_run, "memory is flat inside a scope that never closes") {
   open("service");
   CHECK(growth(30000, [&] {
           order(own, side);
@@ -72,7 +23,7 @@ TEST_CASE_METHOD(stage, "memory is flat inside a scope that never closes") {
   CHECK(ns(service.busy) == 120000 * 2 * us);
 }
 
-TEST_CASE_METHOD(stage, "memory is flat while graphs, streams, events and threads come and go") {
+TEST_CASE_METHOD(long_run, "memory is flat while graphs, streams, events and threads come and go") {
   std::uint32_t id = 0;
   CHECK(growth(20000, [&] {
           const stream fresh{++id, 0, flag::blocking};
@@ -94,7 +45,7 @@ TEST_CASE_METHOD(stage, "memory is flat while graphs, streams, events and thread
   CHECK(row(finish(), "layer").calls == 40000);
 }
 
-TEST_CASE_METHOD(stage, "a straggler bounds memory, keeps its own time, and is called late") {
+TEST_CASE_METHOD(long_run, "a straggler bounds memory, keeps its own time, and is called late") {
   open("persistent");
   const std::uint32_t straggler = submit(side);
   close();
@@ -117,7 +68,7 @@ TEST_CASE_METHOD(stage, "a straggler bounds memory, keeps its own time, and is c
   CHECK(ns(row(got, "step").busy) == 2 * steps * 2 * us);
 }
 
-TEST_CASE_METHOD(stage, "one delivery larger than the history loses nothing") {
+TEST_CASE_METHOD(long_run, "one delivery larger than the history loses nothing") {
   constexpr std::size_t count = limit::kept_operations + 20000;
   open("bulk");
   for (std::size_t i = 0; i < count; ++i) launch(own, job, now + 4 * us, now + 6 * us);
@@ -128,7 +79,7 @@ TEST_CASE_METHOD(stage, "one delivery larger than the history loses nothing") {
   CHECK(ns(row(got, "bulk").busy) == count * 2 * us);
 }
 
-TEST_CASE_METHOD(stage, "streams past the limit share an overflow line") {
+TEST_CASE_METHOD(long_run, "streams past the limit share an overflow line") {
   for (std::uint32_t i = 1; i <= limit::streams + 50; ++i) step("step", {i});
   const busytime::report got = finish();
   const std::vector<busytime::stream_figures>& streams = row(got, "step").streams;
@@ -139,7 +90,7 @@ TEST_CASE_METHOD(stage, "streams past the limit share an overflow line") {
   CHECK_THAT(got.warnings[0], ContainsSubstring("streams"));
 }
 
-TEST_CASE_METHOD(stage, "tickets past the limit are empty, and their calls still count") {
+TEST_CASE_METHOD(long_run, "tickets past the limit are empty, and their calls still count") {
   const std::uint64_t first = step("step", own, flag::ticket);
   std::uint64_t last = 0;
   for (std::uint32_t i = 0; i <= limit::tickets; ++i) last = step("step", own, flag::ticket);
@@ -156,7 +107,7 @@ TEST_CASE_METHOD(stage, "tickets past the limit are empty, and their calls still
   CHECK(ns(analysis.measure(last).busy) == 2 * us);
 }
 
-TEST_CASE_METHOD(stage, "pairs of a scope and a kernel past the limit go to the overflow row") {
+TEST_CASE_METHOD(long_run, "pairs of a scope and a kernel past the limit go to the overflow row") {
   constexpr std::uint32_t kernels = 256, scopes = limit::summary_rows / kernels + 1;
   for (std::uint32_t k = 0; k < kernels; ++k) {
     job = kernel("kernel " + std::to_string(k));
@@ -173,7 +124,7 @@ TEST_CASE_METHOD(stage, "pairs of a scope and a kernel past the limit go to the 
   CHECK(row(got, "scope 0").operations == kernels);
 }
 
-TEST_CASE_METHOD(stage, "the longest blockers are kept, and the rest adds up under overflow") {
+TEST_CASE_METHOD(long_run, "the longest blockers are kept, and the rest adds up under overflow") {
   nanoseconds gpu = 1 * ms;
   for (int i = 0; i < 300; ++i) {
     const nanoseconds length = i == 150 ? 50 * ms : 10 * us;
@@ -191,7 +142,7 @@ TEST_CASE_METHOD(stage, "the longest blockers are kept, and the rest adds up und
   CHECK(victim.blockers.at(0).kernel == "blocker 150");
 }
 
-TEST_CASE_METHOD(stage, "the far end of a deep queue is blamed as earlier work, and adds up") {
+TEST_CASE_METHOD(long_run, "the far end of a deep queue is blamed as earlier work, and adds up") {
   for (int i = 0; i < 4000; ++i) {
     open(i % 2 == 0 ? "even" : "odd");
     launch(own, job, (i + 1) * ms, (i + 2) * ms);
@@ -203,6 +154,48 @@ TEST_CASE_METHOD(stage, "the far end of a deep queue is blamed as earlier work, 
   CHECK(blamed.size() == 3);
   CHECK(blamed["even"] + blamed["odd"] + blamed["(earlier work)"] ==
         ns(odd.delay_causes->dependency));
+}
+
+TEST_CASE_METHOD(long_run, "scope paths that are defined after resets get rows of their own") {
+  for (std::uint32_t i = 0; i < 3 * limit::paths; ++i) {
+    if (i % limit::paths == 0) note(note_kind::reset);
+    open("early " + std::to_string(i));
+    close();
+  }
+  note(note_kind::reset);
+  step("late");
+  const busytime::report got = finish();
+  CHECK(got.warnings.empty());
+  REQUIRE(got.scopes.size() == 1);
+  CHECK(ns(row(got, "late").busy) == 2 * us);
+}
+
+TEST_CASE_METHOD(long_run, "a reset makes room for more paths of replayed scopes") {
+  constexpr std::uint32_t layers = 128;
+  for (std::uint32_t i = 0; i < layers; ++i) {
+    if (i == 0) note(note_kind::graph_created, 1);
+    open("layer " + std::to_string(i));
+    note(note_kind::node_created, pair_key(1, i));
+    close();
+  }
+  const auto replay_in = [&](const std::string& name) {
+    open(name);
+    const std::uint32_t id = submit(own, flag::submits | flag::kernels, launch_time, 1);
+    for (std::uint32_t i = 0; i < layers; ++i, now += 2 * us) {
+      ran(id, own, job, now, now + 1 * us, pair_key(1, i));
+    }
+    close();
+  };
+  for (std::uint32_t i = 0; i <= limit::paths / layers; ++i) replay_in("step " + std::to_string(i));
+  const busytime::report full = finish();
+  CHECK(row(full, "(overflow)").operations == layers);
+  CHECK(full.warnings.size() == 1);
+
+  note(note_kind::reset);
+  replay_in("late");
+  const busytime::report got = finish();
+  CHECK(ns(row(got, "late/layer 5").busy) == 1 * us);
+  CHECK(got.warnings.empty());
 }
 
 }  // namespace

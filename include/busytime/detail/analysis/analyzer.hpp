@@ -28,6 +28,8 @@ class analyzer {
     now_ = std::max(now_, input.now);
     names_.define(input);
     for (const note& event : input.notes) take(event);
+    // After the notes, so that the names of destroyed streams don't count towards the limit.
+    for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);
     known_ = std::max(known_, joiner_.take(input, now_, joined_));
     if (run_.paging) {
       for (const paging_record& event : input.paging) {
@@ -36,6 +38,7 @@ class analyzer {
       tree_.paging.assign(known_, tree_.calls);
     }
     pipeline_.take(joined_, hurry ? -never : known_);
+    pipeline_.make_room_for_streams(joiner_.launches, known_, now_);
   }
 
   void catch_up() { pipeline_.take(joined_, known_); }
@@ -155,8 +158,11 @@ class analyzer {
         break;
       case note_kind::resume: set_paused(false, event.time); break;
       case note_kind::reset: reset(event.time); break;
-      case note_kind::stream_destroyed:
-      case note_kind::context_destroyed: break;
+      case note_kind::stream_destroyed: names_.streams.destroy(event.a, event.time); break;
+      case note_kind::context_destroyed:
+        names_.streams.destroy_context(low_half(event.a), event.time);
+        past_.lanes.destroy_events_of(low_half(event.a));
+        break;
       case note_kind::tracing_lost:
         tree_.tracing_lost = true;
         joiner_.launches.noting_ended(event.time);
@@ -168,7 +174,7 @@ class analyzer {
     const std::uint32_t index = tree_.close(event);
     if (index == none || (event.flags & flag::ticket) == 0) return;
     if (tickets_.size() >= limit::tickets) {
-      if (!std::exchange(tickets_ran_out_, true)) {
+      if (!std::exchange(period_.warned_of_tickets, true)) {
         names_.warnings.add(
             "more than " + std::to_string(limit::tickets) +
             " tickets alive: further ones are empty; their calls are still counted");
@@ -222,6 +228,7 @@ class analyzer {
   }
 
   void reset(nanoseconds time) {
+    names_.reset(time);
     tree_.reset(time);
     period_ = {};
     period_.reset_at = began_ = paused_at_ = time;
@@ -275,7 +282,6 @@ class analyzer {
 
   index_map tickets_;
   pool<claim> claims_;
-  bool tickets_ran_out_ = false;
   std::vector<operation> joined_;
   nanoseconds began_, now_, known_ = -never;
   nanoseconds paused_at_ = 0, paused_for_ = 0;

@@ -13,8 +13,9 @@ namespace limit {
 inline constexpr std::uint32_t paths = 16384;
 inline constexpr std::uint32_t depth = 64;
 inline constexpr std::size_t name_length = 1024;
-inline constexpr std::uint32_t threads = 4096;  // alive at once
-inline constexpr std::uint32_t streams = 1024;
+inline constexpr std::uint32_t threads = 4096;       // alive at once
+inline constexpr std::uint32_t streams = 1024;       // alive, and used since the last reset
+inline constexpr std::uint32_t stream_names = 4096;  // of live streams
 inline constexpr std::uint32_t kernel_names = 8192;
 inline constexpr std::size_t kernel_name_length = 16384;
 inline constexpr std::uint32_t configurations = 16384;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "limits.hpp"
+#include "strings.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -18,6 +19,13 @@ class warning_list {
   /// There are few of these, so they always have room.
   void limit_reached(std::size_t most, const char* what) {
     keep("more than " + std::to_string(most) + ' ' + what + ": the rest is under " + overflow_name);
+  }
+
+  /// Limits count anew after a reset, so their warnings go. A full list makes room for new ones.
+  void reset() {
+    const auto of_limit = [](const std::string& text) { return ends_with(text, overflow_name); };
+    texts_.erase(std::remove_if(texts_.begin(), texts_.end(), of_limit), texts_.end());
+    if (texts_.size() >= limit::warnings) texts_.clear();
   }
 
   [[nodiscard]] const std::vector<std::string>& texts() const { return texts_; }

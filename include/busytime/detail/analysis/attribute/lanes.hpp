@@ -45,14 +45,24 @@ class lane_set {
     std::uint32_t slot = by_event_.get(event.a);
     if (event.kind == note_kind::event_record) {
       if (slot == none) by_event_.set(event.a, slot = events_.acquire());
-      events_[slot] = {event.b, event.time};
+      events_[slot] = {event.a, {event.b, event.time}};
     } else if (slot != none && event.kind == note_kind::event_wait) {
       ring<wait>& waits = lanes_[index_of(event.b)].waits;
       const bool old = !waits.empty() && waits.front().time < settled;
       waits.push_within(old ? limit::settled_notes : limit::waiting_notes,
-                        {event.time, events_[slot]});
+                        {event.time, events_[slot].recorded});
     } else if (slot != none) {
       events_.release(by_event_.erase(event.a));
+    }
+  }
+
+  /// A context's events end with it, without a call for each.
+  void destroy_events_of(std::uint32_t context) {
+    for (std::uint32_t slot = 0; slot < events_.extent(); ++slot) {
+      const event_state& each = events_[slot];
+      if (high_half(each.recorded.stream) == context && by_event_.get(each.handle) == slot) {
+        events_.release(by_event_.erase(each.handle));
+      }
     }
   }
 
@@ -94,16 +104,26 @@ class lane_set {
     if (op.blocking) lanes_[own.partner].entries.pop_front();
   }
 
-  /// Programs that keep creating streams would otherwise keep a lane for each.
+  /// Programs that keep creating streams or contexts would otherwise keep a lane for each.
   void drop_idle_lanes(nanoseconds horizon) {
     if (lanes_.size() < sweep_at_) return;
+    std::vector<bool> needed(lanes_.extent());
     for (std::uint32_t index = 0; index < lanes_.extent(); ++index) {
-      lane& idle = lanes_[index];
-      const bool waits = !idle.waits.empty() && idle.waits.back().time >= horizon;
-      const bool shared = (idle.flags & (flag::legacy | whole_context)) != 0;
-      if (!idle.in_use || !idle.entries.empty() || waits || shared) continue;
-      by_stream_.erase(idle.stream);
-      idle = {};
+      const lane& each = lanes_[index];
+      if (each.entries.empty() && (each.waits.empty() || each.waits.back().time < horizon))
+        continue;
+      needed[index] = true;
+      // A stream needs its context's lane, and that one its legacy stream.
+      if (each.partner == none) continue;
+      needed[each.partner] = true;
+      if (lanes_[each.partner].partner != none) needed[lanes_[each.partner].partner] = true;
+    }
+    for (std::uint32_t index = 0; index < lanes_.extent(); ++index) {
+      lane& each = lanes_[index];
+      if (each.partner != none && !needed[each.partner]) each.partner = none;
+      if (!each.in_use || needed[index]) continue;
+      by_stream_.erase(each.stream);
+      each = {};
       lanes_.release(index);
     }
     sweep_at_ = 2 * lanes_.size() + first_sweep;
@@ -119,6 +139,10 @@ class lane_set {
   struct mark {
     std::uint64_t stream;
     nanoseconds time;
+  };
+  struct event_state {
+    std::uint64_t handle;
+    mark recorded;
   };
   struct wait {
     nanoseconds time;
@@ -240,7 +264,7 @@ class lane_set {
 
   operation_ring& operations_;
   pool<lane> lanes_;
-  pool<mark> events_;
+  pool<event_state> events_;
   index_map by_stream_, by_event_;
   std::vector<std::uint32_t> wanted_;
   std::size_t sweep_at_ = first_sweep;

@@ -42,6 +42,23 @@ class pipeline {
     past_.lanes.drop_idle_lanes(known);
   }
 
+  /// Frees the indices of retired streams that no operation refers to, now or when it comes.
+  void make_room_for_streams(const launch_table& awaited, nanoseconds known, nanoseconds now) {
+    stream_table& streams = names_.streams;
+    if (!streams.needs_room(known)) return;
+    std::vector<bool> in_use(streams.extent());
+    for (place at = past_.first(); at < past_.end(); ++at) in_use[past_[at].stream] = true;
+    awaited.for_each([&](const launch& each) {
+      if (const std::uint32_t index = streams.find(each.stream); index != none)
+        in_use[index] = true;
+    });
+    const stream_merges merges = streams.make_room(in_use, known, now);
+    if (merges.empty()) return;
+    tree_.calls.merge_streams(merges);
+    tree_.book.merge_streams(merges);
+    folder_.history_changed();
+  }
+
   /// The call's totals with the operations that have come but are not added up yet.
   [[nodiscard]] tally look_ahead(std::uint32_t index) const {
     const call& wanted = tree_.calls[index];

@@ -171,7 +171,7 @@ class joiner {
     op.work = record.work;
     op.label = names_.labels[record.work];
     op.size = record.size;
-    op.stream = names_.stream_index(record.stream, work.device);
+    op.stream = names_.streams.use(record.stream, work.device, source.entered);
     op.lane = past_.lanes.index_of(stream);
     op.window = source.window;
     op.thread = source.thread;
@@ -182,7 +182,7 @@ class joiner {
     if (stream == source.stream) past_.lanes.describe(op.lane, source.stream_flags);
     op.blocking = past_.lanes.is_blocking(op.lane);
     if (record.stream == source.stream && (source.stream_flags & flag::legacy) != 0) {
-      names_.streams[op.stream].legacy = true;
+      names_.streams.set_legacy(op.stream);
     }
   }
 
@@ -206,7 +206,7 @@ class joiner {
     op.node = low_half(record.node);
     if (record.correlation != 0) source.first_start = std::min(source.first_start, op.start);
     if (!source.replayed) {
-      if (std::exchange(warned_of_old_graph_, true)) return;
+      if (std::exchange(period_.warned_of_old_graph, true)) return;
       names_.warnings.add(
           "a graph was instantiated before tracing began: its nodes are charged only to the scopes "
           "around its launch, and a loop in it may be counted once; call busytime::start() first");
@@ -272,7 +272,6 @@ class joiner {
   index_map replay_calls_;
   body_finder body_finder_;
   std::vector<operation_record> early_, retried_, bodies_;
-  bool warned_of_old_graph_ = false;
 };
 
 BUSYTIME_END_DETAIL

@@ -75,6 +75,10 @@ class call_pool : public pool<call> {
     tallies_.release(slot);
   }
 
+  void merge_streams(const stream_merges& merges) {
+    for (std::uint32_t i = 0; i < tallies_.extent(); ++i) tallies_[i].merge_streams(merges);
+  }
+
  private:
   pool<tally> tallies_;  ///< the first stays empty
 };

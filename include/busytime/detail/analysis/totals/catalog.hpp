@@ -12,6 +12,7 @@
 #include "../../base/limits.hpp"
 #include "../../base/warnings.hpp"
 #include "../../records/records.hpp"
+#include "stream_table.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -20,12 +21,6 @@ class catalog {
   /// A report row: one path of scope names. Parents come before their children.
   struct row {
     std::uint32_t parent, name, site;
-  };
-
-  struct stream {
-    std::uint64_t key;  ///< 0 for a device's overflow row
-    std::uint32_t device;
-    bool legacy;
   };
 
   /// The row above the outermost scopes, which also stands for "(unscoped)".
@@ -52,27 +47,30 @@ class catalog {
       if (device.id >= devices.size()) devices.resize(device.id + 1);
       devices[device.id] = device;
     }
-    for (const stream_name_record& named : input.stream_names) name_stream(named);
   }
 
-  /// The row that has the name of `like`, under `parent`.
+  /// The row that has the name of `like`, under `parent`: for a scope that a graph replays.
+  /// Capture limits all other rows.
   std::uint32_t child_like(std::uint32_t parent, std::uint32_t like) {
+    const std::uint32_t known = children_.get(pair_key(parent, rows[like].name));
+    if (known != none) return known;
+    if (replayed_rows_since_reset_ >= limit::paths || replayed_rows_ >= most_replayed_rows) {
+      if (!std::exchange(warned_, true)) {
+        warnings.limit_reached(replayed_rows_ < most_replayed_rows ? limit::paths : replayed_rows_,
+                               "replayed scope paths");
+      }
+      return overflow;
+    }
+    ++replayed_rows_;
+    ++replayed_rows_since_reset_;
     return child(parent, rows[like].name, rows[like].site);
   }
 
-  std::uint32_t stream_index(std::uint64_t key, std::uint32_t device) {
-    std::uint32_t index = streams_by_key_.get(key);
-    if (index != none) return index;
-    const bool full = streams.size() >= limit::streams;
-    if (full) {
-      key = pair_key(none, device);
-      index = streams_by_key_.get(key);
-      if (index != none) return index;
-      warnings.limit_reached(limit::streams, "streams");
-    }
-    streams.push_back({full ? 0 : key, device, false});
-    streams_by_key_.set(key, size32(streams) - 1);
-    return size32(streams) - 1;
+  void reset(nanoseconds time) {
+    warnings.reset();
+    streams.reset(time);
+    replayed_rows_since_reset_ = 0;
+    warned_ = false;
   }
 
   [[nodiscard]] const std::string& name_of(std::uint32_t index) const {
@@ -86,20 +84,6 @@ class catalog {
     }
     std::reverse(path.begin(), path.end());
     return path;
-  }
-
-  [[nodiscard]] stream_id id_of(std::uint32_t index) const {
-    const stream& entry = streams[index];
-    stream_id id{static_cast<int>(entry.device), low_half(entry.key), std::nullopt};
-    const std::uint32_t named = names_by_stream_.get(entry.key);
-    if (entry.key == 0) {
-      id.name = overflow_name;
-    } else if (named != none) {
-      id.name = stream_names_[named];
-    } else if (entry.legacy) {
-      id.name = "default";
-    }
-    return id;
   }
 
   /// A kernel's demangled name, or a label for a copy or memset.
@@ -122,35 +106,25 @@ class catalog {
   std::vector<work_record> works;
   std::vector<std::uint32_t> labels;  ///< for each work, the first one that has its name
   std::vector<device_record> devices;
-  std::vector<stream> streams;
   warning_list warnings;
+  stream_table streams{warnings};
 
  private:
   std::uint32_t child(std::uint32_t parent, std::uint32_t name, std::uint32_t site) {
     const std::uint32_t known = children_.get(pair_key(parent, name));
     if (known != none) return known;
-    if (rows.size() >= 2 * std::size_t{limit::paths}) {
-      if (!std::exchange(full_, true)) warnings.limit_reached(limit::paths, "replayed scope paths");
-      return overflow;
-    }
     rows.push_back({parent, name, site});
     children_.set(pair_key(parent, name), size32(rows) - 1);
     return size32(rows) - 1;
   }
 
-  void name_stream(const stream_name_record& named) {
-    if (names_by_stream_.get(named.stream) == none) {
-      if (stream_names_.size() >= 4 * std::size_t{limit::streams}) return;
-      names_by_stream_.set(named.stream, size32(stream_names_));
-      stream_names_.emplace_back();
-    }
-    stream_names_[names_by_stream_.get(named.stream)] = named.name;
-  }
+  /// Rows are never freed, so there is a ceiling besides the limit per reset.
+  static constexpr std::uint32_t most_replayed_rows = 4 * limit::paths;
 
   text_index names_;
-  std::vector<std::string> stream_names_;
-  index_map children_, labels_by_name_, streams_by_key_, names_by_stream_;
-  bool full_ = false;
+  index_map children_, labels_by_name_;
+  std::uint32_t replayed_rows_ = 0, replayed_rows_since_reset_ = 0;
+  bool warned_ = false;
 };
 
 BUSYTIME_END_DETAIL

@@ -38,6 +38,13 @@ struct ledger {
     return rows[index];
   }
 
+  void merge_streams(const stream_merges& merges) {
+    for (row_totals& each : rows) each.totals.merge_streams(merges);
+    for (place i = strokes.first(); i < strokes.end(); ++i) {
+      strokes[i].stream = merges[strokes[i].stream];
+    }
+  }
+
   /// For a snapshot, a call may be open still; it then counts up to `now`.
   void add(const call_state& done, const tally& totals, nanoseconds now) {
     const coverage& covered = totals.all;

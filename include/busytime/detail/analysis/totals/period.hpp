@@ -12,6 +12,7 @@ struct period {
   losses lost;
   std::uint64_t unanswered = 0;  ///< kernel launches that never got a record
   std::uint64_t orphans = 0;     ///< records that came when their launch had been let go
+  bool warned_of_old_graph = false, warned_of_tickets = false;
 };
 
 BUSYTIME_END_DETAIL

@@ -34,13 +34,12 @@ class publisher {
     const std::vector<coverage_parts::part> streams = from.streams.list(from.all);
     std::vector<double> keys;
     for (const coverage_parts::part& part : streams) {
-      const catalog::stream& stream = names_.streams[part.key];
-      keys.push_back(-static_cast<double>(pair_key(stream.device, low_half(stream.key) - 1)));
+      keys.push_back(-static_cast<double>(names_.streams.sort_key(part.key)));
     }
     for (const std::size_t index : longest_first(keys)) {
       const coverage_parts::part& part = streams[index];
       stream_figures& stream = into.streams.emplace_back();
-      static_cast<stream_id&>(stream) = names_.id_of(part.key);
+      static_cast<stream_id&>(stream) = names_.streams.id_of(part.key);
       fill_coverage(stream, part.covered);
     }
     for (const coverage_parts::part& part : from.devices.list(from.all)) {
@@ -68,6 +67,11 @@ class publisher {
     const std::vector<std::uint32_t> order = depth_first(book, !entries[catalog::overflow].empty());
     positions_.assign(names_.rows.size(), 0);
     for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
+    stream_positions_.assign(names_.streams.extent(), 0);
+    for (const std::uint32_t index : names_.streams.listed()) {
+      stream_positions_[index] = size32(into.streams);
+      into.streams.push_back(names_.streams.id_of(index));
+    }
     tables_.fill(into, every_entry);
     if (run_.paging) into.unified_memory = paging.figures_of(catalog::root);
 
@@ -79,8 +83,6 @@ class publisher {
       if (run_.paging && index != catalog::root) row.unified_memory = paging.figures_of(index);
     }
     fill_devices(into, book);
-    for (std::uint32_t i = 0; i < names_.streams.size(); ++i)
-      into.streams.push_back(names_.id_of(i));
     if (run_.timeline) fill_timeline(into, book);
   }
 
@@ -122,7 +124,7 @@ class publisher {
     into.blockers.push_back(
         {path, kernel, time, to_duration(who.in_gaps),
          who.kind == culprit::role::contention ? cause::contention : cause::dependency, who.via,
-         who.stream != none ? names_.id_of(who.stream) : stream_id{0, 0, overflow_name}});
+         who.stream != none ? names_.streams.id_of(who.stream) : stream_id{0, 0, overflow_name}});
   }
 
   /// The rows that have something to show, with their ancestors; overflow and unscoped last.
@@ -248,7 +250,7 @@ class publisher {
                since_start(from.launched),
                from.thread,
                0,
-               from.stream,
+               stream_positions_[from.stream],
                positions_[from.row]};
     if (from.label == none) return made;
     made.kind = static_cast<slice::type>(names_.works[from.label].kind);
@@ -264,7 +266,7 @@ class publisher {
   const summary_book& summaries_;
   const run_record& run_;
   table_maker tables_;
-  std::vector<std::uint32_t> positions_;  ///< of each row in the report
+  std::vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report
   index_map slice_names_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "../../base/limits.hpp"
 #include "../attribute/operation.hpp"
+#include "stream_table.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -73,6 +74,18 @@ class coverage_parts {
 
   [[nodiscard]] bool has_other_than(std::uint32_t key) const {
     return !parts_.empty() || (only_ != none && only_ != key);
+  }
+
+  /// Gives each part the key that `keys` holds for it, and adds up those that then share one.
+  void merge(const std::vector<std::uint32_t>& keys) {
+    if (only_ != none) only_ = keys[only_];
+    std::vector<part> moved;
+    std::size_t kept = 0;
+    for (const part& each : parts_) {
+      (keys[each.key] == each.key ? parts_[kept++] : moved.emplace_back()) = each;
+    }
+    parts_.resize(kept);
+    for (const part& each : moved) at(keys[each.key]).add_call(each.covered);
   }
 
   void clear() {
@@ -184,6 +197,19 @@ struct tally {
     streams.add_call(call.streams, call.all);
     devices.add_call(call.devices, call.all);
     for (const culprit& each : call.culprits) add_culprit(culprits, each);
+  }
+
+  void merge_streams(const stream_merges& merges) {
+    streams.merge(merges);
+    for (stroke& each : strokes) each.stream = merges[each.stream];
+    const auto moves = [&](const culprit& each) {
+      return each.stream != none && merges[each.stream] != each.stream;
+    };
+    if (std::none_of(culprits.begin(), culprits.end(), moves)) return;
+    for (culprit each : std::exchange(culprits, {})) {
+      if (moves(each)) each.stream = merges[each.stream];
+      add_culprit(culprits, each);
+    }
   }
 
   /// Keeps its allocations for the next call.
