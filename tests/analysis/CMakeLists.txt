@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 busytime_add_test(analysis_test
   SOURCES subject.cpp simulator.cpp delivery.cpp model.cpp
           properties.cpp causes.cpp graphs.cpp summaries.cpp faults.cpp limits.cpp recording.cpp
-          real_runs.cpp concurrency.cpp streams.cpp
+          real_runs.cpp concurrency.cpp streams.cpp green_contexts.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
 # The tests' types hold the library's hidden ones.
 set_target_properties(analysis_test PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -53,6 +53,7 @@ TEST_CASE_METHOD(feed, "a kernel's row joins its configurations, under its deman
   CHECK(fill.launches[0].occupancy == 0.5);  // 4 blocks of 256 threads, of 2,048
   CHECK(fill.launches[0].waves == 2.5);      // 1,000 blocks, 4 on each of 100 SMs
   CHECK(fill.launches[0].limiter == "registers");
+  CHECK_FALSE(fill.launches[0].multiprocessors);
   CHECK_FALSE(fill.launches[1].occupancy);
 }
 

@@ -19,6 +19,8 @@ struct operation {
   std::uint32_t row, work, label, stream;
   std::uint32_t lane;    ///< the stream that it was launched into, which a graph's branches leave
   std::uint32_t window;  ///< how many pauses preceded its launch
+  std::uint32_t green_context;  ///< `none` if it can use the whole device
+  std::uint32_t context_share;  ///< the millionths of the device's SMs that its context has
 
   // Links to earlier operations in the history, as distances; 0 is none.
   std::uint32_t longer;           ///< the nearest that ends later than this one

@@ -174,6 +174,8 @@ class joiner {
     op.stream = names_.streams.use(record.stream, work.device, source.entered);
     op.lane = past_.lanes.index_of(stream);
     op.window = source.window;
+    op.green_context = work.multiprocessors != 0 ? high_half(record.stream) : none;
+    op.context_share = names_.context_share(work);
     op.thread = source.thread;
     op.device = static_cast<std::uint16_t>(work.device);
     op.kind = work.kind;

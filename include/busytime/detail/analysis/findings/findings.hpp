@@ -88,7 +88,8 @@ BUSYTIME_COLD void idle_multiprocessors(std::vector<finding>& all, const report&
                                         const kernel_row& kernel, const launch_row& launch,
                                         const device_row& device) {
   const double blocks = blocks_of(launch);
-  const double multiprocessors = device.multiprocessors;
+  const std::uint32_t available = launch.multiprocessors.value_or(device.multiprocessors);
+  const double multiprocessors = available;
   const double time = launch.sum.count();
   const double each = time / static_cast<double>(launch.calls);
   // A collective leaves the SMs to others on purpose.
@@ -110,8 +111,8 @@ BUSYTIME_COLD void idle_multiprocessors(std::vector<finding>& all, const report&
   const std::uint64_t threads = std::uint64_t{launch.block[0]} * launch.block[1] * launch.block[2];
   state(found, "idle_multiprocessors", time * (1 - blocks / multiprocessors),
         {fitted(short_kernel_name(kernel.name), 160), " uses ", count(used, "SM"), " of ",
-         count(device.multiprocessors), ": it runs ", count(used, "block"), " of ",
-         count(threads, "thread"), " for ", ms_text(each), " a launch."},
+         count(available), ": it runs ", count(used, "block"), " of ", count(threads, "thread"),
+         " for ", ms_text(each), " a launch."},
         "Spread the work over more blocks, or run other streams' work beside it.");
   keep(all, found, home);
 }

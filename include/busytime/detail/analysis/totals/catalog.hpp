@@ -86,6 +86,13 @@ class catalog {
     return path;
   }
 
+  /// The millionths of its device's SMs that the work's context has.
+  [[nodiscard]] std::uint32_t context_share(const work_record& work) const {
+    if (work.multiprocessors == 0 || work.device >= devices.size()) return whole_device;
+    const std::uint32_t all = std::max(devices[work.device].multiprocessors, work.multiprocessors);
+    return static_cast<std::uint32_t>(whole_device * work.multiprocessors / all);
+  }
+
   /// A kernel's demangled name, or a label for a copy or memset.
   [[nodiscard]] std::string label_of(std::uint32_t work) const {
     const std::string& name = texts[works[work].name];

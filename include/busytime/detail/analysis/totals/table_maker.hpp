@@ -145,6 +145,7 @@ class table_maker {
                    std::nullopt,
                    std::nullopt,
                    names_.texts[work.detail]};
+    if (work.multiprocessors != 0) row.multiprocessors = work.multiprocessors;
     if (work.resident_blocks == 0 || work.device >= names_.devices.size()) return row;
     const device_record& device = names_.devices[work.device];
     if (device.resident_threads == 0 || device.multiprocessors == 0) return row;
@@ -152,8 +153,8 @@ class table_maker {
     const std::uint32_t warps = (work.block[0] * work.block[1] * work.block[2] + warp - 1) / warp;
     const double resident = work.resident_blocks;
     row.occupancy = resident * warps * warp / device.resident_threads;
-    row.waves =
-        1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident / device.multiprocessors;
+    row.waves = 1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident /
+                row.multiprocessors.value_or(device.multiprocessors);
     return row;
   }
 
