@@ -63,7 +63,8 @@ class analyzer {
     const call& wanted = tree_.calls[held.call];
     result.host = to_duration(wanted.host(now_));
     if (held.elapsed >= 0) result.elapsed = to_duration(held.elapsed);
-    result.complete = is_final(ticket) && !wanted.unobserved && !wanted.lacks_work();
+    result.complete = is_final(ticket) && !wanted.unobserved && !wanted.lacks_work() &&
+                      tree_.calls.totals(held.call).unrecorded.empty();
 
     if (wanted.unobserved) {
       result.reason = "the call was not observed: gathering was paused, or between samples";
@@ -142,10 +143,7 @@ class analyzer {
       case note_kind::event_destroy: past_.lanes.take(event, past_.settled); break;
       case note_kind::capture_begin:
       case note_kind::capture_end: tree_.set_capturing(event); break;
-      case note_kind::node_created:
-        graphs_.add_node(event.a,
-                         tree_.captured_on(event.thread, graphs_.created(high_half(event.a))));
-        break;
+      case note_kind::node_created: joiner_.create_node(event, graphs_); break;
       case note_kind::graph_created:
       case note_kind::graph_destroyed:
       case note_kind::graph_updated:
@@ -240,7 +238,8 @@ class analyzer {
     const tally totals = pipeline_.look_ahead(index);
     if (wanted.damaged) add_reason(result.reason, "records of it were lost");
     if (wanted.partial) add_reason(result.reason, "it was only partly observed");
-    if (totals.all.operations == 0 && wanted.lacks_work()) return;
+    totals.unrecorded.explain(result.reason, names_);
+    if (totals.all.operations == 0 && (wanted.lacks_work() || !totals.unrecorded.empty())) return;
     if (totals.all.operations == 0 && wanted.in_capture) {
       result.reason = "its work was captured into a graph; the replays are in the report";
       return;
@@ -268,6 +267,7 @@ class analyzer {
     mention(lost.late, "records came late, so shared and device times may be too low");
     mention(period_.orphans, "records came late or twice, and are left out");
     lost.late += period_.orphans;
+    period_.unrecorded.explain(result.reason, names_);
     result.complete = result.reason.empty() && !tree_.tracing_lost;
   }
 

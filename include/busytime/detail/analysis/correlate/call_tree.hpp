@@ -146,6 +146,12 @@ class call_tree {
     }
   }
 
+  void mark_unrecorded(std::uint32_t index, nanoseconds time, const unrecorded_work& work) {
+    for (; index != none; index = calls[index].parent) {
+      if (time >= calls[index].since) calls.edit_totals(index).unrecorded.add(work);
+    }
+  }
+
   /// Sets `unobserved` and `partial` from the pauses that the call has seen so far.
   void judge_pauses(call_state& seen) const {
     seen.partial = seen.window != window;

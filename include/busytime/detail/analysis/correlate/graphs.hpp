@@ -19,16 +19,19 @@ struct captured_scope {
 struct graph_node {
   std::shared_ptr<const captured_scope> scope;
   std::vector<std::uint32_t> after;
-  std::uint32_t origin = none;  ///< its index in the graph that it was cloned from
-  bool ran = false;             ///< it has had a record, so it is a kernel, copy or memset
-  bool inlined = false;         ///< it came from a child graph or a conditional body
+  std::uint32_t origin = none;      ///< its index in the graph that it was cloned from
+  std::uint32_t unrecorded = none;  ///< the text of the API call, if its work gets no record
+  bool ran = false;                 ///< it has had a record, so it is a kernel, copy or memset
+  bool inlined = false;             ///< it came from a child graph or a conditional body
 };
 
 struct graph {
   std::vector<graph_node> nodes;
   index_map slots;               ///< from a node's index to its place in `nodes`
   nanoseconds created = -never;  ///< a graph that we never saw created is older than every scope
-  bool has_inlined = false;
+  bool has_inlined = false, has_unrecorded = false;  ///< of its nodes
+  /// Where its records so far came from: conditional bodies, and nodes that run in every replay.
+  bool had_body_records = false, had_other_records = false;
   nanoseconds last_end = -never;  ///< of its operations
   bool pinned = false;            ///< the history refers to it
 
@@ -56,8 +59,13 @@ class graph_store {
     return slot != none ? graphs_[slot]->created : -never;
   }
 
-  void add_node(std::uint64_t id, std::shared_ptr<const captured_scope> scope) {
-    if (graph_node* node = edit_node(id)) node->scope = std::move(scope);
+  void add_node(std::uint64_t id, std::shared_ptr<const captured_scope> scope,
+                std::uint32_t unrecorded) {
+    if (graph_node* node = edit_node(id)) {
+      node->scope = std::move(scope);
+      node->unrecorded = unrecorded;
+      if (unrecorded != none) edit(high_half(id)).has_unrecorded = true;
+    }
   }
 
   void take(const note& event) {
@@ -95,31 +103,37 @@ class graph_store {
     return &owner.nodes.emplace_back();
   }
 
-  [[nodiscard]] std::shared_ptr<const captured_scope> scope_of(std::uint64_t id) const {
-    const std::shared_ptr<graph> owner = find(high_half(id));
-    const graph_node* node = owner ? owner->find(low_half(id)) : nullptr;
-    return node != nullptr ? node->scope : nullptr;
+  /// Gives `node`, of the graph `owner`, what was noted when the node `original` was created.
+  void inherit(graph& owner, graph_node& node, std::uint64_t original) const {
+    const std::shared_ptr<graph> source = find(high_half(original));
+    const graph_node* like = source ? source->find(low_half(original)) : nullptr;
+    node.scope = like != nullptr ? like->scope : nullptr;
+    node.unrecorded = like != nullptr ? like->unrecorded : none;
+    owner.has_unrecorded |= node.unrecorded != none;
   }
 
   void clone(std::uint64_t id, std::uint64_t original) {
     if (graph_node* node = edit_node(id)) {
-      node->scope = scope_of(original);
+      inherit(edit(high_half(id)), *node, original);
       node->origin = low_half(original);
     }
   }
 
   void inline_node(std::uint64_t id, std::uint64_t former) {
     if (graph_node* node = edit_node(id)) {
-      *node = {scope_of(former), {}, none, false, true};
-      edit(high_half(id)).has_inlined = true;
+      graph& owner = edit(high_half(id));
+      *node = {};
+      inherit(owner, *node, former);
+      node->inlined = owner.has_inlined = true;
     }
   }
 
   /// CUDA pairs the nodes of the two graphs by the order of their creation.
   void update(std::uint32_t executable, std::uint32_t source) {
     if (slots_.get(executable) == none) return;
-    for (graph_node& node : edit(executable).nodes) {
-      if (node.origin != none) node.scope = scope_of(pair_key(source, node.origin));
+    graph& owner = edit(executable);
+    for (graph_node& node : owner.nodes) {
+      if (node.origin != none) inherit(owner, node, pair_key(source, node.origin));
     }
   }
 

@@ -28,16 +28,28 @@ class joiner {
   }
 
   void leave(const note& event) {
-    launch* left = launches.end_call(event.thread, event.time);
-    if (left == nullptr) return;
-    left->stream = event.a;
-    left->stream_flags = event.flags;
+    const std::uint32_t index = launches.end_call(event.thread, event.time);
+    if (index == none) return;
+    launch& left = launches[index];
+    left.stream = event.a;
+    left.stream_flags = event.flags;
     // A launch that takes its usual few microseconds is no stall.
-    const nanoseconds usual = (left->flags & flag::kernels) != 0 ? 50000 : 2000;
-    if ((event.flags & flag::loaded) != 0 || event.time - left->entered > usual) {
-      stalled(event, left->entered, left->text);
+    const nanoseconds usual = (left.flags & flag::kernels) != 0 ? 50000 : 2000;
+    if ((event.flags & flag::loaded) != 0 || event.time - left.entered > usual) {
+      stalled(event, left.entered, left.text);
     }
-    if ((event.flags & flag::nothing) != 0) left->flags = 0;
+    if ((event.flags & flag::nothing) != 0) {
+      left.flags = 0;
+    } else if (!left.in_pause()) {
+      find_unrecorded(index);
+    }
+  }
+
+  void create_node(const note& event, graph_store& graphs) {
+    const std::uint32_t maker = launches.under_way(event.thread);
+    const bool unrecorded = maker != none && (launches[maker].flags & flag::unrecorded) != 0;
+    graphs.add_node(event.a, tree_.captured_on(event.thread, graphs.created(high_half(event.a))),
+                    unrecorded ? launches[maker].text : none);
   }
 
   /// Notes that a thread was inside a CUDA call from `from` until the time of `event`.
@@ -117,6 +129,28 @@ class joiner {
     return (each.flags & flag::submits) != 0 && is_current(each);
   }
 
+  /// Marks the work of `source` that was launched in the call `index`.
+  void mark_unrecorded(const launch& source, std::uint32_t index, const unrecorded_work& work) {
+    tree_.mark_unrecorded(index, source.entered, work);
+    if (!is_current(source)) return;
+    period_.unrecorded.add(work);
+    if (index == none) tree_.book.row(catalog::root).totals.unrecorded.add(work);
+  }
+
+  void find_unrecorded(std::uint32_t index) {
+    constexpr auto api_call = unrecorded_work::origin::api_call;
+    launch& source = launches[index];
+    if ((source.flags & flag::unrecorded) != 0) {
+      source.flags &= flag::submits;  // no kernel record is expected
+      mark_unrecorded(source, source.call, {api_call, source.text});
+    }
+    if (!source.replayed || !source.replayed->has_unrecorded) return;
+    for (const graph_node& node : source.replayed->nodes) {
+      if (node.unrecorded == none) continue;
+      mark_unrecorded(source, replay_call(index, node.scope.get()), {api_call, node.unrecorded});
+    }
+  }
+
   void join_bodies(nanoseconds now, std::vector<operation>& joined) {
     body_finder_.survey(launches);
     for (const operation_record& record : bodies_) {
@@ -152,6 +186,9 @@ class joiner {
     describe(op, record, source);
     if (record.node != 0) place_in_graph(op, record, index);
     charge(op);
+    if (names_.works[op.work].launches_from_device) {
+      mark_unrecorded(source, op.call, {unrecorded_work::origin::device_launch, op.label});
+    }
     if (first && op.kind != work_kind::kernel && record.node == 0 && is_current(source)) {
       period_.summaries.at(op.row, op.work, names_.warnings).host +=
           std::max<nanoseconds>(source.left - source.entered, 0);
@@ -215,6 +252,8 @@ class joiner {
       return;
     }
     op.replayed = source.replayed.get();
+    (is_in_body(record) ? source.replayed->had_body_records : source.replayed->had_other_records) =
+        true;
     past_.pin(source.replayed, op.end);
     if (graph_node* node = source.replayed->find(op.node)) {
       node->ran = true;
@@ -247,8 +286,19 @@ class joiner {
            (done.replayed && done.replayed->last_end != -never && !done.replayed->has_inlined);
   }
 
+  /// CUPTI 12.4 records nothing of a WHILE graph. Silence is right only for a graph whose records
+  /// have all come from conditional bodies: CUPTI reports those, so this time none of them ran.
+  [[nodiscard]] static bool lacks_body_records(const launch& done) {
+    if (done.answered || done.flags == 0 || done.in_pause() || !done.replayed) return false;
+    const graph& replayed = *done.replayed;
+    return replayed.has_inlined && (!replayed.had_body_records || replayed.had_other_records);
+  }
+
   void finish(std::uint32_t index) {
     launch& done = launches[index];
+    if (lacks_body_records(done)) {
+      mark_unrecorded(done, done.call, {unrecorded_work::origin::graph_body, done.text});
+    }
     if (lacks_record(done)) {
       period_.unanswered += is_current(done) ? 1U : 0U;
       done.damaged = true;

@@ -60,13 +60,18 @@ class launch_table {
     return added;
   }
 
-  /// Null if the thread is in no call.
-  launch* end_call(std::uint16_t thread, nanoseconds time) {
-    if (thread >= threads_.size() || threads_[thread].empty()) return nullptr;
-    launch& last = launches_[threads_[thread].back()];
-    if (last.left != never) return nullptr;
-    last.left = time;
-    return &last;
+  /// The API call that the thread is in, or `none`.
+  [[nodiscard]] std::uint32_t under_way(std::uint16_t thread) const {
+    if (thread >= threads_.size() || threads_[thread].empty()) return none;
+    const std::uint32_t last = threads_[thread].back();
+    return launches_[last].left == never ? last : none;
+  }
+
+  /// Ends and returns the API call that the thread is in, or `none`.
+  std::uint32_t end_call(std::uint16_t thread, nanoseconds time) {
+    const std::uint32_t index = under_way(thread);
+    if (index != none) launches_[index].left = time;
+    return index;
   }
 
   /// A `leave` need not come for the calls that are under way when the notes of calls stop.

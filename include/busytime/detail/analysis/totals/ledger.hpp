@@ -48,7 +48,8 @@ struct ledger {
   /// For a snapshot, a call may be open still; it then counts up to `now`.
   void add(const call_state& done, const tally& totals, nanoseconds now) {
     const coverage& covered = totals.all;
-    if (done.stale || ((done.unobserved || done.in_capture) && covered.operations == 0)) return;
+    const bool had_work = covered.operations > 0 || !totals.unrecorded.empty();
+    if (done.stale || ((done.unobserved || done.in_capture) && !had_work)) return;
     row_totals& into = row(done.row);
     into.totals.add_call(totals);
     into.damaged += done.damaged ? 1 : 0;
@@ -69,7 +70,8 @@ struct ledger {
       into.first_opened = done.opened;
       into.first_host = host;
     }
-    if (!open && !done.pending && !partial && !done.damaged) into.busy_per_call.add(covered.busy);
+    const bool lacks_records = done.pending || done.damaged || !totals.unrecorded.empty();
+    if (!open && !partial && !lacks_records) into.busy_per_call.add(covered.busy);
     if (covered.operations > 0 && covered.busy + covered.gaps > into.slowest_span) {
       into.slowest_span = covered.busy + covered.gaps;
       into.slowest_busy = covered.busy;

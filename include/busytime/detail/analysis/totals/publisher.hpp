@@ -132,7 +132,8 @@ class publisher {
     std::vector<std::vector<std::uint32_t>> children(names_.rows.size());
     const auto shown = [&](std::uint32_t row) {
       const row_totals& totals = book.rows[row];
-      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.damaged > 0;
+      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.damaged > 0 ||
+             !totals.totals.unrecorded.empty();
     };
     for (std::uint32_t row = size32(names_.rows); --row > catalog::overflow;) {
       if (shown(row) || !children[row].empty()) children[names_.rows[row].parent].push_back(row);
@@ -168,8 +169,10 @@ class publisher {
     row.first_call_host = to_duration(from.first_host);
     if (from.elapsed_calls > 0) row.elapsed = to_duration(from.elapsed);
     explain(row, from);
+    from.totals.unrecorded.explain(row.reason, names_);
 
-    const bool nothing_known = from.totals.all.operations == 0 && from.pending + from.damaged > 0;
+    const bool lacks_records = from.pending + from.damaged > 0 || !from.totals.unrecorded.empty();
+    const bool nothing_known = from.totals.all.operations == 0 && lacks_records;
     if (!run_.traced || nothing_known) return;
     if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
       return add_reason(row.reason, "it holds only what other rows had no room for");

@@ -8,6 +8,7 @@
 #include "../../base/limits.hpp"
 #include "../attribute/operation.hpp"
 #include "stream_table.hpp"
+#include "unrecorded.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -166,6 +167,7 @@ struct tally {
   std::vector<culprit> culprits;
   std::vector<stroke> strokes;
   bool strokes_cut = false;
+  unrecorded_list unrecorded;
 
   void add(const operation& op, bool own) {
     streams.add(op.stream, op, all);
@@ -186,6 +188,7 @@ struct tally {
 
   void add_call(const tally& call) {
     loading += call.loading;
+    unrecorded.add(call.unrecorded);
     if (call.all.operations == 0) return;
     all.add_call(call.all);
     self_busy += call.self_busy;
@@ -221,6 +224,7 @@ struct tally {
     streams.clear();
     devices.clear();
     culprits.clear();
+    unrecorded.clear();
     strokes.clear();
     strokes_cut = false;
   }

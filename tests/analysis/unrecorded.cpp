@@ -1,0 +1,153 @@
+// Work that CUPTI has no record for is marked, and never reads as 0 and complete.
+#include "long_run.hpp"
+#include "support/catch.hpp"
+
+namespace sim {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+
+constexpr stream own{1};
+constexpr std::uint32_t source = 1, executable = 2, body = 3;
+constexpr const char* decompress = "cuMemBatchDecompressAsync";
+
+struct stage : long_run {
+  void submit_unrecorded(stream into = own) {
+    submit(into, flag::submits | flag::unrecorded, launch_time, 0, decompress);
+  }
+
+  std::uint32_t replay() {
+    return submit(own, flag::submits | flag::kernels, launch_time, executable, "cudaGraphLaunch");
+  }
+
+  void build_conditional_graph() {
+    note(note_kind::graph_created, executable);
+    note(note_kind::node_created, pair_key(body, 0));
+    note(note_kind::node_inlined, pair_key(executable, 1), pair_key(body, 0));
+  }
+};
+
+TEST_CASE_METHOD(stage, "an API call without records marks its calls, their rows and the report") {
+  step("sound");
+  open("outer");
+  step("kernel");
+  open("hurt");
+  submit_unrecorded();
+  const std::uint64_t hurt = close(flag::ticket), outer = close(flag::ticket);
+  const busytime::report got = finish();
+  CHECK_FALSE(got.complete);
+  CHECK(got.lost.dropped == 0);
+  for (const std::string& reason :
+       {got.reason, row(got, "outer").reason, row(got, "outer/hurt").reason,
+        analysis.measure(outer).reason, analysis.measure(hurt).reason}) {
+    CHECK(reason == "CUPTI has no record of the work of cuMemBatchDecompressAsync");
+  }
+  CHECK_FALSE(row(got, "outer/hurt").busy);
+  CHECK_FALSE(analysis.measure(hurt).busy);
+  CHECK_FALSE(analysis.measure(hurt).complete);
+  CHECK_FALSE(analysis.measure(outer).complete);
+  CHECK(ns(row(got, "outer").busy) == 2 * us);
+  CHECK_FALSE(row(got, "outer").busy_per_call);
+  CHECK(row(got, "outer/kernel").reason.empty());
+  CHECK(row(got, "sound").reason.empty());
+}
+
+TEST_CASE_METHOD(stage, "unrecorded work outside every scope marks the unscoped row") {
+  submit_unrecorded();
+  const busytime::report got = finish();
+  CHECK_FALSE(got.complete);
+  CHECK_FALSE(row(got, "(unscoped)").busy);
+  CHECK_THAT(row(got, "(unscoped)").reason, ContainsSubstring(decompress));
+}
+
+TEST_CASE_METHOD(stage,
+                 "unrecorded work that failed, or came in a pause or before a reset, is no loss") {
+  open("main");
+  SECTION("failed") { submit_unrecorded({1, 0, flag::nothing}); }
+  SECTION("reset") {
+    submit_unrecorded();
+    note(note_kind::reset);
+  }
+  SECTION("paused") {
+    note(note_kind::pause, 0, 0, 0, flag::listening);
+    submit_unrecorded();
+    note(note_kind::resume);
+  }
+  close();
+  const busytime::report got = finish();
+  CHECK(got.complete);
+  CHECK(ns(row(got, "main").busy) == 0);
+}
+
+TEST_CASE_METHOD(stage, "unrecorded work that was captured marks the replays, not the capture") {
+  note(note_kind::capture_begin);
+  note(note_kind::graph_created, source);
+  open("unpack");
+  note(note_kind::enter, 0, text(decompress), ++correlation, flag::submits | flag::unrecorded);
+  note(note_kind::node_created, pair_key(source, 0));
+  note(note_kind::leave, 0, 0, 0, flag::nothing);
+  close();
+  open("solve");
+  note(note_kind::node_created, pair_key(source, 1));
+  close();
+  note(note_kind::capture_end);
+  const note_kind copied = GENERATE(note_kind::node_cloned, note_kind::node_inlined);
+  for (const std::uint32_t i : {0U, 1U}) note(copied, pair_key(executable, i), pair_key(source, i));
+  CHECK(finish().complete);
+
+  open("step");
+  const std::uint32_t id = replay();
+  ran(id, own, job, now + 10 * us, now + 20 * us, pair_key(executable, 1));
+  close();
+  const busytime::report got = finish();
+  CHECK_THAT(got.reason, ContainsSubstring(decompress));
+  CHECK_THAT(row(got, "step").reason, ContainsSubstring(decompress));
+  CHECK(row(got, "step/unpack").calls == 1);
+  CHECK_FALSE(row(got, "step/unpack").busy);
+  CHECK(row(got, "step/solve").reason.empty());
+  CHECK(ns(row(got, "step/solve").busy) == 10 * us);
+}
+
+TEST_CASE_METHOD(stage, "a kernel that launches from the device keeps its time, and is named") {
+  work_record parent{work_kind::kernel, text("_Z6parentv"), text("warps")};
+  parent.launches_from_device = true;
+  job = {define(parent), 1};
+  const std::uint64_t ticket = step("nested", own, flag::ticket);
+  const busytime::report got = finish();
+  CHECK_FALSE(got.complete);
+  CHECK_THAT(got.reason, ContainsSubstring("parent() launches from the device"));
+  CHECK(row(got, "nested").reason == got.reason);
+  CHECK(ns(analysis.measure(ticket).busy) == 2 * us);
+  CHECK_FALSE(analysis.measure(ticket).complete);
+}
+
+TEST_CASE_METHOD(stage, "a conditional graph that never gives a record is marked") {
+  build_conditional_graph();
+  open("loop");
+  replay();
+  const std::uint64_t ticket = close(flag::ticket);
+  const busytime::report got = finish();
+  CHECK_FALSE(got.complete);
+  CHECK_THAT(got.reason, ContainsSubstring("cudaGraphLaunch"));
+  CHECK_FALSE(row(got, "loop").busy);
+  CHECK_FALSE(analysis.measure(ticket).busy);
+  CHECK_FALSE(analysis.measure(ticket).complete);
+}
+
+TEST_CASE_METHOD(stage, "a body that had records before may not run, but other nodes must") {
+  build_conditional_graph();
+  const std::uint32_t first = replay();
+  const bool has_other_node = GENERATE(false, true);
+  if (has_other_node) ran(first, own, job, now + 5 * us, now + 8 * us, pair_key(executable, 0));
+  ran(0, own, job, now + 10 * us, now + 20 * us, pair_key(executable, 1));
+  CHECK(finish().complete);
+  open("silent");
+  replay();
+  close();
+  const busytime::report got = finish();
+  CHECK(got.complete == !has_other_node);
+  CHECK(row(got, "silent").busy.has_value() == !has_other_node);
+}
+
+}  // namespace
+}  // namespace sim
