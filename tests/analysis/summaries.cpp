@@ -9,6 +9,8 @@
 namespace sim {
 namespace {
 
+using Catch::Matchers::ContainsSubstring;
+
 constexpr stream own{1};
 
 TEST_CASE("a sketch's percentiles are within 1% from a nanosecond to a day, merged or not") {
@@ -55,6 +57,32 @@ TEST_CASE_METHOD(feed, "a kernel's row joins its configurations, under its deman
   CHECK(fill.launches[0].limiter == "registers");
   CHECK_FALSE(fill.launches[0].multiprocessors);
   CHECK_FALSE(fill.launches[1].occupancy);
+}
+
+TEST_CASE_METHOD(feed, "kernels whose names are too long to demangle keep their own names") {
+  const auto [head, tail, want] = GENERATE(table<std::string, std::string, std::string>({
+      {"_ZN7cutlass13device_kernelI", "EEvv", "cutlass::device_kernel<"},
+      {"_ZN7cutlass13device_kernelI", "9cut", "cutlass::device_kernel<"},
+      {"_ZN12_GLOBAL__N_14gemm4mainB5cxx11I", "9cut", "(anonymous namespace)::gemm::main<"},
+      {"_ZL6kernel", "9cut", "kernel("},
+  }));
+  std::string types;
+  while (types.size() < 1300) types += "9TileShape";
+  launch(own, kernel(head + types + "f" + tail), 100 * us, 102 * us);
+  launch(own, kernel(head + types + "d" + tail), 200 * us, 201 * us);
+  const busytime::report got = analyze(*this);
+  REQUIRE(got.kernels.size() == 2);
+  CHECK_THAT(got.kernels[0].name, ContainsSubstring(want));
+  CHECK_THAT(got.kernels[1].name, ContainsSubstring(want));
+  CHECK_THAT(got.kernels[0].name, !ContainsSubstring("_Z"));
+  CHECK(got.kernels[0].name != got.kernels[1].name);
+}
+
+TEST_CASE_METHOD(feed, "a name that only looks mangled is left as it is") {
+  const std::string name =
+      GENERATE("_Z", "_ZN", "_Z99short", "_Z99999999999999999999999x", "_Zebra");
+  launch(own, kernel(name), 100 * us, 102 * us);
+  CHECK(analyze(*this).kernels.at(0).name == name);
 }
 
 TEST_CASE_METHOD(feed, "a copy's row has its bytes and bandwidth") {

@@ -1,9 +1,7 @@
 // The names behind the numbers: scope paths, kernels, streams and devices.
 #pragma once
 
-#include <cxxabi.h>
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -12,6 +10,7 @@
 #include "../../base/limits.hpp"
 #include "../../base/warnings.hpp"
 #include "../../records/records.hpp"
+#include "demangle.hpp"
 #include "stream_table.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -98,12 +97,7 @@ class catalog {
     const std::string& name = texts[works[work].name];
     if (works[work].kind == work_kind::copy) return "[copy " + name + ']';
     if (works[work].kind == work_kind::memset) return "[memset]";
-    // Without the prefix, a C kernel called "f" would be read as the type "float".
-    if (name.compare(0, 2, "_Z") != 0) return name;
-    char* plain = __cxxabiv1::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr);
-    std::string label = plain != nullptr ? plain : name;
-    std::free(plain);
-    return label;
+    return demangle(name);
   }
 
   std::vector<std::string> texts;
