@@ -85,6 +85,23 @@ TEST_CASE_METHOD(feed, "a name that only looks mangled is left as it is") {
   CHECK(analyze(*this).kernels.at(0).name == name);
 }
 
+TEST_CASE_METHOD(feed, "only kernels of many large, quick blocks are marked as slowed by tracing") {
+  const auto [threads, waves, length, slowed] =
+      GENERATE(table<std::uint32_t, std::uint32_t, nanoseconds, bool>({
+          {256, 62, 54 * us, true},
+          {32, 62, 54 * us, false},
+          {256, 2, 3 * us, false},
+          {256, 62, 5 * ms, false},
+      }));
+  work_record scale{work_kind::kernel, text("scale"), text("warps")};
+  scale.grid = {waves * 8 * 100, 1, 1};
+  scale.block = {threads, 1, 1};
+  scale.resident_blocks = 8;
+  const work job{define(scale), whole_device};
+  for (int i = 1; i <= 10; ++i) launch(own, job, i * 10 * ms, i * 10 * ms + length);
+  CHECK(analyze(*this).kernels.at(0).launches.at(0).slowed_by_tracing == slowed);
+}
+
 TEST_CASE_METHOD(feed, "a copy's row has its bytes and bandwidth") {
   const work up = copy("HtoD", 1000000);
   launch(own, up, 1 * ms, 2 * ms);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -30,6 +31,15 @@ void sort_longest_first(std::vector<Row>& rows, duration Owner::*key) {
   std::size_t at = 0;
   for (const std::size_t index : longest_first(lengths)) sorted[at++] = std::move(rows[index]);
   rows.swap(sorted);
+}
+
+/// Tracing adds a little time to every block. That shows in kernels of many large, quick blocks.
+inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, duration average) {
+  constexpr std::uint32_t fewest_threads_per_block = 192;
+  constexpr double fewest_waves = 8;
+  constexpr std::chrono::microseconds slow_wave{3};
+  return threads_per_block >= fewest_threads_per_block && waves >= fewest_waves &&
+         average / waves < slow_wave;
 }
 
 /// Makes the tables of a report from some of a book's entries.
@@ -150,11 +160,14 @@ class table_maker {
     const device_record& device = names_.devices[work.device];
     if (device.resident_threads == 0 || device.multiprocessors == 0) return row;
     constexpr std::uint32_t warp = 32;
-    const std::uint32_t warps = (work.block[0] * work.block[1] * work.block[2] + warp - 1) / warp;
+    const std::uint32_t threads = work.block[0] * work.block[1] * work.block[2];
+    const std::uint32_t warps = (threads + warp - 1) / warp;
     const double resident = work.resident_blocks;
     row.occupancy = resident * warps * warp / device.resident_threads;
     row.waves = 1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident /
                 row.multiprocessors.value_or(device.multiprocessors);
+    row.slowed_by_tracing =
+        is_slowed_by_tracing(threads, *row.waves, row.sum / static_cast<double>(row.calls));
     return row;
   }
 
