@@ -133,6 +133,7 @@ TEST_CASE("a file that is no recording of this version gets a status that says s
 
 TEST_CASE("a damaged line is named") {
   const auto [from, to, message] = GENERATE(table<std::string, std::string, std::string>({
+      {"\n", "\r", "line 1: lines must end in LF or CRLF"},
       {"site 0 12", "site 1 12", "line 6: site 1 has not been defined"},
       {"%22\"", "%2\"", "line 6: % is not followed"},
       {"\"main.cu\"", "main.cu", "line 6: a name in quotes"},
