@@ -11,13 +11,16 @@
 #include "correlate/call_tree.hpp"
 #include "correlate/joiner.hpp"
 #include "findings/findings.hpp"
+#include "ticket_table.hpp"
 #include "totals/publisher.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class analyzer {
  public:
-  explicit analyzer(const run_record& run) : run_{run}, began_{run.start}, now_{run.start} {}
+  explicit analyzer(const run_record& run) : run_{run}, now_{run.start} {
+    period_.began = run.start;
+  }
   analyzer(const analyzer&) = delete;
   analyzer& operator=(const analyzer&) = delete;
   ~analyzer() = default;
@@ -33,7 +36,7 @@ class analyzer {
     known_ = std::max(known_, joiner_.take(input, now_, joined_));
     if (run_.paging) {
       for (const paging_record& event : input.paging) {
-        if (event.start >= began_) tree_.paging.take(event);
+        if (event.start >= period_.began) tree_.paging.take(event);
       }
       tree_.paging.assign(known_, tree_.calls);
     }
@@ -44,48 +47,12 @@ class analyzer {
   void catch_up() { pipeline_.take(joined_, known_); }
 
   /// Whether the call has all its records, and its events have been read.
-  [[nodiscard]] bool is_final(std::uint64_t ticket) const {
-    const std::uint32_t slot = tickets_.get(ticket);
-    return slot == none ||
-           (tree_.calls[claims_[slot].call].sources == 0 && !claims_[slot].awaits_events);
-  }
+  [[nodiscard]] bool is_final(std::uint64_t ticket) const { return tickets_.is_final(ticket); }
 
-  /// What is known of the call that was closed with a ticket. If tracing is off, `untraced` is the
-  /// reason.
+  /// What is known of the scope call that was closed with a ticket. If tracing is off, `untraced`
+  /// is the reason.
   [[nodiscard]] measurement measure(std::uint64_t ticket, const std::string& untraced) const {
-    measurement result;
-    const std::uint32_t slot = tickets_.get(ticket);
-    if (slot == none) {
-      result.reason = "the call has no ticket, as a limit was reached; see the report's warnings";
-      return result;
-    }
-    const claim& held = claims_[slot];
-    const call& wanted = tree_.calls[held.call];
-    result.host = to_duration(wanted.host(now_));
-    if (held.elapsed >= 0) result.elapsed = to_duration(held.elapsed);
-    result.complete = is_final(ticket) && !wanted.unobserved && !wanted.lacks_work() &&
-                      tree_.calls.totals(held.call).unrecorded.empty();
-
-    if (wanted.unobserved) {
-      result.reason = "the call was not observed: gathering was paused, or between samples";
-    } else if (!run_.traced) {
-      result.reason = untraced;
-    } else if (wanted.sources > 0) {
-      result.reason =
-          "its records have not come: its work is still running or adopted, or CUPTI is holding "
-          "them behind unfinished work from the same thread";
-    } else {
-      measure_work(result, held.call);
-      if (wanted.damaged) add_reason(result.reason, untraced);
-    }
-    if (wanted.spans_reset()) {
-      add_reason(result.reason, "reset() was called during it, so only what followed is counted");
-    }
-    if (wanted.has_events && !result.elapsed) {
-      add_reason(result.reason, held.awaits_events ? "its stream has not reached the closing event"
-                                                   : "its events could not be recorded or read");
-    }
-    return result;
+    return tickets_.measure(ticket, now_, untraced);
   }
 
   /// Launches made before `time` whose records have not come.
@@ -103,10 +70,10 @@ class analyzer {
     result.source = run_.traced ? source::cupti : source::none;
     result.api_traced = run_.api;
     result.warnings = names_.warnings.texts();
-    result.wall = to_duration(now_ - began_);
-    result.observed =
-        to_duration(now_ - began_ - paused_for_ - (tree_.paused() ? now_ - paused_at_ : 0));
-    account_for_losses(result);
+    result.wall = to_duration(now_ - period_.began);
+    result.observed = to_duration(period_.observed(now_, tree_.paused()));
+    period_.report_losses(result, pending(), names_);
+    result.complete = result.reason.empty() && !tree_.tracing_lost;
     result.findings = find_findings(result);
     return result;
   }
@@ -115,12 +82,6 @@ class analyzer {
   [[nodiscard]] std::size_t graphs_kept() const { return graphs_.size(); }
 
  private:
-  struct claim {
-    std::uint32_t call;
-    bool awaits_events;
-    nanoseconds elapsed;  ///< negative if there is none
-  };
-
   void take(const note& event) {
     switch (event.kind) {
       case note_kind::open: tree_.open(event); break;
@@ -130,7 +91,7 @@ class analyzer {
         joiner_.launches.end_call(event.thread, event.time);
         tree_.end_thread(event);
         break;
-      case note_kind::ticket_dropped: drop_ticket(event.a); break;
+      case note_kind::ticket_dropped: tickets_.drop(event.a); break;
       case note_kind::elapsed: take_elapsed(event); break;
       case note_kind::enter: joiner_.enter(event, graphs_); break;
       case note_kind::leave: joiner_.leave(event); break;
@@ -170,37 +131,14 @@ class analyzer {
 
   void close(const note& event) {
     const std::uint32_t index = tree_.close(event);
-    if (index == none || (event.flags & flag::ticket) == 0) return;
-    if (tickets_.size() >= limit::tickets) {
-      if (!std::exchange(period_.warned_of_tickets, true)) {
-        names_.warnings.add(
-            "more than " + std::to_string(limit::tickets) +
-            " tickets alive: further ones are empty; their calls are still counted");
-      }
-      return tree_.drop_ticket(index);
-    }
-    const std::uint32_t slot = claims_.acquire();
-    claims_[slot] = {index, (event.flags & flag::events_recorded) != 0, -1};
-    tickets_.set(event.a, slot);
-  }
-
-  void drop_ticket(std::uint64_t ticket) {
-    const std::uint32_t slot = tickets_.erase(ticket);
-    if (slot == none) return;
-    tree_.drop_ticket(claims_[slot].call);
-    claims_.release(slot);
+    if (index != none && (event.flags & flag::ticket) != 0) tickets_.add(event, index);
   }
 
   void take_elapsed(const note& event) {
-    const bool read = (event.flags & flag::unread) == 0;
-    const auto elapsed = static_cast<nanoseconds>(event.b);
-    if (const std::uint32_t slot = tickets_.get(event.a); slot != none) {
-      claims_[slot].awaits_events = false;
-      if (read) claims_[slot].elapsed = elapsed;
-    }
-    if (!read || (event.flags & flag::before_reset) != 0) return;
+    tickets_.on_elapsed(event);
+    if ((event.flags & (flag::unread | flag::before_reset)) != 0) return;
     row_totals& row = tree_.book.row(names_.site_rows[event.c]);
-    row.elapsed += elapsed;
+    row.elapsed += static_cast<nanoseconds>(event.b);
     ++row.elapsed_calls;
   }
 
@@ -218,9 +156,9 @@ class analyzer {
     if (paused == tree_.paused()) return;
     ++tree_.window;
     if (paused) {
-      paused_at_ = time;
+      period_.paused_at = time;
     } else {
-      paused_for_ += time - paused_at_;
+      period_.paused_for += time - period_.paused_at;
       joiner_.launches.noting_began();
     }
   }
@@ -229,46 +167,7 @@ class analyzer {
     names_.reset(time);
     tree_.reset(time);
     period_ = {};
-    period_.reset_at = began_ = paused_at_ = time;
-    paused_for_ = 0;
-  }
-
-  void measure_work(measurement& result, std::uint32_t index) const {
-    const call& wanted = tree_.calls[index];
-    const tally totals = pipeline_.look_ahead(index);
-    if (wanted.damaged) add_reason(result.reason, "records of it were lost");
-    if (wanted.partial) add_reason(result.reason, "it was only partly observed");
-    totals.unrecorded.explain(result.reason, names_);
-    if (totals.all.operations == 0 && (wanted.lacks_work() || !totals.unrecorded.empty())) return;
-    if (totals.all.operations == 0 && wanted.in_capture) {
-      result.reason = "its work was captured into a graph; the replays are in the report";
-      return;
-    }
-    publisher{names_, period_.summaries, run_}.fill(result, totals);
-    if (wanted.holds == 0 || !joiner_.may_have_neighbours(wanted)) return;
-    result.shared.reset();
-    add_reason(result.reason, "shared is unknown while another stream's kernel is unfinished");
-  }
-
-  void account_for_losses(report& result) const {
-    losses& lost = result.lost = period_.lost;
-    const auto mention = [&](std::uint64_t count, const char* what) {
-      if (count > 0) add_reason(result.reason, std::to_string(count) + ' ' + what);
-    };
-    mention(lost.dropped, "records were dropped");
-    if (period_.unanswered > lost.dropped) {
-      mention(period_.unanswered - lost.dropped,
-              "launches got no record: the device faulted, or another CUPTI client took them");
-      lost.dropped = period_.unanswered;
-    }
-    lost.pending = pending();
-    mention(lost.untimed, "records had no usable times");
-    mention(lost.pending, "launches are pending");
-    mention(lost.late, "records came late, so shared and device times may be too low");
-    mention(period_.orphans, "records came late or twice, and are left out");
-    lost.late += period_.orphans;
-    period_.unrecorded.explain(result.reason, names_);
-    result.complete = result.reason.empty() && !tree_.tracing_lost;
+    period_.reset_at = period_.began = period_.paused_at = time;
   }
 
   run_record run_;
@@ -279,12 +178,11 @@ class analyzer {
   period period_;
   joiner joiner_{names_, tree_, past_, period_};
   pipeline pipeline_{names_, tree_, past_, period_};
+  ticket_table tickets_{names_, tree_, period_, joiner_, pipeline_, run_};
 
-  index_map tickets_;
-  pool<claim> claims_;
   std::vector<operation> joined_;
-  nanoseconds began_, now_, known_ = -never;
-  nanoseconds paused_at_ = 0, paused_for_ = 0;
+  nanoseconds now_;
+  nanoseconds known_ = -never;  ///< every operation that was launched before this has come
 };
 
 BUSYTIME_END_DETAIL

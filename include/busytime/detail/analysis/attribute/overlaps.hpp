@@ -49,8 +49,8 @@ class overlap_finder {
       from = until;
       if (time == 0) return;
       into.shared += time;
-      add_culprit(into.culprits, {culprit::role::neighbour, ordering::none, other.row, other.label,
-                                  none, time, 0});
+      into.culprits.add(
+          {culprit::role::neighbour, ordering::none, other.row, other.label, none, time, 0});
     };
     find_earlier_neighbours(from, index, calls);
     for (std::size_t i = earlier_.size(); i-- > 0 && from < op.end;) share_with(past_[earlier_[i]]);

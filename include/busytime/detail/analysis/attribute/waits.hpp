@@ -64,7 +64,7 @@ class wait_explainer {
     for (std::size_t i = 0; i < totals.size(); ++i) totals[i] += split_[i];
     for (culprit each : blamed_) {
       each.in_gaps = gap ? each.time : 0;
-      add_culprit(into.culprits, each);
+      into.culprits.add(each);
     }
     return split_;
   }

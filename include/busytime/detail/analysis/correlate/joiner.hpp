@@ -11,6 +11,7 @@
 #include "call_tree.hpp"
 #include "graphs.hpp"
 #include "launches.hpp"
+#include "replayed_scopes.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -147,7 +148,8 @@ class joiner {
     if (!source.replayed || !source.replayed->has_unrecorded) return;
     for (const graph_node& node : source.replayed->nodes) {
       if (node.unrecorded == none) continue;
-      mark_unrecorded(source, replay_call(index, node.scope.get()), {api_call, node.unrecorded});
+      mark_unrecorded(source, replayed_scopes_.call_for(index, node.scope.get()),
+                      {api_call, node.unrecorded});
     }
   }
 
@@ -257,49 +259,16 @@ class joiner {
     past_.pin(source.replayed, op.end);
     if (graph_node* node = source.replayed->find(op.node)) {
       node->ran = true;
-      op.call = replay_call(index, node->scope.get());
+      op.call = replayed_scopes_.call_for(index, node->scope.get());
     }
-  }
-
-  // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
-  std::uint32_t replay_call(std::uint32_t index, const captured_scope* scope) {
-    launch& source = launches[index];
-    if (scope == nullptr) return source.call;
-    const std::uint32_t known = replay_calls_.get(pair_key(index, scope->serial));
-    if (known != none) return known;
-    const std::uint32_t parent = replay_call(index, scope->parent.get());
-    const std::uint32_t above = parent != none ? tree_.calls[parent].row : catalog::root;
-    const std::uint32_t made =
-        tree_.begin(parent, names_.child_like(above, scope->row), source.entered);
-    tree_.calls[made].closed = source.entered;
-    tree_.calls[made].replayed = true;
-    tree_.calls[made].stale = source.entered < period_.reset_at;
-    replay_calls_.set(pair_key(index, scope->serial), made);
-    source.scopes.push_back(scope->serial);
-    return made;
-  }
-
-  /// A graph may have nothing to record; one that has had records before is expected to again.
-  [[nodiscard]] static bool lacks_record(const launch& done) {
-    if (done.answered || (done.flags & flag::kernels) == 0 || done.in_pause()) return false;
-    return done.graph_id == 0 ||
-           (done.replayed && done.replayed->last_end != -never && !done.replayed->has_inlined);
-  }
-
-  /// CUPTI 12.4 records nothing of a WHILE graph. Silence is right only for a graph whose records
-  /// have all come from conditional bodies: CUPTI reports those, so this time none of them ran.
-  [[nodiscard]] static bool lacks_body_records(const launch& done) {
-    if (done.answered || done.flags == 0 || done.in_pause() || !done.replayed) return false;
-    const graph& replayed = *done.replayed;
-    return replayed.has_inlined && (!replayed.had_body_records || replayed.had_other_records);
   }
 
   void finish(std::uint32_t index) {
     launch& done = launches[index];
-    if (lacks_body_records(done)) {
+    if (done.lacks_body_records()) {
       mark_unrecorded(done, done.call, {unrecorded_work::origin::graph_body, done.text});
     }
-    if (lacks_record(done)) {
+    if (done.lacks_record()) {
       period_.unanswered += is_current(done) ? 1U : 0U;
       done.damaged = true;
     }
@@ -307,12 +276,7 @@ class joiner {
       if (done.call == none && is_current(done)) ++tree_.book.row(catalog::root).damaged;
       tree_.mark_damaged(done.call, done.entered);
     }
-    for (const std::uint32_t serial : done.scopes) {
-      const std::uint32_t replayed = replay_calls_.erase(pair_key(index, serial));
-      tree_.calls[replayed].damaged |= done.damaged;
-      tree_.drop_source(replayed);
-    }
-    done.scopes.clear();
+    replayed_scopes_.finish(index);
     done.replayed = nullptr;
     tree_.drop_source(done.call);
   }
@@ -321,7 +285,7 @@ class joiner {
   call_tree& tree_;
   history& past_;
   period& period_;
-  index_map replay_calls_;
+  replayed_scopes replayed_scopes_{names_, tree_, launches, period_};
   body_finder body_finder_;
   std::vector<operation_record> early_, retried_, bodies_;
 };

@@ -32,6 +32,19 @@ struct launch_state {
 struct launch : launch_state {
   std::shared_ptr<graph> replayed;
   std::vector<std::uint32_t> scopes;  ///< serials of the captured scopes that have a call
+
+  /// A graph may have nothing to record; one that has had records before is expected to again.
+  [[nodiscard]] bool lacks_record() const {
+    if (answered || (flags & flag::kernels) == 0 || in_pause()) return false;
+    return graph_id == 0 || (replayed && replayed->last_end != -never && !replayed->has_inlined);
+  }
+
+  /// CUPTI 12.4 records nothing of a WHILE graph. Silence is right only for a graph whose records
+  /// have all come from conditional bodies: CUPTI reports those, so this time none of them ran.
+  [[nodiscard]] bool lacks_body_records() const {
+    if (answered || flags == 0 || in_pause() || !replayed) return false;
+    return replayed->has_inlined && (!replayed->had_body_records || replayed->had_other_records);
+  }
 };
 
 class launch_table {

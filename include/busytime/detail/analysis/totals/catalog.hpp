@@ -128,4 +128,23 @@ class catalog {
   bool warned_ = false;
 };
 
+/// Demangles each name once per report.
+class label_cache {
+ public:
+  explicit label_cache(const catalog& names) : names_{names} {}
+
+  std::string of(std::uint32_t work) {
+    if (slots_.get(work) == none) {
+      slots_.set(work, size32(labels_));
+      labels_.push_back(names_.label_of(work));
+    }
+    return labels_[slots_.get(work)];
+  }
+
+ private:
+  const catalog& names_;
+  index_map slots_;
+  std::vector<std::string> labels_;
+};
+
 BUSYTIME_END_DETAIL

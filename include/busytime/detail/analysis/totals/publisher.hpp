@@ -6,8 +6,8 @@
 
 #include "../../../report/report.hpp"
 #include "../../base/strings.hpp"
-#include "../attribute/waits.hpp"
 #include "catalog.hpp"
+#include "figures_builder.hpp"
 #include "ledger.hpp"
 #include "paging.hpp"
 #include "table_maker.hpp"
@@ -17,39 +17,7 @@ BUSYTIME_BEGIN_DETAIL
 class publisher {
  public:
   publisher(const catalog& names, const summary_book& summaries, const run_record& run)
-      : names_{names}, summaries_{summaries}, run_{run}, tables_{summaries, names} {}
-
-  /// Fills in the figures that come from operations.
-  void fill(figures& into, const tally& from) {
-    fill_coverage(into, from.all);
-    into.self_busy = to_duration(from.self_busy);
-    into.shared = to_duration(from.shared);
-    into.loading = to_duration(from.loading);
-    into.gap_causes = causes_of(from.gap_causes);
-    into.delay_causes = causes_of(from.delay_causes);
-    nanoseconds delay = 0;
-    for (const nanoseconds part : from.delay_causes) delay += part;
-    into.delay = to_duration(delay);
-
-    const std::vector<coverage_parts::part> streams = from.streams.list(from.all);
-    std::vector<double> keys;
-    for (const coverage_parts::part& part : streams) {
-      keys.push_back(-static_cast<double>(names_.streams.sort_key(part.key)));
-    }
-    for (const std::size_t index : longest_first(keys)) {
-      const coverage_parts::part& part = streams[index];
-      stream_figures& stream = into.streams.emplace_back();
-      static_cast<stream_id&>(stream) = names_.streams.id_of(part.key);
-      fill_coverage(stream, part.covered);
-    }
-    for (const coverage_parts::part& part : from.devices.list(from.all)) {
-      into.devices.emplace_back().id = static_cast<int>(part.key);
-      fill_coverage(into.devices.back(), part.covered);
-    }
-    keys.clear();
-    for (const culprit& each : from.culprits) keys.push_back(static_cast<double>(each.time));
-    for (const std::size_t index : longest_first(keys)) name(into, from.culprits[index]);
-  }
+      : names_{names}, summaries_{summaries}, run_{run} {}
 
   /// Fills in a report's rows, devices, tables and pictures.
   void fill(report& into, ledger& book, const paging_book& paging) {
@@ -87,46 +55,6 @@ class publisher {
   }
 
  private:
-  template <class Figures>
-  static void fill_coverage(Figures& into, const coverage& from) {
-    into.operations = from.operations;
-    into.busy = to_duration(from.busy);
-    into.sum = to_duration(from.sum);
-    into.span = to_duration(from.busy + from.gaps);
-    into.gaps = to_duration(from.gaps);
-  }
-
-  static causes causes_of(const cause_times& times) {
-    return {to_duration(times[0]), to_duration(times[1]), to_duration(times[2]),
-            to_duration(times[3]), to_duration(times[4])};
-  }
-
-  void name(figures& into, const culprit& who) {
-    const duration time = to_duration(who.time);
-    const bool others = who.row == culprit::others;
-    if (who.kind == culprit::role::stall) {
-      const bool loading = who.label == stall_log::module_loading;
-      std::string call = others ? overflow_name : "module loading";
-      if (!others && !loading) call = names_.texts[who.label];
-      into.host_stalls.push_back({call, time});
-      return;
-    }
-    scope_path path{others ? overflow_name : "(earlier work)"};
-    std::string kernel;
-    if (who.label != none) {
-      path = names_.path_of(who.row);
-      kernel = tables_.label(who.label);
-    }
-    if (who.kind == culprit::role::neighbour) {
-      into.shared_with.push_back({path, kernel, time});
-      return;
-    }
-    into.blockers.push_back(
-        {path, kernel, time, to_duration(who.in_gaps),
-         who.kind == culprit::role::contention ? cause::contention : cause::dependency, who.via,
-         who.stream != none ? names_.streams.id_of(who.stream) : stream_id{0, 0, overflow_name}});
-  }
-
   /// The rows that have something to show, with their ancestors; overflow and unscoped last.
   [[nodiscard]] std::vector<std::uint32_t> depth_first(const ledger& book, bool overflowed) const {
     std::vector<std::vector<std::uint32_t>> children(names_.rows.size());
@@ -177,7 +105,7 @@ class publisher {
     if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
       return add_reason(row.reason, "it holds only what other rows had no room for");
     }
-    fill(row, from.totals);
+    figures_builder{names_, labels_}.fill(row, from.totals);
     if (index == catalog::root) return keep_what_needs_no_calls(row);
     if (const sketch& busy = from.busy_per_call; busy.count() > 0) {
       row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),
@@ -259,7 +187,7 @@ class publisher {
     made.kind = static_cast<slice::type>(names_.works[from.label].kind);
     if (slice_names_.get(from.label) == none) {
       slice_names_.set(from.label, size32(whole.names));
-      whole.names.push_back(tables_.label(from.label));
+      whole.names.push_back(labels_.of(from.label));
     }
     made.name = slice_names_.get(from.label);
     return made;
@@ -268,7 +196,8 @@ class publisher {
   const catalog& names_;
   const summary_book& summaries_;
   const run_record& run_;
-  table_maker tables_;
+  label_cache labels_{names_};
+  table_maker tables_{summaries_, names_, labels_};
   std::vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report
   index_map slice_names_;
 };

@@ -1,37 +1,17 @@
+// The tables of kernels, copies and API calls.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
-#include <numeric>
 #include <string>
 #include <vector>
 
 #include "../../../report/summaries.hpp"
 #include "catalog.hpp"
+#include "longest_first.hpp"
 #include "summary_book.hpp"
 
 BUSYTIME_BEGIN_DETAIL
-
-/// The indices of `lengths`, longest first. One sort serves every kind of row, and compiles once.
-inline std::vector<std::size_t> longest_first(const std::vector<double>& lengths) {
-  std::vector<std::size_t> order(lengths.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return lengths[a] > lengths[b] || (lengths[a] >= lengths[b] && a < b);
-  });
-  return order;
-}
-
-template <class Row, class Owner>
-void sort_longest_first(std::vector<Row>& rows, duration Owner::*key) {
-  std::vector<double> lengths;
-  lengths.reserve(rows.size());
-  for (const Row& row : rows) lengths.push_back((static_cast<const Owner&>(row).*key).count());
-  std::vector<Row> sorted(rows.size());
-  std::size_t at = 0;
-  for (const std::size_t index : longest_first(lengths)) sorted[at++] = std::move(rows[index]);
-  rows.swap(sorted);
-}
 
 /// Tracing adds a little time to every block. That shows in kernels of many large, quick blocks.
 inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, duration average) {
@@ -45,14 +25,8 @@ inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, 
 /// Makes the tables of a report from some of a book's entries.
 class table_maker {
  public:
-  table_maker(const summary_book& book, const catalog& names)
-      : book_{book}, names_{names}, labels_(names.works.size()) {}
-
-  /// Demangles each name once.
-  const std::string& label(std::uint32_t work) {
-    if (labels_[work].empty()) labels_[work] = names_.label_of(work);
-    return labels_[work];
-  }
+  table_maker(const summary_book& totals, const catalog& names, label_cache& labels)
+      : book_{totals}, names_{names}, labels_{labels} {}
 
   void fill(summaries& into, const std::vector<std::uint32_t>& entries) {
     std::vector<summary_book::entry> subjects;
@@ -83,7 +57,7 @@ class table_maker {
     }
     for (std::size_t i = 0; i < kernels.size(); ++i) {
       static_cast<statistics&>(into.kernels[i]) = kernels[i].times.summary();
-      into.kernels[i].name = label(kernels[i].subject);
+      into.kernels[i].name = labels_.of(kernels[i].subject);
       sort_longest_first(into.kernels[i].launches, &launch_row::sum);
     }
     rank(into.kernels);
@@ -173,7 +147,7 @@ class table_maker {
 
   const summary_book& book_;
   const catalog& names_;
-  std::vector<std::string> labels_;
+  label_cache& labels_;
 };
 
 BUSYTIME_END_DETAIL

@@ -1,0 +1,134 @@
+// The scope calls that the program holds a ticket for, and their measurements.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "attribute/pipeline.hpp"
+#include "correlate/call_tree.hpp"
+#include "correlate/joiner.hpp"
+#include "totals/figures_builder.hpp"
+#include "totals/period.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class ticket_table {
+ public:
+  ticket_table(catalog& names, call_tree& tree, period& current, const joiner& launched,
+               const pipeline& operations, const run_record& run)
+      : names_{names},
+        tree_{tree},
+        period_{current},
+        joiner_{launched},
+        pipeline_{operations},
+        run_{run} {}
+
+  /// `event` closed the scope call `index`.
+  void add(const note& event, std::uint32_t index) {
+    if (slots_.size() >= limit::tickets) {
+      if (!std::exchange(period_.warned_of_tickets, true)) {
+        names_.warnings.add(
+            "more than " + std::to_string(limit::tickets) +
+            " tickets alive: further ones are empty; their calls are still counted");
+      }
+      return tree_.drop_ticket(index);
+    }
+    const std::uint32_t slot = tickets_.acquire();
+    tickets_[slot] = {index, (event.flags & flag::events_recorded) != 0, -1};
+    slots_.set(event.a, slot);
+  }
+
+  void drop(std::uint64_t ticket) {
+    const std::uint32_t slot = slots_.erase(ticket);
+    if (slot == none) return;
+    tree_.drop_ticket(tickets_[slot].call);
+    tickets_.release(slot);
+  }
+
+  void on_elapsed(const note& event) {
+    const std::uint32_t slot = slots_.get(event.a);
+    if (slot == none) return;
+    tickets_[slot].awaits_events = false;
+    if ((event.flags & flag::unread) == 0)
+      tickets_[slot].elapsed = static_cast<nanoseconds>(event.b);
+  }
+
+  [[nodiscard]] bool is_final(std::uint64_t ticket) const {
+    const std::uint32_t slot = slots_.get(ticket);
+    return slot == none ||
+           (tree_.calls[tickets_[slot].call].sources == 0 && !tickets_[slot].awaits_events);
+  }
+
+  [[nodiscard]] measurement measure(std::uint64_t ticket, nanoseconds now,
+                                    const std::string& untraced) const {
+    measurement result;
+    const std::uint32_t slot = slots_.get(ticket);
+    if (slot == none) {
+      result.reason = "the call has no ticket, as a limit was reached; see the report's warnings";
+      return result;
+    }
+    const ticket_state& state = tickets_[slot];
+    const call& wanted = tree_.calls[state.call];
+    result.host = to_duration(wanted.host(now));
+    if (state.elapsed >= 0) result.elapsed = to_duration(state.elapsed);
+    result.complete = is_final(ticket) && !wanted.unobserved && !wanted.lacks_work() &&
+                      tree_.calls.totals(state.call).unrecorded.empty();
+
+    if (wanted.unobserved) {
+      result.reason = "the call was not observed: gathering was paused, or between samples";
+    } else if (!run_.traced) {
+      result.reason = untraced;
+    } else if (wanted.sources > 0) {
+      result.reason =
+          "its records have not come: its work is still running or adopted, or CUPTI is holding "
+          "them behind unfinished work from the same thread";
+    } else {
+      measure_work(result, state.call);
+      if (wanted.damaged) add_reason(result.reason, untraced);
+    }
+    if (wanted.spans_reset()) {
+      add_reason(result.reason, "reset() was called during it, so only what followed is counted");
+    }
+    if (wanted.has_events && !result.elapsed) {
+      add_reason(result.reason, state.awaits_events ? "its stream has not reached the closing event"
+                                                    : "its events could not be recorded or read");
+    }
+    return result;
+  }
+
+ private:
+  struct ticket_state {
+    std::uint32_t call;
+    bool awaits_events;
+    nanoseconds elapsed;  ///< negative if there is none
+  };
+
+  void measure_work(measurement& result, std::uint32_t index) const {
+    const call& wanted = tree_.calls[index];
+    const tally totals = pipeline_.look_ahead(index);
+    if (wanted.damaged) add_reason(result.reason, "records of it were lost");
+    if (wanted.partial) add_reason(result.reason, "it was only partly observed");
+    totals.unrecorded.explain(result.reason, names_);
+    if (totals.all.operations == 0 && (wanted.lacks_work() || !totals.unrecorded.empty())) return;
+    if (totals.all.operations == 0 && wanted.in_capture) {
+      result.reason = "its work was captured into a graph; the replays are in the report";
+      return;
+    }
+    label_cache labels{names_};
+    figures_builder{names_, labels}.fill(result, totals);
+    if (wanted.holds == 0 || !joiner_.may_have_neighbours(wanted)) return;
+    result.shared.reset();
+    add_reason(result.reason, "shared is unknown while another stream's kernel is unfinished");
+  }
+
+  catalog& names_;
+  call_tree& tree_;
+  period& period_;
+  const joiner& joiner_;
+  const pipeline& pipeline_;
+  const run_record& run_;
+  index_map slots_;
+  pool<ticket_state> tickets_;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,105 @@
+// Busy time, gaps and sums of a series of operations.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "../attribute/operation.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// The union and the sum of intervals that are added in order of their start.
+struct coverage {
+  nanoseconds busy = 0, sum = 0, gaps = 0;
+  nanoseconds end = -never;
+  std::uint64_t operations = 0;
+  std::uint32_t window = 0;
+
+  /// What went on during a pause is unknown, so a stretch that holds one is no gap.
+  [[nodiscard]] bool has_gap_before(const operation& op) const {
+    return operations > 0 && op.start > end && op.window <= window;
+  }
+
+  void add(const operation& op) {
+    if (has_gap_before(op)) gaps += op.start - end;
+    // The second term matters only for a late operation: it is the least that the union can be.
+    busy = std::max(busy + std::max<nanoseconds>(op.end - std::max(op.start, end), 0),
+                    op.end - op.start);
+    sum += op.end - op.start;
+    end = std::max(end, op.end);
+    window = std::max(window, op.window);
+    ++operations;
+  }
+
+  void add_call(const coverage& call) {
+    busy += call.busy;
+    sum += call.sum;
+    gaps += call.gaps;
+    operations += call.operations;
+  }
+};
+
+/// Coverage for each stream, or each device. Most calls use one, which then needs no copy: its
+/// coverage is the call's own.
+class coverage_parts {
+ public:
+  struct part {
+    std::uint32_t key;
+    coverage covered;
+  };
+
+  /// `whole` is the call's coverage before `op`.
+  void add(std::uint32_t key, const operation& op, const coverage& whole) {
+    if (parts_.empty()) {
+      if (only_ == none || only_ == key) {
+        only_ = key;
+        return;
+      }
+      parts_.push_back({only_, whole});
+    }
+    at(key).add(op);
+  }
+
+  void add_call(const coverage_parts& call, const coverage& whole) {
+    if (call.parts_.empty() && call.only_ != none) at(call.only_).add_call(whole);
+    for (const part& each : call.parts_) at(each.key).add_call(each.covered);
+  }
+
+  [[nodiscard]] std::vector<part> list(const coverage& whole) const {
+    return parts_.empty() && only_ != none ? std::vector<part>{{only_, whole}} : parts_;
+  }
+
+  [[nodiscard]] bool has_other_than(std::uint32_t key) const {
+    return !parts_.empty() || (only_ != none && only_ != key);
+  }
+
+  /// Gives each part the key that `keys` holds for it, and adds up those that then share one.
+  void merge(const std::vector<std::uint32_t>& keys) {
+    if (only_ != none) only_ = keys[only_];
+    std::vector<part> moved;
+    std::size_t kept = 0;
+    for (const part& each : parts_) {
+      (keys[each.key] == each.key ? parts_[kept++] : moved.emplace_back()) = each;
+    }
+    parts_.resize(kept);
+    for (const part& each : moved) at(keys[each.key]).add_call(each.covered);
+  }
+
+  void clear() {
+    parts_.clear();
+    only_ = none;
+  }
+
+ private:
+  coverage& at(std::uint32_t key) {
+    auto found = std::partition_point(parts_.begin(), parts_.end(),
+                                      [key](const part& each) { return each.key < key; });
+    if (found == parts_.end() || found->key != key) found = parts_.insert(found, {key, {}});
+    return found->covered;
+  }
+
+  std::vector<part> parts_;
+  std::uint32_t only_ = none;
+};
+
+BUSYTIME_END_DETAIL
