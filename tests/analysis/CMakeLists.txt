@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 busytime_add_test(analysis_test
-  SOURCES subject.cpp simulator.cpp delivery.cpp model.cpp
+  SOURCES test_analyzer.cpp simulator.cpp delivery.cpp model.cpp
           properties.cpp causes.cpp graphs.cpp summaries.cpp faults.cpp limits.cpp recording.cpp
           real_runs.cpp concurrency.cpp streams.cpp green_contexts.cpp
           unrecorded.cpp

@@ -1,6 +1,6 @@
 // Planted waits, whose causes and blockers are known.
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -11,7 +11,7 @@ using busytime::ordering;
 constexpr stream own{1}, side{2}, third{3};
 constexpr stream legacy{7, 0, flag::legacy}, blocking{8, 0, flag::blocking};
 
-struct stage : feed {
+struct fixture : record_writer {
   work mine = kernel("mine"), small = kernel("small"), full = kernel("full", whole_device);
 
   void in_scope(const char* name, stream into, work what, nanoseconds start, nanoseconds end) {
@@ -35,7 +35,7 @@ nanoseconds blamed(const busytime::figures& victim, const char* path, const char
 
 Approx about(nanoseconds time) { return Approx(time).margin(10 * us); }
 
-TEST_CASE_METHOD(stage, "a sleep between two launches is a gap caused by the host") {
+TEST_CASE_METHOD(fixture, "a sleep between two launches is a gap caused by the host") {
   const bool watched = GENERATE(false, true);
   if (watched) in_scope("bystander", side, GENERATE(false, true) ? small : full, 10 * us, 1 * ms);
   open("victim");
@@ -51,7 +51,7 @@ TEST_CASE_METHOD(stage, "a sleep between two launches is a gap caused by the hos
   for (const busytime::blocker& each : victim.blockers) CHECK(ns(each.in_gaps) == 0);
 }
 
-TEST_CASE_METHOD(stage, "kernels back to back show only launch, even beside a full device") {
+TEST_CASE_METHOD(fixture, "kernels back to back show only launch, even beside a full device") {
   in_scope("bystander", side, full, 5 * us, 5 * ms);
   open("victim");
   for (int i = 0; i < 10; ++i) launch(own, mine, (10 + 102 * i) * us, (110 + 102 * i) * us);
@@ -62,7 +62,7 @@ TEST_CASE_METHOD(stage, "kernels back to back show only launch, even beside a fu
   CHECK(victim.blockers.empty());
 }
 
-TEST_CASE_METHOD(stage, "a wait behind a stream's queue is shared out among what was in it") {
+TEST_CASE_METHOD(fixture, "a wait behind a stream's queue is shared out among what was in it") {
   in_scope("first", own, small, 10 * us, 1 * ms);
   open("second");
   launch(own, full, 1 * ms, 2 * ms);
@@ -76,7 +76,7 @@ TEST_CASE_METHOD(stage, "a wait behind a stream's queue is shared out among what
   CHECK(victim.blockers.size() == 2);
 }
 
-TEST_CASE_METHOD(stage, "an event wait names the kernel before the event, and no bystander") {
+TEST_CASE_METHOD(fixture, "an event wait names the kernel before the event, and no bystander") {
   in_scope("bystander", third, GENERATE(false, true) ? small : full, 10 * us, 2 * ms);
   in_scope("blocker", side, small, 10 * us, 2010 * us);
   order(side, own);
@@ -87,7 +87,7 @@ TEST_CASE_METHOD(stage, "an event wait names the kernel before the event, and no
   CHECK(victim.blockers.size() == 1);
 }
 
-TEST_CASE_METHOD(stage, "a wait for a destroyed or unrecorded event orders nothing") {
+TEST_CASE_METHOD(fixture, "a wait for a destroyed or unrecorded event orders nothing") {
   in_scope("suspect", side, small, 10 * us, 2 * ms);
   note(note_kind::event_record, 5, side.key());
   note(note_kind::event_destroy, 5);
@@ -98,7 +98,7 @@ TEST_CASE_METHOD(stage, "a wait for a destroyed or unrecorded event orders nothi
   CHECK(ns(victim.delay_causes->other) > 1900 * us);
 }
 
-TEST_CASE_METHOD(stage, "the legacy default stream and blocking streams wait for each other") {
+TEST_CASE_METHOD(fixture, "the legacy default stream and blocking streams wait for each other") {
   const bool forth = GENERATE(false, true);
   const stream first = forth ? legacy : blocking;
   in_scope("blocker", first, small, 10 * us, 2010 * us);
@@ -111,7 +111,7 @@ TEST_CASE_METHOD(stage, "the legacy default stream and blocking streams wait for
   CHECK(row(got, forth ? "blocker" : "victim").streams.at(0).name == "default");
 }
 
-TEST_CASE_METHOD(stage, "a kernel that fills the device is contention, on that device only") {
+TEST_CASE_METHOD(fixture, "a kernel that fills the device is contention, on that device only") {
   out.stream_names.push_back({side.key(), "side"});
   in_scope("hog", side, full, 10 * us, 3010 * us);
   in_scope("bystander", third, small, 8 * us, 3010 * us);
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(stage, "a kernel that fills the device is contention, on that d
   CHECK(row(got, "copy").blockers.empty());
 }
 
-TEST_CASE_METHOD(stage, "a copy contends with copies of its own direction") {
+TEST_CASE_METHOD(fixture, "a copy contends with copies of its own direction") {
   const work up = copy("HtoD", 1000);
   in_scope("upload", side, up, 10 * us, 2010 * us);
   in_scope("download", third, copy("DtoH", 1000), 8 * us, 2010 * us);
@@ -136,7 +136,7 @@ TEST_CASE_METHOD(stage, "a copy contends with copies of its own direction") {
   CHECK(victim.blockers.size() == 1);
 }
 
-TEST_CASE_METHOD(stage, "three causes in one gap each get their part") {
+TEST_CASE_METHOD(fixture, "three causes in one gap each get their part") {
   in_scope("blocker", side, small, 10 * us, 3 * ms);
   in_scope("hog", third, full, 2 * ms, 6 * ms);
   open("victim");
@@ -153,7 +153,7 @@ TEST_CASE_METHOD(stage, "three causes in one gap each get their part") {
   CHECK(ns(gaps.other) == 0);
 }
 
-TEST_CASE_METHOD(stage, "host time names blocking calls and module loading") {
+TEST_CASE_METHOD(fixture, "host time names blocking calls and module loading") {
   open("victim");
   launch(own, mine, 10 * us, 100 * us);
   now = 2200 * us;
@@ -173,7 +173,7 @@ TEST_CASE_METHOD(stage, "host time names blocking calls and module loading") {
   CHECK(ns(victim.host_stalls[1].time) == 2 * ms);
 }
 
-TEST_CASE_METHOD(stage, "a blocking copy waited for the work before it, and not for the host") {
+TEST_CASE_METHOD(fixture, "a blocking copy waited for the work before it, and not for the host") {
   in_scope("blocker", own, small, 10 * us, 5010 * us);
   open("victim");
   ran(submit(own, flag::submits, 6 * ms, 0, "cuMemcpyDtoH"), own, copy("DtoH", 8), 5015 * us,
@@ -184,7 +184,7 @@ TEST_CASE_METHOD(stage, "a blocking copy waited for the work before it, and not 
   CHECK(ns(victim.copies.at(0).host) == 6 * ms);
 }
 
-TEST_CASE_METHOD(stage, "shared time names the kernels of others, and leaves out copies") {
+TEST_CASE_METHOD(fixture, "shared time names the kernels of others, and leaves out copies") {
   in_scope("collective", side, small, 50 * us, 400 * us);
   in_scope("upload", third, copy("HtoD", 8), 10 * us, 1 * ms);
   open("victim");
@@ -198,7 +198,7 @@ TEST_CASE_METHOD(stage, "shared time names the kernels of others, and leaves out
   CHECK(joined(row(got, "victim/inner").shared_with.at(0).path) == "victim");
 }
 
-TEST_CASE_METHOD(stage, "a ticket has no shared time while a neighbour's record may come") {
+TEST_CASE_METHOD(fixture, "a ticket has no shared time while a neighbour's record may come") {
   const std::uint32_t neighbour = submit(side);
   const nanoseconds left = origin + now - 1;
   thread = 1;
@@ -206,17 +206,17 @@ TEST_CASE_METHOD(stage, "a ticket has no shared time while a neighbour's record 
   launch(own, mine, 20 * us, 100 * us);
   const std::uint64_t ticket = close(flag::ticket);
   out.holds.push_back({left, 0});
-  subject analysis;
-  analysis.take(take());
+  test_analyzer analysis;
+  analysis.ingest(next_batch());
   CHECK(ns(analysis.measure(ticket).busy) == 80 * us);
   CHECK_FALSE(analysis.measure(ticket).shared);
   CHECK_THAT(analysis.measure(ticket).reason, Catch::Matchers::ContainsSubstring("shared"));
   ran(neighbour, side, small, 60 * us, 1 * ms);
-  analysis.take(take());
+  analysis.ingest(next_batch());
   CHECK(ns(analysis.measure(ticket).shared) == 40 * us);
 }
 
-TEST_CASE_METHOD(stage, "the slowest call's slices cover it from its launch to its end") {
+TEST_CASE_METHOD(fixture, "the slowest call's slices cover it from its launch to its end") {
   in_scope("step", own, mine, 10 * us, 20 * us);
   now = 1 * ms;
   open("step");

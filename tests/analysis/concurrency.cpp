@@ -3,8 +3,8 @@
 #include <set>
 
 #include "simulator.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -17,7 +17,7 @@ nanoseconds blamed_for_contention(const busytime::figures& victim) {
   return total;
 }
 
-TEST_CASE_METHOD(feed, "512 streams that run 128 kernels at a time wait for contention") {
+TEST_CASE_METHOD(record_writer, "512 streams that run 128 kernels at a time wait for contention") {
   constexpr std::uint32_t streams = 512, running = 128, kernels = 20 * streams;
   constexpr nanoseconds pace = 4 * us, length = running * pace;
   const work job = kernel("job", whole_device / running + 1);
@@ -38,7 +38,7 @@ TEST_CASE_METHOD(feed, "512 streams that run 128 kernels at a time wait for cont
   CHECK(blamed_for_contention(got) == ns(got.delay_causes->contention));
 }
 
-TEST_CASE_METHOD(feed,
+TEST_CASE_METHOD(record_writer,
                  "contention and shared time in a random crowd match a count of each moment") {
   struct planned {
     nanoseconds returned, start, end;
@@ -49,17 +49,17 @@ TEST_CASE_METHOD(feed,
   constexpr std::uint16_t kernels = 300;
   const std::uint64_t seed = GENERATE(range(0U, 12U));
   const std::uint16_t calls = seed % 3 == 0 ? kernels : seed % 3 == 1 ? 20 : 2;
-  dice luck{seed};
+  random_source rng{seed};
   for (thread = 0; thread < calls; ++thread) open(std::to_string(thread));
   std::vector<planned> plan;
   for (std::uint16_t i = 0; i < kernels; ++i) {
     now = (i + 1) * (4 * us);
-    const nanoseconds start = now + luck.between(20, 600) * us;
+    const nanoseconds start = now + rng.between(20, 600) * us;
     const planned next{now + launch_time,
                        start,
-                       start + luck.between(1, seed < 6 ? 400 : 40) * us,
-                       1 + luck.below(whole_device / (seed < 6 ? 20 : 4)),
-                       seed % 2 == 0 ? 0 : luck.below(2U),
+                       start + rng.between(1, seed < 6 ? 400 : 40) * us,
+                       1 + rng.below(whole_device / (seed < 6 ? 20 : 4)),
+                       seed % 2 == 0 ? 0 : rng.below(2U),
                        static_cast<std::uint16_t>(i % calls)};
     thread = next.call;
     launch({1U + i, next.device}, kernel("job", next.size, next.device), next.start, next.end);
@@ -87,8 +87,8 @@ TEST_CASE_METHOD(feed,
     }
   }
 
-  subject analysis;
-  for (const batch& next : deliver(take(), seed)) analysis.take(next);
+  test_analyzer analysis;
+  for (const batch& next : deliver(next_batch(), seed)) analysis.ingest(next);
   const busytime::report got = analysis.report();
   for (std::uint16_t call = 0; call < calls; ++call) {
     CAPTURE(seed, call);

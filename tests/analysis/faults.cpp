@@ -1,7 +1,7 @@
 // Whatever is lost is counted, and no figure is silently wrong.
 #include "simulator.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -10,11 +10,11 @@ using Catch::Matchers::ContainsSubstring;
 
 constexpr stream own{1}, side{2};
 
-struct stage : feed {
+struct fixture : record_writer {
   work job = kernel("job");
-  subject analysis;
+  test_analyzer analysis;
 
-  void deliver() { analysis.take(take()); }
+  void deliver() { analysis.ingest(next_batch()); }
   busytime::report finish() {
     now += 100 * ms;
     deliver();
@@ -28,7 +28,7 @@ struct stage : feed {
   }
 };
 
-TEST_CASE_METHOD(stage, "a record without usable times is counted, and its busy time is absent") {
+TEST_CASE_METHOD(fixture, "a record without usable times is counted, and its busy time is absent") {
   sound_call();
   open("hurt");
   launch(own, job, 0, 0);
@@ -49,7 +49,7 @@ TEST_CASE_METHOD(stage, "a record without usable times is counted, and its busy 
   CHECK_FALSE(analysis.measure(ticket).busy);
 }
 
-TEST_CASE_METHOD(stage, "a missing record marks its calls, whether or not CUPTI admits to it") {
+TEST_CASE_METHOD(fixture, "a missing record marks its calls, whether or not CUPTI admits to it") {
   sound_call();
   open("outer");
   open("hurt");
@@ -66,7 +66,7 @@ TEST_CASE_METHOD(stage, "a missing record marks its calls, whether or not CUPTI 
   CHECK(row(got, "sound").reason.empty());
 }
 
-TEST_CASE_METHOD(stage, "one damaged replay does not taint the later ones") {
+TEST_CASE_METHOD(fixture, "one damaged replay does not taint the later ones") {
   note(note_kind::graph_created, 1);
   open("layer");
   note(note_kind::node_created, pair_key(1, 0));
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(stage, "one damaged replay does not taint the later ones") {
   CHECK(row(finish(), scoped ? "main/layer" : "layer").reason == "1 call with lost records");
 }
 
-TEST_CASE_METHOD(stage, "a launch that failed, or a copy of nothing, lacks no record") {
+TEST_CASE_METHOD(fixture, "a launch that failed, or a copy of nothing, lacks no record") {
   open("fine");
   submit({1, 0, flag::nothing});
   submit(own, flag::submits);
@@ -99,9 +99,9 @@ TEST_CASE("records that come twice are counted once") {
     for (std::size_t i = 0; i < run.records.operations.size(); i += 3) {
       doubled.operations.push_back(run.records.operations[i]);
     }
-    subject once, twice;
-    once.take(run.records);
-    for (const batch& next : deliver(doubled, seed)) twice.take(next);
+    test_analyzer once, twice;
+    once.ingest(run.records);
+    for (const batch& next : deliver(doubled, seed)) twice.ingest(next);
     const busytime::report want = once.report(), got = twice.report();
     CAPTURE(seed);
     CHECK(got.complete);
@@ -115,7 +115,8 @@ TEST_CASE("records that come twice are counted once") {
   }
 }
 
-TEST_CASE_METHOD(stage, "a record that comes after its launch was let go is reported as left out") {
+TEST_CASE_METHOD(fixture,
+                 "a record that comes after its launch was let go is reported as left out") {
   open("copy");
   const std::uint32_t id = submit(own, flag::submits);
   close();
@@ -127,7 +128,7 @@ TEST_CASE_METHOD(stage, "a record that comes after its launch was let go is repo
   CHECK_THAT(got.reason, ContainsSubstring("left out"));
 }
 
-TEST_CASE_METHOD(stage, "a call that was under way when tracing began is no loss") {
+TEST_CASE_METHOD(fixture, "a call that was under way when tracing began is no loss") {
   ran(correlation, own, job, 1 * us, 2 * us);
   sound_call();
   const busytime::report got = finish();
@@ -135,7 +136,7 @@ TEST_CASE_METHOD(stage, "a call that was under way when tracing began is no loss
   CHECK(got.devices.at(0).operations == 1);
 }
 
-TEST_CASE_METHOD(stage, "a record that comes before its call returns is kept") {
+TEST_CASE_METHOD(fixture, "a record that comes before its call returns is kept") {
   open("copy");
   note(note_kind::enter, 0, text("cuMemcpyDtoH"), ++correlation, flag::submits);
   ran(correlation, own, copy("DtoH", 8), 10 * us, 20 * us);
@@ -147,7 +148,7 @@ TEST_CASE_METHOD(stage, "a record that comes before its call returns is kept") {
   CHECK(got.streams.at(0).name == "default");
 }
 
-TEST_CASE_METHOD(stage, "two launches whose ids have wrapped into one get their own records") {
+TEST_CASE_METHOD(fixture, "two launches whose ids have wrapped into one get their own records") {
   open("old");
   const std::uint32_t id = submit(own);
   close();
@@ -168,7 +169,7 @@ TEST_CASE_METHOD(stage, "two launches whose ids have wrapped into one get their 
   CHECK(ns(row(got, "new").busy) == 1 * ms);
 }
 
-TEST_CASE_METHOD(stage, "a start that precedes its launch by a little gives no negative time") {
+TEST_CASE_METHOD(fixture, "a start that precedes its launch by a little gives no negative time") {
   now = 1 * ms;
   open("skewed");
   launch(own, job, 900 * us, 950 * us);
@@ -181,7 +182,7 @@ TEST_CASE_METHOD(stage, "a start that precedes its launch by a little gives no n
   CHECK(ns(got.gap_causes->total()) == 10 * us);
 }
 
-TEST_CASE_METHOD(stage, "when the clock steps back, times stay positive and the report says so") {
+TEST_CASE_METHOD(fixture, "when the clock steps back, times stay positive and the report says so") {
   now = 5000 * ms;
   open("across");
   sound_call();
@@ -197,7 +198,7 @@ TEST_CASE_METHOD(stage, "when the clock steps back, times stay positive and the 
   CHECK(ns(analysis.measure(ticket).host) == 0);
 }
 
-TEST_CASE_METHOD(stage, "after tracing is lost, earlier figures stay and later ones are absent") {
+TEST_CASE_METHOD(fixture, "after tracing is lost, earlier figures stay and later ones are absent") {
   sound_call();
   note(note_kind::tracing_lost);
   open("later");
@@ -209,7 +210,7 @@ TEST_CASE_METHOD(stage, "after tracing is lost, earlier figures stay and later o
   CHECK_FALSE(analysis.measure(ticket).busy);
 }
 
-TEST_CASE_METHOD(stage, "a pause does not hide the loss of a record from before it") {
+TEST_CASE_METHOD(fixture, "a pause does not hide the loss of a record from before it") {
   open("before");
   submit(own);
   close();
@@ -221,18 +222,18 @@ TEST_CASE_METHOD(stage, "a pause does not hide the loss of a record from before 
   CHECK(ns(got.wall - got.observed) > 99 * ms);
 }
 
-TEST_CASE_METHOD(stage, "records of launches that a pause did not hear are no loss") {
+TEST_CASE_METHOD(fixture, "records of launches that a pause did not hear are no loss") {
   correlation = GENERATE(1000U, UINT32_MAX - 5000);
   sound_call();
   note(note_kind::pause);
-  const std::uint32_t unheard = correlation + 1;
-  ran(unheard, own, job, now + 10 * us, now + 20 * us);
+  const std::uint32_t unnoted = correlation + 1;
+  ran(unnoted, own, job, now + 10 * us, now + 20 * us);
   deliver();
   correlation += 10000;
   note(note_kind::resume);
   sound_call();
-  ran(unheard + 1, own, job, now + 10 * us, now + 20 * us);
-  ran(unheard + 9999, own, job, now + 30 * us, now + 40 * us);
+  ran(unnoted + 1, own, job, now + 10 * us, now + 20 * us);
+  ran(unnoted + 9999, own, job, now + 30 * us, now + 40 * us);
   const busytime::report got = finish();
   CHECK(got.complete);
   CHECK(got.devices.at(0).operations == 2);
@@ -241,7 +242,7 @@ TEST_CASE_METHOD(stage, "records of launches that a pause did not hear are no lo
   CHECK(finish().lost.late == 1);
 }
 
-TEST_CASE_METHOD(stage, "a reset forgets losses, also of the work that was in flight") {
+TEST_CASE_METHOD(fixture, "a reset forgets losses, also of the work that was in flight") {
   open("main");
   submit(own);
   launch(own, job, 20 * us, 10 * us);
@@ -254,7 +255,7 @@ TEST_CASE_METHOD(stage, "a reset forgets losses, also of the work that was in fl
   CHECK(ns(row(got, "main").busy) == 100 * us);
 }
 
-TEST_CASE_METHOD(stage, "a ticket that is open across a reset is incomplete, and never reads 0") {
+TEST_CASE_METHOD(fixture, "a ticket that is open across a reset is incomplete, and never reads 0") {
   open("across");
   launch(own, job, 10 * us, 1010 * us);
   if (GENERATE(false, true)) finish();
@@ -270,7 +271,7 @@ TEST_CASE_METHOD(stage, "a ticket that is open across a reset is incomplete, and
   if (goes_on) CHECK(ns(got.busy) == 2 * ms);
 }
 
-TEST_CASE_METHOD(stage, "a ticket whose work is in flight at a reset has the whole call") {
+TEST_CASE_METHOD(fixture, "a ticket whose work is in flight at a reset has the whole call") {
   open("outer");
   open("before");
   launch(own, job, 10 * us, 1010 * us);
@@ -285,7 +286,7 @@ TEST_CASE_METHOD(stage, "a ticket whose work is in flight at a reset has the who
   CHECK(ns(analysis.measure(ticket).busy) == 3 * ms);
 }
 
-TEST_CASE_METHOD(stage, "a closed ticket that is still adopted at a reset is incomplete") {
+TEST_CASE_METHOD(fixture, "a closed ticket that is still adopted at a reset is incomplete") {
   open("lent");
   launch(own, job, 10 * us, 1010 * us);
   const position token = current();
@@ -301,7 +302,7 @@ TEST_CASE_METHOD(stage, "a closed ticket that is still adopted at a reset is inc
   CHECK_FALSE(analysis.measure(ticket).busy);
 }
 
-TEST_CASE_METHOD(stage, "scopes that close out of order, twice or never keep their work") {
+TEST_CASE_METHOD(fixture, "scopes that close out of order, twice or never keep their work") {
   const std::uint64_t outer = open("outer");
   open("inner");
   thread = 1;
@@ -318,7 +319,7 @@ TEST_CASE_METHOD(stage, "scopes that close out of order, twice or never keep the
   CHECK_THAT(got.warnings[0], ContainsSubstring("\"inner\" was still open"));
 }
 
-TEST_CASE_METHOD(stage, "records of unknown kinds are counted") {
+TEST_CASE_METHOD(fixture, "records of unknown kinds are counted") {
   out.unknown = 3;
   CHECK(finish().lost.unknown == 3);
 }

@@ -1,7 +1,7 @@
 // What the random programs leave out: child graphs, conditional nodes and unknown graphs.
 #include "simulator.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 constexpr stream own{1}, branch{2};
 constexpr std::uint32_t source = 1, executable = 2;
 
-struct stage : feed {
+struct fixture : record_writer {
   work job = kernel("job");
 
   void add_node(const char* scope, std::uint32_t graph, std::uint32_t index) {
@@ -40,7 +40,7 @@ struct stage : feed {
   }
 };
 
-TEST_CASE_METHOD(stage, "each replay is a call, and rows keep the order of their capture") {
+TEST_CASE_METHOD(fixture, "each replay is a call, and rows keep the order of their capture") {
   build({"first", "second"}, true);
   for (int i = 0; i < 1000; ++i) {
     now = (i + 1) * ms;
@@ -61,7 +61,7 @@ TEST_CASE_METHOD(stage, "each replay is a call, and rows keep the order of their
   CHECK(second.blockers.at(0).via == busytime::ordering::graph);
 }
 
-TEST_CASE_METHOD(stage, "a node is not blamed on a branch that it has no edge from") {
+TEST_CASE_METHOD(fixture, "a node is not blamed on a branch that it has no edge from") {
   build({"left", "right"}, false);
   const std::uint32_t id = replay();
   node_ran(id, 0, 10 * us, 1 * ms);
@@ -69,7 +69,7 @@ TEST_CASE_METHOD(stage, "a node is not blamed on a branch that it has no edge fr
   CHECK(row(analyze(*this), "right").blockers.empty());
 }
 
-TEST_CASE_METHOD(stage, "a child graph's nodes keep their scopes") {
+TEST_CASE_METHOD(fixture, "a child graph's nodes keep their scopes") {
   note(note_kind::graph_created, 9);
   add_node("child", 9, 0);
   build({"parent"}, true);
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(stage, "a child graph's nodes keep their scopes") {
   CHECK(joined(child.blockers.at(0).path) == "parent");
 }
 
-TEST_CASE_METHOD(stage, "a loop's body, which names no launch, goes to the replay that ran it") {
+TEST_CASE_METHOD(fixture, "a loop's body, which names no launch, goes to the replay that ran it") {
   build({"head", "body"}, true);
   const std::vector<const char*> steps{"one", "two", "three"};
   nanoseconds gpu = 100 * us;
@@ -103,7 +103,7 @@ TEST_CASE_METHOD(stage, "a loop's body, which names no launch, goes to the repla
   CHECK(row(got, "three/body").calls == 1);
 }
 
-TEST_CASE_METHOD(stage, "a body that comes before the rest of its replay waits for it") {
+TEST_CASE_METHOD(fixture, "a body that comes before the rest of its replay waits for it") {
   build({"head", "body"}, true);
   open("one");
   const std::uint32_t first = replay();
@@ -116,32 +116,32 @@ TEST_CASE_METHOD(stage, "a body that comes before the rest of its replay waits f
   node_ran(0, 1, 112 * us, 122 * us);
   node_ran(0, 1, 136 * us, 146 * us);
   out.holds.push_back({lent, 0});
-  subject analysis;
-  analysis.take(take());
+  test_analyzer analysis;
+  analysis.ingest(next_batch());
   node_ran(second, 0, 124 * us, 134 * us);
-  analysis.take(take());
+  analysis.ingest(next_batch());
   const busytime::report got = analysis.report();
   CHECK(got.complete);
   CHECK(row(got, "one/body").operations == 1);
   CHECK(row(got, "two/body").operations == 1);
 }
 
-TEST_CASE_METHOD(stage, "loop bodies find their replays, whatever the threads and the delivery") {
+TEST_CASE_METHOD(fixture, "loop bodies find their replays, whatever the threads and the delivery") {
   const unsigned seed = GENERATE(range(0U, 200U));
   CAPTURE(seed);
-  dice luck{seed};
+  random_source rng{seed};
   build({"head", "body"}, true);
   const nanoseconds lent = now;
-  std::vector<std::uint32_t> turns(1 + luck.below(12U));
+  std::vector<std::uint32_t> turns(1 + rng.below(12U));
   nanoseconds gpu = 0;
   for (std::size_t i = 0; i < turns.size(); ++i) {
-    thread = luck.below<std::uint16_t>(3);
-    now += luck.one_in(4) ? 100 * us : 0;
+    thread = rng.below<std::uint16_t>(3);
+    now += rng.one_in(4) ? 100 * us : 0;
     open(std::to_string(i));
     const std::uint32_t id = replay();
     close();
     launch({3}, job, now, now + us);
-    turns[i] = luck.below(4U);
+    turns[i] = rng.below(4U);
     gpu = std::max(gpu, now);
     for (std::uint32_t turn = 0; turn <= turns[i]; ++turn, gpu += 12 * us) {
       node_ran(turn == 0 ? id : 0, turn == 0 ? 0 : 1, gpu, gpu + 10 * us);
@@ -150,15 +150,15 @@ TEST_CASE_METHOD(stage, "loop bodies find their replays, whatever the threads an
   now = gpu;
 
   std::vector<operation_record> records = std::exchange(out.operations, {});
-  luck.shuffle(records);
-  subject analysis;
+  rng.shuffle(records);
+  test_analyzer analysis;
   while (!records.empty()) {
-    for (std::uint32_t left = 1 + luck.below(20U); left > 0 && !records.empty(); --left) {
+    for (std::uint32_t left = 1 + rng.below(20U); left > 0 && !records.empty(); --left) {
       out.operations.push_back(records.back());
       records.pop_back();
     }
     if (!records.empty()) out.holds.push_back({origin + lent, any_thread});
-    analysis.take(take());
+    analysis.ingest(next_batch());
   }
   const busytime::report got = analysis.report();
   CHECK(got.complete);
@@ -167,7 +167,7 @@ TEST_CASE_METHOD(stage, "loop bodies find their replays, whatever the threads an
   }
 }
 
-TEST_CASE_METHOD(stage, "without other nodes, a body goes to the latest launch before it") {
+TEST_CASE_METHOD(fixture, "without other nodes, a body goes to the latest launch before it") {
   build({"body"}, true);
   for (const char* step : {"one", "two"}) {
     open(step);
@@ -183,7 +183,7 @@ TEST_CASE_METHOD(stage, "without other nodes, a body goes to the latest launch b
   CHECK(row(got, "two/body").operations == 1);
 }
 
-TEST_CASE_METHOD(stage, "a graph from before tracing is flagged, and charged to its launch") {
+TEST_CASE_METHOD(fixture, "a graph from before tracing is flagged, and charged to its launch") {
   open("step");
   node_ran(replay(), 0, 10 * us, 20 * us);
   close();
@@ -192,7 +192,7 @@ TEST_CASE_METHOD(stage, "a graph from before tracing is flagged, and charged to 
   CHECK_THAT(got.warnings.at(0), Catch::Matchers::ContainsSubstring("before tracing began"));
 }
 
-TEST_CASE_METHOD(stage, "a scope around a capture is not replayed, even after a reset") {
+TEST_CASE_METHOD(fixture, "a scope around a capture is not replayed, even after a reset") {
   open("main");
   note(note_kind::graph_created, executable);
   note(note_kind::reset);
@@ -204,28 +204,28 @@ TEST_CASE_METHOD(stage, "a scope around a capture is not replayed, even after a 
   CHECK(row(got, "main/layer").calls == 1);
 }
 
-TEST_CASE_METHOD(stage, "a graph that is destroyed in flight is charged, and then forgotten") {
+TEST_CASE_METHOD(fixture, "a graph that is destroyed in flight is charged, and then forgotten") {
   build({"layer"}, true);
   const std::uint32_t id = replay();
   out.holds.push_back({origin, 0});
   note(note_kind::graph_destroyed, source);
   note(note_kind::graph_destroyed, executable);
-  subject analysis;
-  analysis.take(take());
+  test_analyzer analysis;
+  analysis.ingest(next_batch());
   node_ran(id, 0, 10 * us, 20 * us);
-  analysis.take(take());
+  analysis.ingest(next_batch());
   CHECK(analysis.graphs_kept() == 0);
   CHECK(ns(row(analysis.report(), "layer").busy) == 10 * us);
 }
 
-TEST_CASE_METHOD(stage, "the ticket of a captured scope says where its work went") {
+TEST_CASE_METHOD(fixture, "the ticket of a captured scope says where its work went") {
   note(note_kind::capture_begin);
   open("layer");
   note(note_kind::node_created, pair_key(source, 0));
   const std::uint64_t ticket = close(flag::ticket);
   note(note_kind::capture_end);
-  subject analysis;
-  analysis.take(take());
+  test_analyzer analysis;
+  analysis.ingest(next_batch());
   CHECK_FALSE(analysis.measure(ticket).busy);
   CHECK_THAT(analysis.measure(ticket).reason, Catch::Matchers::ContainsSubstring("captured"));
   CHECK(analysis.report().scopes.empty());

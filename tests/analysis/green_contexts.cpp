@@ -1,13 +1,13 @@
 // Kernels in green contexts are judged against their context's SMs. The simulated GPU has 100.
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
 
 constexpr stream primary{1}, green{2, 0, 0, 1}, same_green{3, 0, 0, 1}, other_green{4, 0, 0, 2};
 
-struct stage : feed {
+struct fixture : record_writer {
   /// A kernel of which an SM holds one block, in a context of `sms` SMs or, for 0, of all.
   work blocks(std::uint32_t count, std::uint32_t sms) {
     work_record kernel{work_kind::kernel, text("job"), text("warps"), 0, {count, 1, 1}, {64, 1, 1}};
@@ -32,14 +32,14 @@ struct stage : feed {
   }
 };
 
-TEST_CASE_METHOD(stage, "a full green context holds up its own kernels only") {
+TEST_CASE_METHOD(fixture, "a full green context holds up its own kernels only") {
   hog(green, blocks(16, 16));
   SECTION("the same context") { CHECK(contention_of(same_green, blocks(1, 16)) == 9 * ms); }
   SECTION("another green context") { CHECK(contention_of(other_green, blocks(1, 16)) == 0); }
   SECTION("the whole device") { CHECK(contention_of(primary, blocks(1, 0)) == 0); }
 }
 
-TEST_CASE_METHOD(stage, "a green context takes no more of the device than its SMs") {
+TEST_CASE_METHOD(fixture, "a green context takes no more of the device than its SMs") {
   for (std::uint32_t id = 10; id < 20; ++id) hog({id, 0, 0, 1}, blocks(16, 16));
   SECTION("alone") { CHECK(contention_of(primary, blocks(1, 0)) == 0); }
   SECTION("with another") {
@@ -48,12 +48,12 @@ TEST_CASE_METHOD(stage, "a green context takes no more of the device than its SM
   }
 }
 
-TEST_CASE_METHOD(stage, "a kernel that fills the device holds up a green context") {
+TEST_CASE_METHOD(fixture, "a kernel that fills the device holds up a green context") {
   hog(primary, blocks(100, 0));
   CHECK(contention_of(green, blocks(1, 16)) == 9 * ms);
 }
 
-TEST_CASE_METHOD(stage, "waves and idle SMs are counted in the kernel's context") {
+TEST_CASE_METHOD(fixture, "waves and idle SMs are counted in the kernel's context") {
   const std::uint32_t count = GENERATE(2U, 16U);
   hog(green, blocks(count, 16));
   const busytime::report got = analyze(*this);

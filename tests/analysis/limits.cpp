@@ -51,7 +51,7 @@ TEST_CASE_METHOD(long_run, "a straggler bounds memory, keeps its own time, and i
   close();
   holds.push_back({origin, 0});
   thread = GENERATE(std::uint16_t{0}, std::uint16_t{1});
-  constexpr int steps = 2 * limit::held_launches + 20000;
+  constexpr int steps = 2 * limit::unsettled_launches + 20000;
   static_assert(steps > limit::kept_operations);
   CHECK(growth(steps, [&] { step("step"); }) < 4 * flat);
   CHECK_FALSE(row(analysis.report(), "persistent").busy);
@@ -138,7 +138,7 @@ TEST_CASE_METHOD(long_run, "the longest blockers are kept, and the rest adds up 
   nanoseconds total = 0;
   for (const busytime::blocker& each : victim.blockers) total += ns(each.time);
   CHECK(total == ns(victim.delay_causes->dependency));
-  CHECK(victim.blockers.size() <= limit::culprits + 2);
+  CHECK(victim.blockers.size() <= limit::blame_entries + 2);
   CHECK(victim.blockers.at(0).kernel == "blocker 150");
 }
 

@@ -3,7 +3,7 @@
 
 #include <malloc.h>
 
-#include "subject.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 
@@ -13,14 +13,14 @@ inline std::size_t heap_in_use() {
   return heap.uordblks + heap.hblkhd;
 }
 
-struct long_run : feed {
+struct long_run : record_writer {
   work job = kernel("job");
-  subject analysis;
+  test_analyzer analysis;
   std::vector<hold_record> holds;
 
   void deliver() {
     out.holds = holds;
-    analysis.take(take());
+    analysis.ingest(next_batch());
   }
 
   /// A kernel of 2 us, in a scope of its own.

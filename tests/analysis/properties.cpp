@@ -4,8 +4,8 @@
 #include <set>
 
 #include "model.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -127,8 +127,8 @@ void check_row(const busytime::scope_row& got, const true_figures& want) {
 }
 
 busytime::report report_of(const std::vector<batch>& batches) {
-  subject analysis;
-  for (const batch& next : batches) analysis.take(next);
+  test_analyzer analysis;
+  for (const batch& next : batches) analysis.ingest(next);
   return analysis.report();
 }
 
@@ -206,10 +206,10 @@ TEST_CASE("a ticket has its own figures once it is final, and the rest in the en
       true_figures want = model_call(run, i);
       if (call.since == 0 || want.all.operations > 0) tickets[i] = std::move(want);
     }
-    subject analysis;
+    test_analyzer analysis;
     std::set<std::size_t> read;
     for (const batch& next : deliver(run.records, seed)) {
-      analysis.take(next);
+      analysis.ingest(next);
       for (const auto& [call, want] : tickets) {
         if (origin + run.calls[call].closed >= next.now || read.count(call) > 0) continue;
         CAPTURE(seed, call);
@@ -241,14 +241,14 @@ TEST_CASE("a snapshot counts the work that has come, and says that the rest is p
     const simulation run = simulate(seed, steps);
     std::multiset<nanoseconds> awaited;  // by their ends
     for (const true_operation& op : run.operations) awaited.insert(origin + op.end);
-    subject analysis;
-    dice luck{seed};
+    test_analyzer analysis;
+    random_source rng{seed};
     for (const batch& next : deliver(run.records, seed)) {
-      analysis.take(next);
+      analysis.ingest(next);
       for (const operation_record& op : next.operations) {
         if (awaited.count(op.end) > 0) awaited.erase(awaited.find(op.end));
       }
-      if (next.now <= origin + run.last_reset || !luck.one_in(10)) continue;
+      if (next.now <= origin + run.last_reset || !rng.one_in(10)) continue;
       std::uint64_t come = 0, counted = 0;
       bool lacking = false;
       for (const true_operation& op : run.operations) {

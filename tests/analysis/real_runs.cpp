@@ -5,8 +5,8 @@
 #include <set>
 
 #include "recorded.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -102,11 +102,11 @@ TEST_CASE("on a real GPU, a graph's branches wait for its head and run beside ea
 TEST_CASE("on a real GPU, a program that destroys its graphs leaves none behind") {
   recorded real;
   REQUIRE_NOTHROW(real = read_recording(source_folder + "/tests/recordings/graph.recording"));
-  subject analysis{real.run};
+  test_analyzer analysis{real.run};
   std::size_t created = 0;
   for (const batch& next : real.batches) {
     for (const note& event : next.notes) created += event.kind == note_kind::graph_created ? 1 : 0;
-    analysis.take(next);
+    analysis.ingest(next);
   }
   CHECK(created == 3);
   CHECK(analysis.graphs_kept() == 0);

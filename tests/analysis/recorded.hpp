@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include "feed.hpp"
+#include "record_writer.hpp"
 
 namespace sim {
 

@@ -6,9 +6,9 @@
 
 #include "recorded.hpp"
 #include "simulator.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -25,9 +25,9 @@ std::string recording_of(const std::vector<batch>& batches) {
 }
 
 busytime::replayed replay_text(const std::string& text) {
-  const support::scratch folder;
-  std::ofstream{folder / "run.recording"} << text;
-  return busytime::replay(folder / "run.recording");
+  const support::scratch directory;
+  std::ofstream{directory / "run.recording"} << text;
+  return busytime::replay(directory / "run.recording");
 }
 
 std::string replaced(std::string text, const std::string& from, const std::string& to) {
@@ -73,8 +73,8 @@ TEST_CASE("a replay gives the report that the live analysis gave") {
   last.unknown = 3;
   last.delivered = never;
 
-  subject live{everything};
-  for (const batch& next : batches) live.take(next);
+  test_analyzer live{everything};
+  for (const batch& next : batches) live.ingest(next);
   busytime::report want = live.report();
   want.recording = true;
   const busytime::replayed got = replay_text(recording_of(batches));
@@ -91,13 +91,13 @@ TEST_CASE("a recording of version 1 gives the same report as one of version 2") 
   CHECK((busytime::to_json(old.result) == busytime::to_json(replay_text(sample).result)));
 }
 
-TEST_CASE_METHOD(feed, "what version 2 added is written and read back") {
+TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back") {
   define({work_kind::kernel, text("parent"), text("warps"), 0, {}, {}, 0, 0, 0, 4, 16, true});
   note(note_kind::stream_destroyed, stream{5}.key());
   note(note_kind::context_destroyed, 3);
-  const support::scratch folder;
-  std::ofstream{folder / "run.recording"} << recording_of({take()});
-  const batch got = read_recording(folder / "run.recording").batches.at(0);
+  const support::scratch directory;
+  std::ofstream{directory / "run.recording"} << recording_of({next_batch()});
+  const batch got = read_recording(directory / "run.recording").batches.at(0);
   CHECK(got.works.at(0).multiprocessors == 16);
   CHECK(got.works.at(0).launches_from_device);
   CHECK(got.notes.at(0).kind == note_kind::stream_destroyed);
@@ -178,19 +178,19 @@ TEST_CASE("whatever happens to its lines, a recording gives a report or names a 
     std::vector<std::string> lines;
     std::istringstream text{recording_of(deliver(simulate(seed, 200).records, seed))};
     for (std::string line; std::getline(text, line);) lines.push_back(line + '\n');
-    dice luck{seed};
+    random_source rng{seed};
     for (int edits = 0; edits < 40; ++edits) {
-      std::string& line = luck.pick(lines);
-      const std::string& other = luck.pick(lines);
+      std::string& line = rng.pick(lines);
+      const std::string& other = rng.pick(lines);
       const auto is_record = [](const std::string& each) {
         return std::count(each.begin(), each.end(), ' ') > 5 && each.find("work") != 0;
       };
       if (!is_record(line) || !is_record(other)) continue;
-      const std::size_t field = line.find(' ', luck.below(line.rfind(' '))) + 1;
-      if (luck.one_in(4)) {
-        line.replace(field, line.find_first_of(" \n", field) - field, numbers[luck.below(10U)]);
+      const std::size_t field = line.find(' ', rng.below(line.rfind(' '))) + 1;
+      if (rng.one_in(4)) {
+        line.replace(field, line.find_first_of(" \n", field) - field, numbers[rng.below(10U)]);
       } else {
-        line = luck.one_in(2) ? other : "";
+        line = rng.one_in(2) ? other : "";
       }
     }
     std::string damaged;

@@ -1,6 +1,6 @@
 #include "simulator.hpp"
 
-#include "machine.hpp"
+#include "simulated_gpus.hpp"
 
 namespace sim {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 struct task {
   std::string name;
   bool kernel;
-  feed::work work;
+  record_writer::work work;
 };
 
 struct node {
@@ -30,9 +30,9 @@ struct frame {
 
 class program {
  public:
-  explicit program(std::uint64_t seed) : luck_{seed} {
-    stacks_.resize(1 + luck_.below(4U));
-    tasks_.resize(1 + luck_.below(2U));
+  explicit program(std::uint64_t seed) : rng_{seed} {
+    stacks_.resize(1 + rng_.below(4U));
+    tasks_.resize(1 + rng_.below(2U));
     for (std::uint32_t device = 0; device < tasks_.size(); ++device) {
       tasks_[device] = {{"small", true, out_.kernel("small", 1000, device)},
                         {"other", true, out_.kernel("other", 2000, device)},
@@ -40,13 +40,13 @@ class program {
                         {"HtoD", false, out_.copy("HtoD", 4096, device)},
                         {"memset", false, out_.copy("memset", 64, device)}};
       streams_.push_back({1, device, flag::legacy});
-      for (std::uint32_t id = 2, last = 2 + luck_.below(5U); id <= last; ++id) {
-        streams_.push_back({id, device, luck_.one_in(3) ? flag::blocking : std::uint8_t{0}});
+      for (std::uint32_t id = 2, last = 2 + rng_.below(5U); id <= last; ++id) {
+        streams_.push_back({id, device, rng_.one_in(3) ? flag::blocking : std::uint8_t{0}});
       }
     }
-    if (luck_.one_in(3)) out_.correlation = UINT32_MAX - 100;
-    resets_ = luck_.one_in(3);
-    pauses_allowed_ = luck_.one_in(3);
+    if (rng_.one_in(3)) out_.correlation = UINT32_MAX - 100;
+    resets_ = rng_.one_in(3);
+    pauses_allowed_ = rng_.one_in(3);
   }
 
   simulation run(int steps) {
@@ -55,17 +55,17 @@ class program {
     for (out_.thread = 0; out_.thread < stacks_.size(); ++out_.thread) {
       while (!stack().empty()) close();
     }
-    truth_.records = out_.take();
+    truth_.records = out_.next_batch();
     truth_.end = out_.now;
     return std::move(truth_);
   }
 
  private:
   void step() {
-    out_.thread = static_cast<std::uint16_t>(luck_.below(stacks_.size()));
-    out_.now += luck_.below(luck_.one_in(100) ? 25 * ms : luck_.one_in(4) ? 500 * us : 5 * us);
-    const int roll = luck_.below(200);
-    if (roll < 80) return launch(luck_.pick(streams_));
+    out_.thread = static_cast<std::uint16_t>(rng_.below(stacks_.size()));
+    out_.now += rng_.below(rng_.one_in(100) ? 25 * ms : rng_.one_in(4) ? 500 * us : 5 * us);
+    const int roll = rng_.below(200);
+    if (roll < 80) return launch(rng_.pick(streams_));
     if (roll < 120) return stack().size() < 4 ? open() : close();
     if (roll < 165) return stack().empty() ? open() : close();
     if (roll < 170) return adopt();
@@ -79,7 +79,7 @@ class program {
 
   std::vector<frame>& stack() { return stacks_[out_.thread]; }
   std::size_t top() { return stack().empty() ? unscoped : stack().back().call; }
-  std::string any_name() { return {static_cast<char>('a' + luck_.below(2))}; }
+  std::string any_name() { return {static_cast<char>('a' + rng_.below(2))}; }
 
   std::size_t add_call(std::size_t parent, const std::string& name) {
     const std::string path = parent == unscoped ? name : truth_.calls[parent].path + '/' + name;
@@ -106,14 +106,14 @@ class program {
     true_call& call = truth_.calls[ended.call];
     call.closed = out_.now;
     call.pauses_at_close = pauses_;
-    const bool ticket = luck_.one_in(3);
+    const bool ticket = rng_.one_in(3);
     const std::uint64_t id = out_.close(ticket ? flag::ticket : 0);
     if (ticket) call.ticket = id;
   }
 
   void adopt() {
     if (tokens_.empty() || stack().size() >= 4) return;
-    const auto [token, call] = luck_.pick(tokens_);
+    const auto [token, call] = rng_.pick(tokens_);
     std::size_t target = unscoped;
     for (const std::vector<frame>& frames : stacks_) {
       for (const frame& each : frames) target = each.adopted == call ? each.call : target;
@@ -170,22 +170,22 @@ class program {
     op.fills_device = what.work.size == whole_device;
     op.in_graph = node_id != 0;
     op.bytes = what.work.size;
-    gpu_.run(op, into, node_id == 0 && what.kernel && luck_.one_in(8));
+    gpu_.run(op, into, node_id == 0 && what.kernel && rng_.one_in(8));
     out_.ran(out_.correlation, op.where, what.work, op.start, op.end, node_id);
     if (pauses_ % 2 == 0) truth_.operations.push_back(op);
   }
 
   void launch(stream into) {
-    const task& what = luck_.pick(tasks_[into.device]);
+    const task& what = rng_.pick(tasks_[into.device]);
     true_operation op = begin_launch(into, 0, what.kernel);
     execute(op, what, into, 0);
   }
 
   void launch_after_event() {
-    stream first = luck_.pick(streams_);
-    const stream last = luck_.pick(streams_);
+    stream first = rng_.pick(streams_);
+    const stream last = rng_.pick(streams_);
     const nanoseconds until = gpu_.tail(first);
-    if (luck_.one_in(3)) {
+    if (rng_.one_in(3)) {
       const stream relay{1000 + ++relays_};
       out_.order(std::exchange(first, relay), relay);
     }
@@ -200,23 +200,23 @@ class program {
       out_.note(note_kind::graph_destroyed, graphs_.front().id);
       graphs_.erase(graphs_.begin());
     }
-    if (!graphs_.empty() && luck_.one_in(3)) {
-      executable& updated = luck_.pick(graphs_);
+    if (!graphs_.empty() && rng_.one_in(3)) {
+      executable& updated = rng_.pick(graphs_);
       const std::uint32_t source = capture(updated);
       out_.note(note_kind::graph_updated, updated.id, source);
       return out_.note(note_kind::graph_destroyed, source);
     }
     executable& made = graphs_.emplace_back();
-    made.device = luck_.pick(streams_).device;
-    for (std::uint32_t i = 0, count = 1 + luck_.below(7U); i < count; ++i) {
-      made.nodes.push_back({{}, {}, luck_.one_in(6) ? nullptr : &luck_.pick(tasks_[made.device])});
+    made.device = rng_.pick(streams_).device;
+    for (std::uint32_t i = 0, count = 1 + rng_.below(7U); i < count; ++i) {
+      made.nodes.push_back({{}, {}, rng_.one_in(6) ? nullptr : &rng_.pick(tasks_[made.device])});
       for (std::uint32_t earlier = 0; earlier < i; ++earlier) {
-        if (luck_.one_in(2)) made.nodes.back().after.push_back(earlier);
+        if (rng_.one_in(2)) made.nodes.back().after.push_back(earlier);
       }
     }
     made.id = capture(made);
     do clone(made);  // the last clone is the executable graph
-    while (luck_.one_in(3));
+    while (rng_.one_in(3));
   }
 
   void note_edges(std::uint32_t graph, std::uint32_t index, const node& added) {
@@ -232,8 +232,8 @@ class program {
     out_.note(note_kind::graph_created, id);
     std::vector<std::size_t> open;
     for (std::uint32_t i = 0; i < shape.nodes.size(); ++i) {
-      for (; !open.empty() && luck_.one_in(2); open.pop_back()) out_.close();
-      while (open.size() < 2 && luck_.one_in(2)) {
+      for (; !open.empty() && rng_.one_in(2); open.pop_back()) out_.close();
+      while (open.size() < 2 && rng_.one_in(2)) {
         open.push_back(shape.scopes.size());
         out_.open(shape.scopes.emplace_back(any_name()));
       }
@@ -261,8 +261,8 @@ class program {
 
   void replay() {
     if (graphs_.empty()) return;
-    const executable& graph = luck_.pick(graphs_);
-    const stream into = luck_.pick(streams_);
+    const executable& graph = rng_.pick(graphs_);
+    const stream into = rng_.pick(streams_);
     if (into.device != graph.device) return;
     const true_operation common = begin_launch(into, graph.id, true);
     std::map<std::size_t, std::size_t> calls;
@@ -276,7 +276,7 @@ class program {
           if (calls.count(scope) == 0) calls[scope] = add_replay(op, graph.scopes[scope]);
           op.call = calls[scope];
         }
-        if (luck_.one_in(2)) op.where = {100 + luck_.below(2U), into.device};
+        if (rng_.one_in(2)) op.where = {100 + rng_.below(2U), into.device};
         execute(op, *each.does, into, pair_key(graph.id, size32(ends)));
       }
       ends.push_back(op.end);
@@ -290,9 +290,9 @@ class program {
     return made;
   }
 
-  dice luck_;
-  feed out_;
-  machine gpu_{luck_};
+  random_source rng_;
+  record_writer out_;
+  simulated_gpus gpu_{rng_};
   simulation truth_;
   std::vector<std::vector<frame>> stacks_;
   std::vector<std::vector<task>> tasks_;  ///< by device

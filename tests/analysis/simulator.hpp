@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "feed.hpp"
+#include "record_writer.hpp"
 
 namespace sim {
 
-class dice {
+class random_source {
  public:
-  explicit dice(std::uint64_t seed) : engine_{seed} {}
+  explicit random_source(std::uint64_t seed) : engine_{seed} {}
 
   /// The standard distributions differ between libraries, and a seed must not.
   template <class Number>

@@ -1,10 +1,10 @@
 // Distributions, the tables of kernels, copies and API calls, events and unified memory.
 #include <algorithm>
-#include <busytime/detail/analysis/totals/sketch.hpp>
+#include <busytime/detail/analysis/totals/quantile_sketch.hpp>
 
 #include "simulator.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -14,12 +14,12 @@ using Catch::Matchers::ContainsSubstring;
 constexpr stream own{1};
 
 TEST_CASE("a sketch's percentiles are within 1% from a nanosecond to a day, merged or not") {
-  dice luck{GENERATE(1U, 2U, 3U)};
+  random_source rng{GENERATE(1U, 2U, 3U)};
   const int bits = GENERATE(4, 12, 24, 46);
   std::vector<nanoseconds> values;
-  sketch whole, half;
+  quantile_sketch whole, half;
   for (int i = 0; i < 5000; ++i) {
-    values.push_back(luck.below(nanoseconds{2} << luck.below(bits)));
+    values.push_back(rng.below(nanoseconds{2} << rng.below(bits)));
     (i % 2 == 0 ? whole : half).add(values.back());
   }
   whole.merge(half);
@@ -32,7 +32,8 @@ TEST_CASE("a sketch's percentiles are within 1% from a nanosecond to a day, merg
   CHECK(whole.percentile(100) == values.back());
 }
 
-TEST_CASE_METHOD(feed, "a kernel's row joins its configurations, under its demangled name") {
+TEST_CASE_METHOD(record_writer,
+                 "a kernel's row joins its configurations, under its demangled name") {
   const std::uint32_t name = text("_Z4fillPfi"), limiter = text("registers");
   const work wide{
       define({work_kind::kernel, name, limiter, 0, {500, 2, 1}, {16, 16, 1}, 64, 8, 16, 4}),
@@ -59,7 +60,8 @@ TEST_CASE_METHOD(feed, "a kernel's row joins its configurations, under its deman
   CHECK_FALSE(fill.launches[1].occupancy);
 }
 
-TEST_CASE_METHOD(feed, "kernels whose names are too long to demangle keep their own names") {
+TEST_CASE_METHOD(record_writer,
+                 "kernels whose names are too long to demangle keep their own names") {
   const auto [head, tail, want] = GENERATE(table<std::string, std::string, std::string>({
       {"_ZN7cutlass13device_kernelI", "EEvv", "cutlass::device_kernel<"},
       {"_ZN7cutlass13device_kernelI", "9cut", "cutlass::device_kernel<"},
@@ -78,14 +80,15 @@ TEST_CASE_METHOD(feed, "kernels whose names are too long to demangle keep their 
   CHECK(got.kernels[0].name != got.kernels[1].name);
 }
 
-TEST_CASE_METHOD(feed, "a name that only looks mangled is left as it is") {
+TEST_CASE_METHOD(record_writer, "a name that only looks mangled is left as it is") {
   const std::string name =
       GENERATE("_Z", "_ZN", "_Z99short", "_Z99999999999999999999999x", "_Zebra");
   launch(own, kernel(name), 100 * us, 102 * us);
   CHECK(analyze(*this).kernels.at(0).name == name);
 }
 
-TEST_CASE_METHOD(feed, "only kernels of many large, quick blocks are marked as slowed by tracing") {
+TEST_CASE_METHOD(record_writer,
+                 "only kernels of many large, quick blocks are marked as slowed by tracing") {
   const auto [threads, waves, length, slowed] =
       GENERATE(table<std::uint32_t, std::uint32_t, nanoseconds, bool>({
           {256, 62, 54 * us, true},
@@ -102,7 +105,7 @@ TEST_CASE_METHOD(feed, "only kernels of many large, quick blocks are marked as s
   CHECK(analyze(*this).kernels.at(0).launches.at(0).slowed_by_tracing == slowed);
 }
 
-TEST_CASE_METHOD(feed, "a copy's row has its bytes and bandwidth") {
+TEST_CASE_METHOD(record_writer, "a copy's row has its bytes and bandwidth") {
   const work up = copy("HtoD", 1000000);
   launch(own, up, 1 * ms, 2 * ms);
   launch(own, up, 2 * ms, 5 * ms);
@@ -113,7 +116,7 @@ TEST_CASE_METHOD(feed, "a copy's row has its bytes and bandwidth") {
   CHECK(ns(got.host) == 2 * launch_time);
 }
 
-TEST_CASE_METHOD(feed, "API calls go to their scopes, with start-up set apart") {
+TEST_CASE_METHOD(record_writer, "API calls go to their scopes, with start-up set apart") {
   note(note_kind::api, 300 * ms, 0, text("context creation"), flag::startup);
   note(note_kind::api, 1 * ms, 0, text("cudaMalloc"));
   open("outer");
@@ -130,19 +133,20 @@ TEST_CASE_METHOD(feed, "API calls go to their scopes, with start-up set apart") 
   CHECK(ns(row(got, "outer").api[0].sum) == 3 * ms);
 }
 
-TEST_CASE_METHOD(feed, "without tracing, a call has its events and host time, and no busy time") {
-  subject analysis{{origin, false}};
+TEST_CASE_METHOD(record_writer,
+                 "without tracing, a call has its events and host time, and no busy time") {
+  test_analyzer analysis{{origin, false}};
   open("timed");
   const std::uint32_t site = current().site;
   now = 2 * ms;
   const std::uint64_t ticket = close(flag::ticket | flag::has_events | flag::events_recorded);
-  analysis.take(take());
+  analysis.ingest(next_batch());
   CHECK_FALSE(analysis.is_final(ticket));
   CHECK_FALSE(row(analysis.report(), "timed").elapsed);
 
   const bool read = GENERATE(false, true);
   note(note_kind::elapsed, ticket, 5 * ms, site, read ? 0 : flag::unread);
-  analysis.take(take());
+  analysis.ingest(next_batch());
   const busytime::measurement call = analysis.measure(ticket);
   CHECK(analysis.is_final(ticket));
   CHECK(ns(call.host) == 2 * ms);
@@ -153,7 +157,8 @@ TEST_CASE_METHOD(feed, "without tracing, a call has its events and host time, an
   CHECK(call.elapsed.has_value() == read);
 }
 
-TEST_CASE_METHOD(feed, "page events count for the program, and for the scopes that they overlap") {
+TEST_CASE_METHOD(record_writer,
+                 "page events count for the program, and for the scopes that they overlap") {
   const auto page = [&](paging_kind kind, paging_cause cause, nanoseconds at,
                         std::uint64_t amount) {
     out.paging.push_back({origin + at, origin + at + 10 * us, amount, kind, cause});
@@ -166,10 +171,10 @@ TEST_CASE_METHOD(feed, "page events count for the program, and for the scopes th
   open("cpu");
   now = 4 * ms;
   close();
-  subject analysis{{origin, true, false, true}};
+  test_analyzer analysis{{origin, true, false, true}};
   if (GENERATE(false, true)) {  // the events come long after the calls have been added up
     now = 500 * ms;
-    analysis.take(take());
+    analysis.ingest(next_batch());
   }
   page(paging_kind::gpu_fault, paging_cause::unknown, 1100 * us, 7);
   page(paging_kind::to_device, paging_cause::coherence, 1200 * us, 4096);
@@ -177,7 +182,7 @@ TEST_CASE_METHOD(feed, "page events count for the program, and for the scopes th
   page(paging_kind::cpu_fault, paging_cause::unknown, 3500 * us, 0xABCDEF);
   page(paging_kind::to_host, paging_cause::eviction, 2500 * us, 65536);
   page(paging_kind::thrash, paging_cause::unknown, 2500 * us, 0);
-  analysis.take(take());
+  analysis.ingest(next_batch());
   const busytime::report got = analysis.report();
 
   const busytime::unified_memory_figures& all = got.unified_memory.value();
@@ -195,12 +200,13 @@ TEST_CASE_METHOD(feed, "page events count for the program, and for the scopes th
   CHECK(ns(row(got, "gpu").busy) == 1 * ms);
 }
 
-TEST_CASE_METHOD(feed, "a page event counts once for a scope, however many calls overlap it") {
+TEST_CASE_METHOD(record_writer,
+                 "a page event counts once for a scope, however many calls overlap it") {
   for (thread = 0; thread < 3; ++thread) open("worker");
   out.paging.push_back({origin + 1 * ms, origin + 1 * ms, 0, paging_kind::cpu_fault, {}});
   now = 2 * ms;
   CHECK(row(analyze(*this, {origin, true, false, true}), "worker").unified_memory->cpu_faults == 1);
-  CHECK_FALSE(subject{}.report().unified_memory);
+  CHECK_FALSE(test_analyzer{}.report().unified_memory);
 }
 
 }  // namespace

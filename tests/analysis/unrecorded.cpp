@@ -11,7 +11,7 @@ constexpr stream own{1};
 constexpr std::uint32_t source = 1, executable = 2, body = 3;
 constexpr const char* decompress = "cuMemBatchDecompressAsync";
 
-struct stage : long_run {
+struct fixture : long_run {
   void submit_unrecorded(stream into = own) {
     submit(into, flag::submits | flag::unrecorded, launch_time, 0, decompress);
   }
@@ -27,7 +27,8 @@ struct stage : long_run {
   }
 };
 
-TEST_CASE_METHOD(stage, "an API call without records marks its calls, their rows and the report") {
+TEST_CASE_METHOD(fixture,
+                 "an API call without records marks its calls, their rows and the report") {
   step("sound");
   open("outer");
   step("kernel");
@@ -52,7 +53,7 @@ TEST_CASE_METHOD(stage, "an API call without records marks its calls, their rows
   CHECK(row(got, "sound").reason.empty());
 }
 
-TEST_CASE_METHOD(stage, "unrecorded work outside every scope marks the unscoped row") {
+TEST_CASE_METHOD(fixture, "unrecorded work outside every scope marks the unscoped row") {
   submit_unrecorded();
   const busytime::report got = finish();
   CHECK_FALSE(got.complete);
@@ -60,7 +61,7 @@ TEST_CASE_METHOD(stage, "unrecorded work outside every scope marks the unscoped 
   CHECK_THAT(row(got, "(unscoped)").reason, ContainsSubstring(decompress));
 }
 
-TEST_CASE_METHOD(stage,
+TEST_CASE_METHOD(fixture,
                  "unrecorded work that failed, or came in a pause or before a reset, is no loss") {
   open("main");
   SECTION("failed") { submit_unrecorded({1, 0, flag::nothing}); }
@@ -79,7 +80,7 @@ TEST_CASE_METHOD(stage,
   CHECK(ns(row(got, "main").busy) == 0);
 }
 
-TEST_CASE_METHOD(stage, "unrecorded work that was captured marks the replays, not the capture") {
+TEST_CASE_METHOD(fixture, "unrecorded work that was captured marks the replays, not the capture") {
   note(note_kind::capture_begin);
   note(note_kind::graph_created, source);
   open("unpack");
@@ -108,7 +109,7 @@ TEST_CASE_METHOD(stage, "unrecorded work that was captured marks the replays, no
   CHECK(ns(row(got, "step/solve").busy) == 10 * us);
 }
 
-TEST_CASE_METHOD(stage, "a kernel that launches from the device keeps its time, and is named") {
+TEST_CASE_METHOD(fixture, "a kernel that launches from the device keeps its time, and is named") {
   work_record parent{work_kind::kernel, text("_Z6parentv"), text("warps")};
   parent.launches_from_device = true;
   job = {define(parent), 1};
@@ -121,7 +122,7 @@ TEST_CASE_METHOD(stage, "a kernel that launches from the device keeps its time, 
   CHECK_FALSE(analysis.measure(ticket).complete);
 }
 
-TEST_CASE_METHOD(stage, "a conditional graph that never gives a record is marked") {
+TEST_CASE_METHOD(fixture, "a conditional graph that never gives a record is marked") {
   build_conditional_graph();
   open("loop");
   replay();
@@ -134,7 +135,7 @@ TEST_CASE_METHOD(stage, "a conditional graph that never gives a record is marked
   CHECK_FALSE(analysis.measure(ticket).complete);
 }
 
-TEST_CASE_METHOD(stage, "a body that had records before may not run, but other nodes must") {
+TEST_CASE_METHOD(fixture, "a body that had records before may not run, but other nodes must") {
   build_conditional_graph();
   const std::uint32_t first = replay();
   const bool has_other_node = GENERATE(false, true);

@@ -7,7 +7,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "../analysis/feed.hpp"
+#include "../analysis/record_writer.hpp"
 #include "../analysis/recorded.hpp"
 
 namespace sim {
@@ -31,14 +31,14 @@ struct shape {
 constexpr std::uint32_t batch_size = 4000;  // about what a CUPTI buffer of 1 MB holds
 
 inline source launches(shape of) {
-  auto program = std::make_shared<feed>();
-  std::vector<feed::work> kernels;
+  auto program = std::make_shared<record_writer>();
+  std::vector<record_writer::work> kernels;
   for (const char* name : {"a", "b", "c", "d"}) kernels.push_back(program->kernel(name));
   for (program->thread = 0; program->thread < of.threads; ++program->thread) {
     for (int i = 0; i < of.depth; ++i) program->open("outer");
   }
   return [=, count = std::uint32_t{0}]() mutable {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
       const nanoseconds turn = count * (4 * us);
       const nanoseconds start = turn + (of.queued ? 4 * ms : 5 * us);
@@ -54,7 +54,7 @@ inline source launches(shape of) {
       return a.correlation % of.threads < b.correlation % of.threads;
     });
     const nanoseconds delivered = origin + out.now;
-    batch made = out.take();
+    batch made = out.next_batch();
     made.delivered = delivered;
     return made;
   };
@@ -62,8 +62,8 @@ inline source launches(shape of) {
 
 inline source graph_replays() {
   constexpr std::uint32_t nodes = 200;
-  auto program = std::make_shared<feed>();
-  const feed::work job = program->kernel("node");
+  auto program = std::make_shared<record_writer>();
+  const record_writer::work job = program->kernel("node");
   program->note(note_kind::graph_created, 1);
   for (std::uint32_t i = 0; i < nodes; ++i) {
     if (i % 10 == 0) program->open("layer " + std::to_string(i / 10));
@@ -72,7 +72,7 @@ inline source graph_replays() {
     if (i % 10 == 9) program->close();
   }
   return [=] {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t replay = 0; replay < batch_size / nodes; ++replay) {
       out.open("step");
       const std::uint32_t id = out.submit({}, flag::submits | flag::kernels, launch_time, 1);
@@ -81,20 +81,20 @@ inline source graph_replays() {
         out.ran(id, {}, job, out.now, out.now + 800, pair_key(1, i));
       }
     }
-    return out.take();
+    return out.next_batch();
   };
 }
 
 /// A conditional node that loops, beside a thread that launches kernels. The records of a loop's
 /// body name no launch.
 inline source graph_loops(std::uint32_t turns) {
-  auto program = std::make_shared<feed>();
-  const feed::work job = program->kernel("node");
+  auto program = std::make_shared<record_writer>();
+  const record_writer::work job = program->kernel("node");
   program->note(note_kind::graph_created, 1);
   for (const std::uint32_t node : {0U, 1U})
     program->note(note_kind::node_created, pair_key(1, node));
   return [=] {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t replay = 0; replay < batch_size / 2 / turns; ++replay) {
       out.thread = 0;
       const std::uint32_t id = out.submit({}, flag::submits | flag::kernels, launch_time, 1);
@@ -104,23 +104,23 @@ inline source graph_loops(std::uint32_t turns) {
         out.launch({2}, job, out.now + 4 * us, out.now + 5 * us);
       }
     }
-    return out.take();
+    return out.next_batch();
   };
 }
 
 /// Scopes with a kernel name each. Every second one waits on an event for the one before it.
 inline source chained_scopes(std::uint32_t scopes) {
-  auto program = std::make_shared<feed>();
-  std::vector<feed::work> kernels;
+  auto program = std::make_shared<record_writer>();
+  std::vector<record_writer::work> kernels;
   for (std::uint32_t i = 0; i < std::min(scopes, limit::kernel_names); ++i) {
     kernels.push_back(program->kernel("kernel " + std::to_string(i)));
   }
   return [=, count = std::uint32_t{0}]() mutable {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t i = 0; i < batch_size / 2; ++i, ++count) {
       const bool waits = count % 2 == 1;
       const stream own{waits ? 2U : 1U};
-      const feed::work job = kernels[count % scopes % kernels.size()];
+      const record_writer::work job = kernels[count % scopes % kernels.size()];
       const nanoseconds turn = count / 2 * (200 * us);
       out.now = turn + (waits ? 10 * us : 0);
       out.open("scope " + std::to_string(count % scopes));
@@ -129,19 +129,19 @@ inline source chained_scopes(std::uint32_t scopes) {
       out.launch(own, job, turn + (waits ? 102 : 17) * us, turn + (waits ? 105 : 100) * us);
       out.close();
     }
-    return out.take();
+    return out.next_batch();
   };
 }
 
 /// `streams` streams whose kernels take turns on a device that holds a quarter of them. The host is
 /// one kernel per stream ahead, so each kernel waits for SMs.
 inline source crowded_device(std::uint32_t streams, bool scope_each) {
-  auto program = std::make_shared<feed>();
+  auto program = std::make_shared<record_writer>();
   const std::uint32_t running = streams / 4;
-  const feed::work job = program->kernel("job", whole_device / running);
+  const record_writer::work job = program->kernel("job", whole_device / running);
   program->open("outer");
   return [=, count = std::uint32_t{0}]() mutable {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
       out.now = count * (4 * us) + 1;
       const nanoseconds start = (count + streams) * (4 * us);
@@ -150,7 +150,7 @@ inline source crowded_device(std::uint32_t streams, bool scope_each) {
       if (scope_each) out.close();
     }
     const nanoseconds delivered = origin + out.now;
-    batch made = out.take();
+    batch made = out.next_batch();
     made.delivered = delivered;
     return made;
   };
@@ -158,10 +158,10 @@ inline source crowded_device(std::uint32_t streams, bool scope_each) {
 
 /// Graphs of many child graphs, each built, replayed once and destroyed.
 inline source child_graphs(std::uint32_t children) {
-  auto program = std::make_shared<feed>();
-  const feed::work job = program->kernel("node");
+  auto program = std::make_shared<record_writer>();
+  const record_writer::work job = program->kernel("node");
   return [=, id = std::uint32_t{0}]() mutable {
-    feed& out = *program;
+    record_writer& out = *program;
     const std::uint32_t parent = ++id;
     out.note(note_kind::graph_created, parent);
     for (std::uint32_t i = 0; i < children; ++i) {
@@ -175,35 +175,35 @@ inline source child_graphs(std::uint32_t children) {
       out.ran(launch, {}, job, out.now, out.now + 800, pair_key(parent, i));
     }
     out.note(note_kind::graph_destroyed, parent);
-    return out.take();
+    return out.next_batch();
   };
 }
 
 /// Workers that each have a scope open, and adopt another thread's scope for every kernel.
 inline source adopting_threads(std::uint16_t threads) {
-  auto program = std::make_shared<feed>();
-  const feed::work job = program->kernel("job");
+  auto program = std::make_shared<record_writer>();
+  const record_writer::work job = program->kernel("job");
   for (program->thread = 0; program->thread <= threads; ++program->thread) program->open("thread");
   program->thread = threads;
   return [=, owner = program->current(), count = std::uint32_t{0}]() mutable {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
       out.thread = static_cast<std::uint16_t>(count % threads);
       out.adopt(owner);
       out.launch({}, job, out.now + 4 * us, out.now + 5 * us);
       out.close();
     }
-    return out.take();
+    return out.next_batch();
   };
 }
 
 inline source empty_scopes() {
-  return [program = std::make_shared<feed>()] {
+  return [program = std::make_shared<record_writer>()] {
     for (std::uint32_t i = 0; i < batch_size; ++i) {
       program->open("empty");
       program->close();
     }
-    return program->take();
+    return program->next_batch();
   };
 }
 

@@ -1,5 +1,5 @@
-// The analysis as a whole: batches of plain records in, measurements and reports out. It knows
-// nothing of CUDA, threads or clocks, so a recording gives what the live run gave.
+// The whole analysis: batches of plain records go in, and measurements and reports come out. It
+// does not use CUDA, threads or clocks, so a recording gives the same results as the live run.
 #pragma once
 
 #include <string>
@@ -8,11 +8,11 @@
 #include "../../report/report.hpp"
 #include "../records/records.hpp"
 #include "attribute/pipeline.hpp"
-#include "correlate/call_tree.hpp"
-#include "correlate/joiner.hpp"
+#include "correlate/correlator.hpp"
+#include "correlate/scope_call_tree.hpp"
 #include "findings/findings.hpp"
 #include "ticket_table.hpp"
-#include "totals/publisher.hpp"
+#include "totals/report_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -25,28 +25,28 @@ class analyzer {
   analyzer& operator=(const analyzer&) = delete;
   ~analyzer() = default;
 
-  /// In a `hurry`, adding operations up is left to `catch_up` or a later batch; no result depends
-  /// on that.
+  /// With `hurry`, operations are accumulated later, by `catch_up` or the next batch. The results
+  /// are the same either way.
   void take(const batch& input, bool hurry = false) {
     now_ = std::max(now_, input.now);
     names_.define(input);
-    for (const note& event : input.notes) take(event);
+    for (const note& event : input.notes) on_note(event);
     // After the notes, so that the names of destroyed streams don't count towards the limit.
     for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);
-    known_ = std::max(known_, joiner_.take(input, now_, joined_));
+    known_ = std::max(known_, correlator_.ingest(input, now_, joined_));
     if (run_.paging) {
       for (const paging_record& event : input.paging) {
-        if (event.start >= period_.began) tree_.paging.take(event);
+        if (event.start >= period_.began) tree_.unified_memory.on_record(event);
       }
-      tree_.paging.assign(known_, tree_.calls);
+      tree_.unified_memory.assign(known_, tree_.calls);
     }
-    pipeline_.take(joined_, hurry ? -never : known_);
-    pipeline_.make_room_for_streams(joiner_.launches, known_, now_);
+    pipeline_.ingest(joined_, hurry ? -never : known_);
+    pipeline_.make_room_for_streams(correlator_.launches, known_, now_);
   }
 
-  void catch_up() { pipeline_.take(joined_, known_); }
+  void catch_up() { pipeline_.ingest(joined_, known_); }
 
-  /// Whether the call has all its records, and its events have been read.
+  /// Whether the scope call has all its records, and its events have been read.
   [[nodiscard]] bool is_final(std::uint64_t ticket) const { return tickets_.is_final(ticket); }
 
   /// What is known of the scope call that was closed with a ticket. If tracing is off, `untraced`
@@ -55,17 +55,17 @@ class analyzer {
     return tickets_.measure(ticket, now_, untraced);
   }
 
-  /// Launches made before `time` whose records have not come.
+  /// The number of launches made before `time` whose records have not arrived.
   [[nodiscard]] std::uint64_t pending(nanoseconds time = never) const {
-    return joiner_.pending(time);
+    return correlator_.pending(time);
   }
 
   [[nodiscard]] report make_report() const {
     report result;
-    ledger book = pipeline_.look_ahead_all(now_, joiner_);
-    paging_book paging = tree_.paging;
-    paging.assign(never, tree_.calls);
-    publisher{names_, period_.summaries, run_}.fill(result, book, paging);
+    report_totals overall = pipeline_.look_ahead_all(now_, correlator_);
+    unified_memory_totals unified_memory = tree_.unified_memory;
+    unified_memory.assign(never, tree_.calls);
+    report_builder{names_, period_.summaries, run_}.fill(result, overall, unified_memory);
 
     result.source = run_.traced ? source::cupti : source::none;
     result.api_traced = run_.api;
@@ -82,37 +82,39 @@ class analyzer {
   [[nodiscard]] std::size_t graphs_kept() const { return graphs_.size(); }
 
  private:
-  void take(const note& event) {
+  void on_note(const note& event) {
     switch (event.kind) {
       case note_kind::open: tree_.open(event); break;
       case note_kind::close: close(event); break;
       case note_kind::adopt: tree_.adopt(event); break;
       case note_kind::thread_end:
-        joiner_.launches.end_call(event.thread, event.time);
+        correlator_.launches.end_api_call(event.thread, event.time);
         tree_.end_thread(event);
         break;
       case note_kind::ticket_dropped: tickets_.drop(event.a); break;
-      case note_kind::elapsed: take_elapsed(event); break;
-      case note_kind::enter: joiner_.enter(event, graphs_); break;
-      case note_kind::leave: joiner_.leave(event); break;
+      case note_kind::elapsed: on_elapsed(event); break;
+      case note_kind::enter: correlator_.enter(event, graphs_); break;
+      case note_kind::leave: correlator_.leave(event); break;
       case note_kind::blocked:
-        joiner_.stalled(event, static_cast<nanoseconds>(event.a), event.c);
+        correlator_.stalled(event, static_cast<nanoseconds>(event.a), event.c);
         break;
-      case note_kind::api: take_api_call(event); break;
+      case note_kind::api: on_api_call(event); break;
       case note_kind::event_record:
       case note_kind::event_wait:
-      case note_kind::event_destroy: past_.lanes.take(event, past_.settled); break;
+      case note_kind::event_destroy:
+        history_.dependencies.on_event_note(event, history_.settled);
+        break;
       case note_kind::capture_begin:
       case note_kind::capture_end: tree_.set_capturing(event); break;
-      case note_kind::node_created: joiner_.create_node(event, graphs_); break;
+      case note_kind::node_created: correlator_.create_node(event, graphs_); break;
       case note_kind::graph_created:
       case note_kind::graph_destroyed:
       case note_kind::graph_updated:
       case note_kind::node_cloned:
       case note_kind::node_inlined:
-      case note_kind::edge: graphs_.take(event); break;
+      case note_kind::edge: graphs_.on_note(event); break;
       case note_kind::pause:
-        if ((event.flags & flag::listening) == 0) joiner_.launches.noting_ended(event.time);
+        if ((event.flags & flag::listening) == 0) correlator_.launches.on_callbacks_off(event.time);
         set_paused(true, event.time);
         break;
       case note_kind::resume: set_paused(false, event.time); break;
@@ -120,11 +122,11 @@ class analyzer {
       case note_kind::stream_destroyed: names_.streams.destroy(event.a, event.time); break;
       case note_kind::context_destroyed:
         names_.streams.destroy_context(low_half(event.a), event.time);
-        past_.lanes.destroy_events_of(low_half(event.a));
+        history_.dependencies.destroy_events_of(low_half(event.a));
         break;
       case note_kind::tracing_lost:
         tree_.tracing_lost = true;
-        joiner_.launches.noting_ended(event.time);
+        correlator_.launches.on_callbacks_off(event.time);
         break;
     }
   }
@@ -134,32 +136,32 @@ class analyzer {
     if (index != none && (event.flags & flag::ticket) != 0) tickets_.add(event, index);
   }
 
-  void take_elapsed(const note& event) {
+  void on_elapsed(const note& event) {
     tickets_.on_elapsed(event);
     if ((event.flags & (flag::unread | flag::before_reset)) != 0) return;
-    row_totals& row = tree_.book.row(names_.site_rows[event.c]);
+    row_totals& row = tree_.overall.row(names_.site_rows[event.c]);
     row.elapsed += static_cast<nanoseconds>(event.b);
     ++row.elapsed_calls;
   }
 
-  void take_api_call(const note& event) {
+  void on_api_call(const note& event) {
     if (tree_.paused()) return;
     const std::uint32_t owner = tree_.top(event.thread);
-    const std::uint32_t kind = (event.flags & flag::startup) != 0 ? summary_book::startup : 0;
+    const std::uint32_t kind = (event.flags & flag::startup) != 0 ? summary_totals::startup : 0;
     period_.summaries
         .at(owner != none ? tree_.calls[owner].row : catalog::root,
-            event.c | summary_book::api | kind, names_.warnings)
+            event.c | summary_totals::api | kind, names_.warnings)
         .times.add(std::max<nanoseconds>(static_cast<nanoseconds>(event.a), 0));
   }
 
   void set_paused(bool paused, nanoseconds time) {
     if (paused == tree_.paused()) return;
-    ++tree_.window;
+    ++tree_.pause_changes;
     if (paused) {
       period_.paused_at = time;
     } else {
       period_.paused_for += time - period_.paused_at;
-      joiner_.launches.noting_began();
+      correlator_.launches.on_callbacks_on();
     }
   }
 
@@ -172,13 +174,13 @@ class analyzer {
 
   run_record run_;
   catalog names_;
-  call_tree tree_{names_, run_};
+  scope_call_tree tree_{names_, run_};
   graph_store graphs_;
-  history past_;
-  period period_;
-  joiner joiner_{names_, tree_, past_, period_};
-  pipeline pipeline_{names_, tree_, past_, period_};
-  ticket_table tickets_{names_, tree_, period_, joiner_, pipeline_, run_};
+  operation_history history_;
+  period_totals period_;
+  correlator correlator_{names_, tree_, history_, period_};
+  pipeline pipeline_{names_, tree_, history_, period_};
+  ticket_table tickets_{names_, tree_, period_, correlator_, pipeline_, run_};
 
   std::vector<operation> joined_;
   nanoseconds now_;

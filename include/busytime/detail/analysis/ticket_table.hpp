@@ -5,21 +5,21 @@
 #include <utility>
 
 #include "attribute/pipeline.hpp"
-#include "correlate/call_tree.hpp"
-#include "correlate/joiner.hpp"
+#include "correlate/correlator.hpp"
+#include "correlate/scope_call_tree.hpp"
 #include "totals/figures_builder.hpp"
-#include "totals/period.hpp"
+#include "totals/period_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class ticket_table {
  public:
-  ticket_table(catalog& names, call_tree& tree, period& current, const joiner& launched,
-               const pipeline& operations, const run_record& run)
+  ticket_table(catalog& names, scope_call_tree& tree, period_totals& current,
+               const correlator& launched, const pipeline& operations, const run_record& run)
       : names_{names},
         tree_{tree},
         period_{current},
-        joiner_{launched},
+        correlator_{launched},
         pipeline_{operations},
         run_{run} {}
 
@@ -41,7 +41,7 @@ class ticket_table {
   void drop(std::uint64_t ticket) {
     const std::uint32_t slot = slots_.erase(ticket);
     if (slot == none) return;
-    tree_.drop_ticket(tickets_[slot].call);
+    tree_.drop_ticket(tickets_[slot].scope_call);
     tickets_.release(slot);
   }
 
@@ -56,7 +56,7 @@ class ticket_table {
   [[nodiscard]] bool is_final(std::uint64_t ticket) const {
     const std::uint32_t slot = slots_.get(ticket);
     return slot == none ||
-           (tree_.calls[tickets_[slot].call].sources == 0 && !tickets_[slot].awaits_events);
+           (tree_.calls[tickets_[slot].scope_call].sources == 0 && !tickets_[slot].awaits_events);
   }
 
   [[nodiscard]] measurement measure(std::uint64_t ticket, nanoseconds now,
@@ -68,11 +68,11 @@ class ticket_table {
       return result;
     }
     const ticket_state& state = tickets_[slot];
-    const call& wanted = tree_.calls[state.call];
+    const scope_call& wanted = tree_.calls[state.scope_call];
     result.host = to_duration(wanted.host(now));
     if (state.elapsed >= 0) result.elapsed = to_duration(state.elapsed);
     result.complete = is_final(ticket) && !wanted.unobserved && !wanted.lacks_work() &&
-                      tree_.calls.totals(state.call).unrecorded.empty();
+                      tree_.calls.totals(state.scope_call).unrecorded.empty();
 
     if (wanted.unobserved) {
       result.reason = "the call was not observed: gathering was paused, or between samples";
@@ -83,8 +83,8 @@ class ticket_table {
           "its records have not come: its work is still running or adopted, or CUPTI is holding "
           "them behind unfinished work from the same thread";
     } else {
-      measure_work(result, state.call);
-      if (wanted.damaged) add_reason(result.reason, untraced);
+      measure_work(result, state.scope_call);
+      if (wanted.lost_records) add_reason(result.reason, untraced);
     }
     if (wanted.spans_reset()) {
       add_reason(result.reason, "reset() was called during it, so only what followed is counted");
@@ -98,15 +98,15 @@ class ticket_table {
 
  private:
   struct ticket_state {
-    std::uint32_t call;
+    std::uint32_t scope_call;
     bool awaits_events;
     nanoseconds elapsed;  ///< negative if there is none
   };
 
   void measure_work(measurement& result, std::uint32_t index) const {
-    const call& wanted = tree_.calls[index];
-    const tally totals = pipeline_.look_ahead(index);
-    if (wanted.damaged) add_reason(result.reason, "records of it were lost");
+    const scope_call& wanted = tree_.calls[index];
+    const call_totals totals = pipeline_.look_ahead(index);
+    if (wanted.lost_records) add_reason(result.reason, "records of it were lost");
     if (wanted.partial) add_reason(result.reason, "it was only partly observed");
     totals.unrecorded.explain(result.reason, names_);
     if (totals.all.operations == 0 && (wanted.lacks_work() || !totals.unrecorded.empty())) return;
@@ -116,15 +116,15 @@ class ticket_table {
     }
     label_cache labels{names_};
     figures_builder{names_, labels}.fill(result, totals);
-    if (wanted.holds == 0 || !joiner_.may_have_neighbours(wanted)) return;
+    if (wanted.refs == 0 || !correlator_.may_have_neighbours(wanted)) return;
     result.shared.reset();
     add_reason(result.reason, "shared is unknown while another stream's kernel is unfinished");
   }
 
   catalog& names_;
-  call_tree& tree_;
-  period& period_;
-  const joiner& joiner_;
+  scope_call_tree& tree_;
+  period_totals& period_;
+  const correlator& correlator_;
   const pipeline& pipeline_;
   const run_record& run_;
   index_map slots_;

@@ -22,20 +22,20 @@ inline constexpr std::uint32_t configurations = 16384;
 inline constexpr std::uint32_t configurations_a_kernel = 64;
 inline constexpr std::uint32_t summary_rows = 32768;  // pairs of a scope and a configuration
 inline constexpr std::uint32_t tickets = 65536;
-inline constexpr std::uint32_t event_pairs = 4096;  // unread, a thread and context
+inline constexpr std::uint32_t event_pairs = 4096;  // unread, per thread and context
 inline constexpr std::uint32_t graph_nodes = 1U << 22U;
-inline constexpr std::size_t culprits = 64;  // blockers, neighbours and stalls, a scope
-inline constexpr std::size_t slices_a_call = 128;
+inline constexpr std::size_t blame_entries = 64;  // blockers, neighbours and stalls, per scope
+inline constexpr std::size_t slices_per_call = 128;
 inline constexpr std::size_t timeline = 1U << 18U;
 inline constexpr std::size_t warnings = 32;
 
-/// Operations that may wait for a straggler's record before they are added up without it.
+/// Operations that may wait for a delayed record before they are accumulated without it.
 inline constexpr std::size_t waiting_operations = 98304;
 /// Those and the ones that are kept to explain later waits.
 inline constexpr std::size_t kept_operations = 122880;
-/// Launches behind a straggler that wait for more records although they have had some.
-inline constexpr std::size_t held_launches = 65536;
-/// A thread's stalls or a stream's event waits: while their operations are awaited, and after.
+/// Launches behind a delayed record that wait for more records although they have had some.
+inline constexpr std::size_t unsettled_launches = 65536;
+/// Stalls per thread and event waits per stream: before their operations arrive, and after.
 inline constexpr std::size_t waiting_notes = 131072, settled_notes = 4096;
 
 }  // namespace limit

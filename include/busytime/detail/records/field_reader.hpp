@@ -1,3 +1,4 @@
+// Splits a recording into lines and fields.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +15,12 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// A file as lines of fields. The first fault is kept, and what is read after it is 0 or empty.
+/// A file as lines of fields. It keeps the first error; every later read gives 0 or nothing.
 class field_reader {
  public:
   explicit field_reader(std::FILE* from) : from_{from} {}
 
-  /// Moves to the next line that has a field; false at the end of the file or after a fault.
+  /// Moves to the next line that has a field; false at the end of the file or after an error.
   bool next_line() {
     if (const std::string_view extra = word(); !extra.empty()) fail("it has too many fields");
     while (error_.empty() && rest_.empty()) {
@@ -38,7 +39,9 @@ class field_reader {
     return error_.empty();
   }
 
-  std::string_view word() { return take(std::min(rest_.find_first_of(blanks), rest_.size())); }
+  std::string_view word() {
+    return next_token(std::min(rest_.find_first_of(blanks), rest_.size()));
+  }
 
   template <class Number>
   Number number(const char* what, Number most = std::numeric_limits<Number>::max()) {
@@ -56,7 +59,7 @@ class field_reader {
       fail("a name in quotes is missing");
       return {};
     }
-    const std::string_view quoted = take(close + 1);
+    const std::string_view quoted = next_token(close + 1);
     std::string plain;
     for (std::size_t at = 1; at < close; ++at) {
       auto byte = static_cast<unsigned char>(quoted[at]);
@@ -86,7 +89,7 @@ class field_reader {
   static constexpr const char* blanks = " \t\r\n";
   static constexpr std::size_t longest_line = 8 * limit::kernel_name_length;
 
-  std::string_view take(std::size_t length) {
+  std::string_view next_token(std::size_t length) {
     const std::string_view field = rest_.substr(0, length);
     rest_.remove_prefix(length);
     skip_blanks();

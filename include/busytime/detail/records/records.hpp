@@ -10,7 +10,8 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// A call's id is its thread's number over a count that grows on that thread.
+/// A scope call's id holds the thread number in its high bits and a per-thread counter in the low
+/// bits.
 inline constexpr int call_thread_shift = 48;
 
 /// The site of the outermost level, where no scope is open.
@@ -27,7 +28,7 @@ enum class note_kind : std::uint8_t {
   thread_end,       ///< the thread's number may now be reused
   ticket_dropped,   ///< a: call
   elapsed,          ///< a: call, b: nanoseconds, c: site; flags `unread`, `before_reset`
-  enter,            ///< may submit work. a: graph, b: text, c: correlation; flag `submits`
+  enter,            ///< may submit work. a: graph, b: text, c: correlation; flags below
   leave,            ///< ends `enter`. a: stream key or 0; the stream's flags, `nothing`, `loaded`
   blocked,          ///< a slow call that submits nothing. a: when it began, c: text; flag `loaded`
   api,              ///< a: nanoseconds, c: text; flag `startup`
@@ -38,10 +39,10 @@ enum class note_kind : std::uint8_t {
   capture_end,      ///< and ends
   graph_created,    ///< a: graph
   graph_destroyed,  ///< a: graph
-  graph_updated,    ///< a: executable graph, b: the graph that it takes after
-  node_created,     ///< a: node, which is its graph over its index
+  graph_updated,    ///< a: executable graph, b: the graph that it is updated from
+  node_created,     ///< a: node, with its graph in the high half and its index below
   node_cloned,      ///< a: node, b: its original
-  node_inlined,     ///< a: node, b: what it was called in its child graph
+  node_inlined,     ///< a: node, b: the id that it had in its child graph
   edge,             ///< a: node, b: the node that it follows
   pause,            ///< flag `listening`; may come again without it
   resume,
@@ -94,7 +95,7 @@ struct work_record {
   std::uint32_t device = 0;
   std::array<std::uint32_t, 3> grid{}, block{};  ///< zeros: one of too many configurations
   std::uint32_t registers = 0, static_shared = 0, dynamic_shared = 0;
-  std::uint32_t resident_blocks = 0;  ///< an SM, at most; 0 if unknown
+  std::uint32_t resident_blocks = 0;  ///< per SM, at most; 0 if unknown
   std::uint32_t multiprocessors = 0;  ///< of its green context; 0 for the whole device
   bool launches_from_device = false;  ///< it can launch kernels or graphs, which get no records
 };
@@ -102,7 +103,7 @@ struct work_record {
 struct device_record {
   std::uint32_t id = 0;
   std::string name;
-  std::uint32_t multiprocessors = 0, resident_threads = 0;  ///< the latter an SM
+  std::uint32_t multiprocessors = 0, resident_threads = 0;  ///< the latter per SM
 };
 
 struct stream_name_record {
@@ -115,8 +116,8 @@ struct operation_record {
   nanoseconds start, end;  ///< both 0 if it has no usable times
   std::uint64_t stream;
   std::uint64_t node;  ///< 0 outside graphs
-  std::uint64_t
-      size;  ///< bytes; for a kernel, the millionths of its context's SMs that it can fill
+  /// Bytes; for a kernel, the millionths of its context's SMs that it can fill.
+  std::uint64_t size;
   std::uint32_t correlation;  ///< 0 in the body of a conditional node
   std::uint32_t work;
 };
@@ -141,7 +142,7 @@ struct paging_record {
   paging_cause cause;
 };
 
-/// Calls that this thread left at or after `since` may have records still to come.
+/// This thread's API calls that returned at or after `since` may still get records.
 struct hold_record {
   nanoseconds since;
   std::uint16_t thread;
@@ -160,7 +161,7 @@ struct batch {
   std::vector<operation_record> operations;  ///< in any order
   std::vector<paging_record> paging;
   std::vector<hold_record> holds;
-  nanoseconds delivered = 0;  ///< holds aside, calls left before this have all their records
+  nanoseconds delivered = 0;  ///< except for `holds`, earlier API calls have all their records
   nanoseconds now = 0;        ///< when the batch was made
   std::uint64_t dropped = 0, unknown = 0;
 
@@ -179,7 +180,7 @@ struct batch {
   }
 };
 
-/// What holds for a whole run.
+/// The settings of a whole run.
 struct run_record {
   nanoseconds start = 0;
   bool traced = true;  ///< operations are being recorded

@@ -1,4 +1,4 @@
-// When other work took the SMs or the copy engine that a waiting operation needed.
+// Finds when other work held the SMs or the copy engine that a waiting operation needed.
 #pragma once
 
 #include <algorithm>
@@ -23,26 +23,28 @@ class contention_timeline {
 
   [[nodiscard]] const resource& of() const { return resource_; }
   /// Whether the history has forgotten operations that this has not seen.
-  [[nodiscard]] bool is_outdated(const history& past) const { return next_ < past.first(); }
+  [[nodiscard]] bool is_outdated(const operation_history& history) const {
+    return next_ < history.first();
+  }
 
-  /// Makes it cover the time from `from` to the start of the operation `at`.
-  void cover(const history& past, place at, nanoseconds from) {
-    const nanoseconds until = past[at].start;
-    if (is_outdated(past) || until < end_) {
-      restart(past, at, from);
+  /// Extends the timeline to cover the time from `from` to the start of the operation `at`.
+  void cover(const operation_history& history, sequence at, nanoseconds from) {
+    const nanoseconds until = history[at].start;
+    if (is_outdated(history) || until < end_) {
+      restart(history, at, from);
     } else if (from < begin_) {
-      restart(past, at, from - (until - from));  // doubling keeps the restarts few
+      restart(history, at, from - (until - from));  // doubling keeps the restarts few
     }
-    for (; next_ < at; ++next_) add(past[next_], next_);
+    for (; next_ < at; ++next_) add(history[next_], next_);
     advance_to(until);
-    forget_before(past[past.first()].start);
+    forget_before(history[history.first()].start);
   }
 
   [[nodiscard]] nanoseconds total() const { return total_; }
 
   /// The part of `total` that lies before `time`.
   [[nodiscard]] nanoseconds total_before(nanoseconds time) const {
-    const place at = intervals_.lower_bound(&interval::to, time);
+    const sequence at = intervals_.lower_bound(&interval::to, time);
     if (at == intervals_.end()) return total_;
     return intervals_[at].total_before + std::max<nanoseconds>(time - intervals_[at].from, 0);
   }
@@ -54,18 +56,18 @@ class contention_timeline {
     nanoseconds from, to, total_before;
   };
 
-  void restart(const history& past, place at, nanoseconds from) {
+  void restart(const operation_history& history, sequence at, nanoseconds from) {
     users_ = {};
     intervals_.clear();
     blockers_.clear();
     begin_ = end_ = from;
     running_.clear();
-    past.find_running(at, from, running_);
-    for (const place each : running_) add(past[each], each);
+    history.find_running(at, from, running_);
+    for (const sequence each : running_) add(history[each], each);
     next_ = at;
   }
 
-  void add(const operation& op, place at) {
+  void add(const operation& op, sequence at) {
     const std::uint64_t share = resource_.taken_by(op);
     if (share == 0) return;
     advance_to(op.start);
@@ -77,7 +79,7 @@ class contention_timeline {
     while (end_ < time) {
       users_.remove_ended(end_);
       const nanoseconds until = std::min(time, users_.next_end());
-      if (users_.take_half()) add_contention(until, users_.largest());
+      if (users_.use_half()) add_contention(until, users_.largest());
       end_ = until;
     }
   }
@@ -108,8 +110,8 @@ class contention_timeline {
   resource_users users_;
   ring<interval> intervals_;
   ring<blocker_run> blockers_;
-  std::vector<place> running_;
-  place next_ = 0;  ///< the first operation that it has not seen
+  std::vector<sequence> running_;
+  sequence next_ = 0;  ///< the first operation that it has not seen
   nanoseconds begin_ = never, end_ = -never, total_ = 0;
 };
 
@@ -117,20 +119,21 @@ class contention_timeline {
 class contention_finder {
  public:
   /// The timeline of what the operation `at` needs, from `from` to its start.
-  const contention_timeline& find(const history& past, place at, nanoseconds from) {
-    const resource needed = resource::needed_by(past[at]);
+  const contention_timeline& find(const operation_history& history, sequence at, nanoseconds from) {
+    const resource needed = resource::needed_by(history[at]);
     auto found = std::find_if(timelines_.begin(), timelines_.end(),
                               [&](const contention_timeline& each) { return each.of() == needed; });
     if (found == timelines_.end()) {
-      found = std::find_if(timelines_.begin(), timelines_.end(),
-                           [&](const contention_timeline& each) { return each.is_outdated(past); });
+      found =
+          std::find_if(timelines_.begin(), timelines_.end(),
+                       [&](const contention_timeline& each) { return each.is_outdated(history); });
       if (found == timelines_.end()) {
         found = timelines_.emplace(found, needed);
       } else {
         *found = contention_timeline{needed};
       }
     }
-    found->cover(past, at, from);
+    found->cover(history, at, from);
     return *found;
   }
 

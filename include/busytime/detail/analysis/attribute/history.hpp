@@ -5,18 +5,18 @@
 #include <memory>
 #include <vector>
 
-#include "lanes.hpp"
-#include "operation.hpp"
+#include "../correlate/operation.hpp"
+#include "dependencies.hpp"
 #include "stalls.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class history {
+class operation_history {
  public:
-  history() = default;
-  history(const history&) = delete;
-  history& operator=(const history&) = delete;
-  ~history() = default;
+  operation_history() = default;
+  operation_history(const operation_history&) = delete;
+  operation_history& operator=(const operation_history&) = delete;
+  ~operation_history() = default;
 
   /// A total order, so that the result does not depend on the order of arrival.
   static bool precedes(const operation& a, const operation& b) {
@@ -28,30 +28,30 @@ class history {
     return a.size != b.size ? a.size < b.size : a.stream < b.stream;
   }
 
-  operation& operator[](place at) { return operations_[at]; }
-  const operation& operator[](place at) const { return operations_[at]; }
-  [[nodiscard]] place first() const { return operations_.first(); }
-  [[nodiscard]] place end() const { return operations_.end(); }
+  operation& operator[](sequence at) { return operations_[at]; }
+  const operation& operator[](sequence at) const { return operations_[at]; }
+  [[nodiscard]] sequence first() const { return operations_.first(); }
+  [[nodiscard]] sequence end() const { return operations_.end(); }
   [[nodiscard]] std::size_t size() const { return operations_.size(); }
-  [[nodiscard]] place first_from(nanoseconds start) const {
+  [[nodiscard]] sequence first_from(nanoseconds start) const {
     return operations_.lower_bound(&operation::start, start);
   }
   /// The latest end among the operations that have been forgotten.
   [[nodiscard]] nanoseconds forgotten_until() const { return forgotten_until_; }
 
-  /// Whether `op` is the newest operation over again.
+  /// Whether `op` duplicates the newest operation.
   [[nodiscard]] bool repeats(const operation& op) const {
     return !operations_.empty() && !precedes(operations_.back(), op);
   }
 
   /// `op` must not precede the newest operation.
   void append(const operation& op) {
-    const place at = end();
+    const sequence at = end();
     operation& added = operations_.push(op);
-    const place longer = last_ending_after(at, op.end);
+    const sequence longer = last_ending_after(at, op.end);
     added.longer = longer >= first() ? static_cast<std::uint32_t>(at - longer) : 0;
 
-    lanes.link(at);
+    dependencies.link(at);
     added.after_run = added.after;
     if (added.after == 0) return;
     const operation& before = operations_[at - added.after];
@@ -62,12 +62,12 @@ class history {
     }
   }
 
-  /// Takes back the operations that `op` precedes, into `taken`, in order.
+  /// Moves the operations that `op` precedes out of the history and into `taken`, in order.
   void rewind(const operation& op, std::vector<operation>& taken) {
     taken.clear();
     while (!operations_.empty() && precedes(op, operations_.back())) {
       taken.push_back(operations_.back());
-      lanes.unlink(taken.back());
+      dependencies.unlink(taken.back());
       operations_.pop_back();
     }
     std::reverse(taken.begin(), taken.end());
@@ -75,13 +75,13 @@ class history {
 
   void forget_first() {
     forgotten_until_ = std::max(forgotten_until_, operations_.front().end);
-    lanes.forget(operations_.front());
+    dependencies.forget(operations_.front());
     operations_.pop_front();
   }
 
   /// The last operation before `at` that ends after `time`; below `first()` if there is none.
-  [[nodiscard]] place last_ending_after(place at, nanoseconds time) const {
-    place found = at - 1;
+  [[nodiscard]] sequence last_ending_after(sequence at, nanoseconds time) const {
+    sequence found = at - 1;
     while (found >= first() && operations_[found].end <= time) {
       found = follow(found, operations_[found].longer);
     }
@@ -90,7 +90,7 @@ class history {
 
   /// Appends to `found`, in order, the operations before `at` that were still running at `time`
   /// or began later.
-  void find_running(place at, nanoseconds time, std::vector<place>& found) const {
+  void find_running(sequence at, nanoseconds time, std::vector<sequence>& found) const {
     const auto known = static_cast<std::ptrdiff_t>(found.size());
     while ((at = last_ending_after(at, time)) >= first()) found.push_back(at);
     std::reverse(found.begin() + known, found.end());
@@ -117,9 +117,9 @@ class history {
   nanoseconds forgotten_until_ = -never;
 
  public:
-  lane_set lanes{operations_};
+  dependency_linker dependencies{operations_};
   stall_log stalls;
-  nanoseconds settled = -never;  ///< operations launched before this have been added up
+  nanoseconds settled = -never;  ///< operations launched before this have been accumulated
 };
 
 BUSYTIME_END_DETAIL

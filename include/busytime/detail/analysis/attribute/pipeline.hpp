@@ -1,27 +1,28 @@
-// Moves joined operations into the history, adds them up once nothing earlier can arrive, and
-// forgets them once nothing can have waited for them.
+// Moves correlated operations into the history, accumulates them once no earlier one can arrive,
+// and forgets them once no later one can have waited for them.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
-#include "../correlate/call_tree.hpp"
-#include "../correlate/joiner.hpp"
-#include "../totals/period.hpp"
-#include "folder.hpp"
+#include "../correlate/correlator.hpp"
+#include "../correlate/scope_call_tree.hpp"
+#include "../totals/period_totals.hpp"
+#include "accumulator.hpp"
 #include "history.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class pipeline {
  public:
-  pipeline(catalog& names, call_tree& tree, history& past, period& current)
-      : names_{names}, tree_{tree}, past_{past}, period_{current}, folder_{past} {}
+  pipeline(catalog& names, scope_call_tree& tree, operation_history& history,
+           period_totals& current)
+      : names_{names}, tree_{tree}, history_{history}, period_{current}, accumulator_{history} {}
 
-  /// Every operation launched before `known` is in `arrived` or came earlier.
-  void take(std::vector<operation>& arrived, nanoseconds known) {
+  /// Every operation launched before `known` is in `arrived` or arrived earlier.
+  void ingest(std::vector<operation>& arrived, nanoseconds known) {
     const auto in_order = [](const operation& a, const operation& b) {
-      return history::precedes(a, b);
+      return operation_history::precedes(a, b);
     };
     if (!std::is_sorted(arrived.begin(), arrived.end(), in_order)) sort(arrived);
     known -= clock_slack;
@@ -30,7 +31,7 @@ class pipeline {
 
     std::size_t next = 0;
     for (const operation& op : arrived) {
-      while (next < displaced_.size() && !history::precedes(op, displaced_[next])) {
+      while (next < displaced_.size() && !operation_history::precedes(op, displaced_[next])) {
         append(displaced_[next++]);
       }
       admit(op);
@@ -38,16 +39,17 @@ class pipeline {
     while (next < displaced_.size()) append(displaced_[next++]);
     arrived.clear();
     advance(known);
-    past_.unpin_forgotten();
-    past_.lanes.drop_idle_lanes(known);
+    history_.unpin_forgotten();
+    history_.dependencies.drop_idle_streams(known);
   }
 
-  /// Frees the indices of retired streams that no operation refers to, now or when it comes.
+  /// Frees the indices of retired streams that no kept operation or pending launch refers to.
   void make_room_for_streams(const launch_table& awaited, nanoseconds known, nanoseconds now) {
     stream_table& streams = names_.streams;
     if (!streams.needs_room(known)) return;
     std::vector<bool> in_use(streams.extent());
-    for (place at = past_.first(); at < past_.end(); ++at) in_use[past_[at].stream] = true;
+    for (sequence at = history_.first(); at < history_.end(); ++at)
+      in_use[history_[at].stream] = true;
     awaited.for_each([&](const launch& each) {
       if (const std::uint32_t index = streams.find(each.stream); index != none)
         in_use[index] = true;
@@ -55,52 +57,52 @@ class pipeline {
     const stream_merges merges = streams.make_room(in_use, known, now);
     if (merges.empty()) return;
     tree_.calls.merge_streams(merges);
-    tree_.book.merge_streams(merges);
-    folder_.history_changed();
+    tree_.overall.merge_streams(merges);
+    accumulator_.history_changed();
   }
 
-  /// The call's totals with the operations that have come but are not added up yet.
-  [[nodiscard]] tally look_ahead(std::uint32_t index) const {
-    const call& wanted = tree_.calls[index];
-    tally totals = tree_.calls.totals(index);
-    if (wanted.holds == 0) return totals;
-    folder ahead = folder_.fork();
-    for (place at = std::max(next_, past_.first_from(wanted.first_start));
-         at < past_.end() && past_[at].start <= wanted.last_end; ++at) {
-      if (!past_[at].folded) ahead.fold_if_within(at, index, tree_.calls, totals);
+  /// The scope call's totals, including operations that have arrived but are not accumulated yet.
+  [[nodiscard]] call_totals look_ahead(std::uint32_t index) const {
+    const scope_call& wanted = tree_.calls[index];
+    call_totals totals = tree_.calls.totals(index);
+    if (wanted.refs == 0) return totals;
+    accumulator ahead = accumulator_.fork();
+    for (sequence at = std::max(next_, history_.first_from(wanted.first_start));
+         at < history_.end() && history_[at].start <= wanted.last_end; ++at) {
+      if (!history_[at].accumulated) ahead.accumulate_if_within(at, index, tree_.calls, totals);
     }
     return totals;
   }
 
-  /// The ledger as it would be if every call ended now.
-  [[nodiscard]] ledger look_ahead_all(nanoseconds now, const joiner& awaited) const {
-    ledger book = tree_.book;
-    call_pool calls = tree_.calls;
-    folder ahead = folder_.fork();
-    for (place at = next_; at < past_.end(); ++at) {
-      if (!past_[at].folded) ahead.fold(at, calls, book, period_.reset_at);
+  /// The totals as they would be if every scope call ended now.
+  [[nodiscard]] report_totals look_ahead_all(nanoseconds now, const correlator& awaited) const {
+    report_totals overall = tree_.overall;
+    scope_call_pool calls = tree_.calls;
+    accumulator ahead = accumulator_.fork();
+    for (sequence at = next_; at < history_.end(); ++at) {
+      if (!history_[at].accumulated) ahead.accumulate(at, calls, overall, period_.reset_at);
     }
     for (std::uint32_t i = 0; i < calls.extent(); ++i) {
-      if (calls[i].holds > 0 && calls[i].closed == never) tree_.judge_pauses(calls[i]);
+      if (calls[i].refs > 0 && calls[i].closed == never) tree_.classify_pauses(calls[i]);
     }
     awaited.mark_pending(calls);
     for (std::uint32_t i = 0; i < calls.extent(); ++i) {
-      if (calls[i].holds > 0) book.add(calls[i], calls.totals(i), now);
+      if (calls[i].refs > 0) overall.add(calls[i], calls.totals(i), now);
     }
-    return book;
+    return overall;
   }
 
  private:
   static constexpr std::size_t step = 4096;
 
-  /// Records come in long ordered runs, one a thread or stream, and are large: so their indices are
-  /// merged, and each is moved once.
+  /// Operations are large, and arrive in long ordered runs, one per thread or stream. So their
+  /// indices are merge-sorted, and each operation is moved only once.
   void sort(std::vector<operation>& arrived) {
     order_.clear();
     for (std::uint32_t i = 0; i < arrived.size(); ++i) order_.push_back({arrived[i].start, i});
     std::stable_sort(order_.begin(), order_.end(), [&](const sort_key& a, const sort_key& b) {
       if (a.start != b.start) return a.start < b.start;
-      return history::precedes(arrived[a.index], arrived[b.index]);
+      return operation_history::precedes(arrived[a.index], arrived[b.index]);
     });
     displaced_.clear();
     for (const sort_key& key : order_) displaced_.push_back(arrived[key.index]);
@@ -108,95 +110,95 @@ class pipeline {
   }
 
   void make_room(const operation& earliest) {
-    if (next_ > past_.first() && history::precedes(earliest, past_[next_ - 1])) {
-      let_go(never);
-      folder_.history_changed();
+    if (next_ > history_.first() && operation_history::precedes(earliest, history_[next_ - 1])) {
+      release_ended(never);
+      accumulator_.history_changed();
     }
-    past_.rewind(earliest, displaced_);
-    next_ = std::min(next_, past_.end());
+    history_.rewind(earliest, displaced_);
+    next_ = std::min(next_, history_.end());
   }
 
   void admit(const operation& op) {
-    if (past_.repeats(op)) {
+    if (history_.repeats(op)) {
       ++period_.lost.duplicated;
-      tree_.drop_hold(op.call);
+      tree_.drop_ref(op.scope_call);
       return;
     }
-    if (op.start < folded_until_) admit_late(op);
+    if (op.start < accumulated_until_) admit_late(op);
     if (op.launched >= period_.reset_at) {
-      summary_book::entry& totals = period_.summaries.at(op.row, op.work, names_.warnings);
+      summary_totals::entry& totals = period_.summaries.at(op.row, op.work, names_.warnings);
       totals.times.add(op.end - op.start);
       totals.bytes += op.size;
     }
     append(op);
   }
 
-  /// A union is right only if its intervals are added in order.
+  /// A union is right only if its intervals are added in order, so a late operation is reported.
   void admit_late(const operation& op) {
-    for (std::uint32_t i = op.call; i != none; i = tree_.calls[i].parent) {
+    for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
       if (op.launched < tree_.calls[i].since) continue;
-      tree_.calls[i].damaged |= op.start < tree_.calls.totals(i).all.end;
+      tree_.calls[i].lost_records |= op.start < tree_.calls.totals(i).all.end;
     }
     if (op.launched < period_.reset_at) return;
     ++period_.lost.late;
-    row_totals& unscoped = tree_.book.row(catalog::root);
-    if (op.call == none && op.start < unscoped.totals.all.end) ++unscoped.damaged;
+    row_totals& unscoped = tree_.overall.row(catalog::root);
+    if (op.scope_call == none && op.start < unscoped.totals.all.end) ++unscoped.lost_records;
   }
 
   void append(const operation& op) {
-    past_.append(op);
-    // A large delivery must not be held whole.
-    if (past_.size() > limit::kept_operations + step) advance(-never);
+    history_.append(op);
+    // Keeps the history within its limit even during one large batch.
+    if (history_.size() > limit::kept_operations + step) advance(-never);
   }
 
   void advance(nanoseconds known) {
-    for (; next_ < past_.end(); ++next_) {
-      operation& op = past_[next_];
-      if (op.folded) continue;
-      if (op.end >= known && past_.end() - next_ <= limit::waiting_operations) break;
-      folder_.fold(next_, tree_.calls, tree_.book, period_.reset_at);
-      op.folded = true;
-      folded_until_ = std::max(folded_until_, op.end);
+    for (; next_ < history_.end(); ++next_) {
+      operation& op = history_[next_];
+      if (op.accumulated) continue;
+      if (op.end >= known && history_.end() - next_ <= limit::waiting_operations) break;
+      accumulator_.accumulate(next_, tree_.calls, tree_.overall, period_.reset_at);
+      op.accumulated = true;
+      accumulated_until_ = std::max(accumulated_until_, op.end);
       running_.push({op.end, next_});
-      let_go(next_ + 1 < past_.end() ? past_[next_ + 1].start : never);
+      release_ended(next_ + 1 < history_.end() ? history_[next_ + 1].start : never);
     }
-    // Forgetting takes a look at every waiting operation, so it is done in bulk.
-    if (4 * (next_ - std::min(next_, forgot_at_)) >= past_.end() - next_ ||
-        past_.size() > limit::kept_operations) {
+    // `forget` scans every waiting operation, so it runs only after enough progress.
+    if (4 * (next_ - std::min(next_, forgot_at_)) >= history_.end() - next_ ||
+        history_.size() > limit::kept_operations) {
       forget(known);
     }
   }
 
-  /// An operation keeps its call until no later one can overlap it, as that one must be able to
-  /// tell whose it is.
-  void let_go(nanoseconds ended_by) {
+  /// An operation keeps its scope call alive until no later operation can overlap it, because the
+  /// later one must find out whether the two share a call.
+  void release_ended(nanoseconds ended_by) {
     ended_.clear();
     while (!running_.empty() && running_.top().end <= ended_by) ended_.push_back(running_.pop().at);
     if (ended_.size() > 1) std::sort(ended_.begin(), ended_.end());
-    for (const place at : ended_) {
-      past_[at].let_go = true;
-      tree_.drop_hold(past_[at].call);
+    for (const sequence at : ended_) {
+      history_[at].released = true;
+      tree_.drop_ref(history_[at].scope_call);
     }
   }
 
   void forget(nanoseconds horizon) {
-    for (place at = next_; at < past_.end() && horizon > -never; ++at) {
-      horizon = std::min(horizon, past_[at].launched);
+    for (sequence at = next_; at < history_.end() && horizon > -never; ++at) {
+      horizon = std::min(horizon, history_[at].launched);
     }
     forgot_at_ = next_;
-    past_.settled = std::max(past_.settled, horizon);
-    while (past_.first() < next_) {
-      const operation& oldest = past_[past_.first()];
-      const bool needed = oldest.end >= horizon || !oldest.let_go;
-      if (needed && past_.size() <= limit::kept_operations) break;
-      if (!oldest.let_go) let_go(oldest.end);
-      past_.forget_first();
+    history_.settled = std::max(history_.settled, horizon);
+    while (history_.first() < next_) {
+      const operation& oldest = history_[history_.first()];
+      const bool needed = oldest.end >= horizon || !oldest.released;
+      if (needed && history_.size() <= limit::kept_operations) break;
+      if (!oldest.released) release_ended(oldest.end);
+      history_.forget_first();
     }
   }
 
   struct running_operation {
     nanoseconds end;
-    place at;
+    sequence at;
   };
   struct ends_sooner {
     bool operator()(const running_operation& a, const running_operation& b) const {
@@ -209,15 +211,15 @@ class pipeline {
   };
 
   catalog& names_;
-  call_tree& tree_;
-  history& past_;
-  period& period_;
-  folder folder_;
-  place next_ = 1;       ///< operations before this one have been added up
-  place forgot_at_ = 1;  ///< what `next_` was when the history was last thinned
-  nanoseconds folded_until_ = -never;
+  scope_call_tree& tree_;
+  operation_history& history_;
+  period_totals& period_;
+  accumulator accumulator_;
+  sequence next_ = 1;       ///< operations before this one have been accumulated
+  sequence forgot_at_ = 1;  ///< what `next_` was at the last `forget`
+  nanoseconds accumulated_until_ = -never;
   heap<running_operation, ends_sooner> running_;
-  std::vector<place> ended_;
+  std::vector<sequence> ended_;
   std::vector<operation> displaced_;
   std::vector<sort_key> order_;
 };

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "operation.hpp"
+#include "../correlate/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -25,8 +25,8 @@ struct resource {
            copy_label == other.copy_label && green_context == other.green_context;
   }
 
-  /// The millionths that `op` takes: a kernel its share of the SMs, and a copy the whole engine of
-  /// its direction.
+  /// The millionths of the resource that `op` uses: a kernel uses its share of the SMs, and a copy
+  /// the whole engine of its direction.
   [[nodiscard]] std::uint64_t taken_by(const operation& op) const {
     if (op.device != device) return 0;
     if (op.kind != work_kind::kernel) return op.label == copy_label ? whole_device : 0;
@@ -44,9 +44,9 @@ class resource_users {
   struct user {
     nanoseconds end;
     std::uint64_t share;
-    place at;
+    sequence at;
     std::uint32_t row, label, stream;
-    /// The green context that confines it to a part of the resource, or `none`; and that part.
+    /// If a green context confines it to a part of the resource: that context, and the part.
     std::uint32_t green_context, context_share;
   };
 
@@ -64,7 +64,7 @@ class resource_users {
   }
 
   [[nodiscard]] nanoseconds next_end() const { return by_end_.empty() ? never : by_end_.top().end; }
-  [[nodiscard]] bool take_half() const { return 2 * total_ >= whole_device; }
+  [[nodiscard]] bool use_half() const { return 2 * total_ >= whole_device; }
   /// Among equals, the one that started first.
   [[nodiscard]] const user& largest() const { return by_share_.top(); }
 

@@ -1,3 +1,4 @@
+// The CUDA API calls in which threads stalled.
 #pragma once
 
 #include <vector>
@@ -11,7 +12,7 @@ BUSYTIME_BEGIN_DETAIL
 /// Each thread's recent slow CUDA calls.
 class stall_log {
  public:
-  /// For `text`.
+  /// A value of `stall::text`.
   static constexpr std::uint32_t module_loading = none - 1;
 
   struct stall {

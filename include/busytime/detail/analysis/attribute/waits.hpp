@@ -1,10 +1,10 @@
-// Splits the wait before an operation by cause, and names what was in the way.
+// Splits the wait before an operation by cause, and names its blockers.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
-#include "../totals/tally.hpp"
+#include "../totals/call_totals.hpp"
 #include "contention.hpp"
 #include "history.hpp"
 
@@ -32,24 +32,24 @@ class step_budget {
 
 class wait_explainer {
  public:
-  /// A wait this short is a hand-over, whatever else was running.
-  static constexpr nanoseconds hand_over = 10000;
-  /// A hand-over to an idle device can take this long; what it leaves unexplained is `other`.
-  static constexpr nanoseconds longest_hand_over = 20000;
+  /// A wait this short is launch latency, whatever else was running.
+  static constexpr nanoseconds usual_launch_latency = 10000;
+  /// Launch latency on an idle device can be this long. Any rest of a wait is `other`.
+  static constexpr nanoseconds longest_launch_latency = 20000;
 
-  explicit wait_explainer(const history& past) : past_{past} {}
+  explicit wait_explainer(const operation_history& history) : history_{history} {}
 
-  /// Goes on from where `other` is, without changing it.
+  /// Copies the step budgets of `other`.
   void continue_from(const wait_explainer& other) {
     dependency_steps_ = other.dependency_steps_;
     contention_steps_ = other.contention_steps_;
   }
 
-  /// Must be called when operations that it has been moved to change in the history.
+  /// Must be called when operations that were already explained change in the history.
   void history_changed() { contention_.clear(); }
 
-  /// Turns to the operation `at`.
-  void move_to(place at) {
+  /// Selects the operation `at`.
+  void move_to(sequence at) {
     at_ = at;
     explained_from_ = never;
     dependency_steps_.earn();
@@ -57,27 +57,27 @@ class wait_explainer {
   }
 
   /// Splits the time from `from` to the start of the operation, and adds it to `into`.
-  const cause_times& explain(nanoseconds from, bool gap, tally& into) {
+  const cause_times& explain(nanoseconds from, bool gap, call_totals& into) {
     // Nested calls mostly have the same wait.
     if (std::exchange(explained_from_, from) != from) split(from);
     cause_times& totals = gap ? into.gap_causes : into.delay_causes;
     for (std::size_t i = 0; i < totals.size(); ++i) totals[i] += split_[i];
-    for (culprit each : blamed_) {
+    for (blame_entry each : blamed_) {
       each.in_gaps = gap ? each.time : 0;
-      into.culprits.add(each);
+      into.blame.add(each);
     }
     return split_;
   }
 
  private:
   void split(nanoseconds from) {
-    const operation& op = past_[at_];
+    const operation& op = history_[at_];
     split_ = {};
     blamed_.clear();
     now_ = from;
 
-    // A call that returns only after the start, such as a blocking copy, may have spent its time
-    // behind other work, so that comes first.
+    // An API call that returns only after the operation starts, such as a blocking copy, may have
+    // spent its time behind other work. So dependencies are counted before the rest of that call.
     const bool returned = op.returned <= op.start;
     wait_for_host(op, returned ? op.returned : std::min(op.launched, op.start));
     wait_for(follow(at_, op.after_in_stream), op, ordering::stream);
@@ -85,8 +85,8 @@ class wait_explainer {
     if (!returned) wait_for_host(op, op.start);
 
     nanoseconds rest = op.start - now_;
-    if (rest > hand_over) rest -= spend(cause::contention, find_contention());
-    spend(cause::other, rest - spend(cause::launch, std::min(rest, longest_hand_over)));
+    if (rest > usual_launch_latency) rest -= spend(cause::contention, find_contention());
+    spend(cause::other, rest - spend(cause::launch, std::min(rest, longest_launch_latency)));
   }
 
   nanoseconds spend(cause why, nanoseconds time) {
@@ -94,77 +94,78 @@ class wait_explainer {
     return time;
   }
 
-  void blame(culprit::role kind, ordering via, std::uint32_t row, std::uint32_t label,
-             std::uint32_t stream, nanoseconds time) {
+  void add_blame(blame_entry::role kind, ordering via, std::uint32_t row, std::uint32_t label,
+                 std::uint32_t stream, nanoseconds time) {
     if (time > 0) blamed_.push_back({kind, via, row, label, stream, time, 0});
   }
 
   void wait_for_host(const operation& op, nanoseconds until) {
     if (until <= now_) return;
-    if (const ring<stall_log::stall>* log = past_.stalls.of(op.thread)) {
-      for (place i = log->lower_bound(&stall_log::stall::to, now_); i < log->end(); ++i) {
-        const stall_log::stall& call = (*log)[i];
-        if (call.from >= until) break;
-        blame(culprit::role::stall, ordering::none, 0, call.text, none,
-              std::min(call.to, until) - std::max(call.from, now_));
+    if (const ring<stall_log::stall>* log = history_.stalls.of(op.thread)) {
+      for (sequence i = log->lower_bound(&stall_log::stall::to, now_); i < log->end(); ++i) {
+        const stall_log::stall& stall = (*log)[i];
+        if (stall.from >= until) break;
+        add_blame(blame_entry::role::stall, ordering::none, 0, stall.text, none,
+                  std::min(stall.to, until) - std::max(stall.from, now_));
       }
     }
     now_ += spend(cause::host, until - now_);
   }
 
-  /// Blames `last` and, backwards, the chain of operations that it waited for in its turn.
-  void wait_for(place last, const operation& op, ordering via) {
-    if (last < past_.first()) return;
-    const nanoseconds ready = std::min(past_[last].end, op.start);
+  /// Blames `last`, then the operation that `last` waited for, and so on backwards.
+  void wait_for(sequence last, const operation& op, ordering via) {
+    if (last < history_.first()) return;
+    const nanoseconds ready = std::min(history_[last].end, op.start);
     if (ready <= now_) return;
-    const std::uint32_t stream = past_[last].stream;
+    const std::uint32_t stream = history_[last].stream;
     nanoseconds until = ready;
-    for (std::int64_t step = 0; until > now_ && last >= past_.first(); ++step) {
+    for (std::int64_t step = 0; until > now_ && last >= history_.first(); ++step) {
       if (!dependency_steps_.allows(step)) break;
-      const operation& run = past_[last];
+      const operation& run = history_[last];
       last = follow(last, run.after_run);
       nanoseconds since = now_;
-      if (last >= past_.first()) {
-        since = std::clamp(past_[last].end, now_, until);
+      if (last >= history_.first()) {
+        since = std::clamp(history_[last].end, now_, until);
       } else if (run.after_run != 0) {
-        since = std::clamp(past_.forgotten_until(), now_, until);
+        since = std::clamp(history_.forgotten_until(), now_, until);
       }
-      blame(culprit::role::dependency, via, run.row, run.label, run.stream, until - since);
+      add_blame(blame_entry::role::dependency, via, run.row, run.label, run.stream, until - since);
       until = since;
     }
-    blame(culprit::role::dependency, via, culprit::earlier_work, none, stream, until - now_);
+    add_blame(blame_entry::role::dependency, via, blame_entry::earlier_work, none, stream,
+              until - now_);
     now_ += spend(cause::dependency, ready - now_);
   }
 
-  /// The time from now on in which other work took at least half of what the operation needs.
-  /// Each moment is blamed on the operation that took most, from the last moment backwards.
+  /// The time from `now_` on in which other work used at least half of what the operation needs.
+  /// Each moment is blamed on the largest user, from the end of the wait backwards.
   nanoseconds find_contention() {
-    const contention_timeline& timeline = contention_.find(past_, at_, now_);
+    const contention_timeline& timeline = contention_.find(history_, at_, now_);
     const ring<contention_timeline::blocker_run>& runs = timeline.blockers();
     const nanoseconds before = timeline.total_before(now_);
     const auto known = static_cast<std::ptrdiff_t>(blamed_.size());
     nanoseconds until = timeline.total();
-    place next = runs.end();
+    sequence next = runs.end();
     for (std::int64_t step = 0; until > before && contention_steps_.allows(step); ++step) {
       const contention_timeline::blocker_run& run = runs[--next];
       const nanoseconds since = std::max(run.total_before, before);
-      blame(culprit::role::contention, ordering::none, run.row, run.label, run.stream,
-            until - since);
+      add_blame(blame_entry::role::contention, ordering::none, run.row, run.label, run.stream,
+                until - since);
       until = since;
     }
-    blame(culprit::role::contention, ordering::none, culprit::earlier_work, none, none,
-          until - before);
+    add_blame(blame_entry::role::contention, ordering::none, blame_entry::earlier_work, none, none,
+              until - before);
     std::reverse(blamed_.begin() + known, blamed_.end());
     return timeline.total() - before;
   }
 
-  const history& past_;
+  const operation_history& history_;
   step_budget dependency_steps_, contention_steps_;
   contention_finder contention_;
 
-  place at_ = 0;
+  sequence at_ = 0;
   nanoseconds explained_from_ = never;
-  std::vector<culprit> blamed_;
+  std::vector<blame_entry> blamed_;
   cause_times split_{};
   nanoseconds now_ = 0;
 };

@@ -1,5 +1,6 @@
 // The record of a node in a conditional body names its graph, but no launch. Replays of one graph
-// run one after another, so it belongs to the last that had begun, as the other nodes tell.
+// run one after another, so the record belongs to the last replay that had begun. The records of
+// the graph's other nodes show when each replay began.
 #pragma once
 
 #include <algorithm>
@@ -15,12 +16,12 @@ inline bool is_in_body(const operation_record& record) {
 
 class body_finder {
  public:
-  struct answer {
+  struct owner_guess {
     std::uint32_t launch;  ///< the likeliest replay, or `none`
-    bool must_wait;        ///< one that could own it has yet to tell when it began
+    bool must_wait;        ///< a replay that could own the record has no known start yet
   };
 
-  /// Comes after a batch's other records have been joined, and before `find`.
+  /// Call it after a batch's other records have been joined, and before `find`.
   void survey(const launch_table& launches) {
     for (replay_list* list : {&launched_, &begun_, &silent_, &awaited_}) list->clear();
     launches.for_each_index([&](std::uint32_t index, const launch& each) {
@@ -30,27 +31,27 @@ class body_finder {
       if (each.first_start != never)
         return begun_.push_back({entry.graph, index, each.first_start});
       silent_.push_back(entry);
-      if (launches.is_held(each)) awaited_.push_back(entry);
+      if (launches.may_get_records(each)) awaited_.push_back(entry);
     });
     for (replay_list* list : {&launched_, &begun_, &silent_, &awaited_}) {
       std::sort(list->begin(), list->end());
     }
   }
 
-  [[nodiscard]] answer find(const operation_record& record) const {
+  [[nodiscard]] owner_guess find(const operation_record& record) const {
     const std::uint32_t graph = high_half(record.node);
     const auto latest = [&](const replay_list& list) {
-      const stretch found = until(list, graph, record.start);
+      const index_range found = until(list, graph, record.start);
       return found.from != found.to ? list[found.to - 1].launch : none;
     };
     std::uint32_t owner = latest(begun_);
     if (owner == none) owner = latest(silent_);
     if (owner == none) {
-      const stretch all = until(launched_, graph, never);
+      const index_range all = until(launched_, graph, never);
       if (all.from != all.to) owner = launched_[all.from].launch;
     }
     if (latest(awaited_) == none) return {owner, false};
-    const stretch rivals = until(launched_, graph, record.start);
+    const index_range rivals = until(launched_, graph, record.start);
     return {owner, rivals.to - rivals.from > 1};
   }
 
@@ -65,12 +66,12 @@ class body_finder {
   };
   using replay_list = std::vector<replay>;
 
-  struct stretch {
+  struct index_range {
     std::size_t from, to;
   };
 
   /// Where the replays of `graph` up to `time` lie in `list`.
-  static stretch until(const replay_list& list, std::uint32_t graph, nanoseconds time) {
+  static index_range until(const replay_list& list, std::uint32_t graph, nanoseconds time) {
     const auto after = [&](nanoseconds bound) {
       return static_cast<std::size_t>(
           std::upper_bound(list.begin(), list.end(), replay{graph, none, bound}) - list.begin());

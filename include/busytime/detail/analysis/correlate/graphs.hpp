@@ -10,7 +10,7 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// One call of a scope during capture. Every replay makes a call after it.
+/// A scope call during a capture. Every replay of the graph makes a new scope call from it.
 struct captured_scope {
   std::shared_ptr<const captured_scope> parent;
   std::uint32_t row, serial;
@@ -27,10 +27,10 @@ struct graph_node {
 
 struct graph {
   std::vector<graph_node> nodes;
-  index_map slots;               ///< from a node's index to its place in `nodes`
+  index_map slots;               ///< from a node's index to its position in `nodes`
   nanoseconds created = -never;  ///< a graph that we never saw created is older than every scope
   bool has_inlined = false, has_unrecorded = false;  ///< of its nodes
-  /// Where its records so far came from: conditional bodies, and nodes that run in every replay.
+  /// Where its records have come from: conditional bodies, or nodes that run in every replay.
   bool had_body_records = false, had_other_records = false;
   nanoseconds last_end = -never;  ///< of its operations
   bool pinned = false;            ///< the history refers to it
@@ -68,7 +68,7 @@ class graph_store {
     }
   }
 
-  void take(const note& event) {
+  void on_note(const note& event) {
     switch (event.kind) {
       case note_kind::graph_created: edit(low_half(event.a)).created = event.time; break;
       case note_kind::graph_destroyed: destroy(low_half(event.a)); break;
@@ -84,15 +84,15 @@ class graph_store {
   [[nodiscard]] std::size_t size() const { return graphs_.size(); }
 
  private:
-  /// Launches in flight keep the version that they were launched with.
+  /// Copies on write, so that launches in flight keep the version that they were launched with.
   graph& edit(std::uint32_t id) {
     if (slots_.get(id) == none) slots_.set(id, graphs_.acquire());
-    std::shared_ptr<graph>& held = graphs_[slots_.get(id)];
-    if (held.use_count() != 1) {
-      held = std::make_shared<graph>(held ? *held : graph{});
-      held->pinned = false;
+    std::shared_ptr<graph>& stored = graphs_[slots_.get(id)];
+    if (stored.use_count() != 1) {
+      stored = std::make_shared<graph>(stored ? *stored : graph{});
+      stored->pinned = false;
     }
-    return *held;
+    return *stored;
   }
 
   graph_node* edit_node(std::uint64_t id) {

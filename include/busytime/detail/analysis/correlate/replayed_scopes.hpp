@@ -1,23 +1,24 @@
 // Each replay of a graph makes one scope call per captured scope in which a node ran.
 #pragma once
 
-#include "../totals/period.hpp"
-#include "call_tree.hpp"
+#include "../totals/period_totals.hpp"
 #include "graphs.hpp"
 #include "launches.hpp"
+#include "scope_call_tree.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class replayed_scopes {
  public:
-  replayed_scopes(catalog& names, call_tree& tree, launch_table& launches, const period& current)
+  replayed_scopes(catalog& names, scope_call_tree& tree, launch_table& launches,
+                  const period_totals& current)
       : names_{names}, tree_{tree}, launches_{launches}, period_{current} {}
 
   /// The scope call that owns a node of `scope` in the launch `index`. It is made at first need.
   // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
   std::uint32_t call_for(std::uint32_t index, const captured_scope* scope) {
     launch& source = launches_[index];
-    if (scope == nullptr) return source.call;
+    if (scope == nullptr) return source.scope_call;
     const std::uint32_t known = calls_.get(pair_key(index, scope->serial));
     if (known != none) return known;
     const std::uint32_t parent = call_for(index, scope->parent.get());
@@ -26,7 +27,7 @@ class replayed_scopes {
         tree_.begin(parent, names_.child_like(above, scope->row), source.entered);
     tree_.calls[made].closed = source.entered;
     tree_.calls[made].replayed = true;
-    tree_.calls[made].stale = source.entered < period_.reset_at;
+    tree_.calls[made].before_reset = source.entered < period_.reset_at;
     calls_.set(pair_key(index, scope->serial), made);
     source.scopes.push_back(scope->serial);
     return made;
@@ -37,7 +38,7 @@ class replayed_scopes {
     launch& done = launches_[index];
     for (const std::uint32_t serial : done.scopes) {
       const std::uint32_t replayed = calls_.erase(pair_key(index, serial));
-      tree_.calls[replayed].damaged |= done.damaged;
+      tree_.calls[replayed].lost_records |= done.lost_records;
       tree_.drop_source(replayed);
     }
     done.scopes.clear();
@@ -45,9 +46,9 @@ class replayed_scopes {
 
  private:
   catalog& names_;
-  call_tree& tree_;
+  scope_call_tree& tree_;
   launch_table& launches_;
-  const period& period_;
+  const period_totals& period_;
   index_map calls_;  ///< by launch and the serial number of the captured scope
 };
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "../attribute/operation.hpp"
+#include "../correlate/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -13,11 +13,11 @@ struct coverage {
   nanoseconds busy = 0, sum = 0, gaps = 0;
   nanoseconds end = -never;
   std::uint64_t operations = 0;
-  std::uint32_t window = 0;
+  std::uint32_t pause_changes = 0;
 
-  /// What went on during a pause is unknown, so a stretch that holds one is no gap.
+  /// What ran during a pause is unknown, so an interval that includes a pause is not a gap.
   [[nodiscard]] bool has_gap_before(const operation& op) const {
-    return operations > 0 && op.start > end && op.window <= window;
+    return operations > 0 && op.start > end && op.pause_changes <= pause_changes;
   }
 
   void add(const operation& op) {
@@ -27,20 +27,20 @@ struct coverage {
                     op.end - op.start);
     sum += op.end - op.start;
     end = std::max(end, op.end);
-    window = std::max(window, op.window);
+    pause_changes = std::max(pause_changes, op.pause_changes);
     ++operations;
   }
 
-  void add_call(const coverage& call) {
-    busy += call.busy;
-    sum += call.sum;
-    gaps += call.gaps;
-    operations += call.operations;
+  void add_call(const coverage& other) {
+    busy += other.busy;
+    sum += other.sum;
+    gaps += other.gaps;
+    operations += other.operations;
   }
 };
 
-/// Coverage for each stream, or each device. Most calls use one, which then needs no copy: its
-/// coverage is the call's own.
+/// Coverage per stream, or per device. Most scope calls use only one, whose coverage equals the
+/// call's own and is not stored.
 class coverage_parts {
  public:
   struct part {
@@ -60,9 +60,9 @@ class coverage_parts {
     at(key).add(op);
   }
 
-  void add_call(const coverage_parts& call, const coverage& whole) {
-    if (call.parts_.empty() && call.only_ != none) at(call.only_).add_call(whole);
-    for (const part& each : call.parts_) at(each.key).add_call(each.covered);
+  void add_call(const coverage_parts& other, const coverage& whole) {
+    if (other.parts_.empty() && other.only_ != none) at(other.only_).add_call(whole);
+    for (const part& each : other.parts_) at(each.key).add_call(each.covered);
   }
 
   [[nodiscard]] std::vector<part> list(const coverage& whole) const {

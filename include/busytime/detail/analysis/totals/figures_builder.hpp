@@ -6,9 +6,9 @@
 
 #include "../../../measurement.hpp"
 #include "../attribute/stalls.hpp"
-#include "catalog.hpp"
+#include "../names/catalog.hpp"
+#include "call_totals.hpp"
 #include "longest_first.hpp"
-#include "tally.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -17,7 +17,7 @@ class figures_builder {
   figures_builder(const catalog& names, label_cache& labels) : names_{names}, labels_{labels} {}
 
   /// Fills in the figures that come from operations.
-  void fill(figures& into, const tally& from) {
+  void fill(figures& into, const call_totals& from) {
     fill_coverage(into, from.all);
     into.self_busy = to_duration(from.self_busy);
     into.shared = to_duration(from.shared);
@@ -44,8 +44,8 @@ class figures_builder {
       fill_coverage(into.devices.back(), part.covered);
     }
     keys.clear();
-    const std::vector<culprit>& blamed = from.culprits.entries();
-    for (const culprit& each : blamed) keys.push_back(static_cast<double>(each.time));
+    const std::vector<blame_entry>& blamed = from.blame.entries();
+    for (const blame_entry& each : blamed) keys.push_back(static_cast<double>(each.time));
     for (const std::size_t index : longest_first(keys)) add_blame(into, blamed[index]);
   }
 
@@ -64,30 +64,32 @@ class figures_builder {
             to_duration(times[3]), to_duration(times[4])};
   }
 
-  void add_blame(figures& into, const culprit& who) {
-    const duration time = to_duration(who.time);
-    const bool others = who.row == culprit::others;
-    if (who.kind == culprit::role::stall) {
-      const bool loading = who.label == stall_log::module_loading;
-      std::string call = others ? overflow_name : "module loading";
-      if (!others && !loading) call = names_.texts[who.label];
-      into.host_stalls.push_back({call, time});
+  void add_blame(figures& into, const blame_entry& entry) {
+    const duration time = to_duration(entry.time);
+    const bool others = entry.row == blame_entry::others;
+    if (entry.kind == blame_entry::role::stall) {
+      const bool loading = entry.label == stall_log::module_loading;
+      std::string api_call = others ? overflow_name : "module loading";
+      if (!others && !loading) api_call = names_.texts[entry.label];
+      into.host_stalls.push_back({api_call, time});
       return;
     }
     scope_path path{others ? overflow_name : "(earlier work)"};
     std::string kernel;
-    if (who.label != none) {
-      path = names_.path_of(who.row);
-      kernel = labels_.of(who.label);
+    if (entry.label != none) {
+      path = names_.path_of(entry.row);
+      kernel = labels_.of(entry.label);
     }
-    if (who.kind == culprit::role::neighbour) {
+    if (entry.kind == blame_entry::role::neighbour) {
       into.shared_with.push_back({path, kernel, time});
       return;
     }
     into.blockers.push_back(
-        {path, kernel, time, to_duration(who.in_gaps),
-         who.kind == culprit::role::contention ? cause::contention : cause::dependency, who.via,
-         who.stream != none ? names_.streams.id_of(who.stream) : stream_id{0, 0, overflow_name}});
+        {path, kernel, time, to_duration(entry.in_gaps),
+         entry.kind == blame_entry::role::contention ? cause::contention : cause::dependency,
+         entry.via,
+         entry.stream != none ? names_.streams.id_of(entry.stream)
+                              : stream_id{0, 0, overflow_name}});
   }
 
   const catalog& names_;

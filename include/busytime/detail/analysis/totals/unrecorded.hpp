@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "../../base/strings.hpp"
-#include "catalog.hpp"
+#include "../names/catalog.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

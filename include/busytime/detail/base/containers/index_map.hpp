@@ -17,10 +17,10 @@ class index_map {
   /// Returns what the key mapped to before.
   std::uint32_t set(std::uint64_t key, std::uint32_t value) {
     if (2 * size_ >= slots_.size()) grow();
-    slot& place = slots_[find(key)];
-    if (place.value == none) ++size_;
-    place.key = key;
-    return std::exchange(place.value, value);
+    slot& entry = slots_[find(key)];
+    if (entry.value == none) ++size_;
+    entry.key = key;
+    return std::exchange(entry.value, value);
   }
 
   /// Returns what the key mapped to.

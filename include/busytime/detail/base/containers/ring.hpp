@@ -8,21 +8,23 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// A place in a ring. Places count up from 1 and stay with their items; 0 is no place.
-using place = std::uint64_t;
+/// The number of an item in a ring. Numbers count up from 1 and stay with their items; 0 is no
+/// item.
+using sequence = std::uint64_t;
+using place = sequence;
 
 /// A queue that can also shrink at its back.
 template <class T>
 class ring {
  public:
-  T& operator[](place at) { return items_[at & mask_]; }
-  const T& operator[](place at) const { return items_[at & mask_]; }
+  T& operator[](sequence at) { return items_[at & mask_]; }
+  const T& operator[](sequence at) const { return items_[at & mask_]; }
   [[nodiscard]] const T& front() const { return (*this)[first_]; }
   [[nodiscard]] const T& back() const { return (*this)[end_ - 1]; }
   T& back() { return (*this)[end_ - 1]; }
 
-  [[nodiscard]] place first() const { return first_; }
-  [[nodiscard]] place end() const { return end_; }
+  [[nodiscard]] sequence first() const { return first_; }
+  [[nodiscard]] sequence end() const { return end_; }
   [[nodiscard]] std::size_t size() const { return end_ - first_; }
   [[nodiscard]] bool empty() const { return first_ == end_; }
 
@@ -30,7 +32,7 @@ class ring {
     if (empty() ? items_.empty() : size() > mask_) grow();
     return (*this)[end_++] = item;
   }
-  /// Pushes, and lets the oldest item go if there are `most` already.
+  /// Pushes, and drops the oldest item if there are `most` already.
   void push_within(std::size_t most, const T& item) {
     if (size() >= most) pop_front();
     push(item);
@@ -39,14 +41,14 @@ class ring {
   void pop_back() { --end_; }
   void clear() { first_ = end_; }
 
-  /// The first place whose item's `key` is at least `value`; keys must not decrease.
+  /// The first item whose `key` is at least `value`; keys must not decrease.
   template <class Item>
-  [[nodiscard]] place lower_bound(std::int64_t Item::*key, std::int64_t value) const {
-    place low = first_;
-    place high = end_;
+  [[nodiscard]] sequence lower_bound(std::int64_t Item::*key, std::int64_t value) const {
+    sequence low = first_;
+    sequence high = end_;
     if (low == high || back().*key < value) return high;
     while (low < high) {
-      const place middle = low + (high - low) / 2;
+      const sequence middle = low + (high - low) / 2;
       if ((*this)[middle].*key < value) {
         low = middle + 1;
       } else {
@@ -59,13 +61,13 @@ class ring {
  private:
   void grow() {
     std::vector<T> larger(items_.empty() ? 8 : 2 * items_.size());
-    for (place at = first_; at != end_; ++at) larger[at & (larger.size() - 1)] = (*this)[at];
+    for (sequence at = first_; at != end_; ++at) larger[at & (larger.size() - 1)] = (*this)[at];
     items_.swap(larger);
     mask_ = items_.size() - 1;
   }
 
   std::vector<T> items_;
-  place first_ = 1, end_ = 1, mask_ = 0;
+  sequence first_ = 1, end_ = 1, mask_ = 0;
 };
 
 BUSYTIME_END_DETAIL

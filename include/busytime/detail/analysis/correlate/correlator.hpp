@@ -1,4 +1,4 @@
-// Ties launches to the calls that were open, and operation records to their launches.
+// Matches launches to the scope calls that were open, and operation records to their launches.
 #pragma once
 
 #include <algorithm>
@@ -6,30 +6,31 @@
 #include <vector>
 
 #include "../attribute/history.hpp"
-#include "../totals/period.hpp"
+#include "../totals/period_totals.hpp"
 #include "body_finder.hpp"
-#include "call_tree.hpp"
 #include "graphs.hpp"
 #include "launches.hpp"
 #include "replayed_scopes.hpp"
+#include "scope_call_tree.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class joiner {
+class correlator {
  public:
-  joiner(catalog& names, call_tree& tree, history& past, period& current)
-      : names_{names}, tree_{tree}, past_{past}, period_{current} {}
+  correlator(catalog& names, scope_call_tree& tree, operation_history& history,
+             period_totals& current)
+      : names_{names}, tree_{tree}, history_{history}, period_{current} {}
 
   void enter(const note& event, const graph_store& graphs) {
     launch& added = launches.enter(event);
-    added.call = tree_.top(event.thread);
-    added.window = tree_.window;
+    added.scope_call = tree_.top(event.thread);
+    added.pause_changes = tree_.pause_changes;
     if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
-    if (added.call != none) ++tree_.calls[added.call].sources;
+    if (added.scope_call != none) ++tree_.calls[added.scope_call].sources;
   }
 
   void leave(const note& event) {
-    const std::uint32_t index = launches.end_call(event.thread, event.time);
+    const std::uint32_t index = launches.end_api_call(event.thread, event.time);
     if (index == none) return;
     launch& left = launches[index];
     left.stream = event.a;
@@ -47,28 +48,28 @@ class joiner {
   }
 
   void create_node(const note& event, graph_store& graphs) {
-    const std::uint32_t maker = launches.under_way(event.thread);
+    const std::uint32_t maker = launches.current_api_call(event.thread);
     const bool unrecorded = maker != none && (launches[maker].flags & flag::unrecorded) != 0;
     graphs.add_node(event.a, tree_.captured_on(event.thread, graphs.created(high_half(event.a))),
                     unrecorded ? launches[maker].text : none);
   }
 
-  /// Notes that a thread was inside a CUDA call from `from` until the time of `event`.
+  /// Notes that a thread was inside an API call from `from` until the time of `event`.
   void stalled(const note& event, nanoseconds from, std::uint32_t text) {
     if (from >= event.time) return;
     const bool loaded = (event.flags & flag::loaded) != 0;
-    past_.stalls.add(event.thread, {from, event.time, loaded ? stall_log::module_loading : text},
-                     past_.settled);
+    history_.stalls.add(event.thread, {from, event.time, loaded ? stall_log::module_loading : text},
+                        history_.settled);
     if (!loaded) return;
     for (std::uint32_t i = tree_.top(event.thread); i != none; i = tree_.calls[i].parent) {
       tree_.calls.edit_totals(i).loading += event.time - from;
     }
   }
 
-  /// Appends a batch's operations to `joined`, but for those that have no times or were launched in
-  /// a pause. Returns the time before which every operation that was launched has come.
-  nanoseconds take(const batch& input, nanoseconds now, std::vector<operation>& joined) {
-    launches.take_holds(input);
+  /// Appends a batch's operations to `joined`, except those that have no times or were launched in
+  /// a pause. Returns a time: every operation launched before it has arrived.
+  nanoseconds ingest(const batch& input, nanoseconds now, std::vector<operation>& joined) {
+    launches.update_delivery(input);
     retried_.swap(early_);
     for (const auto* records : {&input.operations, &std::as_const(retried_)}) {
       for (const operation_record& record : *records) {
@@ -84,11 +85,11 @@ class joiner {
 
     period_.lost.dropped += input.dropped;
     period_.lost.unknown += input.unknown;
-    if (input.dropped > 0) launches.damage_all();
+    if (input.dropped > 0) launches.mark_all_lost();
     return launches.settle(input, [this](std::uint32_t index) { finish(index); });
   }
 
-  /// Launches of work, made since the last reset and before `time`, whose records may still come.
+  /// Counts the launches since the last reset and before `time` whose records may still arrive.
   [[nodiscard]] std::uint64_t pending(nanoseconds time) const {
     std::uint64_t count = 0;
     launches.for_each(
@@ -96,24 +97,24 @@ class joiner {
     return count;
   }
 
-  /// Marks, in a copy of the calls, those that have such launches.
-  void mark_pending(call_pool& calls) const {
+  /// Marks the scope calls that have such launches. `calls` is a snapshot's copy.
+  void mark_pending(scope_call_pool& calls) const {
     launches.for_each([&](const launch& each) {
       if (!is_awaited(each)) return;
-      for (std::uint32_t i = each.call; i != none && !calls[i].pending; i = calls[i].parent) {
+      for (std::uint32_t i = each.scope_call; i != none && !calls[i].pending; i = calls[i].parent) {
         calls[i].pending = true;
       }
     });
   }
 
-  /// Whether a kernel that has not come yet could have run beside the call's operations. One in
-  /// the stream of the call's last operation ran after all of them.
-  [[nodiscard]] bool may_have_neighbours(const call_state& own) const {
-    if (own.last_lane == none) return false;
-    const std::uint64_t stream = past_.lanes.stream_of(own.last_lane);
+  /// Whether a kernel whose record has not arrived could have run beside the scope call's
+  /// operations. A kernel in the stream of the call's last operation could not.
+  [[nodiscard]] bool may_have_neighbours(const scope_call_state& own) const {
+    if (own.last_order == none) return false;
+    const std::uint64_t stream = history_.dependencies.stream_of(own.last_order);
     bool found = false;
     launches.for_each([&](const launch& each) {
-      const bool arrived = each.answered && each.graph_id == 0;
+      const bool arrived = each.has_records && each.graph_id == 0;
       found |= (each.flags & flag::kernels) != 0 && !arrived && each.entered < own.last_end &&
                each.left != never && each.stream != stream;
     });
@@ -130,12 +131,12 @@ class joiner {
     return (each.flags & flag::submits) != 0 && is_current(each);
   }
 
-  /// Marks the work of `source` that was launched in the call `index`.
+  /// Notes that `source` submitted `work` in the scope call `index`, which may be `none`.
   void mark_unrecorded(const launch& source, std::uint32_t index, const unrecorded_work& work) {
     tree_.mark_unrecorded(index, source.entered, work);
     if (!is_current(source)) return;
     period_.unrecorded.add(work);
-    if (index == none) tree_.book.row(catalog::root).totals.unrecorded.add(work);
+    if (index == none) tree_.overall.row(catalog::root).totals.unrecorded.add(work);
   }
 
   void find_unrecorded(std::uint32_t index) {
@@ -143,7 +144,7 @@ class joiner {
     launch& source = launches[index];
     if ((source.flags & flag::unrecorded) != 0) {
       source.flags &= flag::submits;  // no kernel record is expected
-      mark_unrecorded(source, source.call, {api_call, source.text});
+      mark_unrecorded(source, source.scope_call, {api_call, source.text});
     }
     if (!source.replayed || !source.replayed->has_unrecorded) return;
     for (const graph_node& node : source.replayed->nodes) {
@@ -156,7 +157,7 @@ class joiner {
   void join_bodies(nanoseconds now, std::vector<operation>& joined) {
     body_finder_.survey(launches);
     for (const operation_record& record : bodies_) {
-      const body_finder::answer found = body_finder_.find(record);
+      const body_finder::owner_guess found = body_finder_.find(record);
       if (found.must_wait) {
         launches.keep(found.launch);
         early_.push_back(record);
@@ -176,20 +177,20 @@ class joiner {
     launch& source = launches[index];
     // The launch's stream is known only once it has returned.
     if (source.left == never) return early_.push_back(record);
-    const bool first = !std::exchange(source.answered, true);
+    const bool first = !std::exchange(source.has_records, true);
     if (source.in_pause()) return;
     if (record.end < record.start || record.start < source.entered - clock_slack ||
         record.end > now + clock_slack || record.end == 0) {
       period_.lost.untimed += is_current(source) ? 1U : 0U;
-      source.damaged = true;
+      source.lost_records = true;
       return;
     }
     operation& op = joined.emplace_back();
     describe(op, record, source);
-    if (record.node != 0) place_in_graph(op, record, index);
-    charge(op);
+    if (record.node != 0) locate_in_graph(op, record, index);
+    attach_to_calls(op);
     if (names_.works[op.work].launches_from_device) {
-      mark_unrecorded(source, op.call, {unrecorded_work::origin::device_launch, op.label});
+      mark_unrecorded(source, op.scope_call, {unrecorded_work::origin::device_launch, op.label});
     }
     if (first && op.kind != work_kind::kernel && record.node == 0 && is_current(source)) {
       period_.summaries.at(op.row, op.work, names_.warnings).host +=
@@ -206,13 +207,13 @@ class joiner {
     op.launched = source.entered;
     op.returned = source.left;
     op.node = none;
-    op.call = source.call;
+    op.scope_call = source.scope_call;
     op.work = record.work;
     op.label = names_.labels[record.work];
     op.size = record.size;
     op.stream = names_.streams.use(record.stream, work.device, source.entered);
-    op.lane = past_.lanes.index_of(stream);
-    op.window = source.window;
+    op.order = history_.dependencies.index_of(stream);
+    op.pause_changes = source.pause_changes;
     op.green_context = work.multiprocessors != 0 ? high_half(record.stream) : none;
     op.context_share = names_.context_share(work);
     op.thread = source.thread;
@@ -220,29 +221,29 @@ class joiner {
     op.kind = work.kind;
     // Memsets and copies within a device run on the SMs.
     op.needs_multiprocessors = work.kind != work_kind::copy || names_.texts[work.name] == "DtoD";
-    if (stream == source.stream) past_.lanes.describe(op.lane, source.stream_flags);
-    op.blocking = past_.lanes.is_blocking(op.lane);
+    if (stream == source.stream) history_.dependencies.describe(op.order, source.stream_flags);
+    op.blocking = history_.dependencies.is_blocking(op.order);
     if (record.stream == source.stream && (source.stream_flags & flag::legacy) != 0) {
       names_.streams.set_legacy(op.stream);
     }
   }
 
-  void charge(operation& op) {
+  void attach_to_calls(operation& op) {
     op.row = catalog::root;
-    if (op.call == none) return;
-    op.row = tree_.calls[op.call].row;
-    ++tree_.calls[op.call].holds;
-    for (std::uint32_t i = op.call; i != none; i = tree_.calls[i].parent) {
-      call& owner = tree_.calls[i];
+    if (op.scope_call == none) return;
+    op.row = tree_.calls[op.scope_call].row;
+    ++tree_.calls[op.scope_call].refs;
+    for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
+      scope_call& owner = tree_.calls[i];
       if (op.launched < owner.since) continue;
       owner.first_launch = std::min(owner.first_launch, op.launched);
       owner.first_start = std::min(owner.first_start, op.start);
-      if (op.end > owner.last_end) owner.last_lane = op.lane;
+      if (op.end > owner.last_end) owner.last_order = op.order;
       owner.last_end = std::max(owner.last_end, op.end);
     }
   }
 
-  void place_in_graph(operation& op, const operation_record& record, std::uint32_t index) {
+  void locate_in_graph(operation& op, const operation_record& record, std::uint32_t index) {
     launch& source = launches[index];
     op.node = low_half(record.node);
     if (record.correlation != 0) source.first_start = std::min(source.first_start, op.start);
@@ -256,35 +257,36 @@ class joiner {
     op.replayed = source.replayed.get();
     (is_in_body(record) ? source.replayed->had_body_records : source.replayed->had_other_records) =
         true;
-    past_.pin(source.replayed, op.end);
+    history_.pin(source.replayed, op.end);
     if (graph_node* node = source.replayed->find(op.node)) {
       node->ran = true;
-      op.call = replayed_scopes_.call_for(index, node->scope.get());
+      op.scope_call = replayed_scopes_.call_for(index, node->scope.get());
     }
   }
 
   void finish(std::uint32_t index) {
     launch& done = launches[index];
     if (done.lacks_body_records()) {
-      mark_unrecorded(done, done.call, {unrecorded_work::origin::graph_body, done.text});
+      mark_unrecorded(done, done.scope_call, {unrecorded_work::origin::graph_body, done.text});
     }
     if (done.lacks_record()) {
-      period_.unanswered += is_current(done) ? 1U : 0U;
-      done.damaged = true;
+      period_.without_records += is_current(done) ? 1U : 0U;
+      done.lost_records = true;
     }
-    if (done.damaged && !done.in_pause()) {
-      if (done.call == none && is_current(done)) ++tree_.book.row(catalog::root).damaged;
-      tree_.mark_damaged(done.call, done.entered);
+    if (done.lost_records && !done.in_pause()) {
+      if (done.scope_call == none && is_current(done))
+        ++tree_.overall.row(catalog::root).lost_records;
+      tree_.mark_lost_records(done.scope_call, done.entered);
     }
     replayed_scopes_.finish(index);
     done.replayed = nullptr;
-    tree_.drop_source(done.call);
+    tree_.drop_source(done.scope_call);
   }
 
   catalog& names_;
-  call_tree& tree_;
-  history& past_;
-  period& period_;
+  scope_call_tree& tree_;
+  operation_history& history_;
+  period_totals& period_;
   replayed_scopes replayed_scopes_{names_, tree_, launches, period_};
   body_finder body_finder_;
   std::vector<operation_record> early_, retried_, bodies_;

@@ -1,24 +1,26 @@
+// One kernel, copy or memset, as the analysis keeps it.
 #pragma once
 
 #include "../../../measurement.hpp"
 #include "../../base/containers.hpp"
 #include "../../records/records.hpp"
-#include "../correlate/graphs.hpp"
+#include "graphs.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 /// An operation record joined to its launch, and linked to what it waited for.
 struct operation {
   nanoseconds start, end;
-  nanoseconds launched;   ///< when its API call began
-  nanoseconds returned;   ///< when that call ended
-  const graph* replayed;  ///< null outside graphs and for unknown ones
-  std::uint64_t size;     ///< as in its record
-  std::uint32_t node;     ///< `none` outside graphs
-  std::uint32_t call;     ///< the innermost; `none` if unscoped
+  nanoseconds launched;      ///< when its API call began
+  nanoseconds returned;      ///< when its API call returned
+  const graph* replayed;     ///< null outside graphs and for unknown ones
+  std::uint64_t size;        ///< as in its record
+  std::uint32_t node;        ///< `none` outside graphs
+  std::uint32_t scope_call;  ///< the innermost; `none` if unscoped
   std::uint32_t row, work, label, stream;
-  std::uint32_t lane;    ///< the stream that it was launched into, which a graph's branches leave
-  std::uint32_t window;  ///< how many pauses preceded its launch
+  /// The `stream_order` of the stream that it was launched into. A graph's branches run in others.
+  std::uint32_t order;
+  std::uint32_t pause_changes;  ///< pauses and resumptions before its launch
   std::uint32_t green_context;  ///< `none` if it can use the whole device
   std::uint32_t context_share;  ///< the millionths of the device's SMs that its context has
 
@@ -32,13 +34,13 @@ struct operation {
   work_kind kind;
   ordering via;  ///< how `after` came to precede it
   bool needs_multiprocessors;
-  bool blocking;        ///< its stream is ordered against the legacy default stream
-  bool folded, let_go;  ///< it has been added up; it no longer keeps its call alive
+  bool blocking;               ///< its stream is ordered against the legacy default stream
+  bool accumulated, released;  ///< the latter: it no longer keeps its scope call alive
 };
 
 using operation_ring = ring<operation>;
 
-/// The place that `link` leads to from `from`; below `first()` if there is none or it has gone.
-constexpr place follow(place from, std::uint32_t link) { return link != 0 ? from - link : 0; }
+/// Where `link` leads from `from`; below `first()` if there is no link or its target is forgotten.
+constexpr sequence follow(sequence from, std::uint32_t link) { return link != 0 ? from - link : 0; }
 
 BUSYTIME_END_DETAIL

@@ -1,37 +1,37 @@
-// The totals of finished calls: what a report is made from.
+// The totals of finished scope calls, from which a report is made.
 #pragma once
 
 #include <vector>
 
-#include "call.hpp"
-#include "catalog.hpp"
-#include "sketch.hpp"
+#include "../correlate/scope_call.hpp"
+#include "../names/catalog.hpp"
+#include "quantile_sketch.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 struct row_totals {
-  tally totals;  ///< its strokes are those of the slowest call
-  sketch busy_per_call;
+  call_totals totals;  ///< its slices are those of the slowest call
+  quantile_sketch busy_per_call;
   nanoseconds host = 0, elapsed = 0;
   nanoseconds first_opened = never, first_host = 0;
   nanoseconds slowest_span = -1, slowest_busy = 0;
-  std::uint64_t calls = 0, open = 0, pending = 0, partial = 0, damaged = 0, replayed = 0;
+  std::uint64_t calls = 0, open = 0, pending = 0, partial = 0, lost_records = 0, replayed = 0;
   std::uint64_t with_events = 0, elapsed_calls = 0;
 };
 
-struct host_stroke {
+struct raw_host_range {
   nanoseconds start, end;
   std::uint32_t row;
   std::uint16_t thread;
 };
 
-struct ledger {
-  std::vector<row_totals> rows;  ///< the root's holds the unscoped work
+struct report_totals {
+  std::vector<row_totals> rows;  ///< the root's row has the unscoped work
   std::vector<coverage> devices;
 
   bool keeps_timeline = false;
-  ring<stroke> strokes;
-  ring<host_stroke> ranges;
+  ring<raw_slice> slices;
+  ring<raw_host_range> ranges;
 
   row_totals& row(std::uint32_t index) {
     if (index >= rows.size()) rows.resize(index + 1);
@@ -40,19 +40,19 @@ struct ledger {
 
   void merge_streams(const stream_merges& merges) {
     for (row_totals& each : rows) each.totals.merge_streams(merges);
-    for (place i = strokes.first(); i < strokes.end(); ++i) {
-      strokes[i].stream = merges[strokes[i].stream];
+    for (sequence i = slices.first(); i < slices.end(); ++i) {
+      slices[i].stream = merges[slices[i].stream];
     }
   }
 
-  /// For a snapshot, a call may be open still; it then counts up to `now`.
-  void add(const call_state& done, const tally& totals, nanoseconds now) {
+  /// In a snapshot, a scope call may still be open; it then counts up to `now`.
+  void add(const scope_call_state& done, const call_totals& totals, nanoseconds now) {
     const coverage& covered = totals.all;
     const bool had_work = covered.operations > 0 || !totals.unrecorded.empty();
-    if (done.stale || ((done.unobserved || done.in_capture) && !had_work)) return;
+    if (done.before_reset || ((done.unobserved || done.in_capture) && !had_work)) return;
     row_totals& into = row(done.row);
     into.totals.add_call(totals);
-    into.damaged += done.damaged ? 1 : 0;
+    into.lost_records += done.lost_records ? 1 : 0;
     if (done.continuation || done.closed < done.since) return;
 
     const bool open = done.closed == never;
@@ -70,13 +70,13 @@ struct ledger {
       into.first_opened = done.opened;
       into.first_host = host;
     }
-    const bool lacks_records = done.pending || done.damaged || !totals.unrecorded.empty();
+    const bool lacks_records = done.pending || done.lost_records || !totals.unrecorded.empty();
     if (!open && !partial && !lacks_records) into.busy_per_call.add(covered.busy);
     if (covered.operations > 0 && covered.busy + covered.gaps > into.slowest_span) {
       into.slowest_span = covered.busy + covered.gaps;
       into.slowest_busy = covered.busy;
-      into.totals.strokes = totals.strokes;
-      into.totals.strokes_cut = totals.strokes_cut;
+      into.totals.slices = totals.slices;
+      into.totals.slices_truncated = totals.slices_truncated;
     }
     if (keeps_timeline && !done.replayed) {
       ranges.push_within(limit::timeline, {opened, opened + host, done.row, done.thread});

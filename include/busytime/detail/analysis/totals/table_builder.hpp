@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "../../../report/summaries.hpp"
-#include "catalog.hpp"
+#include "../names/catalog.hpp"
 #include "longest_first.hpp"
-#include "summary_book.hpp"
+#include "summary_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -22,28 +22,28 @@ inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, 
          average / waves < slow_wave;
 }
 
-/// Makes the tables of a report from some of a book's entries.
-class table_maker {
+/// Makes the tables of a report or a row from some of the summary totals.
+class table_builder {
  public:
-  table_maker(const summary_book& totals, const catalog& names, label_cache& labels)
-      : book_{totals}, names_{names}, labels_{labels} {}
+  table_builder(const summary_totals& totals, const catalog& names, label_cache& labels)
+      : totals_{totals}, names_{names}, labels_{labels} {}
 
   void fill(summaries& into, const std::vector<std::uint32_t>& entries) {
-    std::vector<summary_book::entry> subjects;
+    std::vector<summary_totals::entry> subjects;
     index_map found, copies;
     for (const std::uint32_t index : entries) {
-      const summary_book::entry& each = book_.entries()[index];
+      const summary_totals::entry& each = totals_.entries()[index];
       if (each.times.count() == 0) continue;
-      summary_book::entry& total =
+      summary_totals::entry& total =
           merge(subjects, found, first_alike(each.subject, copies), each.times);
       total.bytes += each.bytes;
       total.host += each.host;
     }
 
-    std::vector<summary_book::entry> kernels;
+    std::vector<summary_totals::entry> kernels;
     index_map by_label;
-    for (const summary_book::entry& each : subjects) {
-      if ((each.subject & summary_book::api) != 0) {
+    for (const summary_totals::entry& each : subjects) {
+      if ((each.subject & summary_totals::api) != 0) {
         into.api.push_back(api_row_of(each));
       } else if (names_.works[each.subject].kind != work_kind::kernel) {
         into.copies.push_back(copy_row_of(each));
@@ -68,7 +68,7 @@ class table_maker {
  private:
   /// Copies of one direction and kind of memory share a row, whatever their device.
   std::uint32_t first_alike(std::uint32_t subject, index_map& copies) const {
-    if ((subject & summary_book::api) != 0) return subject;
+    if ((subject & summary_totals::api) != 0) return subject;
     const work_record& work = names_.works[subject];
     if (work.kind == work_kind::kernel) return subject;
     const std::uint64_t key = pair_key(work.name, work.detail);
@@ -76,11 +76,11 @@ class table_maker {
     return copies.get(key);
   }
 
-  static summary_book::entry& merge(std::vector<summary_book::entry>& totals, index_map& found,
-                                    std::uint32_t subject, const sketch& times) {
+  static summary_totals::entry& merge(std::vector<summary_totals::entry>& totals, index_map& found,
+                                      std::uint32_t subject, const quantile_sketch& times) {
     if (found.get(subject) == none) {
       found.set(subject, size32(totals));
-      return totals.emplace_back(summary_book::entry{0, subject, times, 0, 0});
+      return totals.emplace_back(summary_totals::entry{0, subject, times, 0, 0});
     }
     totals[found.get(subject)].times.merge(times);
     return totals[found.get(subject)];
@@ -99,12 +99,12 @@ class table_maker {
     sort_longest_first(rows, &statistics::sum);
   }
 
-  [[nodiscard]] api_row api_row_of(const summary_book::entry& total) const {
-    return {total.times.summary(), names_.texts[total.subject & (summary_book::startup - 1)], 0,
-            (total.subject & summary_book::startup) != 0};
+  [[nodiscard]] api_row api_row_of(const summary_totals::entry& total) const {
+    return {total.times.summary(), names_.texts[total.subject & (summary_totals::startup - 1)], 0,
+            (total.subject & summary_totals::startup) != 0};
   }
 
-  [[nodiscard]] copy_row copy_row_of(const summary_book::entry& total) const {
+  [[nodiscard]] copy_row copy_row_of(const summary_totals::entry& total) const {
     const work_record& work = names_.works[total.subject];
     copy_row row{
         total.times.summary(), names_.texts[work.name], names_.texts[work.detail], 0, total.bytes,
@@ -116,7 +116,7 @@ class table_maker {
     return row;
   }
 
-  [[nodiscard]] launch_row launch_row_of(const summary_book::entry& total) const {
+  [[nodiscard]] launch_row launch_row_of(const summary_totals::entry& total) const {
     const work_record& work = names_.works[total.subject];
     launch_row row{static_cast<int>(work.device),
                    work.grid,
@@ -145,7 +145,7 @@ class table_maker {
     return row;
   }
 
-  const summary_book& book_;
+  const summary_totals& totals_;
   const catalog& names_;
   label_cache& labels_;
 };

@@ -1,26 +1,27 @@
-// The calls that are alive, and each thread's stack of open ones.
+// The scope calls that are alive, and each thread's stack of open ones.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "../totals/call.hpp"
-#include "../totals/catalog.hpp"
-#include "../totals/ledger.hpp"
-#include "../totals/paging.hpp"
+#include "../names/catalog.hpp"
+#include "../totals/report_totals.hpp"
+#include "../totals/unified_memory_totals.hpp"
+#include "scope_call.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class call_tree {
+class scope_call_tree {
  public:
-  call_tree(catalog& names, const run_record& run) : names_{names}, paging_on_{run.paging} {
-    book.keeps_timeline = run.timeline;
+  scope_call_tree(catalog& names, const run_record& run)
+      : names_{names}, counts_unified_memory_{run.paging} {
+    overall.keeps_timeline = run.timeline;
   }
 
   /// The innermost open call of a thread, or `none`.
   [[nodiscard]] std::uint32_t top(std::uint16_t thread) const {
     return thread < threads_.size() && !threads_[thread].frames.empty()
-               ? threads_[thread].frames.back().call
+               ? threads_[thread].frames.back().scope_call
                : none;
   }
 
@@ -46,8 +47,8 @@ class call_tree {
     stack_of(event.thread).frames.push_back({event.a, event.b, index, true, false});
   }
 
-  /// Returns the call if it is one that the note closed. A scope that closes before those inside it
-  /// stays on the stack until they close, because their work is its work too.
+  /// Returns the scope call that the note closed, or `none`. A scope that closes before those
+  /// inside it stays on the stack until they close, because their work is its work too.
   std::uint32_t close(const note& event) {
     std::vector<frame>& frames = stack_of(owner_of(event.a)).frames;
     std::uint32_t index = none;
@@ -68,7 +69,7 @@ class call_tree {
     thread_stack& stack = stack_of(event.thread);
     for (frame& left : stack.frames) {
       if (left.closed || end_frame(left, event.time) == none) continue;
-      names_.warnings.add("scope \"" + names_.name_of(calls[left.call].row) +
+      names_.warnings.add("scope \"" + names_.name_of(calls[left.scope_call].row) +
                           "\" was still open when its thread ended");
     }
     pop_closed(stack.frames);
@@ -84,7 +85,8 @@ class call_tree {
     }
   }
 
-  /// The thread's open scopes that were opened since its capture, or else the graph, began.
+  /// The thread's open scopes that were opened since its capture began, or since the graph was
+  /// created if the thread is not capturing.
   std::shared_ptr<const captured_scope> captured_on(std::uint16_t thread, nanoseconds graph_began) {
     const thread_stack& stack = stack_of(thread);
     std::uint32_t index = top(thread);
@@ -96,18 +98,18 @@ class call_tree {
   /// A new call, which has one source.
   std::uint32_t begin(std::uint32_t parent, std::uint32_t row, nanoseconds time) {
     const std::uint32_t index = calls.acquire();
-    call_state& added = calls[index];
+    scope_call_state& added = calls[index];
     added = {};
     added.parent = parent;
     added.row = row;
     added.opened = time;
-    added.sources = added.holds = 1;
-    added.window = window;
-    added.damaged = tracing_lost;
+    added.sources = added.refs = 1;
+    added.pause_changes = pause_changes;
+    added.lost_records = tracing_lost;
     if (parent != none) {
       added.depth = calls[parent].depth + 1;
       ++calls[parent].sources;
-      ++calls[parent].holds;
+      ++calls[parent].refs;
     }
     return index;
   }
@@ -115,18 +117,18 @@ class call_tree {
   void drop_source(std::uint32_t index) {
     while (index != none && --calls[index].sources == 0) {
       const std::uint32_t parent = calls[index].parent;
-      drop_hold(index);
+      drop_ref(index);
       index = parent;
     }
   }
 
-  void drop_hold(std::uint32_t index) {
-    while (index != none && --calls[index].holds == 0) {
-      book.add(calls[index], calls.totals(index), 0);
-      if (paging_on_) paging.remember(calls[index]);
+  void drop_ref(std::uint32_t index) {
+    while (index != none && --calls[index].refs == 0) {
+      overall.add(calls[index], calls.totals(index), 0);
+      if (counts_unified_memory_) unified_memory.remember(calls[index]);
       const std::uint32_t parent = calls[index].parent;
       if (calls[index].ticketed) {
-        calls.edit_totals(index).strokes = std::vector<stroke>{};
+        calls.edit_totals(index).slices = std::vector<raw_slice>{};
       } else {
         recycle(index);
       }
@@ -136,13 +138,13 @@ class call_tree {
 
   void drop_ticket(std::uint32_t index) {
     calls[index].ticketed = false;
-    if (calls[index].holds == 0) recycle(index);
+    if (calls[index].refs == 0) recycle(index);
   }
 
   /// Marks the calls that own the work launched in `index` at `time`.
-  void mark_damaged(std::uint32_t index, nanoseconds time) {
+  void mark_lost_records(std::uint32_t index, nanoseconds time) {
     for (; index != none; index = calls[index].parent) {
-      if (time >= calls[index].since) calls[index].damaged = true;
+      if (time >= calls[index].since) calls[index].lost_records = true;
     }
   }
 
@@ -153,35 +155,35 @@ class call_tree {
   }
 
   /// Sets `unobserved` and `partial` from the pauses that the call has seen so far.
-  void judge_pauses(call_state& seen) const {
-    seen.partial = seen.window != window;
+  void classify_pauses(scope_call_state& seen) const {
+    seen.partial = seen.pause_changes != pause_changes;
     seen.unobserved = !seen.partial && paused();
   }
 
-  [[nodiscard]] bool paused() const { return window % 2 == 1; }
+  [[nodiscard]] bool paused() const { return pause_changes % 2 == 1; }
 
   void reset(nanoseconds time) {
-    const bool keeps_timeline = book.keeps_timeline;
-    book = {};
-    book.keeps_timeline = keeps_timeline;
-    paging = {};
-    for (std::uint32_t index = 0; index < calls.extent(); ++index) calls[index].stale = true;
+    const bool keeps_timeline = overall.keeps_timeline;
+    overall = {};
+    overall.keeps_timeline = keeps_timeline;
+    unified_memory = {};
+    for (std::uint32_t index = 0; index < calls.extent(); ++index) calls[index].before_reset = true;
     // Work can still be launched in a closed call that is adopted, or that has an open one inside.
     for (const thread_stack& stack : threads_) {
-      for (const frame& each : stack.frames) begin_anew(each.call, time);
+      for (const frame& each : stack.frames) restart(each.scope_call, time);
     }
   }
 
-  call_pool calls;
-  ledger book;
-  paging_book paging;
-  std::uint32_t window = 0;  ///< pauses and resumptions so far
+  scope_call_pool calls;
+  report_totals overall;
+  unified_memory_totals unified_memory;
+  std::uint32_t pause_changes = 0;  ///< pauses and resumptions so far
   bool tracing_lost = false;
 
  private:
   struct frame {
     std::uint64_t id, adopted;
-    std::uint32_t call;
+    std::uint32_t scope_call;
     bool adoption, closed;
   };
   struct thread_stack {
@@ -201,43 +203,44 @@ class call_tree {
 
   std::uint32_t end_frame(frame& ended, nanoseconds time) {
     ended.closed = true;
-    if (ended.call == none) return none;
-    call& closing = calls[ended.call];
+    if (ended.scope_call == none) return none;
+    scope_call& closing = calls[ended.scope_call];
     if (ended.adoption) {
-      for (std::uint32_t i = ended.call; i != none && calls[i].continuation; i = calls[i].parent) {
+      for (std::uint32_t i = ended.scope_call; i != none && calls[i].continuation;
+           i = calls[i].parent) {
         calls[i].closed = time;
       }
       return none;
     }
     closing.closed = time;
-    closing.damaged |= tracing_lost;
-    judge_pauses(closing);
-    return ended.call;
+    closing.lost_records |= tracing_lost;
+    classify_pauses(closing);
+    return ended.scope_call;
   }
 
-  void begin_anew(std::uint32_t index, nanoseconds time) {
-    for (; index != none && calls[index].stale; index = calls[index].parent) {
+  void restart(std::uint32_t index, nanoseconds time) {
+    for (; index != none && calls[index].before_reset; index = calls[index].parent) {
       calls.clear_totals(index);
-      call& each = calls[index];
-      each.stale = false;
+      scope_call& each = calls[index];
+      each.before_reset = false;
       each.since = time;
       each.first_launch = each.first_start = never;
       each.last_end = -never;
-      each.window = window;
-      each.damaged = tracing_lost;
+      each.pause_changes = pause_changes;
+      each.lost_records = tracing_lost;
     }
   }
 
   void pop_closed(std::vector<frame>& frames) {
     for (; !frames.empty() && frames.back().closed; frames.pop_back()) {
       const frame& ended = frames.back();
-      if (ended.adoption && ended.call != none) end_adoption(ended.adopted);
-      drop_source(ended.call);
+      if (ended.adoption && ended.scope_call != none) end_adoption(ended.adopted);
+      drop_source(ended.scope_call);
     }
   }
 
-  /// Adds a source to the call at `site` that was open when the call `id` was. If that has ended,
-  /// a continuation stands in for it.
+  /// Adds a source to the scope call at `site` that was open at the time of the call `id`. If that
+  /// has ended, a continuation is made in its place.
   // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
   std::uint32_t resume(std::uint64_t id, std::uint32_t site, nanoseconds time) {
     if (site == root_site) return none;
@@ -266,7 +269,7 @@ class call_tree {
     const std::vector<frame>& frames = stack_of(owner_of(id)).frames;
     for (std::size_t i = frames.size(); i-- > 0;) {
       if (frames[i].id > id) continue;
-      for (std::uint32_t index = frames[i].call; index != none; index = calls[index].parent) {
+      for (std::uint32_t index = frames[i].scope_call; index != none; index = calls[index].parent) {
         if (calls[index].row == row) return index;
       }
       break;
@@ -277,7 +280,7 @@ class call_tree {
   // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
   std::shared_ptr<const captured_scope> captured(std::uint32_t index, nanoseconds since) {
     if (index == none || calls[index].opened < since || calls[index].continuation) return nullptr;
-    call& open = calls[index];
+    scope_call& open = calls[index];
     open.in_capture = true;
     if (!open.captured) {
       open.captured = std::make_shared<captured_scope>(
@@ -293,7 +296,7 @@ class call_tree {
   }
 
   catalog& names_;
-  bool paging_on_;
+  bool counts_unified_memory_;
   std::vector<thread_stack> threads_;
   index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it
   std::uint32_t captured_scopes_ = 0;

@@ -4,20 +4,20 @@
 #include <string>
 
 #include "../../../report/report.hpp"
-#include "summary_book.hpp"
+#include "summary_totals.hpp"
 #include "unrecorded.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-struct period {
+struct period_totals {
   nanoseconds reset_at = -never;
   nanoseconds began = 0;                      ///< the last reset, or else the start of the run
-  nanoseconds paused_at = 0, paused_for = 0;  ///< the latter of the pauses that have ended
-  summary_book summaries;
+  nanoseconds paused_at = 0, paused_for = 0;  ///< `paused_for` sums the pauses that have ended
+  summary_totals summaries;
   losses lost;
   unrecorded_list unrecorded;
-  std::uint64_t unanswered = 0;  ///< kernel launches that never got a record
-  std::uint64_t orphans = 0;     ///< records that came when their launch had been let go
+  std::uint64_t without_records = 0;  ///< kernel launches that never got a record
+  std::uint64_t orphans = 0;          ///< records that arrived after their launch was freed
   bool warned_of_old_graph = false, warned_of_tickets = false;
 
   [[nodiscard]] nanoseconds observed(nanoseconds now, bool paused) const {
@@ -31,10 +31,10 @@ struct period {
       if (count > 0) add_reason(result.reason, std::to_string(count) + ' ' + what);
     };
     mention(all.dropped, "records were dropped");
-    if (unanswered > all.dropped) {
-      mention(unanswered - all.dropped,
+    if (without_records > all.dropped) {
+      mention(without_records - all.dropped,
               "launches got no record: the device faulted, or another CUPTI client took them");
-      all.dropped = unanswered;
+      all.dropped = without_records;
     }
     all.pending = pending;
     mention(all.untimed, "records had no usable times");

@@ -33,7 +33,7 @@ struct position {
   std::uint32_t site = root_site;
 };
 
-class feed {
+class record_writer {
  public:
   /// A kernel that can fill `size` millionths of the device, or a copy of `size` bytes.
   struct work {
@@ -120,7 +120,7 @@ class feed {
   }
 
   /// What has been written since the last time, as a batch that lacks nothing.
-  batch take() {
+  batch next_batch() {
     for (const operation_record& op : out.operations) {
       if (op.end - origin < now + 1000000 * ms) now = std::max(now, op.end - origin);
     }

@@ -1,3 +1,4 @@
+// Percentiles in bounded memory.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@ BUSYTIME_BEGIN_DETAIL
 
 /// The distribution of some durations, in at most 3,712 counters however many there are. A bucket
 /// is at most 1/64 of its value wide, so a quantile is within 0.8%.
-class sketch {
+class quantile_sketch {
  public:
   void add(nanoseconds value) {
     ++counter(bucket_of(value));
@@ -24,7 +25,7 @@ class sketch {
     max_ = std::max(max_, value);
   }
 
-  void merge(const sketch& other) {
+  void merge(const quantile_sketch& other) {
     for (std::uint32_t i = 0; i < other.counts_.size(); ++i) {
       counter(other.lowest_ + i) += other.counts_[i];
     }

@@ -7,28 +7,28 @@
 #include <vector>
 
 #include "../../../report/summaries.hpp"
-#include "call.hpp"
-#include "catalog.hpp"
-#include "sketch.hpp"
+#include "../correlate/scope_call.hpp"
+#include "../names/catalog.hpp"
+#include "quantile_sketch.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class paging_book {
+class unified_memory_totals {
  public:
-  void take(const paging_record& event) {
+  void on_record(const paging_record& event) {
     add(catalog::root, event);
     unassigned_.push_back(event);
   }
 
-  /// Events come late, so the times of finished calls are kept for a while.
-  void remember(const call_state& done) {
+  /// Events arrive late, so the times of finished scope calls are kept for a while.
+  void remember(const scope_call_state& done) {
     constexpr std::size_t kept = 32768;
-    if (done.stale || done.unobserved) return;
+    if (done.before_reset || done.unobserved) return;
     for (const window& each : windows_of(done)) finished_.push_within(kept, each);
   }
 
-  /// Shares out the events that began before `known`, up to which all operations have come.
-  void assign(nanoseconds known, const call_pool& calls) {
+  /// Assigns to scopes the events that began before `known`, up to which all operations are known.
+  void assign(nanoseconds known, const scope_call_pool& calls) {
     constexpr std::size_t most_waiting = 65536;
     if (unassigned_.size() > most_waiting) known = never;
     std::vector<paging_record> due;
@@ -52,14 +52,14 @@ class paging_book {
     }
   }
 
-  /// The root's are the whole program's.
+  /// The root's figures are those of the whole program.
   [[nodiscard]] unified_memory_figures figures_of(std::uint32_t row) const {
     static constexpr std::array directions{"HtoD", "DtoH", "DtoD"};
     static constexpr std::array causes{"unknown",     "user prefetch", "coherence",
                                        "speculation", "eviction",      "access counters"};
     unified_memory_figures result;
     if (row >= rows_.size()) return result;
-    for (const total& each : rows_[row]) {
+    for (const event_total& each : rows_[row]) {
       if (each.kind == paging_kind::gpu_fault) {
         result.gpu_fault_groups = each.amount;
         result.gpu_fault_time = to_duration(each.time);
@@ -82,25 +82,26 @@ class paging_book {
     nanoseconds from, to;
     std::uint32_t row;
   };
-  struct total {
+  struct event_total {
     paging_kind kind;
     paging_cause cause;
     std::uint64_t count, amount;
     nanoseconds time;
   };
 
-  static std::array<window, 2> windows_of(const call_state& of) {
+  static std::array<window, 2> windows_of(const scope_call_state& of) {
     return {{{of.opened, of.closed, of.row}, {of.first_start, of.last_end, of.row}}};
   }
 
   /// The windows that reach `time` or beyond, in order of their start.
-  [[nodiscard]] std::vector<window> windows_from(nanoseconds time, const call_pool& calls) const {
+  [[nodiscard]] std::vector<window> windows_from(nanoseconds time,
+                                                 const scope_call_pool& calls) const {
     std::vector<window> found;
-    for (place i = finished_.first(); i < finished_.end(); ++i) {
+    for (sequence i = finished_.first(); i < finished_.end(); ++i) {
       if (finished_[i].to >= time) found.push_back(finished_[i]);
     }
     for (std::uint32_t i = 0; i < calls.extent(); ++i) {
-      if (calls[i].holds == 0 || calls[i].stale || calls[i].unobserved) continue;
+      if (calls[i].refs == 0 || calls[i].before_reset || calls[i].unobserved) continue;
       for (const window& each : windows_of(calls[i])) found.push_back(each);
     }
     std::sort(found.begin(), found.end(),
@@ -112,17 +113,17 @@ class paging_book {
     if (row >= rows_.size()) rows_.resize(row + 1);
     const paging_cause why =
         event.kind < paging_kind::gpu_fault ? event.cause : paging_cause::unknown;
-    total* into = nullptr;
-    for (total& each : rows_[row]) {
+    event_total* into = nullptr;
+    for (event_total& each : rows_[row]) {
       if (each.kind == event.kind && each.cause == why) into = &each;
     }
-    if (into == nullptr) into = &rows_[row].emplace_back(total{event.kind, why, 0, 0, 0});
+    if (into == nullptr) into = &rows_[row].emplace_back(event_total{event.kind, why, 0, 0, 0});
     ++into->count;
     into->amount += event.amount;
     if (event.end > event.start) into->time += event.end - event.start;
   }
 
-  std::vector<std::vector<total>> rows_;
+  std::vector<std::vector<event_total>> rows_;
   std::vector<paging_record> unassigned_;
   ring<window> finished_;
 };

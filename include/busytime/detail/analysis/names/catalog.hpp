@@ -48,8 +48,8 @@ class catalog {
     }
   }
 
-  /// The row that has the name of `like`, under `parent`: for a scope that a graph replays.
-  /// Capture limits all other rows.
+  /// The row for a replayed scope: it has the name of `like`, under `parent`. Only these rows are
+  /// limited here; capture limits the others.
   std::uint32_t child_like(std::uint32_t parent, std::uint32_t like) {
     const std::uint32_t known = children_.get(pair_key(parent, rows[like].name));
     if (known != none) return known;

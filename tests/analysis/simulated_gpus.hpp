@@ -9,9 +9,9 @@
 
 namespace sim {
 
-class machine {
+class simulated_gpus {
  public:
-  explicit machine(dice& luck) : luck_{luck} {}
+  explicit simulated_gpus(random_source& rng) : rng_{rng} {}
 
   /// When what a stream has been given so far ends, event waits included.
   nanoseconds tail(stream of) { return std::max(state(of).ends, state(of).waits_until); }
@@ -27,8 +27,8 @@ class machine {
   /// it needs the stream's previous operation only to have started.
   void run(true_operation& op, stream into, bool early) {
     const nanoseconds from = early ? std::max(state(into).starts, free_of_others(into)) : op.ready;
-    op.held_up = luck_.one_in(40) ? luck_.between(100 * us, 1 * ms) : 0;
-    op.start = std::max(from, op.returned) + op.held_up + luck_.between(1 * us, 6 * us);
+    op.held_up = rng_.one_in(40) ? rng_.between(100 * us, 1 * ms) : 0;
+    op.start = std::max(from, op.returned) + op.held_up + rng_.between(1 * us, 6 * us);
     for (bool moved = true; moved;) {
       moved = false;
       for (const true_operation& other : scheduled_) {
@@ -37,8 +37,8 @@ class machine {
         moved = true;
       }
     }
-    const nanoseconds longest = luck_.one_in(60) ? 15 * ms : luck_.one_in(3) ? 1 * ms : 30 * us;
-    op.end = op.start + luck_.between(1 * us, longest);
+    const nanoseconds longest = rng_.one_in(60) ? 15 * ms : rng_.one_in(3) ? 1 * ms : 30 * us;
+    op.end = op.start + rng_.between(1 * us, longest);
     scheduled_.push_back(op);
     state(into).starts = std::max(state(into).starts, op.start);
     state(into).ends = std::max(state(into).ends, op.end);
@@ -66,7 +66,7 @@ class machine {
     return time;
   }
 
-  dice& luck_;
+  random_source& rng_;
   std::map<std::uint64_t, stream_state> streams_;
   std::vector<true_operation> scheduled_;
 };

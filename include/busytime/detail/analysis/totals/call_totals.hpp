@@ -1,4 +1,4 @@
-// Running totals, for one call and for a row of calls.
+// Running totals, for one scope call or for a row of them.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +12,8 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// A slice of a picture, before its numbers are translated for a report.
-struct stroke {
+/// A `slice` with the analysis's indices, before they are translated for a report.
+struct raw_slice {
   nanoseconds start, end, launched;
   std::uint32_t row, stream;
   std::uint32_t label;  ///< `none` for a wait
@@ -23,17 +23,17 @@ struct stroke {
 
 using cause_times = std::array<nanoseconds, 5>;
 
-struct tally {
+struct call_totals {
   coverage all;
   nanoseconds self_busy = 0, self_end = -never;
   nanoseconds shared = 0, loading = 0;
-  /// Neighbours that started between the call's last operation and this have been counted in full.
+  /// Where the search for later neighbours resumes: those that started before are fully counted.
   nanoseconds neighbours_from = -never;
   cause_times gap_causes{}, delay_causes{};
   coverage_parts streams, devices;
-  blame_list culprits;
-  std::vector<stroke> strokes;
-  bool strokes_cut = false;
+  blame_list blame;
+  std::vector<raw_slice> slices;
+  bool slices_truncated = false;
   unrecorded_list unrecorded;
 
   void add(const operation& op, bool own) {
@@ -45,37 +45,37 @@ struct tally {
     self_end = op.end;
   }
 
-  void draw(const stroke& next) {
-    if (strokes.size() < limit::slices_a_call) {
-      strokes.push_back(next);
+  void add_slice(const raw_slice& next) {
+    if (slices.size() < limit::slices_per_call) {
+      slices.push_back(next);
     } else {
-      strokes_cut = true;
+      slices_truncated = true;
     }
   }
 
-  void add_call(const tally& call) {
-    loading += call.loading;
-    unrecorded.add(call.unrecorded);
-    if (call.all.operations == 0) return;
-    all.add_call(call.all);
-    self_busy += call.self_busy;
-    shared += call.shared;
+  void add_call(const call_totals& other) {
+    loading += other.loading;
+    unrecorded.add(other.unrecorded);
+    if (other.all.operations == 0) return;
+    all.add_call(other.all);
+    self_busy += other.self_busy;
+    shared += other.shared;
     for (std::size_t i = 0; i < gap_causes.size(); ++i) {
-      gap_causes[i] += call.gap_causes[i];
-      delay_causes[i] += call.delay_causes[i];
+      gap_causes[i] += other.gap_causes[i];
+      delay_causes[i] += other.delay_causes[i];
     }
-    streams.add_call(call.streams, call.all);
-    devices.add_call(call.devices, call.all);
-    for (const culprit& each : call.culprits.entries()) culprits.add(each);
+    streams.add_call(other.streams, other.all);
+    devices.add_call(other.devices, other.all);
+    for (const blame_entry& each : other.blame.entries()) blame.add(each);
   }
 
   void merge_streams(const stream_merges& merges) {
     streams.merge(merges);
-    for (stroke& each : strokes) each.stream = merges[each.stream];
-    culprits.merge_streams(merges);
+    for (raw_slice& each : slices) each.stream = merges[each.stream];
+    blame.merge_streams(merges);
   }
 
-  /// Keeps its allocations for the next call.
+  /// Keeps its allocations for the next scope call.
   void clear() {
     all = {};
     self_busy = shared = loading = 0;
@@ -83,10 +83,10 @@ struct tally {
     gap_causes = delay_causes = {};
     streams.clear();
     devices.clear();
-    culprits.clear();
+    blame.clear();
     unrecorded.clear();
-    strokes.clear();
-    strokes_cut = false;
+    slices.clear();
+    slices_truncated = false;
   }
 };
 

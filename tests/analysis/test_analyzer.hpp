@@ -1,11 +1,11 @@
-// The analyzer behind a narrow door, so that it is compiled once for all the tests.
+// The analyzer behind a small interface, so that it is compiled once for all the tests.
 #pragma once
 
 #include <busytime/report/report.hpp>
 #include <cmath>
 #include <memory>
 
-#include "feed.hpp"
+#include "record_writer.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 class analyzer;
@@ -13,14 +13,14 @@ BUSYTIME_END_DETAIL
 
 namespace sim {
 
-class subject {
+class test_analyzer {
  public:
-  explicit subject(const run_record& run = {origin});
-  subject(const subject&) = delete;
-  subject& operator=(const subject&) = delete;
-  ~subject();
+  explicit test_analyzer(const run_record& run = {origin});
+  test_analyzer(const test_analyzer&) = delete;
+  test_analyzer& operator=(const test_analyzer&) = delete;
+  ~test_analyzer();
 
-  void take(const batch& input);
+  void ingest(const batch& input);
   [[nodiscard]] busytime::report report() const;
   [[nodiscard]] bool is_final(std::uint64_t ticket) const;
   [[nodiscard]] busytime::measurement measure(std::uint64_t ticket) const;
@@ -31,7 +31,7 @@ class subject {
 };
 
 /// The report of all that `program` has written.
-busytime::report analyze(feed& program, const run_record& run = {origin});
+busytime::report analyze(record_writer& program, const run_record& run = {origin});
 
 /// Throws if there is no such row.
 const busytime::scope_row& row(const busytime::report& in, const char* path);

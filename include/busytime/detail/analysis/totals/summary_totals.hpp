@@ -4,19 +4,19 @@
 #include <utility>
 #include <vector>
 
-#include "catalog.hpp"
-#include "sketch.hpp"
+#include "../names/catalog.hpp"
+#include "quantile_sketch.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class summary_book {
+class summary_totals {
  public:
-  /// A subject is a work, or the text of an API call with these bits.
+  /// A subject is the index of a work, or that of an API call's text with these bits set.
   static constexpr std::uint32_t api = 1U << 31U, startup = 1U << 30U;
 
   struct entry {
     std::uint32_t row, subject;
-    sketch times;
+    quantile_sketch times;
     std::uint64_t bytes;
     nanoseconds host;
   };

@@ -1,4 +1,4 @@
-// Turns totals and numbers into the public figures and names.
+// Turns the totals into a public report.
 #pragma once
 
 #include <string>
@@ -6,22 +6,22 @@
 
 #include "../../../report/report.hpp"
 #include "../../base/strings.hpp"
-#include "catalog.hpp"
+#include "../names/catalog.hpp"
 #include "figures_builder.hpp"
-#include "ledger.hpp"
-#include "paging.hpp"
-#include "table_maker.hpp"
+#include "report_totals.hpp"
+#include "table_builder.hpp"
+#include "unified_memory_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class publisher {
+class report_builder {
  public:
-  publisher(const catalog& names, const summary_book& summaries, const run_record& run)
+  report_builder(const catalog& names, const summary_totals& summaries, const run_record& run)
       : names_{names}, summaries_{summaries}, run_{run} {}
 
-  /// Fills in a report's rows, devices, tables and pictures.
-  void fill(report& into, ledger& book, const paging_book& paging) {
-    book.rows.resize(names_.rows.size());
+  /// Fills in a report's rows, devices, tables and timeline.
+  void fill(report& into, report_totals& overall, const unified_memory_totals& unified_memory) {
+    overall.rows.resize(names_.rows.size());
     std::vector<std::vector<std::uint32_t>> entries(names_.rows.size());
     std::vector<std::uint32_t> every_entry;
     for (std::uint32_t i = 0; i < summaries_.entries().size(); ++i) {
@@ -32,7 +32,8 @@ class publisher {
         row = names_.rows[row].parent;
       } while (row != none && row != catalog::root);
     }
-    const std::vector<std::uint32_t> order = depth_first(book, !entries[catalog::overflow].empty());
+    const std::vector<std::uint32_t> order =
+        depth_first(overall, !entries[catalog::overflow].empty());
     positions_.assign(names_.rows.size(), 0);
     for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
     stream_positions_.assign(names_.streams.extent(), 0);
@@ -41,26 +42,28 @@ class publisher {
       into.streams.push_back(names_.streams.id_of(index));
     }
     tables_.fill(into, every_entry);
-    if (run_.paging) into.unified_memory = paging.figures_of(catalog::root);
+    if (run_.paging) into.unified_memory = unified_memory.figures_of(catalog::root);
 
     into.scopes = std::vector<scope_row>(order.size());
     for (const std::uint32_t index : order) {
       scope_row& row = into.scopes[positions_[index]];
-      fill_row(row, index, book.rows[index], into);
+      fill_row(row, index, overall.rows[index], into);
       tables_.fill(row, entries[index]);
-      if (run_.paging && index != catalog::root) row.unified_memory = paging.figures_of(index);
+      if (run_.paging && index != catalog::root)
+        row.unified_memory = unified_memory.figures_of(index);
     }
-    fill_devices(into, book);
-    if (run_.timeline) fill_timeline(into, book);
+    fill_devices(into, overall);
+    if (run_.timeline) fill_timeline(into, overall);
   }
 
  private:
   /// The rows that have something to show, with their ancestors; overflow and unscoped last.
-  [[nodiscard]] std::vector<std::uint32_t> depth_first(const ledger& book, bool overflowed) const {
+  [[nodiscard]] std::vector<std::uint32_t> depth_first(const report_totals& overall,
+                                                       bool overflowed) const {
     std::vector<std::vector<std::uint32_t>> children(names_.rows.size());
     const auto shown = [&](std::uint32_t row) {
-      const row_totals& totals = book.rows[row];
-      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.damaged > 0 ||
+      const row_totals& totals = overall.rows[row];
+      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.lost_records > 0 ||
              !totals.totals.unrecorded.empty();
     };
     for (std::uint32_t row = size32(names_.rows); --row > catalog::overflow;) {
@@ -99,7 +102,8 @@ class publisher {
     explain(row, from);
     from.totals.unrecorded.explain(row.reason, names_);
 
-    const bool lacks_records = from.pending + from.damaged > 0 || !from.totals.unrecorded.empty();
+    const bool lacks_records =
+        from.pending + from.lost_records > 0 || !from.totals.unrecorded.empty();
     const bool nothing_known = from.totals.all.operations == 0 && lacks_records;
     if (!run_.traced || nothing_known) return;
     if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
@@ -107,7 +111,7 @@ class publisher {
     }
     figures_builder{names_, labels_}.fill(row, from.totals);
     if (index == catalog::root) return keep_what_needs_no_calls(row);
-    if (const sketch& busy = from.busy_per_call; busy.count() > 0) {
+    if (const quantile_sketch& busy = from.busy_per_call; busy.count() > 0) {
       row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),
                            to_duration(busy.percentile(95)), to_duration(busy.percentile(99)),
                            to_duration(busy.percentile(100))};
@@ -116,9 +120,9 @@ class publisher {
     row.slowest = {to_duration(from.slowest_busy),
                    to_duration(from.slowest_span),
                    {},
-                   from.totals.strokes_cut};
-    for (const stroke& each : from.totals.strokes)
-      row.slowest->slices.push_back(slice_of(each, whole));
+                   from.totals.slices_truncated};
+    for (const raw_slice& each : from.totals.slices)
+      row.slowest->slices.push_back(public_slice(each, whole));
   }
 
   static void explain(scope_row& row, const row_totals& from) {
@@ -127,8 +131,8 @@ class publisher {
       add_reason(row.reason, std::to_string(calls) + (calls == 1 ? " call " : " calls ") + what);
     };
     mention(from.pending, "with work still pending");
-    mention(from.calls > 0 ? from.damaged : 0, "with lost records");
-    if (from.calls == 0 && from.damaged > 0) add_reason(row.reason, "records were lost");
+    mention(from.calls > 0 ? from.lost_records : 0, "with lost records");
+    if (from.calls == 0 && from.lost_records > 0) add_reason(row.reason, "records were lost");
     mention(from.partial, "only partly observed");
     if (from.with_events > from.elapsed_calls) {
       mention(from.with_events - from.elapsed_calls, "without a reading of the events");
@@ -143,27 +147,27 @@ class publisher {
     add_reason(row.reason, "work outside every scope has no calls, so no span or waits");
   }
 
-  void fill_devices(report& into, ledger& book) const {
-    book.devices.resize(std::max(book.devices.size(), names_.devices.size()));
+  void fill_devices(report& into, report_totals& overall) const {
+    overall.devices.resize(std::max(overall.devices.size(), names_.devices.size()));
     for (const device_record& device : names_.devices) {
       if (device.name.empty()) continue;
       device_row& row = into.devices.emplace_back();
       row.id = static_cast<int>(device.id);
       row.name = device.name;
       row.multiprocessors = device.multiprocessors;
-      row.operations = book.devices[device.id].operations;
-      if (run_.traced) row.busy = to_duration(book.devices[device.id].busy);
+      row.operations = overall.devices[device.id].operations;
+      if (run_.traced) row.busy = to_duration(overall.devices[device.id].busy);
     }
   }
 
-  void fill_timeline(report& into, const ledger& book) {
+  void fill_timeline(report& into, const report_totals& overall) {
     timeline_window& window = into.timeline.emplace();
-    window.truncated = book.strokes.first() > 1 || book.ranges.first() > 1;
-    for (place i = book.strokes.first(); i < book.strokes.end(); ++i) {
-      window.slices.push_back(slice_of(book.strokes[i], into));
+    window.truncated = overall.slices.first() > 1 || overall.ranges.first() > 1;
+    for (sequence i = overall.slices.first(); i < overall.slices.end(); ++i) {
+      window.slices.push_back(public_slice(overall.slices[i], into));
     }
-    for (place i = book.ranges.first(); i < book.ranges.end(); ++i) {
-      const host_stroke& range = book.ranges[i];
+    for (sequence i = overall.ranges.first(); i < overall.ranges.end(); ++i) {
+      const raw_host_range& range = overall.ranges[i];
       window.ranges.push_back(
           {since_start(range.start), since_start(range.end), range.thread, positions_[range.row]});
     }
@@ -173,7 +177,7 @@ class publisher {
     return to_duration(time - run_.start);
   }
 
-  slice slice_of(const stroke& from, report& whole) {
+  slice public_slice(const raw_slice& from, report& whole) {
     slice made{slice::type::wait,
                from.cause,
                since_start(from.start),
@@ -194,10 +198,10 @@ class publisher {
   }
 
   const catalog& names_;
-  const summary_book& summaries_;
+  const summary_totals& summaries_;
   const run_record& run_;
   label_cache labels_{names_};
-  table_maker tables_{summaries_, names_, labels_};
+  table_builder tables_{summaries_, names_, labels_};
   std::vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report
   index_map slice_names_;
 };
