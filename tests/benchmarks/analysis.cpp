@@ -26,7 +26,7 @@ nanoseconds thread_time() {
 }
 
 struct cost {
-  double each;  ///< nanoseconds an operation; or a scope, for a load without operations
+  double each;  ///< nanoseconds per operation; or per scope, for a load without operations
   nanoseconds report;
 };
 
@@ -68,7 +68,7 @@ void run(const std::vector<std::string>& arguments) {
       loads.push_back({word.substr(word.rfind('/') + 1), [word] { return recording(word); }});
     }
   }
-  std::printf("%-36s %9s %9s %9s %12s %10s\n", "load", "median ns", "least", "most", "million a s",
+  std::printf("%-36s %9s %9s %9s %12s %10s\n", "load", "median ns", "least", "most", "million/s",
               "report ms");
   for (const load& each : loads) {
     if (each.name.find(only) == std::string::npos) continue;

@@ -7,13 +7,11 @@
 #include <memory>
 #include <stdexcept>
 
-#include "../analysis/record_writer.hpp"
 #include "../analysis/recorded.hpp"
+#include "analysis_source.hpp"
+#include "analysis_wide_loads.hpp"
 
 namespace sim {
-
-/// Gives one batch after another, and is not timed.
-using source = std::function<batch()>;
 
 struct load {
   std::string name;
@@ -27,8 +25,6 @@ struct shape {
   int concurrency = 1;  ///< kernels that run at a time
   bool queued = false;  ///< the host is 1,000 kernels ahead
 };
-
-constexpr std::uint32_t batch_size = 4000;  // about what a CUPTI buffer of 1 MB holds
 
 inline source launches(shape of) {
   auto program = std::make_shared<record_writer>();
@@ -133,70 +129,6 @@ inline source chained_scopes(std::uint32_t scopes) {
   };
 }
 
-/// `streams` streams whose kernels take turns on a device that holds a quarter of them. The host is
-/// one kernel per stream ahead, so each kernel waits for SMs.
-inline source crowded_device(std::uint32_t streams, bool scope_each) {
-  auto program = std::make_shared<record_writer>();
-  const std::uint32_t running = streams / 4;
-  const record_writer::work job = program->kernel("job", whole_device / running);
-  program->open("outer");
-  return [=, count = std::uint32_t{0}]() mutable {
-    record_writer& out = *program;
-    for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
-      out.now = count * (4 * us) + 1;
-      const nanoseconds start = (count + streams) * (4 * us);
-      if (scope_each) out.open("kernel");
-      out.launch({1 + count % streams}, job, start, start + running * (4 * us) - 1 * us);
-      if (scope_each) out.close();
-    }
-    const nanoseconds delivered = origin + out.now;
-    batch made = out.next_batch();
-    made.delivered = delivered;
-    return made;
-  };
-}
-
-/// Graphs of many child graphs, each built, replayed once and destroyed.
-inline source child_graphs(std::uint32_t children) {
-  auto program = std::make_shared<record_writer>();
-  const record_writer::work job = program->kernel("node");
-  return [=, id = std::uint32_t{0}]() mutable {
-    record_writer& out = *program;
-    const std::uint32_t parent = ++id;
-    out.note(note_kind::graph_created, parent);
-    for (std::uint32_t i = 0; i < children; ++i) {
-      out.note(note_kind::graph_created, ++id);
-      out.note(note_kind::node_created, pair_key(id, 0));
-      out.note(note_kind::node_inlined, pair_key(parent, i), pair_key(id, 0));
-      out.note(note_kind::graph_destroyed, id);
-    }
-    const std::uint32_t launch = out.submit({}, flag::submits | flag::kernels, launch_time, parent);
-    for (std::uint32_t i = 0; i < children; ++i, out.now += 1 * us) {
-      out.ran(launch, {}, job, out.now, out.now + 800, pair_key(parent, i));
-    }
-    out.note(note_kind::graph_destroyed, parent);
-    return out.next_batch();
-  };
-}
-
-/// Workers that each have a scope open, and adopt another thread's scope for every kernel.
-inline source adopting_threads(std::uint16_t threads) {
-  auto program = std::make_shared<record_writer>();
-  const record_writer::work job = program->kernel("job");
-  for (program->thread = 0; program->thread <= threads; ++program->thread) program->open("thread");
-  program->thread = threads;
-  return [=, owner = program->current(), count = std::uint32_t{0}]() mutable {
-    record_writer& out = *program;
-    for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
-      out.thread = static_cast<std::uint16_t>(count % threads);
-      out.adopt(owner);
-      out.launch({}, job, out.now + 4 * us, out.now + 5 * us);
-      out.close();
-    }
-    return out.next_batch();
-  };
-}
-
 inline source empty_scopes() {
   return [program = std::make_shared<record_writer>()] {
     for (std::uint32_t i = 0; i < batch_size; ++i) {
@@ -268,6 +200,9 @@ inline std::vector<load> synthetic_loads() {
           {"4,000 threads that adopt", [] { return adopting_threads(4000); }},
           {"200 child graphs", [] { return child_graphs(200); }},
           {"20,000 child graphs", [] { return child_graphs(20000); }},
+          {"graph of 50 branches", [] { return wide_graph(50); }},
+          {"graph of 5,000 branches", [] { return wide_graph(5000); }},
+          {"a new stream each", short_lived_streams},
           {"10 streams", of({10, 1})},
           {"100 streams", of({100, 1})},
           {"100 scopes", of({1, 100})},

@@ -72,23 +72,27 @@ class dependency_linker {
     operation& op = operations_[at];
     stream_order& own = orders_[op.order];
     const bool same_launch = !own.entries.empty() && own.entries.back().launched == op.launched;
-    const entry last = own.entries.empty() ? entry{-never, -never, 0, 0, 0} : own.entries.back();
-    const nanoseconds previous_launch = same_launch ? last.previous_launch : last.launched;
+    const entry last = own.entries.empty() ? entry{-never, 0, 0, 0, 0} : own.entries.back();
     const sequence before = same_launch ? last.latest_before : last.latest;
 
     op.after = 0;
     op.via = ordering::none;
     consider(at, before, ordering::stream);
     op.after_in_stream = op.after;
-    if (!own.waits.empty()) follow_waits(at, own, previous_launch, op.launched, 0);
+    if (same_launch) {
+      consider(at, last.after_event, ordering::event);
+    } else if (!own.waits.empty()) {
+      follow_waits(at, own, last.launched, op.launched, 0);
+    }
+    const sequence after_event = op.via == ordering::event ? at - op.after : 0;
     if (own.default_stream_peer != none)
       consider(at, across_default_stream(own), ordering::default_stream);
     if (op.node != none && same_launch) follow_edges(at, own);
 
-    own.entries.push({op.launched, previous_launch, at, later(last.latest, at), before});
+    own.entries.push({op.launched, at, later(last.latest, at), before, after_event});
     if (op.blocking) {
       ring<entry>& all = orders_[own.default_stream_peer].entries;
-      all.push({op.launched, 0, at, later(all.empty() ? 0 : all.back().latest, at), 0});
+      all.push({op.launched, at, later(all.empty() ? 0 : all.back().latest, at), 0, 0});
     }
   }
 
@@ -135,10 +139,11 @@ class dependency_linker {
 
  private:
   struct entry {
-    nanoseconds launched, previous_launch;
+    nanoseconds launched;
     sequence at;
     sequence latest;         ///< of the operations up to this one, the last to end
     sequence latest_before;  ///< the same, among earlier launches
+    sequence after_event;    ///< what an event made its launch wait for, or 0
   };
   struct event_position {
     std::uint64_t stream;
