@@ -4,10 +4,11 @@
 #include <fstream>
 #include <sstream>
 
+#include "recorded.hpp"
 #include "simulator.hpp"
-#include "subject.hpp"
 #include "support/catch.hpp"
 #include "support/files.hpp"
+#include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
@@ -17,21 +18,16 @@ using Catch::Matchers::ContainsSubstring;
 constexpr run_record everything{origin, true, true, true, true};
 
 std::string recording_of(const std::vector<batch>& batches) {
-  char* bytes = nullptr;
-  std::size_t size = 0;
-  std::FILE* file = open_memstream(&bytes, &size);
-  record_run(file, everything);
-  for (const batch& next : batches) record_batch(file, next);
-  std::fclose(file);
-  std::string text{bytes, size};
-  std::free(bytes);
+  std::string text;
+  record_run(text, everything);
+  for (const batch& next : batches) record_batch(text, next);
   return text;
 }
 
 busytime::replayed replay_text(const std::string& text) {
-  const support::scratch folder;
-  std::ofstream{folder / "run.recording"} << text;
-  return busytime::replay(folder / "run.recording");
+  const support::scratch directory;
+  std::ofstream{directory / "run.recording"} << text;
+  return busytime::replay(directory / "run.recording");
 }
 
 std::string replaced(std::string text, const std::string& from, const std::string& to) {
@@ -42,13 +38,13 @@ std::string replaced(std::string text, const std::string& from, const std::strin
 }
 
 /// Written as docs/recordings.md describes it, and not by the library.
-const std::string sample = R"(busytime-recording 1
+const std::string sample = R"(busytime-recording 2
 run 1000000000 1 0 0 0
 batch 1100000000 0 0 0
 text "cuLaunchKernel"
 text "_Z4fillv"
 site 0 12 "two %22words%22" "main.cu"
-work 0 1 1 0 1 1 1 32 1 1 16 0 0 32
+work 0 1 1 0 1 1 1 32 1 1 16 0 0 32 0 0
 device 0 132 2048 "GPU"
 open 9000000 0 0 1 0 1
 enter 8000000 0 3 0 0 7
@@ -77,13 +73,37 @@ TEST_CASE("a replay gives the report that the live analysis gave") {
   last.unknown = 3;
   last.delivered = never;
 
-  subject live{everything};
-  for (const batch& next : batches) live.take(next);
+  test_analyzer live{everything};
+  for (const batch& next : batches) live.ingest(next);
   busytime::report want = live.report();
   want.recording = true;
   const busytime::replayed got = replay_text(recording_of(batches));
   CHECK(got.outcome.error.empty());
   CHECK((busytime::to_json(got.result) == busytime::to_json(want)));
+}
+
+TEST_CASE("a recording of version 1 gives the same report as one of version 2") {
+  const busytime::replayed old =
+      replay_text(replaced(replaced(sample, "recording 2", "recording 1"), " 32 0 0\n", " 32\n"));
+  CHECK(old.outcome.error.empty());
+  CHECK(old.result.complete);
+  CHECK(ns(row(old.result, "two \"words\"").busy) == 980 * us);
+  CHECK((busytime::to_json(old.result) == busytime::to_json(replay_text(sample).result)));
+}
+
+TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back") {
+  define({work_kind::kernel, text("parent"), text("warps"), 0, {}, {}, 0, 0, 0, 4, 16, true});
+  note(note_kind::stream_destroyed, stream{5}.key());
+  note(note_kind::context_destroyed, 3);
+  const support::scratch directory;
+  std::ofstream{directory / "run.recording"} << recording_of({next_batch()});
+  const batch got = read_recording(directory / "run.recording").batches.at(0);
+  CHECK(got.works.at(0).multiprocessors == 16);
+  CHECK(got.works.at(0).launches_from_device);
+  CHECK(got.notes.at(0).kind == note_kind::stream_destroyed);
+  CHECK(got.notes.at(0).a == stream{5}.key());
+  CHECK(got.notes.at(1).kind == note_kind::context_destroyed);
+  CHECK(got.notes.at(1).a == 3);
 }
 
 TEST_CASE("a recording is read as editors and Windows save it") {
@@ -105,18 +125,23 @@ TEST_CASE("a file that is no recording of this version gets a status that says s
   CHECK_THAT(replay_text(std::string(1000000, '\0')).outcome.error, ContainsSubstring("line 1"));
   CHECK_THAT(replay_text("").outcome.error, ContainsSubstring("not a recording"));
   CHECK_THAT(replay_text("{\"schema\": 1}").outcome.error, ContainsSubstring("not a recording"));
-  const busytime::replayed later = replay_text(replaced(sample, "recording 1", "recording 2"));
-  CHECK_THAT(later.outcome.error, ContainsSubstring("version 2"));
+  const busytime::replayed later = replay_text(replaced(sample, "recording 2", "recording 3"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("version 3"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("reads versions 1 to 2"));
   CHECK_FALSE(later.result.complete);
 }
 
 TEST_CASE("a damaged line is named") {
   const auto [from, to, message] = GENERATE(table<std::string, std::string, std::string>({
+      {"\n", "\r", "line 1: lines must end in LF or CRLF"},
       {"site 0 12", "site 1 12", "line 6: site 1 has not been defined"},
       {"%22\"", "%2\"", "line 6: % is not followed"},
       {"\"main.cu\"", "main.cu", "line 6: a name in quotes"},
       {"work 0 1 1", "work 0 2 1", "line 7: text 2 has not been defined"},
       {"work 0", "work 3", "line 7: the kind"},
+      {" 32 0 0\n", " 32\n", "line 7: the count of multiprocessors is missing"},
+      {" 32 0 0\n", " 32 0 2\n", "line 7: the device launch flag"},
+      {"recording 2", "recording 1", "line 7: it has too many fields"},
       {"device 0", "device 4000000000", "line 8: the device"},
       {"0 0 1 0 1", "0 0 1 0 2", "line 9: site 2"},
       {"open 9000000", "open 900000000000000000", "line 9: a time is over a year"},
@@ -153,19 +178,19 @@ TEST_CASE("whatever happens to its lines, a recording gives a report or names a 
     std::vector<std::string> lines;
     std::istringstream text{recording_of(deliver(simulate(seed, 200).records, seed))};
     for (std::string line; std::getline(text, line);) lines.push_back(line + '\n');
-    dice luck{seed};
+    random_source rng{seed};
     for (int edits = 0; edits < 40; ++edits) {
-      std::string& line = luck.pick(lines);
-      const std::string& other = luck.pick(lines);
+      std::string& line = rng.pick(lines);
+      const std::string& other = rng.pick(lines);
       const auto is_record = [](const std::string& each) {
         return std::count(each.begin(), each.end(), ' ') > 5 && each.find("work") != 0;
       };
       if (!is_record(line) || !is_record(other)) continue;
-      const std::size_t field = line.find(' ', luck.below(line.rfind(' '))) + 1;
-      if (luck.one_in(4)) {
-        line.replace(field, line.find_first_of(" \n", field) - field, numbers[luck.below(10U)]);
+      const std::size_t field = line.find(' ', rng.below(line.rfind(' '))) + 1;
+      if (rng.one_in(4)) {
+        line.replace(field, line.find_first_of(" \n", field) - field, numbers[rng.below(10U)]);
       } else {
-        line = luck.one_in(2) ? other : "";
+        line = rng.one_in(2) ? other : "";
       }
     }
     std::string damaged;

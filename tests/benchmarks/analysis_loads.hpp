@@ -7,13 +7,11 @@
 #include <memory>
 #include <stdexcept>
 
-#include "../analysis/feed.hpp"
 #include "../analysis/recorded.hpp"
+#include "analysis_source.hpp"
+#include "analysis_wide_loads.hpp"
 
 namespace sim {
-
-/// Gives one batch after another, and is not timed.
-using source = std::function<batch()>;
 
 struct load {
   std::string name;
@@ -28,17 +26,15 @@ struct shape {
   bool queued = false;  ///< the host is 1,000 kernels ahead
 };
 
-constexpr std::uint32_t batch_size = 4000;  // about what a CUPTI buffer of 1 MB holds
-
 inline source launches(shape of) {
-  auto program = std::make_shared<feed>();
-  std::vector<feed::work> kernels;
+  auto program = std::make_shared<record_writer>();
+  std::vector<record_writer::work> kernels;
   for (const char* name : {"a", "b", "c", "d"}) kernels.push_back(program->kernel(name));
   for (program->thread = 0; program->thread < of.threads; ++program->thread) {
     for (int i = 0; i < of.depth; ++i) program->open("outer");
   }
   return [=, count = std::uint32_t{0}]() mutable {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t i = 0; i < batch_size; ++i, ++count) {
       const nanoseconds turn = count * (4 * us);
       const nanoseconds start = turn + (of.queued ? 4 * ms : 5 * us);
@@ -54,7 +50,7 @@ inline source launches(shape of) {
       return a.correlation % of.threads < b.correlation % of.threads;
     });
     const nanoseconds delivered = origin + out.now;
-    batch made = out.take();
+    batch made = out.next_batch();
     made.delivered = delivered;
     return made;
   };
@@ -62,8 +58,8 @@ inline source launches(shape of) {
 
 inline source graph_replays() {
   constexpr std::uint32_t nodes = 200;
-  auto program = std::make_shared<feed>();
-  const feed::work job = program->kernel("node");
+  auto program = std::make_shared<record_writer>();
+  const record_writer::work job = program->kernel("node");
   program->note(note_kind::graph_created, 1);
   for (std::uint32_t i = 0; i < nodes; ++i) {
     if (i % 10 == 0) program->open("layer " + std::to_string(i / 10));
@@ -72,7 +68,7 @@ inline source graph_replays() {
     if (i % 10 == 9) program->close();
   }
   return [=] {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t replay = 0; replay < batch_size / nodes; ++replay) {
       out.open("step");
       const std::uint32_t id = out.submit({}, flag::submits | flag::kernels, launch_time, 1);
@@ -81,20 +77,20 @@ inline source graph_replays() {
         out.ran(id, {}, job, out.now, out.now + 800, pair_key(1, i));
       }
     }
-    return out.take();
+    return out.next_batch();
   };
 }
 
 /// A conditional node that loops, beside a thread that launches kernels. The records of a loop's
 /// body name no launch.
 inline source graph_loops(std::uint32_t turns) {
-  auto program = std::make_shared<feed>();
-  const feed::work job = program->kernel("node");
+  auto program = std::make_shared<record_writer>();
+  const record_writer::work job = program->kernel("node");
   program->note(note_kind::graph_created, 1);
   for (const std::uint32_t node : {0U, 1U})
     program->note(note_kind::node_created, pair_key(1, node));
   return [=] {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t replay = 0; replay < batch_size / 2 / turns; ++replay) {
       out.thread = 0;
       const std::uint32_t id = out.submit({}, flag::submits | flag::kernels, launch_time, 1);
@@ -104,23 +100,23 @@ inline source graph_loops(std::uint32_t turns) {
         out.launch({2}, job, out.now + 4 * us, out.now + 5 * us);
       }
     }
-    return out.take();
+    return out.next_batch();
   };
 }
 
 /// Scopes with a kernel name each. Every second one waits on an event for the one before it.
 inline source chained_scopes(std::uint32_t scopes) {
-  auto program = std::make_shared<feed>();
-  std::vector<feed::work> kernels;
+  auto program = std::make_shared<record_writer>();
+  std::vector<record_writer::work> kernels;
   for (std::uint32_t i = 0; i < std::min(scopes, limit::kernel_names); ++i) {
     kernels.push_back(program->kernel("kernel " + std::to_string(i)));
   }
   return [=, count = std::uint32_t{0}]() mutable {
-    feed& out = *program;
+    record_writer& out = *program;
     for (std::uint32_t i = 0; i < batch_size / 2; ++i, ++count) {
       const bool waits = count % 2 == 1;
       const stream own{waits ? 2U : 1U};
-      const feed::work job = kernels[count % scopes % kernels.size()];
+      const record_writer::work job = kernels[count % scopes % kernels.size()];
       const nanoseconds turn = count / 2 * (200 * us);
       out.now = turn + (waits ? 10 * us : 0);
       out.open("scope " + std::to_string(count % scopes));
@@ -129,17 +125,17 @@ inline source chained_scopes(std::uint32_t scopes) {
       out.launch(own, job, turn + (waits ? 102 : 17) * us, turn + (waits ? 105 : 100) * us);
       out.close();
     }
-    return out.take();
+    return out.next_batch();
   };
 }
 
 inline source empty_scopes() {
-  return [program = std::make_shared<feed>()] {
+  return [program = std::make_shared<record_writer>()] {
     for (std::uint32_t i = 0; i < batch_size; ++i) {
       program->open("empty");
       program->close();
     }
-    return program->take();
+    return program->next_batch();
   };
 }
 
@@ -196,6 +192,17 @@ inline std::vector<load> synthetic_loads() {
           {"a scope each, 8 threads", of({8, 1, 8})},
           {"a scope each, 4 at a time", of({4, 1, 1, 0, 4})},
           {"a scope each, 40 at a time", of({40, 1, 1, 0, 40})},
+          {"512 streams, 128 at a time", [] { return crowded_device(512, false); }},
+          {"512 streams, 128, a scope each", [] { return crowded_device(512, true); }},
+          {"4,096 streams, 1,024 at a time", [] { return crowded_device(4096, false); }},
+          {"4,096 streams, 1,024, a scope each", [] { return crowded_device(4096, true); }},
+          {"10 threads that adopt", [] { return adopting_threads(10); }},
+          {"4,000 threads that adopt", [] { return adopting_threads(4000); }},
+          {"200 child graphs", [] { return child_graphs(200); }},
+          {"20,000 child graphs", [] { return child_graphs(20000); }},
+          {"graph of 50 branches", [] { return wide_graph(50); }},
+          {"graph of 5,000 branches", [] { return wide_graph(5000); }},
+          {"a new stream each", short_lived_streams},
           {"10 streams", of({10, 1})},
           {"100 streams", of({100, 1})},
           {"100 scopes", of({1, 100})},

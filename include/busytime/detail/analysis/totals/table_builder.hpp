@@ -1,65 +1,49 @@
+// The tables of kernels, copies and API calls.
 #pragma once
 
 #include <algorithm>
-#include <numeric>
+#include <chrono>
 #include <string>
 #include <vector>
 
 #include "../../../report/summaries.hpp"
-#include "catalog.hpp"
-#include "summary_book.hpp"
+#include "../names/catalog.hpp"
+#include "longest_first.hpp"
+#include "summary_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-/// The indices of `lengths`, longest first. One sort serves every kind of row, and compiles once.
-inline std::vector<std::size_t> longest_first(const std::vector<double>& lengths) {
-  std::vector<std::size_t> order(lengths.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return lengths[a] > lengths[b] || (lengths[a] >= lengths[b] && a < b);
-  });
-  return order;
+/// Tracing adds a little time to every block. That shows in kernels of many large, quick blocks.
+inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, duration average) {
+  constexpr std::uint32_t fewest_threads_per_block = 192;
+  constexpr double fewest_waves = 8;
+  constexpr std::chrono::microseconds slow_wave{3};
+  return threads_per_block >= fewest_threads_per_block && waves >= fewest_waves &&
+         average / waves < slow_wave;
 }
 
-template <class Row, class Owner>
-void sort_longest_first(std::vector<Row>& rows, duration Owner::*key) {
-  std::vector<double> lengths;
-  lengths.reserve(rows.size());
-  for (const Row& row : rows) lengths.push_back((static_cast<const Owner&>(row).*key).count());
-  std::vector<Row> sorted(rows.size());
-  std::size_t at = 0;
-  for (const std::size_t index : longest_first(lengths)) sorted[at++] = std::move(rows[index]);
-  rows.swap(sorted);
-}
-
-/// Makes the tables of a report from some of a book's entries.
-class table_maker {
+/// Makes the tables of a report or a row from some of the summary totals.
+class table_builder {
  public:
-  table_maker(const summary_book& book, const catalog& names)
-      : book_{book}, names_{names}, labels_(names.works.size()) {}
-
-  /// Demangles each name once.
-  const std::string& label(std::uint32_t work) {
-    if (labels_[work].empty()) labels_[work] = names_.label_of(work);
-    return labels_[work];
-  }
+  table_builder(const summary_totals& totals, const catalog& names, label_cache& labels)
+      : totals_{totals}, names_{names}, labels_{labels} {}
 
   void fill(summaries& into, const std::vector<std::uint32_t>& entries) {
-    std::vector<summary_book::entry> subjects;
+    std::vector<summary_totals::entry> subjects;
     index_map found, copies;
     for (const std::uint32_t index : entries) {
-      const summary_book::entry& each = book_.entries()[index];
+      const summary_totals::entry& each = totals_.entries()[index];
       if (each.times.count() == 0) continue;
-      summary_book::entry& total =
+      summary_totals::entry& total =
           merge(subjects, found, first_alike(each.subject, copies), each.times);
       total.bytes += each.bytes;
       total.host += each.host;
     }
 
-    std::vector<summary_book::entry> kernels;
+    std::vector<summary_totals::entry> kernels;
     index_map by_label;
-    for (const summary_book::entry& each : subjects) {
-      if ((each.subject & summary_book::api) != 0) {
+    for (const summary_totals::entry& each : subjects) {
+      if ((each.subject & summary_totals::api) != 0) {
         into.api.push_back(api_row_of(each));
       } else if (names_.works[each.subject].kind != work_kind::kernel) {
         into.copies.push_back(copy_row_of(each));
@@ -73,7 +57,7 @@ class table_maker {
     }
     for (std::size_t i = 0; i < kernels.size(); ++i) {
       static_cast<statistics&>(into.kernels[i]) = kernels[i].times.summary();
-      into.kernels[i].name = label(kernels[i].subject);
+      into.kernels[i].name = labels_.of(kernels[i].subject);
       sort_longest_first(into.kernels[i].launches, &launch_row::sum);
     }
     rank(into.kernels);
@@ -84,7 +68,7 @@ class table_maker {
  private:
   /// Copies of one direction and kind of memory share a row, whatever their device.
   std::uint32_t first_alike(std::uint32_t subject, index_map& copies) const {
-    if ((subject & summary_book::api) != 0) return subject;
+    if ((subject & summary_totals::api) != 0) return subject;
     const work_record& work = names_.works[subject];
     if (work.kind == work_kind::kernel) return subject;
     const std::uint64_t key = pair_key(work.name, work.detail);
@@ -92,11 +76,11 @@ class table_maker {
     return copies.get(key);
   }
 
-  static summary_book::entry& merge(std::vector<summary_book::entry>& totals, index_map& found,
-                                    std::uint32_t subject, const sketch& times) {
+  static summary_totals::entry& merge(std::vector<summary_totals::entry>& totals, index_map& found,
+                                      std::uint32_t subject, const quantile_sketch& times) {
     if (found.get(subject) == none) {
       found.set(subject, size32(totals));
-      return totals.emplace_back(summary_book::entry{0, subject, times, 0, 0});
+      return totals.emplace_back(summary_totals::entry{0, subject, times, 0, 0});
     }
     totals[found.get(subject)].times.merge(times);
     return totals[found.get(subject)];
@@ -115,12 +99,12 @@ class table_maker {
     sort_longest_first(rows, &statistics::sum);
   }
 
-  [[nodiscard]] api_row api_row_of(const summary_book::entry& total) const {
-    return {total.times.summary(), names_.texts[total.subject & (summary_book::startup - 1)], 0,
-            (total.subject & summary_book::startup) != 0};
+  [[nodiscard]] api_row api_row_of(const summary_totals::entry& total) const {
+    return {total.times.summary(), names_.texts[total.subject & (summary_totals::startup - 1)], 0,
+            (total.subject & summary_totals::startup) != 0};
   }
 
-  [[nodiscard]] copy_row copy_row_of(const summary_book::entry& total) const {
+  [[nodiscard]] copy_row copy_row_of(const summary_totals::entry& total) const {
     const work_record& work = names_.works[total.subject];
     copy_row row{
         total.times.summary(), names_.texts[work.name], names_.texts[work.detail], 0, total.bytes,
@@ -132,7 +116,7 @@ class table_maker {
     return row;
   }
 
-  [[nodiscard]] launch_row launch_row_of(const summary_book::entry& total) const {
+  [[nodiscard]] launch_row launch_row_of(const summary_totals::entry& total) const {
     const work_record& work = names_.works[total.subject];
     launch_row row{static_cast<int>(work.device),
                    work.grid,
@@ -145,21 +129,25 @@ class table_maker {
                    std::nullopt,
                    std::nullopt,
                    names_.texts[work.detail]};
+    if (work.multiprocessors != 0) row.multiprocessors = work.multiprocessors;
     if (work.resident_blocks == 0 || work.device >= names_.devices.size()) return row;
     const device_record& device = names_.devices[work.device];
     if (device.resident_threads == 0 || device.multiprocessors == 0) return row;
     constexpr std::uint32_t warp = 32;
-    const std::uint32_t warps = (work.block[0] * work.block[1] * work.block[2] + warp - 1) / warp;
+    const std::uint32_t threads = work.block[0] * work.block[1] * work.block[2];
+    const std::uint32_t warps = (threads + warp - 1) / warp;
     const double resident = work.resident_blocks;
     row.occupancy = resident * warps * warp / device.resident_threads;
-    row.waves =
-        1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident / device.multiprocessors;
+    row.waves = 1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident /
+                row.multiprocessors.value_or(device.multiprocessors);
+    row.slowed_by_tracing =
+        is_slowed_by_tracing(threads, *row.waves, row.sum / static_cast<double>(row.calls));
     return row;
   }
 
-  const summary_book& book_;
+  const summary_totals& totals_;
   const catalog& names_;
-  std::vector<std::string> labels_;
+  label_cache& labels_;
 };
 
 BUSYTIME_END_DETAIL

@@ -19,9 +19,12 @@ constexpr nanoseconds launch_time = 3 * us;
 
 struct stream {
   std::uint32_t id = 1, device = 0;
-  std::uint8_t flags = 0;  ///< flag::legacy or flag::blocking
+  std::uint8_t flags = 0;     ///< flag::legacy or flag::blocking
+  std::uint32_t context = 0;  ///< 0 for the device's primary context
 
-  [[nodiscard]] std::uint64_t key() const { return stream_key(device + 1, id); }
+  [[nodiscard]] std::uint64_t key() const {
+    return stream_key(context != 0 ? 100 + context : device + 1, id);
+  }
 };
 
 /// The innermost open scope of a thread, as `busytime::current` gives it.
@@ -30,7 +33,7 @@ struct position {
   std::uint32_t site = root_site;
 };
 
-class feed {
+class record_writer {
  public:
   /// A kernel that can fill `size` millionths of the device, or a copy of `size` bytes.
   struct work {
@@ -117,7 +120,7 @@ class feed {
   }
 
   /// What has been written since the last time, as a batch that lacks nothing.
-  batch take() {
+  batch next_batch() {
     for (const operation_record& op : out.operations) {
       if (op.end - origin < now + 1000000 * ms) now = std::max(now, op.end - origin);
     }

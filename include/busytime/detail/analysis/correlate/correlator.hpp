@@ -1,0 +1,295 @@
+// Matches launches to the scope calls that were open, and operation records to their launches.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "../attribute/history.hpp"
+#include "../totals/period_totals.hpp"
+#include "body_finder.hpp"
+#include "graphs.hpp"
+#include "launches.hpp"
+#include "replayed_scopes.hpp"
+#include "scope_call_tree.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class correlator {
+ public:
+  correlator(catalog& names, scope_call_tree& tree, operation_history& history,
+             period_totals& current)
+      : names_{names}, tree_{tree}, history_{history}, period_{current} {}
+
+  void enter(const note& event, const graph_store& graphs) {
+    launch& added = launches.enter(event);
+    added.scope_call = tree_.top(event.thread);
+    added.pause_changes = tree_.pause_changes;
+    if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
+    if (added.scope_call != none) ++tree_.calls[added.scope_call].sources;
+  }
+
+  void leave(const note& event) {
+    const std::uint32_t index = launches.end_api_call(event.thread, event.time);
+    if (index == none) return;
+    launch& left = launches[index];
+    left.stream = event.a;
+    left.stream_flags = event.flags;
+    // A launch that takes its usual few microseconds is no stall.
+    const nanoseconds usual = (left.flags & flag::kernels) != 0 ? 50000 : 2000;
+    if ((event.flags & flag::loaded) != 0 || event.time - left.entered > usual) {
+      stalled(event, left.entered, left.text);
+    }
+    if ((event.flags & flag::nothing) != 0) {
+      left.flags = 0;
+    } else if (!left.in_pause()) {
+      find_unrecorded(index);
+    }
+  }
+
+  void create_node(const note& event, graph_store& graphs) {
+    const std::uint32_t maker = launches.current_api_call(event.thread);
+    const bool unrecorded = maker != none && (launches[maker].flags & flag::unrecorded) != 0;
+    graphs.add_node(event.a, tree_.captured_on(event.thread, graphs.created(high_half(event.a))),
+                    unrecorded ? launches[maker].text : none);
+  }
+
+  /// Notes that a thread was inside an API call from `from` until the time of `event`.
+  void stalled(const note& event, nanoseconds from, std::uint32_t text) {
+    if (from >= event.time) return;
+    const bool loaded = (event.flags & flag::loaded) != 0;
+    history_.stalls.add(event.thread, {from, event.time, loaded ? stall_log::module_loading : text},
+                        history_.settled);
+    if (!loaded) return;
+    for (std::uint32_t i = tree_.top(event.thread); i != none; i = tree_.calls[i].parent) {
+      tree_.calls.edit_totals(i).loading += event.time - from;
+    }
+  }
+
+  /// Appends a batch's operations to `joined`, except those that have no times or were launched in
+  /// a pause. Returns a time: every operation launched before it has arrived.
+  nanoseconds ingest(const batch& input, nanoseconds now, std::vector<operation>& joined) {
+    launches.update_delivery(input);
+    retried_.swap(early_);
+    for (const auto* records : {&input.operations, &std::as_const(retried_)}) {
+      for (const operation_record& record : *records) {
+        if (is_in_body(record)) {
+          bodies_.push_back(record);
+        } else {
+          join(record, launches.find(record), now, joined);
+        }
+      }
+    }
+    retried_.clear();
+    if (!bodies_.empty()) join_bodies(now, joined);
+
+    period_.lost.dropped += input.dropped;
+    period_.lost.unknown += input.unknown;
+    if (input.dropped > 0) launches.mark_all_lost();
+    return launches.settle(input, [this](std::uint32_t index) { finish(index); });
+  }
+
+  /// Counts the launches since the last reset and before `time` whose records may still arrive.
+  [[nodiscard]] std::uint64_t pending(nanoseconds time) const {
+    std::uint64_t count = 0;
+    launches.for_each(
+        [&](const launch& each) { count += is_awaited(each) && each.entered < time ? 1U : 0U; });
+    return count;
+  }
+
+  /// Marks the scope calls that have such launches. `calls` is a snapshot's copy.
+  void mark_pending(scope_call_pool& calls) const {
+    launches.for_each([&](const launch& each) {
+      if (!is_awaited(each)) return;
+      for (std::uint32_t i = each.scope_call; i != none && !calls[i].pending; i = calls[i].parent) {
+        calls[i].pending = true;
+      }
+    });
+  }
+
+  /// Whether a kernel whose record has not arrived could have run beside the scope call's
+  /// operations. A kernel in the stream of the call's last operation could not.
+  [[nodiscard]] bool may_have_neighbours(const scope_call_state& own) const {
+    if (own.last_order == none) return false;
+    const std::uint64_t stream = history_.dependencies.stream_of(own.last_order);
+    bool found = false;
+    launches.for_each([&](const launch& each) {
+      const bool arrived = each.has_records && each.graph_id == 0;
+      found |= (each.flags & flag::kernels) != 0 && !arrived && each.entered < own.last_end &&
+               each.left != never && each.stream != stream;
+    });
+    return found;
+  }
+
+  launch_table launches;
+
+ private:
+  [[nodiscard]] bool is_current(const launch& each) const {
+    return each.entered >= period_.reset_at && !each.in_pause();
+  }
+  [[nodiscard]] bool is_awaited(const launch& each) const {
+    return (each.flags & flag::submits) != 0 && is_current(each);
+  }
+
+  /// Notes that `source` submitted `work` in the scope call `index`, which may be `none`.
+  void mark_unrecorded(const launch& source, std::uint32_t index, const unrecorded_work& work) {
+    tree_.mark_unrecorded(index, source.entered, work);
+    if (!is_current(source)) return;
+    period_.unrecorded.add(work);
+    if (index == none) tree_.overall.row(catalog::root).totals.unrecorded.add(work);
+  }
+
+  void find_unrecorded(std::uint32_t index) {
+    constexpr auto api_call = unrecorded_work::origin::api_call;
+    launch& source = launches[index];
+    if ((source.flags & flag::unrecorded) != 0) {
+      source.flags &= flag::submits;  // no kernel record is expected
+      mark_unrecorded(source, source.scope_call, {api_call, source.text});
+    }
+    if (!source.replayed || !source.replayed->has_unrecorded) return;
+    for (const graph_node& node : source.replayed->nodes) {
+      if (node.unrecorded == none) continue;
+      mark_unrecorded(source, replayed_scopes_.call_for(index, node.scope.get()),
+                      {api_call, node.unrecorded});
+    }
+  }
+
+  void join_bodies(nanoseconds now, std::vector<operation>& joined) {
+    body_finder_.survey(launches);
+    for (const operation_record& record : bodies_) {
+      const body_finder::owner_guess found = body_finder_.find(record);
+      if (found.must_wait) {
+        launches.keep(found.launch);
+        early_.push_back(record);
+      } else {
+        join(record, found.launch, now, joined);
+      }
+    }
+    bodies_.clear();
+  }
+
+  void join(const operation_record& record, std::uint32_t index, nanoseconds now,
+            std::vector<operation>& joined) {
+    if (index == none) {
+      period_.orphans += launches.began_untraced(record.correlation) ? 0U : 1U;
+      return;
+    }
+    launch& source = launches[index];
+    // The launch's stream is known only once it has returned.
+    if (source.left == never) return early_.push_back(record);
+    const bool first = !std::exchange(source.has_records, true);
+    if (source.in_pause()) return;
+    if (record.end < record.start || record.start < source.entered - clock_slack ||
+        record.end > now + clock_slack || record.end == 0) {
+      period_.lost.untimed += is_current(source) ? 1U : 0U;
+      source.lost_records = true;
+      return;
+    }
+    operation& op = joined.emplace_back();
+    describe(op, record, source);
+    if (record.node != 0) locate_in_graph(op, record, index);
+    attach_to_calls(op);
+    if (names_.works[op.work].launches_from_device) {
+      mark_unrecorded(source, op.scope_call, {unrecorded_work::origin::device_launch, op.label});
+    }
+    if (first && op.kind != work_kind::kernel && record.node == 0 && is_current(source)) {
+      period_.summaries.at(op.row, op.work, names_.warnings).host +=
+          std::max<nanoseconds>(source.left - source.entered, 0);
+    }
+  }
+
+  void describe(operation& op, const operation_record& record, const launch& source) {
+    const work_record& work = names_.works[record.work];
+    const bool in_graph = record.node != 0;
+    const std::uint64_t stream = in_graph && source.stream != 0 ? source.stream : record.stream;
+    op.start = record.start;
+    op.end = record.end;
+    op.launched = source.entered;
+    op.returned = source.left;
+    op.node = none;
+    op.scope_call = source.scope_call;
+    op.work = record.work;
+    op.label = names_.labels[record.work];
+    op.size = record.size;
+    op.stream = names_.streams.use(record.stream, work.device, source.entered);
+    op.order = history_.dependencies.index_of(stream);
+    op.pause_changes = source.pause_changes;
+    op.green_context = work.multiprocessors != 0 ? high_half(record.stream) : none;
+    op.context_share = names_.context_share(work);
+    op.thread = source.thread;
+    op.device = static_cast<std::uint16_t>(work.device);
+    op.kind = work.kind;
+    // Memsets and copies within a device run on the SMs.
+    op.needs_multiprocessors = work.kind != work_kind::copy || names_.texts[work.name] == "DtoD";
+    if (stream == source.stream) history_.dependencies.describe(op.order, source.stream_flags);
+    op.blocking = history_.dependencies.is_blocking(op.order);
+    if (record.stream == source.stream && (source.stream_flags & flag::legacy) != 0) {
+      names_.streams.set_legacy(op.stream);
+    }
+  }
+
+  void attach_to_calls(operation& op) {
+    op.row = catalog::root;
+    if (op.scope_call == none) return;
+    op.row = tree_.calls[op.scope_call].row;
+    ++tree_.calls[op.scope_call].refs;
+    for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
+      scope_call& owner = tree_.calls[i];
+      if (op.launched < owner.since) continue;
+      owner.first_launch = std::min(owner.first_launch, op.launched);
+      owner.first_start = std::min(owner.first_start, op.start);
+      if (op.end > owner.last_end) owner.last_order = op.order;
+      owner.last_end = std::max(owner.last_end, op.end);
+    }
+  }
+
+  void locate_in_graph(operation& op, const operation_record& record, std::uint32_t index) {
+    launch& source = launches[index];
+    op.node = low_half(record.node);
+    if (record.correlation != 0) source.first_start = std::min(source.first_start, op.start);
+    if (!source.replayed) {
+      if (std::exchange(period_.warned_of_old_graph, true)) return;
+      names_.warnings.add(
+          "a graph was instantiated before tracing began: its nodes are charged only to the scopes "
+          "around its launch, and a loop in it may be counted once; call busytime::start() first");
+      return;
+    }
+    op.replayed = source.replayed.get();
+    (is_in_body(record) ? source.replayed->had_body_records : source.replayed->had_other_records) =
+        true;
+    history_.pin(source.replayed, op.end);
+    if (graph_node* node = source.replayed->find(op.node)) {
+      node->ran = true;
+      op.scope_call = replayed_scopes_.call_for(index, node->scope.get());
+    }
+  }
+
+  void finish(std::uint32_t index) {
+    launch& done = launches[index];
+    if (done.lacks_body_records()) {
+      mark_unrecorded(done, done.scope_call, {unrecorded_work::origin::graph_body, done.text});
+    }
+    if (done.lacks_record()) {
+      period_.without_records += is_current(done) ? 1U : 0U;
+      done.lost_records = true;
+    }
+    if (done.lost_records && !done.in_pause()) {
+      if (done.scope_call == none && is_current(done))
+        ++tree_.overall.row(catalog::root).lost_records;
+      tree_.mark_lost_records(done.scope_call, done.entered);
+    }
+    replayed_scopes_.finish(index);
+    done.replayed = nullptr;
+    tree_.drop_source(done.scope_call);
+  }
+
+  catalog& names_;
+  scope_call_tree& tree_;
+  operation_history& history_;
+  period_totals& period_;
+  replayed_scopes replayed_scopes_{names_, tree_, launches, period_};
+  body_finder body_finder_;
+  std::vector<operation_record> early_, retried_, bodies_;
+};
+
+BUSYTIME_END_DETAIL

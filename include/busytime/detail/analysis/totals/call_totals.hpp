@@ -1,0 +1,93 @@
+// Running totals, for one scope call or for a row of them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "../../base/limits.hpp"
+#include "blame_list.hpp"
+#include "coverage.hpp"
+#include "unrecorded.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// A `slice` with the analysis's indices, before they are translated for a report.
+struct raw_slice {
+  nanoseconds start, end, launched;
+  std::uint32_t row, stream;
+  std::uint32_t label;  ///< `none` for a wait
+  std::uint16_t thread;
+  busytime::cause cause;
+};
+
+using cause_times = std::array<nanoseconds, 5>;
+
+struct call_totals {
+  coverage all;
+  nanoseconds self_busy = 0, self_end = -never;
+  nanoseconds shared = 0, loading = 0;
+  /// Where the search for later neighbours resumes: those that started before are fully counted.
+  nanoseconds neighbours_from = -never;
+  cause_times gap_causes{}, delay_causes{};
+  coverage_parts streams, devices;
+  blame_list blame;
+  std::vector<raw_slice> slices;
+  bool slices_truncated = false;
+  unrecorded_list unrecorded;
+
+  void add(const operation& op, bool own) {
+    streams.add(op.stream, op, all);
+    devices.add(op.device, op, all);
+    all.add(op);
+    if (!own || op.end <= self_end) return;
+    self_busy += op.end - std::max(op.start, self_end);
+    self_end = op.end;
+  }
+
+  void add_slice(const raw_slice& next) {
+    if (slices.size() < limit::slices_per_call) {
+      slices.push_back(next);
+    } else {
+      slices_truncated = true;
+    }
+  }
+
+  void add_call(const call_totals& other) {
+    loading += other.loading;
+    unrecorded.add(other.unrecorded);
+    if (other.all.operations == 0) return;
+    all.add_call(other.all);
+    self_busy += other.self_busy;
+    shared += other.shared;
+    for (std::size_t i = 0; i < gap_causes.size(); ++i) {
+      gap_causes[i] += other.gap_causes[i];
+      delay_causes[i] += other.delay_causes[i];
+    }
+    streams.add_call(other.streams, other.all);
+    devices.add_call(other.devices, other.all);
+    for (const blame_entry& each : other.blame.entries()) blame.add(each);
+  }
+
+  void merge_streams(const stream_merges& merges) {
+    streams.merge(merges);
+    for (raw_slice& each : slices) each.stream = merges[each.stream];
+    blame.merge_streams(merges);
+  }
+
+  /// Keeps its allocations for the next scope call.
+  void clear() {
+    all = {};
+    self_busy = shared = loading = 0;
+    self_end = neighbours_from = -never;
+    gap_causes = delay_causes = {};
+    streams.clear();
+    devices.clear();
+    blame.clear();
+    unrecorded.clear();
+    slices.clear();
+    slices_truncated = false;
+  }
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,99 @@
+// Turns the totals of a scope call or a row into the public figures.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "../../../measurement.hpp"
+#include "../attribute/stalls.hpp"
+#include "../names/catalog.hpp"
+#include "call_totals.hpp"
+#include "longest_first.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class figures_builder {
+ public:
+  figures_builder(const catalog& names, label_cache& labels) : names_{names}, labels_{labels} {}
+
+  /// Fills in the figures that come from operations.
+  void fill(figures& into, const call_totals& from) {
+    fill_coverage(into, from.all);
+    into.self_busy = to_duration(from.self_busy);
+    into.shared = to_duration(from.shared);
+    into.loading = to_duration(from.loading);
+    into.gap_causes = causes_of(from.gap_causes);
+    into.delay_causes = causes_of(from.delay_causes);
+    nanoseconds delay = 0;
+    for (const nanoseconds part : from.delay_causes) delay += part;
+    into.delay = to_duration(delay);
+
+    const std::vector<coverage_parts::part> streams = from.streams.list(from.all);
+    std::vector<double> keys;
+    for (const coverage_parts::part& part : streams) {
+      keys.push_back(-static_cast<double>(names_.streams.sort_key(part.key)));
+    }
+    for (const std::size_t index : longest_first(keys)) {
+      const coverage_parts::part& part = streams[index];
+      stream_figures& stream = into.streams.emplace_back();
+      static_cast<stream_id&>(stream) = names_.streams.id_of(part.key);
+      fill_coverage(stream, part.covered);
+    }
+    for (const coverage_parts::part& part : from.devices.list(from.all)) {
+      into.devices.emplace_back().id = static_cast<int>(part.key);
+      fill_coverage(into.devices.back(), part.covered);
+    }
+    keys.clear();
+    const std::vector<blame_entry>& blamed = from.blame.entries();
+    for (const blame_entry& each : blamed) keys.push_back(static_cast<double>(each.time));
+    for (const std::size_t index : longest_first(keys)) add_blame(into, blamed[index]);
+  }
+
+ private:
+  template <class Figures>
+  static void fill_coverage(Figures& into, const coverage& from) {
+    into.operations = from.operations;
+    into.busy = to_duration(from.busy);
+    into.sum = to_duration(from.sum);
+    into.span = to_duration(from.busy + from.gaps);
+    into.gaps = to_duration(from.gaps);
+  }
+
+  static causes causes_of(const cause_times& times) {
+    return {to_duration(times[0]), to_duration(times[1]), to_duration(times[2]),
+            to_duration(times[3]), to_duration(times[4])};
+  }
+
+  void add_blame(figures& into, const blame_entry& entry) {
+    const duration time = to_duration(entry.time);
+    const bool others = entry.row == blame_entry::others;
+    if (entry.kind == blame_entry::role::stall) {
+      const bool loading = entry.label == stall_log::module_loading;
+      std::string api_call = others ? overflow_name : "module loading";
+      if (!others && !loading) api_call = names_.texts[entry.label];
+      into.host_stalls.push_back({api_call, time});
+      return;
+    }
+    scope_path path{others ? overflow_name : "(earlier work)"};
+    std::string kernel;
+    if (entry.label != none) {
+      path = names_.path_of(entry.row);
+      kernel = labels_.of(entry.label);
+    }
+    if (entry.kind == blame_entry::role::neighbour) {
+      into.shared_with.push_back({path, kernel, time});
+      return;
+    }
+    into.blockers.push_back(
+        {path, kernel, time, to_duration(entry.in_gaps),
+         entry.kind == blame_entry::role::contention ? cause::contention : cause::dependency,
+         entry.via,
+         entry.stream != none ? names_.streams.id_of(entry.stream)
+                              : stream_id{0, 0, overflow_name}});
+  }
+
+  const catalog& names_;
+  label_cache& labels_;
+};
+
+BUSYTIME_END_DETAIL

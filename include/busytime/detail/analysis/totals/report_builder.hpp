@@ -1,0 +1,209 @@
+// Turns the totals into a public report.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "../../../report/report.hpp"
+#include "../../base/strings.hpp"
+#include "../names/catalog.hpp"
+#include "figures_builder.hpp"
+#include "report_totals.hpp"
+#include "table_builder.hpp"
+#include "unified_memory_totals.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class report_builder {
+ public:
+  report_builder(const catalog& names, const summary_totals& summaries, const run_record& run)
+      : names_{names}, summaries_{summaries}, run_{run} {}
+
+  /// Fills in a report's rows, devices, tables and timeline.
+  void fill(report& into, report_totals& overall, const unified_memory_totals& unified_memory) {
+    overall.rows.resize(names_.rows.size());
+    std::vector<std::vector<std::uint32_t>> entries(names_.rows.size());
+    std::vector<std::uint32_t> every_entry;
+    for (std::uint32_t i = 0; i < summaries_.entries().size(); ++i) {
+      every_entry.push_back(i);
+      std::uint32_t row = summaries_.entries()[i].row;
+      do {
+        entries[row].push_back(i);
+        row = names_.rows[row].parent;
+      } while (row != none && row != catalog::root);
+    }
+    const std::vector<std::uint32_t> order =
+        depth_first(overall, !entries[catalog::overflow].empty());
+    positions_.assign(names_.rows.size(), 0);
+    for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
+    stream_positions_.assign(names_.streams.extent(), 0);
+    for (const std::uint32_t index : names_.streams.listed()) {
+      stream_positions_[index] = size32(into.streams);
+      into.streams.push_back(names_.streams.id_of(index));
+    }
+    tables_.fill(into, every_entry);
+    if (run_.paging) into.unified_memory = unified_memory.figures_of(catalog::root);
+
+    into.scopes = std::vector<scope_row>(order.size());
+    for (const std::uint32_t index : order) {
+      scope_row& row = into.scopes[positions_[index]];
+      fill_row(row, index, overall.rows[index], into);
+      tables_.fill(row, entries[index]);
+      if (run_.paging && index != catalog::root)
+        row.unified_memory = unified_memory.figures_of(index);
+    }
+    fill_devices(into, overall);
+    if (run_.timeline) fill_timeline(into, overall);
+  }
+
+ private:
+  /// The rows that have something to show, with their ancestors; overflow and unscoped last.
+  [[nodiscard]] std::vector<std::uint32_t> depth_first(const report_totals& overall,
+                                                       bool overflowed) const {
+    std::vector<std::vector<std::uint32_t>> children(names_.rows.size());
+    const auto shown = [&](std::uint32_t row) {
+      const row_totals& totals = overall.rows[row];
+      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.lost_records > 0 ||
+             !totals.totals.unrecorded.empty();
+    };
+    for (std::uint32_t row = size32(names_.rows); --row > catalog::overflow;) {
+      if (shown(row) || !children[row].empty()) children[names_.rows[row].parent].push_back(row);
+    }
+    std::vector<std::uint32_t> stack, order;
+    // By site, as the rows of replayed scopes are made in whatever order their records come.
+    const auto push_children = [&](std::uint32_t parent) {
+      std::vector<double> sites;
+      for (const std::uint32_t row : children[parent]) sites.push_back(names_.rows[row].site);
+      for (const std::size_t i : longest_first(sites)) stack.push_back(children[parent][i]);
+    };
+    if (overflowed || shown(catalog::overflow) || !children[catalog::overflow].empty()) {
+      stack.push_back(catalog::overflow);
+    }
+    for (push_children(catalog::root); !stack.empty(); push_children(order.back())) {
+      order.push_back(stack.back());
+      stack.pop_back();
+    }
+    if (shown(catalog::root)) order.push_back(catalog::root);
+    return order;
+  }
+
+  void fill_row(scope_row& row, std::uint32_t index, const row_totals& from, report& whole) {
+    row.path = names_.path_of(index);
+    row.file = names_.sites[names_.rows[index].site].file;
+    row.line = names_.sites[names_.rows[index].site].line;
+    row.calls = from.calls;
+    row.open_calls = from.open;
+    row.partial_calls = from.partial;
+    row.replayed_calls = from.replayed;
+    row.elapsed_calls = from.elapsed_calls;
+    row.host = to_duration(from.host);
+    row.first_call_host = to_duration(from.first_host);
+    if (from.elapsed_calls > 0) row.elapsed = to_duration(from.elapsed);
+    explain(row, from);
+    from.totals.unrecorded.explain(row.reason, names_);
+
+    const bool lacks_records =
+        from.pending + from.lost_records > 0 || !from.totals.unrecorded.empty();
+    const bool nothing_known = from.totals.all.operations == 0 && lacks_records;
+    if (!run_.traced || nothing_known) return;
+    if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
+      return add_reason(row.reason, "it holds only what other rows had no room for");
+    }
+    figures_builder{names_, labels_}.fill(row, from.totals);
+    if (index == catalog::root) return keep_what_needs_no_calls(row);
+    if (const quantile_sketch& busy = from.busy_per_call; busy.count() > 0) {
+      row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),
+                           to_duration(busy.percentile(95)), to_duration(busy.percentile(99)),
+                           to_duration(busy.percentile(100))};
+    }
+    if (from.slowest_span < 0) return;
+    row.slowest = {to_duration(from.slowest_busy),
+                   to_duration(from.slowest_span),
+                   {},
+                   from.totals.slices_truncated};
+    for (const raw_slice& each : from.totals.slices)
+      row.slowest->slices.push_back(public_slice(each, whole));
+  }
+
+  static void explain(scope_row& row, const row_totals& from) {
+    const auto mention = [&](std::uint64_t calls, const char* what) {
+      if (calls == 0) return;
+      add_reason(row.reason, std::to_string(calls) + (calls == 1 ? " call " : " calls ") + what);
+    };
+    mention(from.pending, "with work still pending");
+    mention(from.calls > 0 ? from.lost_records : 0, "with lost records");
+    if (from.calls == 0 && from.lost_records > 0) add_reason(row.reason, "records were lost");
+    mention(from.partial, "only partly observed");
+    if (from.with_events > from.elapsed_calls) {
+      mention(from.with_events - from.elapsed_calls, "without a reading of the events");
+    }
+  }
+
+  static void keep_what_needs_no_calls(scope_row& row) {
+    row.span = row.gaps = row.delay = row.shared = row.loading = std::nullopt;
+    row.gap_causes = row.delay_causes = std::nullopt;
+    for (stream_figures& stream : row.streams) stream.span = stream.gaps = std::nullopt;
+    for (device_figures& device : row.devices) device.span = device.gaps = std::nullopt;
+    add_reason(row.reason, "work outside every scope has no calls, so no span or waits");
+  }
+
+  void fill_devices(report& into, report_totals& overall) const {
+    overall.devices.resize(std::max(overall.devices.size(), names_.devices.size()));
+    for (const device_record& device : names_.devices) {
+      if (device.name.empty()) continue;
+      device_row& row = into.devices.emplace_back();
+      row.id = static_cast<int>(device.id);
+      row.name = device.name;
+      row.multiprocessors = device.multiprocessors;
+      row.operations = overall.devices[device.id].operations;
+      if (run_.traced) row.busy = to_duration(overall.devices[device.id].busy);
+    }
+  }
+
+  void fill_timeline(report& into, const report_totals& overall) {
+    timeline_window& window = into.timeline.emplace();
+    window.truncated = overall.slices.first() > 1 || overall.ranges.first() > 1;
+    for (sequence i = overall.slices.first(); i < overall.slices.end(); ++i) {
+      window.slices.push_back(public_slice(overall.slices[i], into));
+    }
+    for (sequence i = overall.ranges.first(); i < overall.ranges.end(); ++i) {
+      const raw_host_range& range = overall.ranges[i];
+      window.ranges.push_back(
+          {since_start(range.start), since_start(range.end), range.thread, positions_[range.row]});
+    }
+  }
+
+  [[nodiscard]] duration since_start(nanoseconds time) const {
+    return to_duration(time - run_.start);
+  }
+
+  slice public_slice(const raw_slice& from, report& whole) {
+    slice made{slice::type::wait,
+               from.cause,
+               since_start(from.start),
+               since_start(from.end),
+               since_start(from.launched),
+               from.thread,
+               0,
+               stream_positions_[from.stream],
+               positions_[from.row]};
+    if (from.label == none) return made;
+    made.kind = static_cast<slice::type>(names_.works[from.label].kind);
+    if (slice_names_.get(from.label) == none) {
+      slice_names_.set(from.label, size32(whole.names));
+      whole.names.push_back(labels_.of(from.label));
+    }
+    made.name = slice_names_.get(from.label);
+    return made;
+  }
+
+  const catalog& names_;
+  const summary_totals& summaries_;
+  const run_record& run_;
+  label_cache labels_{names_};
+  table_builder tables_{summaries_, names_, labels_};
+  std::vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report
+  index_map slice_names_;
+};
+
+BUSYTIME_END_DETAIL
