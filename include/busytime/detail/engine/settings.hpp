@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "../base/unicode.hpp"
 #include "../../options.hpp"
-#include "../../report/write.hpp"
+#include "../formats/formats.hpp"
 #include "../base/mutex.hpp"
 #include "../os/process.hpp"
 
@@ -56,7 +57,7 @@ class settings_reader {
     read_text("BUSYTIME_CUPTI", values.cupti);
     read_text("BUSYTIME_RECORD", values.record);
     for (const std::string& target : report_targets(values.report)) {
-      if (report_ending(target) == ".trace.json") values.timeline = true;
+      if (needs_timeline(target)) values.timeline = true;
     }
   }
 

@@ -167,6 +167,7 @@ class recording_reader {
     if (version_ >= 2) {
       work.multiprocessors = in_.number<std::uint32_t>("the count of multiprocessors");
       work.launches_from_device = in_.number<unsigned>("the device launch flag", 1) != 0;
+      work.blocks_in_clusters = in_.number<std::uint32_t>("the count of blocks in clusters");
     }
     ++works_;
     return work;

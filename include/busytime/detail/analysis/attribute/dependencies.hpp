@@ -48,6 +48,7 @@ class dependency_linker {
       if (slot == none) by_event_.set(event.a, slot = events_.acquire());
       events_[slot] = {event.a, {event.b, event.time}};
     } else if (slot != none && event.kind == note_kind::event_wait) {
+      has_context_waits_ |= low_half(event.b) == all_streams;
       ring<wait>& waits = orders_[index_of(event.b)].waits;
       const bool old = !waits.empty() && waits.front().time < settled;
       waits.push_within(old ? limit::settled_notes : limit::waiting_notes,
@@ -81,8 +82,9 @@ class dependency_linker {
     op.after_in_stream = op.after;
     if (same_launch) {
       consider(at, last.after_event, ordering::event);
-    } else if (!own.waits.empty()) {
-      follow_waits(at, own, last.launched, op.launched, 0);
+    } else {
+      if (!own.waits.empty()) follow_waits(at, own, last.launched, op.launched, 0);
+      if (has_context_waits_) follow_context_waits(at, own, last.launched);
     }
     const sequence after_event = op.via == ordering::event ? at - op.after : 0;
     if (own.default_stream_peer != none)
@@ -208,19 +210,38 @@ class dependency_linker {
     for (sequence i = waits.lower_bound(&wait::time, since); i < waits.end(); ++i) {
       if (waits[i].time > until) break;
       const event_position& target = waits[i].target;
-      const std::uint32_t index = by_stream_.get(target.stream);
-      if (index == none) continue;
-      const stream_order& source = orders_[index];
-      const sequence next = source.entries.lower_bound(&entry::launched, target.time);
-      const bool found = next > source.entries.first();
-      if (found) consider(at, source.entries[next - 1].latest, ordering::event);
-      // An event that is recorded right after a wait also depends on what that wait was for.
-      if (hops < most_hops && &source != &waiting) {
-        const nanoseconds last_launch = found ? source.entries[next - 1].launched : -never;
-        follow_waits(at, source, std::max(last_launch, recent_waits(source, target.time)),
-                     target.time, hops + 1);
+      if (low_half(target.stream) != all_streams) {
+        follow_event(at, by_stream_.get(target.stream), target.time, waiting, hops);
+        continue;
+      }
+      for (std::uint32_t index = 0; index < orders_.extent(); ++index) {
+        if (high_half(orders_[index].stream) != high_half(target.stream)) continue;
+        follow_event(at, index, target.time, waiting, most_hops);
       }
     }
+  }
+
+  /// Follows an event that was recorded at `time` in the stream `index`, which may be `none`.
+  // NOLINTNEXTLINE(misc-no-recursion): bounded by most_hops
+  void follow_event(sequence at, std::uint32_t index, nanoseconds time, const stream_order& waiting, int hops) {
+    if (index == none) return;
+    const stream_order& source = orders_[index];
+    const sequence next = source.entries.lower_bound(&entry::launched, time);
+    const bool found = next > source.entries.first();
+    if (found) consider(at, source.entries[next - 1].latest, ordering::event);
+    // An event that is recorded right after a wait also depends on what that wait was for.
+    if (hops < most_hops && &source != &waiting) {
+      const nanoseconds last_launch = found ? source.entries[next - 1].launched : -never;
+      follow_waits(at, source, std::max(last_launch, recent_waits(source, time)), time, hops + 1);
+    }
+  }
+
+  /// cuCtxWaitEvent makes every stream of a context wait.
+  void follow_context_waits(sequence at, const stream_order& own, nanoseconds since) {
+    const std::uint32_t index = by_stream_.get(stream_key(high_half(own.stream), all_streams));
+    if (index == none) return;
+    const nanoseconds until = operations_[at].launched;
+    follow_waits(at, orders_[index], std::max(since, recent_waits(orders_[index], until)), until, 0);
   }
 
   /// Bounds the search in a stream that only ever waits and records.
@@ -282,6 +303,7 @@ class dependency_linker {
   pool<event_state> events_;
   index_map by_stream_, by_event_;
   std::vector<std::uint32_t> wanted_;
+  bool has_context_waits_ = false;
   std::size_t sweep_at_ = first_sweep;
 };
 

@@ -13,11 +13,12 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Tracing adds a little time to every block. That shows in kernels of many large, quick blocks.
+/// Tracing adds about 80 ns per wave of blocks, which is 2% of a wave of 4 us. Small blocks hide it,
+/// as the GPU can't start them fast enough anyway.
 inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, duration average) {
-  constexpr std::uint32_t fewest_threads_per_block = 192;
+  constexpr std::uint32_t fewest_threads_per_block = 128;
   constexpr double fewest_waves = 8;
-  constexpr std::chrono::microseconds slow_wave{3};
+  constexpr std::chrono::microseconds slow_wave{4};
   return threads_per_block >= fewest_threads_per_block && waves >= fewest_waves &&
          average / waves < slow_wave;
 }
@@ -136,10 +137,10 @@ class table_builder {
     constexpr std::uint32_t warp = 32;
     const std::uint32_t threads = work.block[0] * work.block[1] * work.block[2];
     const std::uint32_t warps = (threads + warp - 1) / warp;
-    const double resident = work.resident_blocks;
+    const std::uint32_t multiprocessors = row.multiprocessors.value_or(device.multiprocessors);
+    const double resident = work.blocks_in_clusters != 0 ? 1.0 * work.blocks_in_clusters / multiprocessors : work.resident_blocks;
     row.occupancy = resident * warps * warp / device.resident_threads;
-    row.waves = 1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident /
-                row.multiprocessors.value_or(device.multiprocessors);
+    row.waves = 1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident / multiprocessors;
     row.slowed_by_tracing =
         is_slowed_by_tracing(threads, *row.waves, row.sum / static_cast<double>(row.calls));
     return row;

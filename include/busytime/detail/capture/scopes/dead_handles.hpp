@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "../../base/mutex.hpp"
-#include "../../base/recent_map.hpp"
+#include "../../base/containers/recent_map.hpp"
 #include "../../os/process.hpp"
 #include "../driver.hpp"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "../../../base/recent_map.hpp"
+#include "../../../base/containers/recent_map.hpp"
 #include "../../diagnostics.hpp"
 #include "../../period_quota.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "containers.hpp"
+#include "index_map.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
