@@ -31,6 +31,11 @@ endif()
 
 include(cmake/busytime-toolkit.cmake)
 busytime_use_toolkit(busytime)
+include(cmake/busytime-compiled.cmake)
+busytime_add_compiled(${PROJECT_SOURCE_DIR}/tools/engine.cpp ${PROJECT_VERSION})
+if(PROJECT_IS_TOP_LEVEL AND TARGET busytime_engine)
+  target_link_libraries(busytime_engine PRIVATE busytime_warnings)
+endif()
 
 if(BUSYTIME_INSTALL)
   include(cmake/install.cmake)

@@ -8,7 +8,8 @@ write_basic_package_version_file(busytime-config-version.cmake
 install(DIRECTORY include/busytime TYPE INCLUDE)
 install(TARGETS busytime EXPORT busytime-targets)
 install(EXPORT busytime-targets NAMESPACE busytime:: DESTINATION ${package_dir})
-install(FILES cmake/busytime-config.cmake cmake/busytime-toolkit.cmake
+install(FILES cmake/busytime-config.cmake cmake/busytime-toolkit.cmake cmake/busytime-compiled.cmake
               ${PROJECT_BINARY_DIR}/busytime-config-version.cmake
         DESTINATION ${package_dir})
+install(FILES tools/engine.cpp DESTINATION ${package_dir} OPTIONAL)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/busytime)

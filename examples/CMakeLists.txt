@@ -1,6 +1,6 @@
 foreach(example first sort causes graphs)
   add_executable(${example} ${example}.cu)
-  target_link_libraries(${example} PRIVATE busytime::busytime busytime_warnings)
+  target_link_libraries(${example} PRIVATE busytime::compiled busytime_warnings)
 endforeach()
 
 target_compile_definitions(sort PRIVATE

@@ -1,6 +1,11 @@
 find_package(Catch2 REQUIRED)
 find_path(BUSYTIME_CUPTI_INCLUDE_DIR cupti.h REQUIRED NO_DEFAULT_PATH
           PATHS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+
+# Optimising test code takes longer than running it. The engine is built elsewhere and stays
+# optimised; a suite whose own speed matters raises this level again.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
 add_subdirectory(support)
 
 # busytime_add_test(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...] [GPU])

@@ -1,6 +1,9 @@
 // The library that the CUDA driver and NVTX load into a program under busytime-run. If the program
 // holds an engine of its own, these calls go to that one.
+#include <unistd.h>
 #include <busytime/busytime.hpp>
+#include <cstdlib>
+#include <string>
 
 #include "notes.hpp"
 

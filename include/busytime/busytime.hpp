@@ -1,16 +1,12 @@
 // The whole library: scopes, results, the writers and the engine. One file in a program must
-// include it; any number may.
+// include it; any number may. With busytime::compiled it holds declarations only.
 #pragma once
 
+#include "report/write.hpp"
 #include "results.hpp"
 
-#ifdef __CUDA_ARCH__
-#include "report/write_declarations.hpp"
-#else
-#include "report/write.hpp"
-#ifndef BUSYTIME_DISABLE
+#if !defined(BUSYTIME_DECLARATIONS_ONLY) && !defined(BUSYTIME_DISABLE)
 #include "detail/engine/entry.hpp"
-#endif
 #endif
 
 BUSYTIME_BEGIN_API
@@ -18,7 +14,11 @@ BUSYTIME_BEGIN_API
 /// Prints `collect()` to stderr; prints nothing when busytime is switched off.
 inline status print() {
   if (detail::running_engine() == nullptr) return {};
+#ifdef BUSYTIME_DECLARATIONS_ONLY
+  return detail::compiled::collect_and_print();
+#else
   return print(collect(), stderr);
+#endif
 }
 
 BUSYTIME_END_API

@@ -6,7 +6,9 @@
 #include "report/report.hpp"
 #include "status.hpp"
 
-#ifndef __CUDA_ARCH__
+#ifdef BUSYTIME_DECLARATIONS_ONLY
+#include "detail/api/compiled.hpp"
+#else
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -25,8 +27,8 @@ struct replayed {
 };
 
 /// The report of a run that was recorded with BUSYTIME_RECORD or `options::record`.
-#ifdef __CUDA_ARCH__
-[[nodiscard]] replayed replay(const std::string& path);
+#ifdef BUSYTIME_DECLARATIONS_ONLY
+using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
 #else
 [[nodiscard]] inline replayed replay(const std::string& path) {
   replayed made;

@@ -2,33 +2,23 @@
 // nor the writers, and compiles in a fraction of the time of busytime.hpp.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
+#include <utility>
+#if !defined(BUSYTIME_COMPILED) || defined(BUSYTIME_DISABLE)
+#include <algorithm>  // a tenth of the time of a file that holds only declarations
+#endif
 
+#include "detail/api/queries.hpp"
 #include "options.hpp"
 #include "report/report.hpp"
 #include "scope.hpp"
 #include "status.hpp"
 
-// nvcc parses every file a second time for the device, where declarations are enough.
-#ifndef __CUDA_ARCH__
-#include "detail/abi/wire.hpp"
-#endif
-
-#ifdef __CUDA_ARCH__
-#define BUSYTIME_HOST_ONLY(...)
-#else
-#define BUSYTIME_HOST_ONLY(...) __VA_ARGS__
-#endif
-
 BUSYTIME_BEGIN
 
-inline auto ticket::read([[maybe_unused]] double timeout_ms, measurement& result) const {
-  BUSYTIME_HOST_ONLY(if (engine_ != nullptr) {
-    result.reason = "out of memory";  // short enough to need none
-    return engine_->read_ticket(call_, timeout_ms, detail::into(result));
-  })
+inline auto ticket::read(double timeout_ms, measurement& result) const {
+  if (engine_ != nullptr) return detail::query_ticket(*engine_, call_, timeout_ms, result);
   result.reason = "the ticket is empty: busytime is switched off, or the scope was stopped twice";
   return true;
 }
@@ -55,14 +45,9 @@ BUSYTIME_BEGIN_API
 
 /// Begins tracing now and not at the first scope. Once tracing has begun, only `report` and
 /// `timeout` can change. A fall-back to events or host time is no error: the report explains it.
-inline status start([[maybe_unused]] options settings = {}) {
-  status result;
-  BUSYTIME_HOST_ONLY(if (const abi::table* engine = detail::any_engine()) {
-    detail::wire out;
-    out(settings);
-    engine->start(out.bytes(), detail::into(result));
-  })
-  return result;
+inline status start(options settings = {}) {
+  const abi::table* engine = detail::any_engine();
+  return engine != nullptr ? detail::query_start(*engine, std::move(settings)) : status{};
 }
 
 /// Drops what was gathered, and the work that is still in flight. Open scopes begin anew.
@@ -79,22 +64,29 @@ inline void resume() noexcept {
   if (const abi::table* engine = detail::running_engine()) engine->set_paused(false);
 }
 
+// Even an unused function that returns a report makes each file compile its destructor.
+#if defined(BUSYTIME_DECLARATIONS_ONLY) && !defined(BUSYTIME_DISABLE)
+
+using detail::compiled::collect;   // NOLINT(misc-unused-using-decls)
+using detail::compiled::snapshot;  // NOLINT(misc-unused-using-decls)
+
+#else
+
 /// The report, after waiting at most `timeout` for the work launched so far. Tracing goes on.
-[[nodiscard]] inline report collect([[maybe_unused]] std::optional<duration> timeout = {}) {
+[[nodiscard]] inline report collect(std::optional<duration> timeout = {}) {
+  if (const abi::table* engine = detail::running_engine()) {
+    if (!timeout) return detail::query_report(*engine, abi::default_timeout);
+    return detail::query_report(*engine, std::max(timeout->count(), 0.0));
+  }
   report result;
-  BUSYTIME_HOST_ONLY(if (const abi::table* engine = detail::running_engine()) {
-    result.reason = "out of memory";
-    result.complete = false;
-    engine->read_report(timeout ? std::max(timeout->count(), 0.0) : abi::default_timeout,
-                        detail::into(result));
-    return result;
-  })
   result.reason = "busytime is switched off";
   return result;
 }
 
 /// The report as it stands, without waiting; unfinished work is counted as pending.
 [[nodiscard]] inline report snapshot() { return collect(duration::zero()); }
+
+#endif
 
 /// Unified-memory evictions so far, cheap enough to poll. Absent when they are not being counted.
 [[nodiscard]] inline std::optional<std::uint64_t> evictions() noexcept {
@@ -105,5 +97,3 @@ inline void resume() noexcept {
 }
 
 BUSYTIME_END_API
-
-#undef BUSYTIME_HOST_ONLY

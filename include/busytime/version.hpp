@@ -19,6 +19,12 @@
 #define BUSYTIME_RELEASE v0_1
 #endif
 
+// busytime::compiled defines BUSYTIME_COMPILED. And nvcc parses every file a second time for the
+// device, where declarations are enough.
+#if defined(BUSYTIME_COMPILED) || defined(__CUDA_ARCH__)
+#define BUSYTIME_DECLARATIONS_ONLY
+#endif
+
 // clang-format off
 #define BUSYTIME_BEGIN namespace busytime { inline namespace BUSYTIME_RELEASE {
 #define BUSYTIME_END }}

@@ -1,6 +1,9 @@
 find_package(nlohmann_json REQUIRED)
 find_package(Python3 3.10 COMPONENTS Interpreter)
 
+# Benchmarks are built with the optimisation of the build type.
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+
 add_library(busytime_bench_loads SHARED loads.cpp kernels.cu)
 target_link_libraries(busytime_bench_loads PRIVATE
   busytime::busytime busytime_warnings nlohmann_json::nlohmann_json)
@@ -8,7 +11,7 @@ target_link_libraries(busytime_bench_loads PRIVATE
 add_executable(busytime_bench_worker worker.cpp)
 target_include_directories(busytime_bench_worker SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
 target_link_libraries(busytime_bench_worker PRIVATE
-  busytime::busytime busytime_warnings busytime_bench_loads)
+  busytime::compiled busytime_warnings busytime_bench_loads)
 
 if(Python3_FOUND)
   add_custom_target(benchmark USES_TERMINAL

@@ -6,6 +6,9 @@ import tempfile
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
+WHOLE = (
+    '#include <busytime/busytime.hpp>\nvoid f() { { BUSYTIME_SCOPE("f"); } busytime::print(); }\n'
+)
 SOURCES = {
     "empty": "",
     "scope.hpp": '#include <busytime/scope.hpp>\nvoid f() { BUSYTIME_SCOPE("f"); }\n',
@@ -13,10 +16,8 @@ SOURCES = {
         "#include <busytime/results.hpp>\n"
         'bool f() { return busytime::scope{"f"}.stop().get().complete; }\n'
     ),
-    "busytime.hpp": (
-        "#include <busytime/busytime.hpp>\n"
-        'void f() { { BUSYTIME_SCOPE("f"); } busytime::print(); }\n'
-    ),
+    "busytime.hpp": WHOLE,
+    "busytime.hpp, compiled": "#define BUSYTIME_COMPILED\n" + WHOLE,
 }
 
 

@@ -152,6 +152,9 @@ def compile_verdicts(results: Results) -> Iterator[Verdict]:
         yield f"{header} adds {wording} of an empty file's time", figures, added <= limit
     added = results.compile_s["results.hpp"] - empty
     yield "results.hpp adds 4 s", f"{added:+.2f} s on {empty:.2f} s", added <= 4
+    compiled = results.compile_s["busytime.hpp, compiled"]
+    figures = f"{compiled:.2f} s against {empty:.2f} s ({compiled / empty:.1f} x)"
+    yield "busytime::compiled takes 3 x an empty file's time", figures, compiled <= 3 * empty
 
 
 def print_verdicts(results: Results) -> None:

@@ -18,15 +18,15 @@ endforeach()
 file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_no_driver/libcuda.so.1 "")
 
 add_executable(engine_program program/main.cpp program/exits.cpp program/forks.cpp)
-target_link_libraries(engine_program PRIVATE busytime::busytime busytime_warnings engine_fake_gpu)
+target_link_libraries(engine_program PRIVATE busytime::compiled busytime_warnings engine_fake_gpu)
 
 busytime_add_test(engine_test
   SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
           allocations.cpp
-  LIBRARIES engine_fake_gpu nlohmann_json::nlohmann_json)
+  LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json)
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")
-# The engine is compiled once a program, not once a file.
+# Catch2 and nlohmann/json are compiled once per program, not once per file.
 set_target_properties(engine_program engine_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

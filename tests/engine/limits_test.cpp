@@ -1,5 +1,6 @@
 // Past a limit, work goes to a labelled row, with one warning, and memory stays bounded.
 #include <sys/resource.h>
+#include <busytime/detail/base/limits.hpp>
 #include <thread>
 
 #include "rig.hpp"

@@ -6,9 +6,12 @@
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
+# These tests compare times, and some need the host to keep ahead of the GPU.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
 add_library(gpu_rig STATIC rig/kernels.cu rig/limited_kernels.cu rig/libraries.cu rig/jit.cpp
             rig/per_thread.cpp rig/plants.cpp rig/repeat.cu)
-target_link_libraries(gpu_rig PUBLIC busytime::busytime CUDA::cudart_static
+target_link_libraries(gpu_rig PUBLIC busytime::compiled CUDA::cudart_static
                       PRIVATE busytime_warnings)
 
 add_library(gpu_annotated SHARED modules/annotated.cpp)
@@ -34,7 +37,7 @@ busytime_add_test(gpu_process_tests GPU LIBRARIES CUDA::toolkit nlohmann_json::n
 add_dependencies(gpu_figure_tests gpu_scenarios)
 add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool)
 
-# Each program is compiled as one file, so that the engine and Catch2 are parsed once for it.
+# Each program is compiled as one file, so that Catch2 and nlohmann/json are parsed once for it.
 set_target_properties(gpu_scenarios gpu_figure_tests gpu_process_tests PROPERTIES
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

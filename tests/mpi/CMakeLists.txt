@@ -13,6 +13,7 @@ add_executable(mpi_timed_job timed_job.cpp spin.cu)
 foreach(job mpi_made_up_job mpi_timed_job)
   target_link_libraries(${job} PRIVATE busytime::busytime busytime_warnings MPI::MPI_CXX)
 endforeach()
+target_link_libraries(mpi_timed_job PRIVATE busytime::compiled)
 
 busytime_add_test(mpi_tests SOURCES reduce.cpp LIBRARIES nlohmann_json::nlohmann_json)
 add_dependencies(mpi_tests mpi_made_up_job mpi_timed_job)

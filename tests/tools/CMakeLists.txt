@@ -15,6 +15,7 @@ add_library(tools_kernel OBJECT kernel.cu)
 foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE busytime::busytime busytime_warnings tools_kernel)
 endforeach()
+target_link_libraries(tools_with_engine PRIVATE busytime::compiled)
 configure_file(model.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_model.py COPYONLY)
 
 busytime_add_test(tools_tests SOURCES launcher.cpp injection.cpp

@@ -4,9 +4,16 @@
 #include <cstdio>
 #include <string>
 
-#include "../detail/formats/write.hpp"
 #include "../status.hpp"
 #include "report.hpp"
+
+#ifdef BUSYTIME_DECLARATIONS_ONLY
+
+#include "write_declarations.hpp"
+
+#else
+
+#include "../detail/formats/write.hpp"
 
 BUSYTIME_BEGIN
 
@@ -37,3 +44,5 @@ inline status write(const report& result, const std::string& path) {
 }
 
 BUSYTIME_END
+
+#endif

@@ -1,25 +1,15 @@
-// For the device pass of nvcc: declarations of what report/write.hpp defines and documents.
+// The names that report/write.hpp documents, for files that do not compile their definitions.
 #pragma once
 
-#include <cstdio>
-#include <string>
-
-#include "../status.hpp"
-#include "report.hpp"
+#include "../detail/api/compiled.hpp"
 
 BUSYTIME_BEGIN
 
-/// Prints the text report.
-status print(const report& result, std::FILE* to = stderr);
-
-/// Writes a file whose ending picks the format: .txt, .json, .csv, .trace.json or .html. The file
-/// appears whole or not at all.
-status write(const report& result, const std::string& path);
-
-/// The report as JSON.
-[[nodiscard]] std::string to_json(const report& result);
-
-/// The text that `print` prints.
-[[nodiscard]] std::string to_text(const report& result);
+// NOLINTBEGIN(misc-unused-using-decls)
+using detail::compiled::print;
+using detail::compiled::to_json;
+using detail::compiled::to_text;
+using detail::compiled::write;
+// NOLINTEND(misc-unused-using-decls)
 
 BUSYTIME_END

@@ -1,0 +1,55 @@
+// The source of busytime::compiled: the header-only library, compiled once. The program's own files
+// define BUSYTIME_COMPILED, and then see only the declarations in detail/api/compiled.hpp.
+
+// A project that has enabled only CUDA compiles this file with nvcc. It has no device code.
+#ifndef __CUDA_ARCH__
+
+#undef BUSYTIME_COMPILED
+
+#include <busytime/busytime.hpp>
+#include <busytime/detail/api/compiled.hpp>
+#include <busytime/replay.hpp>
+#include <utility>
+
+BUSYTIME_BEGIN_DETAIL
+
+status compiled::query_start(const abi::table& engine, options settings) {
+  return detail::query_start(engine, std::move(settings));
+}
+
+bool compiled::query_ticket(const abi::table& engine, abi::handle call, double timeout_ms,
+                            measurement& result) {
+  return detail::query_ticket(engine, call, timeout_ms, result);
+}
+
+report compiled::query_report(const abi::table& engine, double timeout_ms) {
+  return detail::query_report(engine, timeout_ms);
+}
+
+report compiled::collect(std::optional<duration> timeout) { return busytime::collect(timeout); }
+
+report compiled::snapshot() { return busytime::snapshot(); }
+
+status compiled::collect_and_print() { return busytime::print(); }
+
+status compiled::print(const report& result, std::FILE* to) { return busytime::print(result, to); }
+
+status compiled::write(const report& result, const std::string& path) {
+  return busytime::write(result, path);
+}
+
+std::string compiled::to_json(const report& result) { return busytime::to_json(result); }
+
+std::string compiled::to_text(const report& result) { return busytime::to_text(result); }
+
+replayed compiled::replay(const std::string& path) { return busytime::replay(path); }
+
+#ifndef BUSYTIME_DISABLE
+// This file is linked last, so the program's static initializers would run before its own. An NVTX
+// call in one of them would come too early for BUSYTIME_NVTX=import, which would then see nothing.
+[[gnu::constructor(101)]] static void start_before_the_program() { entry::start_for_import(); }
+#endif
+
+BUSYTIME_END_DETAIL
+
+#endif
