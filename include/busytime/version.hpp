@@ -4,19 +4,19 @@
 #include <cstddef>  // the standard library's configuration
 
 #define BUSYTIME_VERSION_MAJOR 0
-#define BUSYTIME_VERSION_MINOR 1
+#define BUSYTIME_VERSION_MINOR 2
 #define BUSYTIME_VERSION_PATCH 0
-#define BUSYTIME_VERSION "0.1.0"
+#define BUSYTIME_VERSION "0.2.0"
 
 // The public structs hold strings and vectors, so each layout of those gets its own symbols.
 #if defined(_LIBCPP_VERSION)
-#define BUSYTIME_RELEASE v0_1_libcxx
+#define BUSYTIME_RELEASE v0_2_libcxx
 #elif !_GLIBCXX_USE_CXX11_ABI
-#define BUSYTIME_RELEASE v0_1_old_strings
+#define BUSYTIME_RELEASE v0_2_old_strings
 #elif defined(_GLIBCXX_DEBUG)
-#define BUSYTIME_RELEASE v0_1_debug
+#define BUSYTIME_RELEASE v0_2_debug
 #else
-#define BUSYTIME_RELEASE v0_1
+#define BUSYTIME_RELEASE v0_2
 #endif
 
 // busytime::compiled defines BUSYTIME_COMPILED. And nvcc parses every file a second time for the

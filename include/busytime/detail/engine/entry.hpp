@@ -220,8 +220,8 @@ inline const bool started_for_import = start_for_import();
 
 }  // namespace entry
 
-extern "C" [[gnu::used]] inline const abi::table* busytime_engine_v0_1() { return &entry::table; }
+extern "C" [[gnu::used]] inline const abi::table* busytime_engine_v0_2() { return &entry::table; }
 
 BUSYTIME_END_DETAIL
 
-BUSYTIME_PUBLISH_ENGINE(busytime_engine_v0_1);
+BUSYTIME_PUBLISH_ENGINE(busytime_engine_v0_2);
