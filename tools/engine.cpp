@@ -1,5 +1,5 @@
 // The source of busytime::compiled: the header-only library, compiled once. The program's own files
-// define BUSYTIME_COMPILED, and then see only the declarations in detail/api/compiled.hpp.
+// define BUSYTIME_COMPILED, and then see only the declarations in detail/abi/compiled.hpp.
 
 // A project that has enabled only CUDA compiles this file with nvcc. It has no device code.
 #ifndef __CUDA_ARCH__
@@ -7,7 +7,8 @@
 #undef BUSYTIME_COMPILED
 
 #include <busytime/busytime.hpp>
-#include <busytime/detail/api/compiled.hpp>
+#include <busytime/detail/abi/compiled.hpp>
+#include <busytime/detail/api/c_functions.hpp>
 #include <busytime/replay.hpp>
 #include <utility>
 

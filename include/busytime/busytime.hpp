@@ -6,6 +6,7 @@
 #include "results.hpp"
 
 #if !defined(BUSYTIME_DECLARATIONS_ONLY) && !defined(BUSYTIME_DISABLE)
+#include "detail/api/c_functions.hpp"
 #include "detail/engine/entry.hpp"
 #endif
 

@@ -7,7 +7,7 @@
 #include "status.hpp"
 
 #ifdef BUSYTIME_DECLARATIONS_ONLY
-#include "detail/api/compiled.hpp"
+#include "detail/abi/compiled.hpp"
 #else
 #include <cerrno>
 #include <cstdio>

@@ -4,16 +4,9 @@
 
 #include <string_view>
 
+#include "detail/abi/default_stream.h"
 #include "detail/abi/link.hpp"
 #include "ticket.hpp"
-
-// Stream 0 means the legacy or the per-thread default stream by each file's flags. The choice is a
-// template argument, so that files with different flags share no function body.
-#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(__CUDA_API_PER_THREAD_DEFAULT_STREAM)
-#define BUSYTIME_DEFAULT_STREAM 2  // cudaStreamPerThread
-#else
-#define BUSYTIME_DEFAULT_STREAM 1  // cudaStreamLegacy
-#endif
 
 BUSYTIME_BEGIN
 
@@ -60,6 +53,8 @@ BUSYTIME_END
 
 BUSYTIME_BEGIN_DETAIL
 
+// What stream 0 means is a template argument, so that files with different flags share no function
+// body.
 template <abi::size Default>
 CUstream_st* explicit_stream(CUstream_st* stream) noexcept {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA's default streams are small integers

@@ -1,7 +1,7 @@
 // The names that report/write.hpp documents, for files that do not compile their definitions.
 #pragma once
 
-#include "../detail/api/compiled.hpp"
+#include "../detail/abi/compiled.hpp"
 
 BUSYTIME_BEGIN
 

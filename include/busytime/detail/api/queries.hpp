@@ -5,7 +5,7 @@
 
 #ifdef BUSYTIME_DECLARATIONS_ONLY
 
-#include "compiled.hpp"
+#include "../abi/compiled.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -10,7 +10,7 @@
 #include "../../options.hpp"
 #include "../../report/report.hpp"
 #include "../../status.hpp"
-#include "../abi/table.hpp"
+#include "table.hpp"
 
 BUSYTIME_BEGIN
 

@@ -1,0 +1,157 @@
+/* busytime for C99, and for any language that can call C. docs/c-interface.md is its manual.
+ *
+ * The functions are defined by busytime::compiled, or by any C++ file in the program that includes
+ * <busytime/busytime.hpp>. They share the engine with the C++ interface, so scopes from both nest.
+ * None throws, and all accept a null pointer. Names are copied. Times are in milliseconds. */
+#ifndef BUSYTIME_BUSYTIME_H
+#define BUSYTIME_BUSYTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "detail/abi/default_stream.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* NOLINTBEGIN(modernize-use-using, modernize-redundant-void-arg) */
+
+/* cudaStream_t and CUstream are pointers to this. */
+struct CUstream_st;
+
+/* Scopes */
+
+/** Charges the GPU work that this thread launches to `name`, until `busytime_pop`. */
+void busytime_push(const char* name);
+
+/** The same with an event pair on `stream`, for `elapsed_ms`. The stream filters nothing. */
+void busytime_push_stream(const char* name, struct CUstream_st* stream);
+
+/** Closes this thread's latest push. Fails, with a warning in the report, if there is none. */
+int busytime_pop(void);
+
+/** Names a stream in reports and for NVTX. */
+void busytime_name_stream(struct CUstream_st* stream, const char* name);
+
+/* Tickets: the figures of one call */
+
+typedef struct busytime_scope busytime_scope;
+typedef struct busytime_ticket busytime_ticket;
+
+/** Opens a scope, which one call of `busytime_close` or `busytime_stop` ends and frees. */
+busytime_scope* busytime_open(const char* name);
+busytime_scope* busytime_open_stream(const char* name, struct CUstream_st* stream);
+
+void busytime_close(busytime_scope* scope);
+
+/** Any thread may read the ticket, any number of times, until `busytime_ticket_free`. */
+busytime_ticket* busytime_stop(busytime_scope* scope);
+
+/** A time that could not be measured is negative, and `reason` says why. */
+typedef struct busytime_measurement {
+  /** The caller sets it to the struct's size, and gets back the number of bytes filled in. */
+  size_t size;
+  uint64_t operations;
+  double busy_ms, self_busy_ms, sum_ms, span_ms, gaps_ms, delay_ms, shared_ms;
+  double elapsed_ms, host_ms, loading_ms;
+  /** 0 when waiting timed out or some of the call's work went unmeasured. */
+  int complete;
+  char reason[508];
+} busytime_measurement;
+
+/** Waits for the call's work. After the options' timeout it gives what is known, as incomplete. */
+int busytime_ticket_get(const busytime_ticket* ticket, busytime_measurement* result);
+
+/** The same, but BUSYTIME_PENDING and no result after `timeout_ms`. With 0 it never waits. */
+int busytime_ticket_get_for(const busytime_ticket* ticket, double timeout_ms,
+                            busytime_measurement* result);
+
+void busytime_ticket_free(busytime_ticket* ticket);
+
+/* Reports: the figures of all calls. Each waits for the work launched so far. */
+
+/** Prints the text report to stderr; prints nothing when busytime is switched off. */
+int busytime_print(void);
+
+/** Writes a file whose ending picks the format, such as .txt, .json or .html. */
+int busytime_write(const char* path);
+
+/** The report as JSON, which the caller gives to `busytime_free`; null after a failure. It waits
+ * at most `timeout_ms`, or for the options' timeout if that is negative. */
+char* busytime_report_json(double timeout_ms);
+
+void busytime_free(char* text);
+
+/* Switches */
+
+enum { BUSYTIME_MODE_ON = 0, BUSYTIME_MODE_EVENTS = 1, BUSYTIME_MODE_OFF = 2 };
+
+/** The members of busytime::options. Zero or null keeps a member's default. */
+typedef struct busytime_options {
+  /** The caller sets it to the struct's size. */
+  size_t size;
+  const char* report;
+  const char* cupti;
+  const char* record;
+  double timeout_ms;
+  int mode;
+  int import_nvtx, api, unified_memory, timeline;
+  uint32_t sample;
+} busytime_options;
+
+/** Begins tracing now and not at the first scope. `options` may be null. */
+int busytime_start(const busytime_options* options);
+
+/** Drops what was gathered, and the work that is still in flight. Open scopes begin anew. */
+void busytime_reset(void);
+
+/** Stops gathering, on all threads, until `busytime_resume`. */
+void busytime_pause(void);
+void busytime_resume(void);
+
+/* Errors */
+
+/** What the functions that return an int return. */
+enum { BUSYTIME_OK = 0, BUSYTIME_FAILED = 1, BUSYTIME_PENDING = 2 };
+
+/** Why this thread's latest failed call failed; empty if none has. */
+const char* busytime_error(void);
+
+/* For the macros below, and for bindings that know their caller's place in the source. A null
+ * `stream` stands for `default_stream`: 0 for no event pair, 1 for the legacy default stream and 2
+ * for the per-thread one. */
+void busytime_push_at(const char* name, struct CUstream_st* stream, int default_stream,
+                      const char* file, int line);
+busytime_scope* busytime_open_at(const char* name, struct CUstream_st* stream, int default_stream,
+                                 const char* file, int line);
+void busytime_name_stream_as(struct CUstream_st* stream, int default_stream, const char* name);
+
+/* NOLINTEND(modernize-use-using, modernize-redundant-void-arg) */
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef BUSYTIME_DISABLE
+
+#include "detail/api/c_disabled.h"
+
+#else
+
+/* These add the caller's place, and what stream 0 means under its flags. The functions of the same
+ * names, which other languages call, have no place and take 0 for the legacy default stream. */
+#define busytime_push(name) busytime_push_at(name, NULL, 0, __FILE__, __LINE__)
+#define busytime_push_stream(name, stream) \
+  busytime_push_at(name, stream, BUSYTIME_DEFAULT_STREAM, __FILE__, __LINE__)
+#define busytime_open(name) busytime_open_at(name, NULL, 0, __FILE__, __LINE__)
+#define busytime_open_stream(name, stream) \
+  busytime_open_at(name, stream, BUSYTIME_DEFAULT_STREAM, __FILE__, __LINE__)
+#define busytime_name_stream(stream, name) \
+  busytime_name_stream_as(stream, BUSYTIME_DEFAULT_STREAM, name)
+
+#endif
+
+#endif

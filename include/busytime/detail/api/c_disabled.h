@@ -1,0 +1,56 @@
+/* busytime.h under BUSYTIME_DISABLE: every call does nothing, and needs no definition to link. */
+#pragma once
+
+#include <string.h>
+
+#include "../../busytime.h"
+
+/* NOLINTBEGIN(modernize-use-nullptr, modernize-redundant-void-arg) */
+
+static inline int busytime_off_ok(void) { return BUSYTIME_OK; }
+static inline busytime_scope* busytime_off_scope(void) { return NULL; }
+static inline busytime_ticket* busytime_off_ticket(void) { return NULL; }
+static inline char* busytime_off_text(void) { return NULL; }
+
+static inline int busytime_off_get(busytime_measurement* result) {
+  static const busytime_measurement absent = {
+      sizeof absent, 0, -1, -1, -1, -1, -1, -1, -1, -1, 0, -1, 0, "busytime is switched off"};
+  if (result == NULL || result->size < sizeof absent) return BUSYTIME_FAILED;
+  memcpy(result, &absent, sizeof absent);
+  return BUSYTIME_OK;
+}
+
+/* NOLINTEND(modernize-use-nullptr, modernize-redundant-void-arg) */
+
+/* The argument counts as used, but is not evaluated. */
+#define BUSYTIME_OFF(argument) ((void)(0 && ((void)(argument), 0)))
+
+#define busytime_push(name) BUSYTIME_OFF(name)
+#define busytime_push_stream(name, stream) (BUSYTIME_OFF(name), BUSYTIME_OFF(stream))
+#define busytime_pop() busytime_off_ok()
+#define busytime_name_stream(stream, name) (BUSYTIME_OFF(stream), BUSYTIME_OFF(name))
+#define busytime_open(name) (BUSYTIME_OFF(name), busytime_off_scope())
+#define busytime_open_stream(name, stream) (BUSYTIME_OFF(stream), busytime_open(name))
+#define busytime_close(scope) BUSYTIME_OFF(scope)
+#define busytime_stop(scope) (BUSYTIME_OFF(scope), busytime_off_ticket())
+#define busytime_ticket_get(ticket, result) (BUSYTIME_OFF(ticket), busytime_off_get(result))
+#define busytime_ticket_get_for(ticket, timeout_ms, result) \
+  (BUSYTIME_OFF(timeout_ms), busytime_ticket_get(ticket, result))
+#define busytime_ticket_free(ticket) BUSYTIME_OFF(ticket)
+#define busytime_print() busytime_off_ok()
+#define busytime_write(path) (BUSYTIME_OFF(path), busytime_off_ok())
+#define busytime_report_json(timeout_ms) (BUSYTIME_OFF(timeout_ms), busytime_off_text())
+#define busytime_free(text) BUSYTIME_OFF(text)
+#define busytime_start(options) (BUSYTIME_OFF(options), busytime_off_ok())
+#define busytime_reset() ((void)0)
+#define busytime_pause() ((void)0)
+#define busytime_resume() ((void)0)
+#define busytime_error() "busytime is switched off"
+#define busytime_push_at(name, stream, default_stream, file, line)       \
+  (BUSYTIME_OFF(default_stream), BUSYTIME_OFF(file), BUSYTIME_OFF(line), \
+   busytime_push_stream(name, stream))
+#define busytime_open_at(name, stream, default_stream, file, line)       \
+  (BUSYTIME_OFF(default_stream), BUSYTIME_OFF(file), BUSYTIME_OFF(line), \
+   busytime_open_stream(name, stream))
+#define busytime_name_stream_as(stream, default_stream, name) \
+  (BUSYTIME_OFF(default_stream), busytime_name_stream(stream, name))
