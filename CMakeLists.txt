@@ -12,8 +12,6 @@ endif()
 include(CMakeDependentOption)
 include(GNUInstallDirs)
 
-cmake_dependent_option(BUSYTIME_BUILD_TESTS "Build the tests" ON PROJECT_IS_TOP_LEVEL OFF)
-cmake_dependent_option(BUSYTIME_BUILD_EXAMPLES "Build the examples" ON PROJECT_IS_TOP_LEVEL OFF)
 cmake_dependent_option(BUSYTIME_BUILD_TOOLS "Build busytime-run" ON PROJECT_IS_TOP_LEVEL OFF)
 option(BUSYTIME_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
 
@@ -27,6 +25,9 @@ target_link_libraries(busytime INTERFACE ${CMAKE_DL_LIBS} -pthread)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/development.cmake)
+else()
+  set(BUSYTIME_BUILD_TESTS OFF)
+  set(BUSYTIME_BUILD_EXAMPLES OFF)
 endif()
 
 include(cmake/busytime-toolkit.cmake)

@@ -3,6 +3,8 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_C_EXTENSIONS OFF)
 foreach(language CXX CUDA)
   set(CMAKE_${language}_STANDARD 17)
   set(CMAKE_${language}_EXTENSIONS OFF)
@@ -14,18 +16,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
-if(BUSYTIME_BUILD_TESTS OR BUSYTIME_BUILD_EXAMPLES)
-  set(chosen_architectures ${CMAKE_CUDA_ARCHITECTURES} $ENV{CUDAARCHS})
-  enable_language(CUDA)
-  find_package(CUDAToolkit REQUIRED)
-  if(NOT chosen_architectures)
-    set(architectures 90)
-    if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
-      set(architectures native)
-    endif()
-    set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures" FORCE)
-  endif()
-endif()
+include(cmake/choose-parts.cmake)
 find_package(Threads REQUIRED)
 
 option(BUSYTIME_WERROR "Treat warnings in the tests, examples and tools as errors" ON)
@@ -34,5 +25,5 @@ list(TRANSFORM warnings REPLACE "-W[a-z]+" "-Xcompiler=\\0" OUTPUT_VARIABLE nvcc
 add_library(busytime_warnings INTERFACE)
 # -Wpedantic rejects the line markers in the host code that nvcc generates.
 target_compile_options(busytime_warnings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-Wpedantic>"
+  "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-Wpedantic>"
   "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_warnings};$<$<BOOL:${BUSYTIME_WERROR}>:--Werror=all-warnings>>")

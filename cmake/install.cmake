@@ -2,8 +2,9 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/busytime)
+# A later release serves any program that an earlier one did, also across major versions.
 write_basic_package_version_file(busytime-config-version.cmake
-  COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+  COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
 install(DIRECTORY include/busytime TYPE INCLUDE)
 install(TARGETS busytime EXPORT busytime-targets)

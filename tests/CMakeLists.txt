@@ -1,6 +1,8 @@
 find_package(Catch2 REQUIRED)
-find_path(BUSYTIME_CUPTI_INCLUDE_DIR cupti.h REQUIRED NO_DEFAULT_PATH
-          PATHS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+if(NOT BUSYTIME_CUPTI_INCLUDE_DIR)
+  message(FATAL_ERROR "The tests need cupti.h. Set BUSYTIME_CUPTI_INCLUDE_DIR to its folder.")
+endif()
+enable_language(C)
 
 # Optimising test code takes longer than running it. The engine is built elsewhere and stays
 # optimised; a suite whose own speed matters raises this level again.
@@ -8,33 +10,52 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 add_subdirectory(support)
 
-# busytime_add_test(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...] [GPU])
+# busytime_add_test(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...]
+#                   [SKIPPABLE <tag>...] [GPU])
 #
 # A Catch2 program, registered with CTest under its own name and labelled with its folder's name.
+# The tests that have a SKIPPABLE tag may call support::skip, and are registered as <name>:<tag>.
 # A GPU test also has the label "gpu", runs alone, and is skipped where there is no GPU.
 function(busytime_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg GPU "" "SOURCES;LIBRARIES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg GPU "" "SOURCES;LIBRARIES;LABELS;SKIPPABLE")
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
   string(REGEX MATCH "^[^/]+" suite ${folder})
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE busytime::busytime busytime_warnings ${arg_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name})
-  set_property(TEST ${name} PROPERTY LABELS ${suite} ${arg_LABELS})
-  set_property(TEST ${name} PROPERTY TIMEOUT 900)
+
+  set(tests ${name})
+  set(others "")
+  foreach(tag IN LISTS arg_SKIPPABLE)
+    add_test(NAME ${name}:${tag} COMMAND ${name} [${tag}])
+    list(APPEND tests ${name}:${tag})
+    string(APPEND others ~[${tag}])
+  endforeach()
+  add_test(NAME ${name} COMMAND ${name} ~[.]${others})
+  set_property(TEST ${tests} PROPERTY LABELS ${suite} ${arg_LABELS})
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
   if(arg_GPU)
     target_link_libraries(${name} PRIVATE busytime_gpu_main)
-    set_property(TEST ${name} APPEND PROPERTY LABELS gpu)
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+    set_property(TEST ${tests} APPEND PROPERTY LABELS gpu)
+    set_property(TEST ${tests} PROPERTY RUN_SERIAL ON)
   else()
     target_link_libraries(${name} PRIVATE busytime_main)
   endif()
 endfunction()
 
 set(BUSYTIME_TEST_SUITES "" CACHE STRING "The folders of tests/ to build; empty for all")
+option(BUSYTIME_TEST_TOOLCHAINS "Also test with other compilers, standards and options" OFF)
 set(suites ${BUSYTIME_TEST_SUITES})
 if(NOT suites)
-  set(suites report analysis engine gpu tools mpi benchmarks package)
+  set(suites report analysis engine c gpu tools mpi benchmarks package)
 endif()
 foreach(suite IN LISTS suites)
   add_subdirectory(${suite})
 endforeach()
+
+# Some suites borrow the fake GPU from others.
+if("package" IN_LIST suites AND NOT "c" IN_LIST suites)
+  add_subdirectory(c)
+endif()
+if(TARGET c_fake_gpu AND NOT "engine" IN_LIST suites)
+  add_subdirectory(engine)
+endif()

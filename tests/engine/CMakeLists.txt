@@ -24,7 +24,8 @@ busytime_add_test(engine_test
   SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
           allocations.cpp
-  LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json)
+  LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
+  SKIPPABLE forks main_thread_exit)
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")
 # Catch2 and nlohmann/json are compiled once per program, not once per file.

@@ -16,9 +16,8 @@ nlohmann::json report_of(const std::string& scenario, environment settings, int 
 
 /// A child of a process with threads can't start one under ThreadSanitizer, and under
 /// AddressSanitizer may inherit a locked allocator.
-bool can_fork_with_threads() {
-  if (sanitized) WARN("skipped: the sanitizers do not support a fork beside threads");
-  return !sanitized;
+void skip_if_sanitized() {
+  if (sanitized) support::skip("the sanitizers do not support a fork beside threads");
 }
 
 }  // namespace
@@ -64,9 +63,10 @@ TEST_CASE("records that CUPTI holds back are forced out for the report at exit")
   CHECK(row(report, {"main"}).at("busy_ns") == 4000);
 }
 
-TEST_CASE("a process whose main thread ends first still ends with its last thread") {
+TEST_CASE("a process whose main thread ends first still ends with its last thread",
+          "[main_thread_exit]") {
 #ifdef __SANITIZE_THREAD__
-  WARN("skipped: ThreadSanitizer's own thread keeps such a process alive");
+  support::skip("ThreadSanitizer's own thread keeps such a process alive");
 #else
   const nlohmann::json report = report_of("main_thread_ends_first", no_driver());
   CHECK(row(report, {"main"}).at("calls") == 1);
@@ -128,8 +128,8 @@ TEST_CASE("after a fork before the first scope both processes measure") {
   }
 }
 
-TEST_CASE("a forked child reports only its own scopes, in a file of its own") {
-  if (!can_fork_with_threads()) return;
+TEST_CASE("a forked child reports only its own scopes, in a file of its own", "[forks]") {
+  skip_if_sanitized();
   const bool had_cuda = GENERATE(false, true);
   const scratch folder;
   const std::string child_id = run_program(had_cuda ? "fork_after_work" : "fork_after_scope",
@@ -144,22 +144,23 @@ TEST_CASE("a forked child reports only its own scopes, in a file of its own") {
   CHECK_THAT(child.at("reason").get<std::string>(), ContainsSubstring("fork"));
 }
 
-TEST_CASE("a forked child that opens no scope writes no report") {
-  if (!can_fork_with_threads()) return;
+TEST_CASE("a forked child that opens no scope writes no report", "[forks]") {
+  skip_if_sanitized();
   const scratch folder;
   run_program("fork_without_scopes", fake_gpu({"BUSYTIME_REPORT=" + folder / "run.json"}));
   CHECK(folder.names() == words{"run.json"});
 }
 
-TEST_CASE("a fork while other threads run scopes gives a child with a clean report") {
-  if (!can_fork_with_threads()) return;
+TEST_CASE("a fork while other threads run scopes gives a child with a clean report", "[forks]") {
+  skip_if_sanitized();
   const std::string unclean_reports = run_program("fork_beside_threads", no_driver()).err;
   CAPTURE(unclean_reports);
   CHECK(unclean_reports.empty());
 }
 
-TEST_CASE("a fork while another thread starts busytime does not hang the child") {
-  if (can_fork_with_threads()) CHECK(run_program("fork_during_start", fake_gpu()).err.empty());
+TEST_CASE("a fork while another thread starts busytime does not hang the child", "[forks]") {
+  skip_if_sanitized();
+  CHECK(run_program("fork_during_start", fake_gpu()).err.empty());
 }
 
 }  // namespace rig

@@ -41,6 +41,13 @@ add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool)
 set_target_properties(gpu_scenarios gpu_figure_tests gpu_process_tests PROPERTIES
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+add_executable(gpu_c_interface c_interface.c)
+target_compile_definitions(gpu_c_interface PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+target_link_libraries(gpu_c_interface PRIVATE busytime::compiled CUDA::cudart_static
+                      busytime_warnings)
+add_test(NAME gpu_c_interface COMMAND gpu_c_interface)
+set_tests_properties(gpu_c_interface PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77)
+
 if(TARGET CUDA::cublas)
   add_library(gpu_blas MODULE modules/blas.cpp)
   target_link_libraries(gpu_blas PRIVATE CUDA::cublas busytime_warnings)
