@@ -2,8 +2,9 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES ${LANGUAGE})
 
-# The target must raise this to 17.
-set(CMAKE_${LANGUAGE}_STANDARD 14)
+# The targets must raise this to 17.
+set(CMAKE_CXX_STANDARD 14)
+set(CMAKE_CUDA_STANDARD 14)
 
 if(WAY STREQUAL find_package)
   find_package(busytime ${VERSION} REQUIRED PATHS ${FROM} NO_DEFAULT_PATH)
@@ -19,11 +20,31 @@ endif()
 if(NOT WAY STREQUAL find_package)
   get_directory_property(targets DIRECTORY ${busytime_SOURCE_DIR} BUILDSYSTEM_TARGETS)
   get_directory_property(folders DIRECTORY ${busytime_SOURCE_DIR} SUBDIRECTORIES)
-  if(NOT targets STREQUAL "busytime" OR folders OR CMAKE_BUILD_TYPE)
-    message(FATAL_ERROR "busytime brought more than its target: ${targets} ${folders}")
+  if(NOT targets STREQUAL "busytime;busytime_engine" OR folders OR CMAKE_BUILD_TYPE)
+    message(FATAL_ERROR "busytime brought more than its targets: ${targets} ${folders}")
   endif()
 endif()
 
-add_executable(consumer main.cpp)
-set_source_files_properties(main.cpp PROPERTIES LANGUAGE ${LANGUAGE})
-target_link_libraries(consumer PRIVATE busytime::busytime)
+if(LANGUAGE STREQUAL C)
+  add_executable(compiled main.c)
+  target_link_libraries(compiled PRIVATE busytime::compiled)
+  return()
+endif()
+
+set_source_files_properties(main.cpp scopes.cpp PROPERTIES LANGUAGE ${LANGUAGE})
+
+# The engine's own source shows that all the headers compile under this target, so this can be cheap.
+add_executable(header_only scopes.cpp)
+target_link_libraries(header_only PRIVATE busytime::busytime)
+
+add_executable(compiled EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(compiled PRIVATE busytime::compiled)
+
+# The engine reaches this program only as a private dependency of a library that can be exported.
+add_library(scopes STATIC EXCLUDE_FROM_ALL scopes.cpp)
+target_link_libraries(scopes PRIVATE busytime::compiled)
+export(TARGETS scopes FILE scopes.cmake)
+file(CONFIGURE OUTPUT nothing.cpp CONTENT "")
+set_source_files_properties(${PROJECT_BINARY_DIR}/nothing.cpp PROPERTIES LANGUAGE ${LANGUAGE})
+add_executable(through_library EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/nothing.cpp)
+target_link_libraries(through_library PRIVATE scopes)

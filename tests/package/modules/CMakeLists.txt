@@ -1,7 +1,8 @@
 # module.cpp, compiled in each way once, and linked into the programs and plugins that
-# one_engine_test.cpp runs.
+# one_engine_test runs.
 find_package(nlohmann_json REQUIRED)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CUDA_FLAGS_RELEASE "")  # nvcc warns of a second -O
 add_custom_target(package_modules)
 
 add_library(package_registry SHARED registry.cpp)
@@ -18,15 +19,23 @@ function(compile name source)
   set(${name} $<TARGET_OBJECTS:package_${name}> PARENT_SCOPE)
 endfunction()
 
+# The toolchain matrix compiles the engine where a cheaper module serves otherwise.
+set(optimised -O0)
+set(nvcc_mode -DBUSYTIME_COMPILED)
+set(nvcc_engine busytime::compiled)
+if(BUSYTIME_TEST_TOOLCHAINS)
+  set(optimised -O2)
+  set(nvcc_mode "")
+  set(nvcc_engine "")
+endif()
+
 compile(plain module.cpp -ffunction-sections -fdata-sections)
-compile(hidden module.cpp -O2 -fvisibility=hidden -fno-exceptions -fno-rtti)
+compile(hidden module.cpp ${optimised} -fvisibility=hidden -fno-exceptions -fno-rtti)
 compile(old_strings module.cpp -D_GLIBCXX_USE_CXX11_ABI=0)
-compile(lto module.cpp -O2 -flto)
-compile(lto_scopes module.cpp -O2 -flto -DSCOPES_ONLY)
 compile(scopes module.cpp -DSCOPES_ONLY)
 compile(per_thread module.cpp -DSCOPES_ONLY -DCUDA_API_PER_THREAD_DEFAULT_STREAM)
 compile(disabled module.cpp -DBUSYTIME_DISABLE)
-compile(nvcc module.cu)
+compile(nvcc module.cu ${nvcc_mode})
 
 set(later_include ${CMAKE_CURRENT_BINARY_DIR}/later)
 add_custom_command(OUTPUT ${later_include}/busytime/version.hpp
@@ -65,9 +74,8 @@ library(gc_sections ${plain} OPTIONS ${version_script} LINKER:--gc-sections -s)
 library(old_strings ${old_strings})
 library(later ${later})
 library(scopes ${scopes})
-library(lto ${lto} ${lto_scopes} OPTIONS -flto=auto)
-library(static_cudart ${nvcc} LIBRARIES CUDA::cudart_static)
-library(shared_cudart ${nvcc} LIBRARIES CUDA::cudart)
+library(static_cudart ${nvcc} LIBRARIES CUDA::cudart_static ${nvcc_engine})
+library(shared_cudart ${nvcc} LIBRARIES CUDA::cudart ${nvcc_engine})
 
 program(empty)
 program(plain ${plain})
@@ -78,28 +86,17 @@ program(mixed_files ${scopes} ${per_thread} ${plain} ${hidden} ${later} ${disabl
 program(disabled_first ${disabled} ${per_thread} ${later} ${plain})
 program(linked ${scopes} LIBRARIES module_plain module_hidden module_version_script module_later)
 program(linked_old_strings ${plain} LIBRARIES module_old_strings)
-program(lto ${lto_scopes} ${lto} OPTIONS -flto=auto LINKER:--gc-sections)
 
-busytime_add_test(one_engine_test SOURCES one_engine_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json)
+busytime_add_test(one_engine_test SOURCES one_engine_test.cpp compiled_test.cpp first_release_test.cpp
+  LIBRARIES nlohmann_json::nlohmann_json SKIPPABLE first_release)
+set_target_properties(one_engine_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(one_engine_test package_modules)
 
 add_executable(host_default_streams default_streams.cpp ${scopes} ${per_thread})
 link_module(host_default_streams LIBRARIES busytime_warnings)
 
-if(BUSYTIME_CLANG)
-  set(clang ${BUSYTIME_CLANG} -std=c++17 -fPIC -I${include_dir} ${strict})
-  set(source ${CMAKE_CURRENT_SOURCE_DIR}/module.cpp)
-  add_custom_command(OUTPUT clang.o COMMAND ${clang} -c ${source} -o clang.o
-    DEPENDS module.cpp module.hpp ${headers})
-  set(clang_lto ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libmodule_clang_lto.so)
-  add_custom_command(OUTPUT ${clang_lto}
-    COMMAND ${clang} -O1 -flto -shared -Wl,--gc-sections ${source} -o ${clang_lto}
-    DEPENDS module.cpp module.hpp ${headers})
-  add_custom_target(package_clang DEPENDS clang.o ${clang_lto})
-  library(clang clang.o)
-  program(clang_and_gcc clang.o ${plain})
-  add_dependencies(module_clang package_clang)
-  add_dependencies(host_clang_and_gcc package_clang)
+include(compiled.cmake)
+include(first_release.cmake)
+if(BUSYTIME_TEST_TOOLCHAINS)
+  include(toolchains.cmake)
 endif()
-package_test(one_engine_test_with_clang NEEDS BUSYTIME_CLANG COMMAND one_engine_test [clang])

@@ -5,12 +5,16 @@
 // It includes no busytime header itself.
 #include <dlfcn.h>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <thread>
 
 #include "registry.hpp"
+
+// From tests/c/fake_gpu.h, in the hosts that link it.
+extern "C" [[gnu::weak]] void fake_kernel(int microseconds);
 
 namespace {
 
@@ -20,7 +24,10 @@ void require(bool held, const char* what) {
   std::exit(1);
 }
 
-void nap() { std::this_thread::sleep_for(std::chrono::milliseconds{2}); }
+void nap() {
+  if (fake_kernel != nullptr) fake_kernel(7);
+  std::this_thread::sleep_for(std::chrono::milliseconds{2});
+}
 
 void nest(unsigned depth) {
   if (depth == enrolled_modules().size()) return nap();
@@ -33,7 +40,9 @@ void read_through_each_module(const std::string& folder) {
   for (const module_calls& calls : enrolled_modules()) {
     const std::string path = folder + "/" + std::to_string(number++) + ".json";
     if (calls.write_report == nullptr) continue;
-    require(calls.time_call(nap) >= 2, "a ticket gives the host time");
+    const call_times times = calls.time_call(nap);
+    require(times.host_ms >= 2, "a ticket gives the host time");
+    if (fake_kernel != nullptr) require(std::abs(times.busy_ms - 0.007) < 1e-9, "and busy time");
     require(calls.write_report(path.c_str()), "the report is written");
     last_reader = &calls;
   }

@@ -1,4 +1,5 @@
-// Compiled in many ways; see CMakeLists.txt.
+// Compiled in many ways; see CMakeLists.txt. That includes against release 0.1.0, so it may use
+// nothing newer.
 #include "module.hpp"
 
 #ifdef SCOPES_ONLY
@@ -36,10 +37,11 @@ bool report_at_exit(const char* path) {
   return busytime::start(settings).ok();
 }
 
-double time_call(void (*inside)()) {
+call_times time_call(void (*inside)()) {
   busytime::scope call{"timed"};
   inside();
-  return call.stop().get().host.count();
+  const busytime::measurement measured = call.stop().get();
+  return {measured.host.count(), measured.busy.value_or(busytime::duration{-1}).count()};
 }
 
 [[maybe_unused]] const bool enrolled =

@@ -1,66 +1,9 @@
 // However its modules were built and loaded, a process has one engine. Host time shows that, so
 // these tests need no GPU.
-#include <filesystem>
-#include <map>
-
-#include "support/child.hpp"
+#include "process.hpp"
 #include "support/gpu.hpp"
-#include "support/reports.hpp"
 
-namespace {
-
-using Catch::Matchers::ContainsSubstring;
-using nlohmann::json;
-using support::row;
-using names = std::vector<std::string>;
-
-std::string plugin(const std::string& name) {
-  return support::sibling("libmodule_" + name + ".so");
-}
-
-/// One run of a host program (host.cpp) with some plugins, and the reports that it left.
-class process {
- public:
-  process(const std::string& host, const names& plugins, const names& environment = {}) {
-    const support::scratch folder;
-    names command{support::sibling("host_" + host), folder.path()};
-    for (const std::string& name : plugins) command.push_back(name[0] == '-' ? name : plugin(name));
-    result = support::run_child(command, environment);
-    for (const auto& file : std::filesystem::directory_iterator{folder.path()}) {
-      reports[file.path().stem()] = support::read_json(file.path());
-    }
-    CAPTURE(result);
-    REQUIRE(result.status == 0);
-  }
-
-  [[nodiscard]] bool unloaded(const std::string& name) const {
-    return result.out.find("unloaded " + plugin(name)) != std::string::npos;
-  }
-
-  support::child_result result;
-  std::map<std::string, json> reports;  ///< by the number of the module that wrote it, and "exit"
-};
-
-names numbered(int count) {
-  names path;
-  for (int i = 0; i < count; ++i) path.push_back(std::to_string(i));
-  return path;
-}
-
-/// Every reader, and the report at exit, saw the scopes of `path` nested and all readers' tickets.
-void check_one_report(const process& run, const names& path, std::size_t readers) {
-  CHECK(run.result.err.empty());
-  REQUIRE(run.reports.size() == readers + 1);
-  for (const auto& entry : run.reports) {
-    CAPTURE(entry.first);
-    const json innermost = row(entry.second, path);
-    CHECK(innermost.at("calls") == 1);
-    CHECK(innermost.at("host_ns") >= 2'000'000);
-  }
-  CHECK(row(run.reports.at("exit"), {"timed"}).at("calls") == readers);
-}
-
-}  // namespace
+namespace modules {
 
 TEST_CASE("scopes nest across an executable without -rdynamic and any plugin") {
   const std::string name =
@@ -92,7 +35,7 @@ TEST_CASE("the engine is found after --gc-sections and stripping") {
   check_one_report(process{"gc_sections", {"gc_sections"}}, numbered(3), 3);
 }
 
-TEST_CASE("the engine is found after link-time optimisation") {
+TEST_CASE("the engine is found after link-time optimisation", "[.lto]") {
   check_one_report(process{"lto", {"lto"}}, numbered(4), 2);
   check_one_report(process{"empty", {"lto", "plain"}}, numbered(3), 2);
 }
@@ -144,3 +87,5 @@ TEST_CASE("modules from clang and g++ share the engine", "[.clang]") {
   check_one_report(process{"empty", {"clang", "plain"}}, numbered(2), 2);
   check_one_report(process{"empty", {"clang_lto", "plain"}}, numbered(2), 2);
 }
+
+}  // namespace modules

@@ -12,12 +12,25 @@ foreach(header IN LISTS headers)
     ${CMAKE_CXX_COMPILER} -std=c++17 ${check} ${mpi_includes} -include ${header} -x c++ /dev/null)
 endforeach()
 
+foreach(program program disabled)
+  package_test(compiles:clang:c99:${program} NEEDS BUSYTIME_CLANG COMMAND
+    ${BUSYTIME_CLANG} -x c -std=c99 ${check} ${PROJECT_SOURCE_DIR}/tests/c/${program}.c)
+endforeach()
+package_test(disabled_compiles_to_nothing:compiled COMMAND
+  bash ${here}/compare_code ${here}/disabled.cpp ${CMAKE_CXX_COMPILER} -std=c++17 -I${include_dir}
+  -DBUSYTIME_COMPILED)
+
+if(NOT BUSYTIME_TEST_TOOLCHAINS)
+  return()
+endif()
+
 set(bare -std=c++17)  # no CUDA, CUPTI or NVTX header in sight
 set(c++17 -std=c++17 ${toolkit_includes})
 set(c++20 -std=c++20 ${toolkit_includes})
 set(no_exceptions ${c++17} -fno-exceptions -fno-rtti)
 set(disabled ${bare} -DBUSYTIME_DISABLE)
-set(toolchains c++17 c++20 no_exceptions disabled)
+set(compiled -std=c++17 -DBUSYTIME_COMPILED)
+set(toolchains c++17 c++20 no_exceptions disabled compiled)
 
 foreach(flags bare ${toolchains})
   set(launcher "")
@@ -45,5 +58,7 @@ foreach(flags IN LISTS toolchains)
     -x cu -c ${here}/whole_interface.cpp -o nvcc_${flags}.o)
 endforeach()
 
-package_test(disabled_compiles_to_nothing COMMAND
-  bash ${here}/compare_code ${here}/disabled.cpp ${CMAKE_CXX_COMPILER} -std=c++17 -I${include_dir})
+foreach(program program disabled)
+  package_test(compiles:clang:c99:${program} NEEDS BUSYTIME_CLANG COMMAND
+    ${BUSYTIME_CLANG} -x c -std=c99 ${check} ${PROJECT_SOURCE_DIR}/tests/c/${program}.c)
+endforeach()
