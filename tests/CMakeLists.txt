@@ -42,6 +42,11 @@ function(busytime_add_test name)
   endif()
 endfunction()
 
+# For the folders whose programs are copied to a machine with a GPU. Symbols are half their size.
+macro(busytime_strip_programs)
+  add_link_options($<$<CONFIG:Release>:-s>)
+endmacro()
+
 set(BUSYTIME_TEST_SUITES "" CACHE STRING "The folders of tests/ to build; empty for all")
 option(BUSYTIME_TEST_TOOLCHAINS "Also test with other compilers, standards and options" OFF)
 set(suites ${BUSYTIME_TEST_SUITES})

@@ -8,3 +8,5 @@ busytime_add_test(analysis_test
 # The tests' types hold the library's hidden ones.
 set_target_properties(analysis_test PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(analysis_test PRIVATE BUSYTIME_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# So that replay() and the writers are not compiled again in each file that calls them.
+target_link_libraries(analysis_test PRIVATE busytime::compiled)

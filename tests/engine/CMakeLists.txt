@@ -4,6 +4,8 @@ add_library(engine_fake_gpu SHARED fake/gpu.cpp fake/buffers.cpp fake/faults.cpp
 target_include_directories(engine_fake_gpu SYSTEM PUBLIC
                            ${CUDAToolkit_INCLUDE_DIRS} ${BUSYTIME_CUPTI_INCLUDE_DIR})
 target_link_libraries(engine_fake_gpu PRIVATE busytime_warnings)
+# The stress tests send millions of kernels through it.
+target_compile_options(engine_fake_gpu PRIVATE -O1)
 
 # In folders of their own, so that no other program in bin/ takes them for the real ones.
 add_library(engine_fake_driver MODULE fake/driver.cpp)

@@ -8,6 +8,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # These tests compare times, and some need the host to keep ahead of the GPU.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+busytime_strip_programs()
 
 add_library(gpu_rig STATIC rig/kernels.cu rig/limited_kernels.cu rig/libraries.cu rig/jit.cpp
             rig/per_thread.cpp rig/plants.cpp rig/repeat.cu)
@@ -26,6 +27,7 @@ add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenar
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
+set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")  # debuggers run it: keep its symbols
 
 busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
   SOURCES figures/accuracy.cpp figures/attribution.cpp figures/causes.cpp figures/findings.cpp

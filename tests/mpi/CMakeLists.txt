@@ -6,6 +6,7 @@ if(NOT MPI_FOUND)
   return()
 endif()
 find_package(nlohmann_json REQUIRED)
+busytime_strip_programs()
 
 # The tests start these under mpirun.
 add_executable(mpi_made_up_job made_up_job.cpp)

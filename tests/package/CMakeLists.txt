@@ -29,7 +29,7 @@ add_subdirectory(toolchains)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
 set(compilers CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CUDACXX=${CMAKE_CUDA_COMPILER})
 foreach(way IN ITEMS find_package add_subdirectory fetch_content cuda_only c_only no_toolkit
-                     plain_nvcc plain_cc)
+                     plain_nvcc)
   package_test(consumes_through_${way} COMMAND ${CMAKE_COMMAND} -E env ${compilers}
     bash ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run ${way} ${PROJECT_VERSION} ${toolkit})
 endforeach()

@@ -17,3 +17,6 @@ foreach(script formats page)
   set_tests_properties(report_${script}_test PROPERTIES
     LABELS report SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
+
+# So that the writers, Catch2 and nlohmann/json are compiled once, not once per file.
+set_target_properties(report_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -2,6 +2,7 @@ if(NOT TARGET busytime-run)
   return()
 endif()
 find_package(nlohmann_json REQUIRED)
+busytime_strip_programs()
 
 # Programs to run under the launcher. The first two know nothing of busytime.
 add_executable(tools_fill fill.cu)

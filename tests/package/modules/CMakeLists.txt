@@ -95,6 +95,9 @@ add_dependencies(one_engine_test package_modules)
 add_executable(host_default_streams default_streams.cpp ${scopes} ${per_thread})
 link_module(host_default_streams LIBRARIES busytime_warnings)
 
+add_executable(host_c ../consumer/main.c ${plain})
+link_module(host_c OPTIONS LINKER:--gc-sections LIBRARIES busytime_warnings)
+
 include(compiled.cmake)
 include(first_release.cmake)
 if(BUSYTIME_TEST_TOOLCHAINS)

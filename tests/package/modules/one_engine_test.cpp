@@ -49,6 +49,12 @@ TEST_CASE("stream 0 is the legacy or the per-thread stream by each file's own fl
   CHECK(support::run_child({support::sibling("host_default_streams")}).out == "0x1\n0x2\n");
 }
 
+TEST_CASE("a C++ file that includes busytime.hpp defines the C interface for a C file") {
+  const support::child_result child = support::run_child({support::sibling("host_c")});
+  CHECK(child.status == 0);
+  CHECK_THAT(child.err, ContainsSubstring("\nfrom_c "));
+}
+
 TEST_CASE("modules with static and shared cudart share the engine") {
   const process run{"empty", {"static_cudart", "shared_cudart"}};
   check_one_report(run, numbered(2), 2);

@@ -12,10 +12,8 @@ foreach(header IN LISTS headers)
     ${CMAKE_CXX_COMPILER} -std=c++17 ${check} ${mpi_includes} -include ${header} -x c++ /dev/null)
 endforeach()
 
-foreach(program program disabled)
-  package_test(compiles:clang:c99:${program} NEEDS BUSYTIME_CLANG COMMAND
-    ${BUSYTIME_CLANG} -x c -std=c99 ${check} ${PROJECT_SOURCE_DIR}/tests/c/${program}.c)
-endforeach()
+package_test(disabled_compiles_to_nothing COMMAND
+  bash ${here}/compare_code ${here}/disabled.cpp ${CMAKE_CXX_COMPILER} -std=c++17 -I${include_dir})
 package_test(disabled_compiles_to_nothing:compiled COMMAND
   bash ${here}/compare_code ${here}/disabled.cpp ${CMAKE_CXX_COMPILER} -std=c++17 -I${include_dir}
   -DBUSYTIME_COMPILED)

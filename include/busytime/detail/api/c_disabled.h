@@ -5,6 +5,8 @@
 
 #include "../../busytime.h"
 
+#ifdef BUSYTIME_DISABLE
+
 /* NOLINTBEGIN(modernize-use-nullptr, modernize-redundant-void-arg) */
 
 static inline int busytime_off_ok(void) { return BUSYTIME_OK; }
@@ -54,3 +56,5 @@ static inline int busytime_off_get(busytime_measurement* result) {
    busytime_open_stream(name, stream))
 #define busytime_name_stream_as(stream, default_stream, name) \
   (BUSYTIME_OFF(default_stream), busytime_name_stream(stream, name))
+
+#endif
