@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ and CUDA file, with the options that a configured build gives it."""
+"""Runs clang-tidy on every C, C++ and CUDA file, with the options that a build gives it."""
 
 import argparse
 import json
@@ -53,7 +53,8 @@ def cuda_options(toolkit: Path, stand_ins: Path) -> list[str]:
 
 
 def tracked_sources() -> list[Path]:
-    names = subprocess.check_output(["git", "ls-files", "*.cpp", "*.cu"], cwd=ROOT, text=True)
+    patterns = ["*.c", "*.cpp", "*.cu"]
+    names = subprocess.check_output(["git", "ls-files", *patterns], cwd=ROOT, text=True)
     return [ROOT / name for name in names.splitlines()]
 
 
@@ -65,6 +66,10 @@ def unity_files(compiled: Iterable[Path]) -> dict[Path, Path]:
         if file.parent.name == "Unity"
         for source in re.findall(r'#include "(.*)"', file.read_text(encoding="utf-8"))
     }
+
+
+def standard_of(file: Path) -> str:
+    return "-std=c99" if file.suffix == ".c" else "-std=c++17"
 
 
 def is_clean(command: list[str]) -> bool:
@@ -86,7 +91,7 @@ def main() -> int:
     nvcc = next(word for line in commands.values() for word in line.split() if word[-5:] == "/nvcc")
     toolkit = toolkit_of(nvcc)
     # For the files that tests compile by themselves.
-    fallback = f"-std=c++17 -I{ROOT}/include -I{ROOT}/tests -isystem {toolkit}/include"
+    fallback = f"-I{ROOT}/include -I{ROOT}/tests -isystem {toolkit}/include"
 
     sources = [file.resolve() for file in arguments.files] or tracked_sources()
     unity = unity_files(commands)
@@ -95,7 +100,7 @@ def main() -> int:
         cuda = cuda_options(toolkit, Path(stand_ins))
         jobs = [
             ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(file), "--"]
-            + preprocessor_options(commands.get(file, fallback))
+            + preprocessor_options(commands.get(file, f"{standard_of(file)} {fallback}"))
             + (cuda if file.suffix == ".cu" else [])
             for file in files
         ]
