@@ -4,6 +4,8 @@ add_library(engine_fake_gpu SHARED fake/gpu.cpp fake/buffers.cpp fake/faults.cpp
 target_include_directories(engine_fake_gpu SYSTEM PUBLIC
                            ${CUDAToolkit_INCLUDE_DIRS} ${BUSYTIME_CUPTI_INCLUDE_DIR})
 target_link_libraries(engine_fake_gpu PRIVATE busytime_warnings)
+# The stress tests send millions of kernels through it.
+target_compile_options(engine_fake_gpu PRIVATE -O1)
 
 # In folders of their own, so that no other program in bin/ takes them for the real ones.
 add_library(engine_fake_driver MODULE fake/driver.cpp)
@@ -18,15 +20,16 @@ endforeach()
 file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_no_driver/libcuda.so.1 "")
 
 add_executable(engine_program program/main.cpp program/exits.cpp program/forks.cpp)
-target_link_libraries(engine_program PRIVATE busytime::busytime busytime_warnings engine_fake_gpu)
+target_link_libraries(engine_program PRIVATE busytime::compiled busytime_warnings engine_fake_gpu)
 
 busytime_add_test(engine_test
   SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
           allocations.cpp
-  LIBRARIES engine_fake_gpu nlohmann_json::nlohmann_json)
+  LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
+  SKIPPABLE forks main_thread_exit)
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")
-# The engine is compiled once a program, not once a file.
+# Catch2 and nlohmann/json are compiled once per program, not once per file.
 set_target_properties(engine_program engine_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

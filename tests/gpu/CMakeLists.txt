@@ -6,9 +6,13 @@
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
+# These tests compare times, and some need the host to keep ahead of the GPU.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+busytime_strip_programs()
+
 add_library(gpu_rig STATIC rig/kernels.cu rig/limited_kernels.cu rig/libraries.cu rig/jit.cpp
             rig/per_thread.cpp rig/plants.cpp rig/repeat.cu)
-target_link_libraries(gpu_rig PUBLIC busytime::busytime CUDA::cudart_static
+target_link_libraries(gpu_rig PUBLIC busytime::compiled CUDA::cudart_static
                       PRIVATE busytime_warnings)
 
 add_library(gpu_annotated SHARED modules/annotated.cpp)
@@ -23,6 +27,7 @@ add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenar
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
+set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")  # debuggers run it: keep its symbols
 
 busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
   SOURCES figures/accuracy.cpp figures/attribution.cpp figures/causes.cpp figures/findings.cpp
@@ -34,9 +39,16 @@ busytime_add_test(gpu_process_tests GPU LIBRARIES CUDA::toolkit nlohmann_json::n
 add_dependencies(gpu_figure_tests gpu_scenarios)
 add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool)
 
-# Each program is compiled as one file, so that the engine and Catch2 are parsed once for it.
+# Each program is compiled as one file, so that Catch2 and nlohmann/json are parsed once for it.
 set_target_properties(gpu_scenarios gpu_figure_tests gpu_process_tests PROPERTIES
                       UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+add_executable(gpu_c_interface c_interface.c)
+target_compile_definitions(gpu_c_interface PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+target_link_libraries(gpu_c_interface PRIVATE busytime::compiled CUDA::cudart_static
+                      busytime_warnings)
+add_test(NAME gpu_c_interface COMMAND gpu_c_interface)
+set_tests_properties(gpu_c_interface PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77)
 
 if(TARGET CUDA::cublas)
   add_library(gpu_blas MODULE modules/blas.cpp)
