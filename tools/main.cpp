@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include <busytime/detail/base/unicode.hpp>
+#include <busytime/detail/capture/cupti/library/other_tools.hpp>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -46,7 +47,10 @@ std::string injection_library() {
 
 /// The library of another tool that `name` is set to; empty if there is none.
 std::string other_tool(const char* name) {
-  return variable(name) != variable("BUSYTIME_RUN_LIBRARY") ? variable(name) : "";
+  const std::string library = variable(name);
+  const bool ours =
+      library == variable("BUSYTIME_RUN_LIBRARY") || library == busytime::detail::init_hook_name;
+  return ours ? "" : library;
 }
 
 void prepare_environment(const command_line& command) {

@@ -20,6 +20,8 @@ __global__ void spin(unsigned nanoseconds, volatile int* done) {
   if (done != nullptr) *done = 1;
 }
 
+__global__ void scale(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] *= 2; }
+
 __global__ void scramble(unsigned* keys) {
   const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
   keys[index] = index * 2654435761U;
@@ -31,6 +33,16 @@ void launch_empty(cudaStream_t stream) { empty<<<1, 1, 0, stream>>>(); }
 
 void launch_spin(cudaStream_t stream, unsigned nanoseconds, volatile int* done) {
   spin<<<1, 1, 0, stream>>>(nanoseconds, done);
+}
+
+void launch_quick_blocks(cudaStream_t stream) {
+  constexpr unsigned blocks = 1U << 18U, threads = 256;
+  static float* const values = [] {
+    float* made = nullptr;
+    check(cudaMalloc(&made, sizeof(float) * blocks * threads));
+    return made;
+  }();
+  scale<<<blocks, threads, 0, stream>>>(values);
 }
 
 radix_sort::radix_sort(unsigned count) : count_{count} {

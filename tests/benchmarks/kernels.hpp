@@ -18,6 +18,9 @@ void launch_empty(cudaStream_t stream);
 /// A kernel that runs for `nanoseconds` and then, if `done` is given, sets it.
 void launch_spin(cudaStream_t stream, unsigned nanoseconds, volatile int* done = nullptr);
 
+/// 2^18 blocks of 256 threads, each of which scales one float.
+void launch_quick_blocks(cudaStream_t stream);
+
 /// CUB's radix sort of 2^18 scrambled keys.
 class radix_sort {
  public:

@@ -150,6 +150,7 @@ class loads {
     };
     if (load == "empty") return alone(1, launch_empty);
     if (load == "10us") return alone(1, launch_10us);
+    if (load == "blocks") return alone(1, launch_quick_blocks);
     if (load == "sort") return alone(sort_operations_, [&](cudaStream_t on) { sort_.launch(on); });
     if (load == "large-sort") {
       return alone(sort_operations_, [&](cudaStream_t on) { large_sort_.launch(on); });

@@ -14,15 +14,16 @@ from dataclasses import dataclass, field
 
 from workers import Configuration, Reply, Worker, started
 
-CALLS_A_ROUND = {
+CALLS_PER_ROUND = {
     "empty": 4000,
     "10us": 1000,
+    "blocks": 60,
     "graph": 60,
     "threads": 4000,
     "sort": 200,
     "large-sort": 30,
 }
-SCOPES_A_ROUND = 20000
+SCOPES_PER_ROUND = 20000
 SAMPLE_WINDOW_S = 0.1
 
 # configuration -> round -> value; values of the same round were taken side by side
@@ -32,7 +33,7 @@ Series = dict[str, dict[int, float]]
 @dataclass
 class Results:
     device: str = ""
-    # By load, microseconds a call (a node for the graph); "sampling" likewise; "scope" and
+    # By load, microseconds per call (per node for the graph); "sampling" likewise; "scope" and
     # "clock" in nanoseconds; "latency" in microseconds; "idle" in percent of a core.
     series: dict[str, Series] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(dict))
@@ -48,7 +49,7 @@ class Results:
 
 
 def run(worker: Worker, load: str, processor: int = -1) -> float | None:
-    calls = CALLS_A_ROUND[load]
+    calls = CALLS_PER_ROUND[load]
     reply = worker.ask(f"run {load} {calls} {processor}")
     if reply is None:
         return None
@@ -85,7 +86,7 @@ def check_counts(worker: Worker, results: Results, python_peers: bool = False) -
     if worker.name in ("busytime", "busytime+stream", "baseline", "sampled", "open scope"):
         check_busytime(worker, launched, results)
     elif worker.name.startswith("floor") and (report := worker.ask("report")):
-        results.counts[worker.name] = f"{report['bytes'] / expected:.0f} bytes an operation"
+        results.counts[worker.name] = f"{report['bytes'] / expected:.0f} bytes per operation"
         if report["bytes"] < 64 * expected:
             results.miscounted(f"{worker.name} received only {results.counts[worker.name]}")
     elif python_peers and worker.name in ("kineto", "proton") and (report := worker.ask("report")):
@@ -108,9 +109,9 @@ def scope_rounds(workers: list[Worker], repeat: int, args: Namespace, results: R
     scoped = [w for w in workers if w.name in ("busytime", "baseline", "off", "paused")]
     for index in range(repeat * args.rounds, (repeat + 1) * args.rounds):
         for worker in scoped:
-            if reply := worker.ask(f"scopes {SCOPES_A_ROUND}"):
-                results.series["scope"][worker.name][index] = reply["scopes_ns"] / SCOPES_A_ROUND
-                results.series["clock"][worker.name][index] = reply["clock_ns"] / SCOPES_A_ROUND
+            if reply := worker.ask(f"scopes {SCOPES_PER_ROUND}"):
+                results.series["scope"][worker.name][index] = reply["scopes_ns"] / SCOPES_PER_ROUND
+                results.series["clock"][worker.name][index] = reply["clock_ns"] / SCOPES_PER_ROUND
 
 
 def ticket_latency(workers: list[Worker], results: Results) -> None:

@@ -54,7 +54,7 @@ def parse_arguments() -> argparse.Namespace:
         default="native,peers",
         help=f"native ({', '.join(workers.NATIVE)}), peers ({', '.join(workers.PEERS)})",
     )
-    loads = list(measure.CALLS_A_ROUND)
+    loads = list(measure.CALLS_PER_ROUND)
     add("--loads", type=list_of(loads), default=",".join(loads), help="of the launch section")
     add(
         "--sections",
@@ -62,8 +62,8 @@ def parse_arguments() -> argparse.Namespace:
         default="timed,memory,compile",
         help=f"timed ({', '.join(TIMED_SECTIONS)}), memory, compile",
     )
-    add("--repeats", type=positive, default=3, help="processes a configuration")
-    add("--rounds", type=positive, default=9, help="timed rounds a process and load")
+    add("--repeats", type=positive, default=3, help="processes per configuration")
+    add("--rounds", type=positive, default=9, help="timed rounds per process and load")
     add("--sample", type=positive, default=20, help="BUSYTIME_SAMPLE of 'sampled'")
     add("--millions", type=positive, nargs="+", default=[5, 50], help="operations, for memory")
     add("--no-pin", action="store_true", help="let the launching thread move between processors")

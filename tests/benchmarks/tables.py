@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import median, quantiles
 
-from measure import CALLS_A_ROUND, Results, Series
+from measure import CALLS_PER_ROUND, Results, Series
 from workers import NATIVE, PEERS
 
 ORDER = [*NATIVE, "baseline", *PEERS]
@@ -56,8 +56,8 @@ def print_times(results: Results) -> None:
         if rows := [row for row in rows if any(row[1:])]:
             print_table(title, [["", *columns], *rows])
 
-    loads = list(CALLS_A_ROUND)
-    table("Microseconds a kernel, graph node or sort: median (quartiles)", loads)
+    loads = list(CALLS_PER_ROUND)
+    table("Microseconds per kernel, graph node or sort: median (quartiles)", loads)
     table("Times untraced: median of the rounds' ratios", loads, "untraced")
     table("Times the floor", loads, "floor")
     table(

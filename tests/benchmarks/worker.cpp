@@ -65,6 +65,9 @@ int main(int argc, char** argv) try {
   const std::string tracer = argv[1];
   const int channel = connect_to(argv[2]);
 
+  // Or CUPTI would be set up inside cuInit.
+  if (tracer != "busytime") setenv("BUSYTIME", "off", 1);
+
   // Every tracer begins as the peers do: after the context exists, before the loads are built.
   // CUPTI can crash where there is no driver, so a failure is left for run.py to ask about.
   if (std::string{busytime_bench_answer("context")}.find("\"error\"") == std::string::npos) {

@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(engine_fake_gpu SHARED fake/gpu.cpp fake/buffers.cpp fake/faults.cpp)
 target_include_directories(engine_fake_gpu SYSTEM PUBLIC
-                           ${CUDAToolkit_INCLUDE_DIRS} ${BUSYTIME_CUPTI_INCLUDE_DIR})
+                           ${BUSYTIME_CUPTI_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(engine_fake_gpu PRIVATE busytime_warnings)
 # The stress tests send millions of kernels through it.
 target_compile_options(engine_fake_gpu PRIVATE -O1)
@@ -19,16 +19,20 @@ endforeach()
 # A file that can't be loaded ends the loader's search, also on a machine that has a driver.
 file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_no_driver/libcuda.so.1 "")
 
-add_executable(engine_program program/main.cpp program/exits.cpp program/forks.cpp)
+add_executable(engine_program program/main.cpp program/exits.cpp program/forks.cpp
+               program/outputs.cpp)
 target_link_libraries(engine_program PRIVATE busytime::compiled busytime_warnings engine_fake_gpu)
+
+add_library(engine_plugin MODULE plugin.cpp)
+target_link_libraries(engine_plugin PRIVATE busytime::busytime busytime_warnings)
 
 busytime_add_test(engine_test
   SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
-          allocations.cpp
+          releases_test.cpp odd_work_test.cpp harm_test.cpp allocations.cpp
   LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
-  SKIPPABLE forks main_thread_exit)
-add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti)
+  SKIPPABLE forks main_thread_exit many_threads)
+add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_plugin)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")
 # Catch2 and nlohmann/json are compiled once per program, not once per file.
 set_target_properties(engine_program engine_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

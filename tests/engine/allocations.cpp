@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 namespace {
 
 std::atomic<bool> armed{false}, lasting{false};
 std::atomic<long> countdown{0};
+thread_local void (*thrower)() = nullptr;
 
 void* allocate(std::size_t size, std::size_t alignment) noexcept {
   // Relaxed, or every allocation would order threads and hide races from ThreadSanitizer.
@@ -30,6 +32,8 @@ void allocations::fail(long nth, bool for_good) {
   armed = true;
 }
 
+void allocations::throw_once(void (*action)()) { thrower = action; }
+
 bool allocations::recover() {
   armed = false;
   return countdown <= 0;
@@ -38,7 +42,10 @@ bool allocations::recover() {
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   return allocate(size, alignof(std::max_align_t));
 }
-void* operator new(std::size_t size) { return or_throw(operator new(size, std::nothrow)); }
+void* operator new(std::size_t size) {
+  if (thrower != nullptr) std::exchange(thrower, nullptr)();
+  return or_throw(operator new(size, std::nothrow));
+}
 void* operator new(std::size_t size, std::align_val_t alignment) {
   return or_throw(allocate(size, static_cast<std::size_t>(alignment)));
 }

@@ -10,10 +10,8 @@ namespace {
 constexpr std::uint64_t mebibyte = 1U << 20U;
 
 bool ran_with_real_iterator() {
-  if (CUPTI_API_VERSION >= 130100) {
-    WARN("skipped: this toolkit's CUPTI can't walk a buffer without a real driver");
-    return true;
-  }
+  // From 13.1, CUPTI can't walk a buffer without a real driver, so the fake walks its records.
+  if (CUPTI_API_VERSION >= 130100) return ran_in_child(fake_gpu({"BUSYTIME_UNIFIED_MEMORY=1"}));
   // The real CUPTI never frees what it allocates when it is loaded.
   return ran_in_child(fake_gpu(
       {"FAKE_ITERATOR=" REAL_CUPTI, "BUSYTIME_UNIFIED_MEMORY=1", "ASAN_OPTIONS=detect_leaks=0"}));

@@ -1,6 +1,8 @@
 // Past a limit, work goes to a labelled row, with one warning, and memory stays bounded.
 #include <sys/resource.h>
 #include <busytime/detail/base/limits.hpp>
+#include <deque>
+#include <future>
 #include <thread>
 
 #include "rig.hpp"
@@ -150,14 +152,82 @@ TEST_CASE("100,000 kernel names fit in bounded memory") {
   CHECK(report.kernels.front().calls == names.size() - limit::kernel_names);
 }
 
-TEST_CASE("unfinished event pairs are limited, and calls beyond have no elapsed time") {
+TEST_CASE("all threads together queue at most 32 event pairs on a stream") {
+  if (ran_for_each(fake_gpu(), "BUSYTIME", {"on", "events"})) return;
+  CUstream held = fake::create_stream();
+  const auto open_scopes = [](const char* name, CUstream stream, int count) {
+    for (int i = 0; i < count; ++i) BUSYTIME_SCOPE(name, stream);
+  };
+  fake::hold_events(true);
+  open_scopes("held", held, 20);
+  std::thread{open_scopes, "held", held, 380}.join();
+  open_scopes("elsewhere", fake::create_stream(), 32);
+  fake::hold_events(false);
+  open_scopes("afterwards", held, 400);
+  const busytime::report report = busytime::collect();
+  CHECK(row(report, "held").elapsed_calls == 32);
+  CHECK_THAT(row(report, "held").reason, ContainsSubstring("368 calls without a reading"));
+  CHECK(row(report, "elsewhere").elapsed_calls == 32);
+  CHECK(row(report, "afterwards").elapsed_calls == 400);
+}
+
+TEST_CASE("one thread's unfinished event pairs are limited over all streams") {
   if (ran_in_child(fake_gpu())) return;
   fake::hold_events(true);
-  for (std::uint32_t i = 0; i < limit::event_pairs + 10; ++i) BUSYTIME_SCOPE("call", nullptr);
+  for (std::uint32_t i = 0; i < limit::event_pairs + 10; ++i)
+    BUSYTIME_SCOPE("call", fake::create_stream());
   fake::hold_events(false);
-  const busytime::scope_row call = row(overflowed("in flight on one thread"), "call");
-  CHECK(call.elapsed_calls == limit::event_pairs);
-  CHECK_THAT(call.reason, ContainsSubstring("10 calls without a reading"));
+  CHECK(row(overflowed("in flight on one thread"), "call").elapsed_calls == limit::event_pairs);
+}
+
+TEST_CASE("a reset makes room for new scope paths and kernel names") {
+  if (ran_in_child(fake_gpu())) return;
+  std::deque<std::string> names;
+  for (std::uint32_t i = 0; i <= limit::paths; ++i) {
+    BUSYTIME_SCOPE(names.emplace_back(std::to_string(i)));
+    fake::kernel({1us, fake::fate::delivered, nullptr, names.back().c_str()});
+  }
+  CHECK(busytime::collect().warnings.size() == 2);
+  busytime::reset();
+  {
+    BUSYTIME_SCOPE("new");
+    fake::kernel({1us, fake::fate::delivered, nullptr, "new kernel"});
+  }
+  CHECK(row(busytime::collect(), "new").kernels.at(0).name == "new kernel");
+}
+
+TEST_CASE("more threads at once than the limit make the report incomplete", "[many_threads]") {
+  if (sanitized) support::skip("the sanitizers need too much memory per thread");
+  if (ran_in_child(fake_gpu())) return;
+  std::promise<void> all_came;
+  const std::shared_future<void> go = all_came.get_future();
+  std::atomic<int> came{0};
+  std::vector<std::thread> threads(4500);
+  for (std::thread& each : threads) {
+    each = std::thread{[&] {
+      BUSYTIME_SCOPE("call");
+      if (++came == 4500) all_came.set_value();
+      go.wait();
+    }};
+  }
+  for (std::thread& each : threads) each.join();
+  const busytime::report report = busytime::collect();
+  CHECK_FALSE(report.complete);
+  CHECK_THAT(report.reason, ContainsSubstring("threads at once"));
+}
+
+TEST_CASE("records that CUPTI holds back stay under the cap") {
+  if (ran_in_child(fake_gpu())) return;
+  BUSYTIME_SCOPE("run");
+  fake::initialize();
+  fake::kernel({});
+  fake::hold_buffers(true);
+  for (int i = 0; i < 3000 && busytime::snapshot().warnings.empty(); ++i) {
+    fake::borrow_buffers(6);
+    std::this_thread::sleep_for(4ms);
+  }
+  CHECK(warnings_with(busytime::snapshot(), "held back too many records") == 1);
+  CHECK(fake::most_bytes_held() < 256U << 20U);
 }
 
 TEST_CASE("a scope that stays open does not make the event pool grow") {

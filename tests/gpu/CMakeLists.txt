@@ -15,6 +15,18 @@ add_library(gpu_rig STATIC rig/kernels.cu rig/limited_kernels.cu rig/libraries.c
 target_link_libraries(gpu_rig PUBLIC busytime::compiled CUDA::cudart_static
                       PRIVATE busytime_warnings)
 
+add_library(gpu_device_launch STATIC rig/device_launch.cu)
+set_target_properties(gpu_device_launch PROPERTIES CUDA_SEPARABLE_COMPILATION ON
+                      CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+target_link_libraries(gpu_device_launch PRIVATE busytime_warnings)
+target_link_libraries(gpu_rig PUBLIC gpu_device_launch)
+
+add_executable(gpu_late_host modules/late_host.cpp)
+add_library(gpu_late_plugin MODULE modules/late_plugin.cpp)
+target_link_libraries(gpu_late_host PRIVATE CUDA::cudart_static busytime_warnings)
+target_link_libraries(gpu_late_plugin PRIVATE busytime::compiled CUDA::cudart_static
+                      busytime_warnings)
+
 add_library(gpu_annotated SHARED modules/annotated.cpp)
 add_library(gpu_nvtx_tool MODULE modules/nvtx_tool.cpp)
 foreach(module gpu_annotated gpu_nvtx_tool)
@@ -23,7 +35,7 @@ endforeach()
 
 add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenarios/main.cpp
                scenarios/neighbours.cpp scenarios/nvtx.cpp scenarios/process.cpp
-               scenarios/recordings.cpp scenarios/switches.cpp)
+               scenarios/recordings.cpp scenarios/switches.cpp scenarios/hazards.cpp)
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
@@ -32,12 +44,13 @@ set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")  # debuggers run
 busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
   SOURCES figures/accuracy.cpp figures/attribution.cpp figures/causes.cpp figures/findings.cpp
           figures/graph_edits.cpp figures/graphs.cpp figures/summaries.cpp figures/threads.cpp
-          figures/tickets.cpp)
+          figures/tickets.cpp figures/odd_work.cpp
+  SKIPPABLE own_buffers)
 busytime_add_test(gpu_process_tests GPU LIBRARIES CUDA::toolkit nlohmann_json::nlohmann_json
   SOURCES processes/endurance.cpp processes/lifecycle.cpp processes/nvtx.cpp
-          processes/switches.cpp processes/tools.cpp)
+          processes/switches.cpp processes/tools.cpp processes/hazards.cpp)
 add_dependencies(gpu_figure_tests gpu_scenarios)
-add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool)
+add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool gpu_late_host gpu_late_plugin)
 
 # Each program is compiled as one file, so that Catch2 and nlohmann/json are parsed once for it.
 set_target_properties(gpu_scenarios gpu_figure_tests gpu_process_tests PROPERTIES
@@ -57,15 +70,15 @@ if(TARGET CUDA::cublas)
 endif()
 
 # Some tests are hidden from Catch2's default run and registered alone: the long ones, and those
-# that may lack a tool, a library or a kind of GPU, because Catch2 2 cannot report a skip.
+# that may lack a tool, a library or a kind of GPU.
 function(add_hidden_test program tag)
   add_test(NAME gpu_${tag} COMMAND ${program} [${tag}])
   set_tests_properties(gpu_${tag} PROPERTIES LABELS gpu RUN_SERIAL ON TIMEOUT 300
-                       SKIP_RETURN_CODE 77 SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+                       SKIP_RETURN_CODE 77)
 endfunction()
 foreach(tag cublas overlap peer)
   add_hidden_test(gpu_figure_tests ${tag})
 endforeach()
-foreach(tag ncu sanitizer gdb nsys occupancy soak churn)
+foreach(tag ncu sanitizer gdb nsys nsys_report occupancy soak churn)
   add_hidden_test(gpu_process_tests ${tag})
 endforeach()

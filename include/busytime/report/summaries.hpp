@@ -28,8 +28,8 @@ struct launch_row {
   duration sum{};
   std::optional<double> waves;      ///< its blocks divided by those that fit the device at once
   std::optional<double> occupancy;  ///< theoretical, 0 to 1
-  /// "warps", "registers", "shared memory", "blocks" or "clusters", joined by ", " where they tie. Where
-  /// occupancy is absent, the reason.
+  /// "warps", "registers", "shared memory", "blocks" or "clusters", joined by ", " where they tie.
+  /// Where occupancy is absent, the reason.
   std::string limiter;
   /// The SMs of the green context that it ran in; absent if it had the whole device.
   std::optional<std::uint32_t> multiprocessors{};

@@ -17,6 +17,7 @@ struct loan {
 std::mutex flushing, mutex;
 std::array<loan, 4096> loans;
 std::size_t count = 0;
+std::atomic<std::size_t> most_bytes{0};
 std::atomic<bool> held{false};
 std::atomic<std::uint32_t> threads{0}, refusals{0};
 
@@ -57,7 +58,7 @@ std::size_t size_of(const void* record) {
 
 void store(const void* record) {
   thread_local const std::uint32_t own_number = ++threads;
-  const std::uint32_t thread = state.buffers_a_thread ? own_number : 0;
+  const std::uint32_t thread = state.buffers_per_thread ? own_number : 0;
   {
     const std::lock_guard lock{mutex};
     for (std::size_t i = count; i-- > 0;) {
@@ -85,6 +86,21 @@ void flush(bool forced) {
   lock.unlock();
   while (left-- > 0) give_back([](const loan& /*any*/) { return true; });
 }
+
+void borrow_buffers(int number) {
+  for (; number > 0; --number) {
+    loan added{nullptr, 0, 0, 0};
+    std::size_t most_records = 0;
+    state.request.load()(&added.data, &added.size, &most_records);
+    const std::lock_guard lock{mutex};
+    loans.at(count++) = added;
+    std::size_t bytes = 0;
+    for (std::size_t i = 0; i < count; ++i) bytes += loans[i].size;
+    most_bytes = std::max(most_bytes.load(), bytes);
+  }
+}
+
+std::size_t most_bytes_held() { return most_bytes; }
 
 void hold_buffers(bool hold) { held = hold; }
 

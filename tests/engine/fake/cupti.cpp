@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "state.hpp"
 
@@ -14,6 +15,31 @@ CUptiResult answer(const char* function, Effect effect) {
   if (fake::fails(function)) return CUPTI_ERROR_UNKNOWN;
   effect();
   return CUPTI_SUCCESS;
+}
+
+template <class... Numbers>
+bool is_refused(const char* format, Numbers... numbers) {
+  static const char* const refused = std::getenv("FAKE_REFUSED");
+  std::array<char, 64> what{};
+  std::snprintf(what.data(), what.size(), format, static_cast<int>(numbers)...);
+  return refused != nullptr && std::strcmp(refused, what.data()) == 0;
+}
+
+std::uint32_t claimed_version() {
+  if (const char* claimed = std::getenv("FAKE_CUPTI_VERSION"))
+    return static_cast<std::uint32_t>(std::atol(claimed));
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&claimed_version), &self);
+  std::array<char, 4096> path{};
+  std::snprintf(path.data(), path.size(), "%.*s/version",
+                static_cast<int>(std::strrchr(self.dli_fname, '/') - self.dli_fname),
+                self.dli_fname);
+  unsigned version = 130001;
+  if (std::FILE* file = std::fopen(path.data(), "r")) {
+    if (std::fscanf(file, "%u", &version) != 1) std::abort();
+    std::fclose(file);
+  }
+  return version;
 }
 
 decltype(&cuptiActivityGetNextRecord) find_real_iterator() {
@@ -31,10 +57,7 @@ decltype(&cuptiActivityGetNextRecord) find_real_iterator() {
 extern "C" {
 
 CUptiResult cuptiGetVersion(std::uint32_t* version) {
-  const char* claimed = std::getenv("FAKE_CUPTI_VERSION");
-  return answer(__func__, [&] {
-    *version = claimed != nullptr ? static_cast<std::uint32_t>(std::atol(claimed)) : 130001;
-  });
+  return answer(__func__, [&] { *version = claimed_version(); });
 }
 
 CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** name) {
@@ -50,6 +73,8 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFun
   if (std::getenv("FAKE_HOLDER") != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   return answer(__func__, [&] {
     *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&state);
+    if (!state.initialized) state.subscribed_in_time = true;
+    if (const auto action = state.on_subscribe.exchange(nullptr)) action();
     state.client = client;
     state.callback = callback;
   });
@@ -71,6 +96,10 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
 
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle /*subscriber*/,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (is_refused("callback %d %d", domain, id)) return CUPTI_ERROR_NOT_SUPPORTED;
+  // As a CUPTI that is newer than the driver does.
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == CUPTI_DRIVER_TRACE_CBID_cuParamSetv)
+    return CUPTI_ERROR_INVALID_PARAMETER;
   return answer(__func__, [&] { state.callbacks.at(domain).at(id) = enable != 0; });
 }
 
@@ -92,14 +121,16 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute which, std::size_t* /*size*/,
                                       void* value) {
+  if (is_refused("attribute %d", which)) return CUPTI_ERROR_NOT_SUPPORTED;
   return answer(__func__, [&] {
     const bool on = *static_cast<std::uint8_t*>(value) != 0;
-    if (which == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER) state.buffers_a_thread = on;
-    if (which == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED) state.times_on_host = on;
+    if (which == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER) state.buffers_per_thread = on;
+    if (which == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED) state.pinned_memory = on;
   });
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (is_refused("kind %d", kind)) return CUPTI_ERROR_NOT_SUPPORTED;
   return answer(__func__, [&] { state.kinds.at(kind) = true; });
 }
 

@@ -1,5 +1,6 @@
 // The fake libcuda.so.1: one device, one context, and events that read the host's clock.
 #include <cstdio>
+#include <cstdlib>
 
 #include "state.hpp"
 
@@ -37,7 +38,8 @@ extern "C" {
 
 CUresult cuDriverGetVersion(int* version) {
   if (fake::fails(__func__)) return CUDA_ERROR_STUB_LIBRARY;
-  *version = CUDA_VERSION;
+  const char* claimed = std::getenv("FAKE_DRIVER_VERSION");
+  *version = claimed != nullptr ? std::atoi(claimed) : CUDA_VERSION;
   return CUDA_SUCCESS;
 }
 
@@ -56,11 +58,12 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*d
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
+  ++state.retained;
   return answer(__func__, [&] { *context = fake::context(); });
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
-  return answer(__func__, [&] { *context = fake::context(); });
+  return answer(__func__, [&] { *context = state.has_context ? fake::context() : nullptr; });
 }
 
 CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) {
@@ -75,7 +78,8 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
   return answer(__func__, [&] { *context = fake::context(); });
 }
 
-CUresult cuStreamGetCtx(CUstream /*stream*/, CUcontext* context) {
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  fake::use(stream);
   return answer(__func__, [&] { *context = fake::context(); });
 }
 
@@ -83,8 +87,11 @@ CUresult cuStreamGetFlags(CUstream /*stream*/, unsigned* flags) {
   return answer(__func__, [&] { *flags = CU_STREAM_NON_BLOCKING; });
 }
 
-CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus* status) {
-  return answer(__func__, [&] { *status = CU_STREAM_CAPTURE_STATUS_NONE; });
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  fake::use(stream);
+  return answer(__func__, [&] {
+    *status = state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* /*mode*/) {
@@ -96,7 +103,9 @@ CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
                 [&] { *event = reinterpret_cast<CUevent>(&recorded_at.at(state.events++)); });
 }
 
-CUresult cuEventRecord(CUevent event, CUstream /*stream*/) {
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  fake::use(stream);
+  if (state.capturing) ++state.captured_events;
   const fake::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
   return answer(__func__, [&] { time_of(event) = static_cast<std::uint64_t>(time.count()); });
 }

@@ -1,4 +1,7 @@
 // The program's side: CUDA calls that raise CUPTI's callbacks and leave records.
+#include <dlfcn.h>
+#include <cstdlib>
+#include <cstring>
 #include <optional>
 
 #include "state.hpp"
@@ -18,10 +21,12 @@ std::optional<kernel_record> late_record;
 
 /// `body` is given the call's correlation id.
 template <class Body>
-void call(CUpti_CallbackId id, const void* parameters, Body body, CUresult result = CUDA_SUCCESS) {
+void call(CUpti_CallbackId id, const void* parameters, Body body, CUresult result = CUDA_SUCCESS,
+          const char* symbol = nullptr) {
   std::uint64_t memo = 0;
   CUpti_CallbackData data{};
   data.callbackSite = CUPTI_API_ENTER;
+  data.symbolName = symbol;
   data.functionParams = parameters;
   data.functionReturnValue = &result;
   data.context = state.initialized ? context() : nullptr;
@@ -55,16 +60,19 @@ void deliver(Record record, fate what) {
 template <class Record>
 void run(CUpti_CallbackId id, const void* parameters, const work& what, Record record) {
   initialize();
-  call(id, parameters, [&](std::uint32_t correlation) {
-    record.correlationId = correlation;
-    record.contextId = context_id;
-    record.streamId = id_of(what.stream);
-    record.start = timestamp();
-    record.end = record.start + static_cast<std::uint64_t>(what.length.count());
-    while (timestamp() < record.end) {
-    }
-    deliver(record, what.fate);
-  });
+  call(
+      id, parameters,
+      [&](std::uint32_t correlation) {
+        record.correlationId = correlation;
+        record.contextId = context_id;
+        record.streamId = id_of(what.stream);
+        record.start = timestamp();
+        record.end = record.start + static_cast<std::uint64_t>(what.length.count());
+        while (timestamp() < record.end) {
+        }
+        deliver(record, what.fate);
+      },
+      CUDA_SUCCESS, what.name);
 }
 
 template <class Record>
@@ -83,7 +91,9 @@ void run_copy(const work& what, CUpti_ActivityKind kind, const copy_record& like
 
 std::uint64_t timestamp() {
   const nanoseconds steady = std::chrono::steady_clock::now().time_since_epoch();
-  return static_cast<std::uint64_t>(steady.count() + clock_offset);
+  static const char* const drift = std::getenv("FAKE_DRIFT");
+  static const long percent = drift != nullptr ? std::atol(drift) : 0;
+  return static_cast<std::uint64_t>(steady.count() + steady.count() * percent / 100 + clock_offset);
 }
 
 CUcontext context() { return reinterpret_cast<CUcontext>(&context_cell); }
@@ -102,6 +112,9 @@ void initialize() {
   if (state.initialized) return;
   const cuInit_params parameters{0};
   call(CUPTI_DRIVER_TRACE_CBID_cuInit, &parameters, [](std::uint32_t /*correlation*/) {
+    const char* injection = std::getenv("CUDA_INJECTION64_PATH");
+    void* library = injection != nullptr ? dlopen(injection, RTLD_NOW) : nullptr;
+    if (library != nullptr) reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
     state.initialized = true;
     const CUpti_ResourceData nothing{};
     tell(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, &nothing);
@@ -118,7 +131,30 @@ CUresult find_no_device() {
 
 CUstream create_stream() {
   initialize();
-  return reinterpret_cast<CUstream>(&streams.at(++last_stream));
+  auto* stream = reinterpret_cast<CUstream>(&streams.at(++last_stream));
+  const cuStreamCreate_params parameters{&stream, 0};
+  call(CUPTI_DRIVER_TRACE_CBID_cuStreamCreate, &parameters, [](std::uint32_t /*id*/) {});
+  return stream;
+}
+
+void use(CUstream stream) {
+  if (stream > CU_STREAM_PER_THREAD && streams.at(id_of(stream)) != 0) std::abort();
+}
+
+void call(const char* name) {
+  initialize();
+  for (const api_call& known : api_calls) {
+    if (std::strcmp(known.name, name) != 0) continue;
+    call(known.id, nullptr, [name](std::uint32_t /*id*/) {
+      if (std::strstr(name, "apture") != nullptr)
+        state.capturing = std::strstr(name, "Begin") != nullptr;
+    });
+  }
+}
+
+void unload_module() {
+  const CUpti_ResourceData nothing{};
+  tell(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, &nothing);
 }
 
 void destroy_stream(CUstream stream) {
@@ -130,7 +166,7 @@ void destroy_stream(CUstream stream) {
 void kernel(const work& what) {
   kernel_record record{};
   record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-  record.name = what.name;
+  record.name = what.stale_name != nullptr ? what.stale_name : what.name;
   record.gridX = 6;
   record.gridY = 5;
   record.gridZ = 4;
@@ -194,9 +230,14 @@ void detach(const char* message) {
   for (std::atomic<bool>& enabled : state.kinds) enabled = false;
 }
 
+void set_has_context(bool has) { state.has_context = has; }
+void on_subscribe(void (*action)()) { state.on_subscribe = action; }
+bool subscribed_in_time() { return state.subscribed_in_time; }
+std::uint32_t contexts_retained() { return state.retained; }
+std::uint32_t events_captured() { return state.captured_events; }
 bool is_initialized() { return state.initialized; }
 bool is_subscribed() { return state.callback != nullptr; }
-bool keeps_times_on_host() { return state.times_on_host; }
+bool uses_pinned_memory() { return state.pinned_memory; }
 std::uint32_t events_created() { return state.events; }
 
 }  // namespace fake

@@ -3,6 +3,10 @@
 //
 // The environment sets it up:
 //   FAKE_CUPTI_VERSION=n   the API version that CUPTI claims
+//                          a copy of the library takes it from the file "version" beside it
+//   FAKE_DRIVER_VERSION=n  the version that the driver claims
+//   FAKE_DRIFT=n           CUPTI's clock runs n percent fast
+//   FAKE_REFUSED=what      "callback <domain> <id>", "kind <n>" or "attribute <n>"
 //   FAKE_HOLDER=name       another client has subscribed
 //   FAKE_FAIL=n            the n-th call of the driver or CUPTI fails
 //   FAKE_KEEP_FAILING=1    and so does every later call of that function
@@ -34,7 +38,8 @@ struct work {
   nanoseconds length{1000};
   fake::fate fate = fake::fate::delivered;
   CUstream stream = nullptr;
-  const char* name = "kernel";  ///< must stay valid until the record has been read
+  const char* name = "kernel";       ///< must stay valid until the record has been read
+  const char* stale_name = nullptr;  ///< what the record says instead
 };
 
 /// The program's CUDA calls. Each initialises CUDA if need be, and returns when its work has ended.
@@ -46,6 +51,13 @@ void copy(const work& what, std::uint64_t bytes, CUpti_ActivityMemcpyKind direct
           CUpti_ActivityMemoryKind source, CUpti_ActivityMemoryKind target);
 void fill(const work& what, std::uint64_t bytes);
 
+/// A call in `api_calls` that has no effect, but for those that begin and end a capture.
+void call(const char* name);
+void unload_module();
+void set_has_context(bool has);
+/// Is called inside cuptiSubscribe, where the real one calls the loader.
+void on_subscribe(void (*action)());
+
 /// A unified-memory event that begins now.
 void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std::uint32_t flags,
           nanoseconds length);
@@ -53,6 +65,9 @@ void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std:
 void deliver_late();
 /// While held, only a forced flush returns buffers.
 void hold_buffers(bool hold);
+/// Has CUPTI ask for buffers, as for the records of a large graph.
+void borrow_buffers(int number);
+std::size_t most_bytes_held();
 void hold_events(bool hold);
 void step_clock(nanoseconds by);
 void set_next_correlation(std::uint32_t id);
@@ -63,7 +78,11 @@ void set_attribute(CUdevice_attribute which, int value);
 
 bool is_initialized();
 bool is_subscribed();
-bool keeps_times_on_host();
+/// Whether CUPTI was subscribed to before cuInit returned, so before any kernel could run.
+bool subscribed_in_time();
+std::uint32_t contexts_retained();
+std::uint32_t events_captured();
+bool uses_pinned_memory();
 std::uint32_t events_created();
 /// How often CUPTI asked for a buffer and got none, which crashes a real one before 12.9.
 std::uint32_t buffers_refused();

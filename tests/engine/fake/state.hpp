@@ -10,7 +10,11 @@
 
 namespace fake {
 
-#if CUPTI_API_VERSION >= 130200
+#if CUPTI_API_VERSION >= 130401
+using kernel_record = CUpti_ActivityKernel13;
+#elif CUPTI_API_VERSION >= 130300
+using kernel_record = CUpti_ActivityKernel12;
+#elif CUPTI_API_VERSION >= 130100
 using kernel_record = CUpti_ActivityKernel11;
 #elif CUPTI_API_VERSION >= 130000
 using kernel_record = CUpti_ActivityKernel10;
@@ -30,23 +34,32 @@ struct api_call {
   const char* name;
 };
 
-inline constexpr std::array<api_call, 6> api_calls{{
+inline constexpr std::array<api_call, 12> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuInit, "cuInit"},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync, "cuMemcpyAsync"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async, "cuMemsetD8Async"},
     {CUPTI_DRIVER_TRACE_CBID_cuEventRecord, "cuEventRecord"},
     {CUPTI_DRIVER_TRACE_CBID_cuStreamDestroy_v2, "cuStreamDestroy_v2"},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamCreate, "cuStreamCreate"},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture"},
+    // These borrow the ids of old calls, as not every toolkit has theirs.
+    {CUPTI_DRIVER_TRACE_CBID_cuParamSetf, "cuMemBatchDecompressAsync"},
+    {CUPTI_DRIVER_TRACE_CBID_cuParamSeti, "cuStreamBeginRecaptureToGraph"},
+    {CUPTI_DRIVER_TRACE_CBID_cuParamSetv, "cuLaterThanTheDriver"},
+    {CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, "cuCtxSynchronize"},
 }};
 
 inline constexpr std::uint32_t context_id = 1;
 
 struct shared_state {
-  std::atomic<bool> initialized{false}, events_held{false}, buffers_a_thread{false};
-  std::atomic<bool> times_on_host{false};
-  std::atomic<std::uint32_t> events{0};
+  std::atomic<bool> initialized{false}, events_held{false}, buffers_per_thread{false};
+  std::atomic<bool> pinned_memory{false};
+  std::atomic<bool> has_context{true}, capturing{false}, subscribed_in_time{false};
+  std::atomic<std::uint32_t> events{0}, retained{0}, captured_events{0};
   std::array<std::atomic<int>, CU_DEVICE_ATTRIBUTE_MAX> attributes{};
 
+  std::atomic<void (*)()> on_subscribe{nullptr};
   std::atomic<void*> client{nullptr};
   std::atomic<CUpti_CallbackFunc> callback{nullptr};
   std::atomic<CUpti_BuffersCallbackRequestFunc> request{nullptr};
@@ -62,6 +75,9 @@ extern shared_state state;
 
 /// Whether this call is to fail. Like a real library's calls, it spoils errno.
 bool fails(const char* function);
+
+/// Like the real driver, ends the process if the stream has been destroyed.
+void use(CUstream stream);
 
 /// A cuInit that fails.
 CUresult find_no_device();

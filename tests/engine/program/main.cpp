@@ -41,5 +41,6 @@ int main(int count, char** arguments) {
                          {"misuse", program::misuse}};
   all.merge(program::exits());
   all.merge(program::forks());
+  all.merge(program::outputs());
   return count == 2 ? all.at(arguments[1])() : 2;
 }

@@ -17,6 +17,7 @@ using scenarios = std::map<std::string, int (*)()>;
 
 scenarios exits();
 scenarios forks();
+scenarios outputs();
 
 /// A scope around a kernel of 4 us.
 inline void step(const char* name) {

@@ -126,7 +126,7 @@ TEST_CASE_METHOD(traced, "a device's busy time is the union of all scopes", "[ac
 
 TEST_CASE_METHOD(traced, "kernels that overlap in one stream count once", "[.][overlap]") {
   if (attribute(cudaDevAttrComputeCapabilityMajor) < 9) {
-    return skip("programmatic dependent launch needs compute capability 9.0");
+    support::skip("programmatic dependent launch needs compute capability 9.0");
   }
   gate start;
   start.hold_now(stream());

@@ -145,7 +145,7 @@ TEST_CASE_METHOD(traced, "CUB's and Thrust's kernels are charged", "[attribution
 
 TEST_CASE_METHOD(traced, "cuBLAS's kernels are charged", "[.][cublas]") {
   void* library = dlopen(support::sibling("libgpu_blas.so").c_str(), RTLD_NOW);
-  if (library == nullptr) return skip(dlerror());
+  if (library == nullptr) support::skip(dlerror());
   const auto square = symbol<int(cudaStream_t, void*, void*, int)>(library, "square_matrix");
   constexpr int n = 2048;
   const memory matrix = device_memory(sizeof(float) * n * n);

@@ -8,6 +8,7 @@
 #include <busytime/busytime.hpp>
 
 #include "../rig/checks.hpp"
+#include "../rig/cupti_release.hpp"
 #include "../rig/kernels.hpp"
 
 namespace gpu {

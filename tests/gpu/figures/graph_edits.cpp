@@ -102,6 +102,12 @@ TEST_CASE_METHOD(traced, "an updated graph takes the scopes of the new capture",
   check_row(report, "step/new", 5, real.of("new"));
 }
 
+void check_marked(const std::string& path) {
+  const busytime::report report = busytime::collect();
+  CHECK_FALSE(report.complete);
+  CHECK_THAT(row(report, path).reason, has("record"));
+}
+
 TEST_CASE_METHOD(traced, "the body of an IF node is charged when it runs",
                  "[graphs][conditional]") {
   const auto body = [](cudaGraphConditionalHandle /*unused*/) {
@@ -110,6 +116,7 @@ TEST_CASE_METHOD(traced, "the body of an IF node is charged when it runs",
   };
   replay(instantiate(conditional(cudaGraphCondTypeIf, true, body)), 10, "taken");
   replay(instantiate(conditional(cudaGraphCondTypeIf, false, body)), 10, "skipped");
+  if (!traces_conditional_bodies()) return check_marked("taken");
   const busytime::report report = whole_report();
   const truth real = take_truth().of("body");
   CHECK(real.count() == 10);
@@ -130,6 +137,7 @@ TEST_CASE_METHOD(traced, "every turn of a WHILE node is charged", "[graphs][cond
     repeat(stream(), loop, 7);
   };
   replay(instantiate(conditional(cudaGraphCondTypeWhile, true, body)), 10);
+  if (!traces_conditional_bodies()) return check_marked("step");
   const busytime::report report = whole_report();
   const truth real = take_truth();
   CHECK(real.of("body").count() == 70);

@@ -120,7 +120,7 @@ TEST_CASE_METHOD(traced, "a copy from pageable memory shows its host time", "[su
 TEST_CASE_METHOD(traced, "peer copies and a second device are charged", "[.][peer]") {
   int devices = 0;
   ok(cudaGetDeviceCount(&devices));
-  if (devices < 2) return skip("peer copies need two GPUs");
+  if (devices < 2) support::skip("peer copies need two GPUs");
   constexpr std::size_t bytes = 16U << 20U;
   const memory here = device_memory(bytes);
   const bool direct = cudaDeviceEnablePeerAccess(1, 0) == cudaSuccess;

@@ -73,7 +73,9 @@ TEST_CASE_METHOD(traced, "finished steps are delivered while later ones are stuc
   check_row(report, "step", 50, take_truth());
 }
 
-TEST_CASE_METHOD(traced, "a ticket does not wait for another thread's streams", "[tickets]") {
+TEST_CASE_METHOD(traced, "a ticket does not wait for another thread's streams",
+                 "[tickets][own_buffers]") {
+  needs_buffers_per_thread();
   gate closed;
   start_bystander(closed);
   const busytime::measurement m = launch_step(1ms).get();

@@ -4,12 +4,12 @@ namespace gpu {
 namespace {
 
 /// Pools and bounded tables have filled after two fifths of a run.
-void check_flat_memory(run& done) {
+void check_flat_memory(run& done, double most_megabytes) {
   json resident = done.facts["resident"];
-  CHECK((number(resident[4]) - number(resident[1])) / 1e6 < 32);
+  CHECK((number(resident[4]) - number(resident[1])) / 1e6 < most_megabytes);
 }
 
-void check_soak(long operations, std::chrono::seconds limit) {
+void check_soak(long operations, std::chrono::seconds limit, bool is_long) {
   run done{{"soak", std::to_string(operations)}, {"BUSYTIME_TIMEOUT_MS=10000"}, {}, limit};
   INFO(done);
   CHECK(done.child.status == 0);
@@ -21,15 +21,17 @@ void check_soak(long operations, std::chrono::seconds limit) {
   }
   CHECK(number(done.facts["wrong_tickets"]) == 0);
   CHECK(number(done.facts["snapshots"]) > 0);
-  check_flat_memory(done);
+  // Memory follows the longest backlog so far, so only a long run can show a leak: here, of one
+  // byte per operation.
+  if (is_long) check_flat_memory(done, 30);
 }
 
 TEST_CASE("a million operations are all counted while reads go on", "[endurance]") {
-  check_soak(1'000'000, 40s);
+  check_soak(1'000'000, 40s, false);
 }
 
 TEST_CASE("50 million operations are all counted, in flat memory", "[.][soak]") {
-  check_soak(50'000'000, 180s);
+  check_soak(50'000'000, 180s, true);
 }
 
 TEST_CASE("a deep queue of graphs runs unharmed, whenever tracing begins", "[endurance]") {
@@ -39,7 +41,6 @@ TEST_CASE("a deep queue of graphs runs unharmed, whenever tracing begins", "[end
   CHECK(done.child.status == 0);
   CHECK(text(done.facts["error"]) == "cudaSuccess");
   CHECK(number(done.row({"step"})["calls"]) == 400);
-  if (order == "cuda_first" && done.began_too_late()) return;
   CHECK(number(done.row({"step"})["operations"]) == 400000);
 }
 
@@ -49,12 +50,12 @@ TEST_CASE("100,000 short-lived streams are all counted, in bounded memory", "[en
   CHECK(done.child.status == 0);
   json brief = done.row({"brief"});
   CHECK(number(brief["operations"]) == 100000);
-  CHECK(brief["streams"].size() < 50000);
+  CHECK(brief["streams"].size() <= 1025);
   double on_streams = 0;
   for (json& each : brief["streams"]) on_streams += number(each["operations"]);
   CHECK(on_streams == 100000);
-  CHECK(done.report["warnings"].size() == 1);
-  check_flat_memory(done);
+  CHECK(text(done.report["warnings"]) == "[]");
+  check_flat_memory(done, 4);
 }
 
 TEST_CASE("destroyed graphs leave nothing behind", "[.][churn]") {
@@ -65,7 +66,7 @@ TEST_CASE("destroyed graphs leave nothing behind", "[.][churn]") {
   CHECK(number(layer["calls"]) == 20000);
   CHECK(number(layer["operations"]) == 400000);
   CHECK(text(done.report["warnings"]) == "[]");
-  check_flat_memory(done);
+  check_flat_memory(done, 4);
 }
 
 }  // namespace

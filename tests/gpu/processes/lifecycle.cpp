@@ -39,11 +39,7 @@ TEST_CASE("parent and child both work after a fork, and report apart", "[lifecyc
   CHECK(done.child.status == 0);
   CHECK(number(done.facts["wait_status"]) == 0);
   const bool scope_first = before_fork == "scope" || before_fork == "both";
-  if (!scope_first && done.began_too_late()) {
-    done.check_events_only({"parent"}, done.facts["parent"]);
-  } else {
-    done.check_busy({"parent"}, done.facts["parent"]);
-  }
+  done.check_busy({"parent"}, done.facts["parent"]);
   CHECK(done.row({"child"}).is_null());
   // A child that was forked before the first scope cannot be told from any other program.
   if (!scope_first) return;
@@ -144,7 +140,6 @@ TEST_CASE("a graph from before tracing began is timed and flagged", "[graphs]") 
   run done{{"graph_before_tracing"}};
   INFO(done);
   CHECK(done.child.status == 0);
-  if (done.began_too_late()) return;
   CHECK_THAT(text(done.report["warnings"]), has("before tracing"));
   done.check_busy({"step"}, done.facts);
 }

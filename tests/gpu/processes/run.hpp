@@ -45,6 +45,14 @@ inline json row(const json& report, const words& path) {
   return {};
 }
 
+/// A child's environment, with the CUPTI that these tests were told to use.
+inline words with_chosen_cupti(words environment) {
+  if (const char* cupti = std::getenv("BUSYTIME_CUPTI")) {
+    environment.insert(environment.begin(), std::string{"BUSYTIME_CUPTI="} + cupti);
+  }
+  return environment;
+}
+
 /// The JSON values are not const, so that a missing member reads as null and fails its check.
 struct run {
   /// `wrapper` is the command line of a tool to run it under.
@@ -52,12 +60,9 @@ struct run {
                std::chrono::seconds limit = 40s) {
     environment.insert(environment.begin(),
                        {"BUSYTIME_REPORT=" + folder / "report.json", "BUSYTIME_TIMEOUT_MS=2000"});
-    if (const char* cupti = std::getenv("BUSYTIME_CUPTI")) {
-      environment.insert(environment.begin(), std::string{"BUSYTIME_CUPTI="} + cupti);
-    }
     wrapper.push_back(support::sibling("gpu_scenarios"));
     wrapper.insert(wrapper.end(), scenario.begin(), scenario.end());
-    child = support::run_child(wrapper, environment, limit);
+    child = support::run_child(wrapper, with_chosen_cupti(environment), limit);
     report = read_json(folder / "report.json");
     std::istringstream lines{child.out};
     for (std::string line; std::getline(lines, line);) {
@@ -85,12 +90,6 @@ struct run {
     CHECK(report["reason"].is_string());
     CHECK(text(found["busy_ns"]) == "null");
     CHECK(number(found["elapsed_ns"]) >= 0.99 * number(real["busy_ns"]));
-  }
-
-  /// Whether CUPTI 12 was left alone because CUDA was initialised first.
-  [[nodiscard]] bool began_too_late() {
-    return CUDART_VERSION < 13000 && report["source"] == "events" &&
-           text(report["reason"]).find("before the first CUDA call") != std::string::npos;
   }
 
   /// For INFO: the output and the gist of the report.

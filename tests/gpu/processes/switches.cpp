@@ -16,9 +16,6 @@ TEST_CASE("the first scope starts tracing, before or after CUDA", "[switches]") 
   INFO(done);
   CHECK(done.child.status == 0);
   CHECK(done.child.err.empty());
-  if (order == "cuda_first" && done.began_too_late()) {
-    return done.check_events_only({"outer", "inner"}, done.facts["inner"]);
-  }
   CHECK(text(done.report["source"]) == "cupti");
   CHECK(text(done.report["complete"]) == "true");
   CHECK(text(done.report["api"]) == "[]");
@@ -104,7 +101,6 @@ TEST_CASE("the unified-memory counters can be configured and enabled", "[unified
   run done{{"work", order}, {"BUSYTIME_UNIFIED_MEMORY=1"}};
   INFO(done);
   CHECK(done.child.status == 0);
-  if (order == "cuda_first" && done.began_too_late()) return;
   CHECK(text(done.report["unified_memory_reason"]) == "null");
   CHECK(number(done.report["unified_memory"]["gpu_fault_groups"]) == 0);
   CHECK(text(done.facts["counts_evictions"]) == "true");
@@ -113,7 +109,7 @@ TEST_CASE("the unified-memory counters can be configured and enabled", "[unified
 
 TEST_CASE("managed memory's faults and migrations are counted", "[.][managed]") {
   if (std::getenv("GPU_TEST_MANAGED_MEMORY") == nullptr) {
-    return skip("managed memory is used only when GPU_TEST_MANAGED_MEMORY is set");
+    support::skip("managed memory is used only when GPU_TEST_MANAGED_MEMORY is set");
   }
   run done{{"managed_memory"}, {"BUSYTIME_UNIFIED_MEMORY=1"}};
   INFO(done << '\n' << done.report["unified_memory"]);

@@ -1,6 +1,5 @@
 // Beside profilers, debuggers and other CUPTI clients. The tests that need a tool from PATH are
 // hidden, and CMakeLists.txt registers each alone, so that a missing tool shows as a skip.
-#include <filesystem>
 
 #include "run.hpp"
 
@@ -13,20 +12,18 @@ bool contains(const std::string& whole, const std::string& part) {
   return whole.find(part) != std::string::npos;
 }
 
-/// False, after saying so, if the tool is missing.
-bool installed(const std::string& tool) {
-  if (support::run_child({tool, "--version"}).status != 127) return true;
-  skip(tool + " is not in PATH");
-  return false;
+void require_installed(const std::string& tool) {
+  if (support::run_child({tool, "--version"}).status == 127)
+    support::skip(tool + " is not in PATH");
 }
 
-/// False, after saying so, if the tool does not print `sign` even with busytime switched off. Some
-/// virtual machines refuse profilers and debuggers.
-bool works_here(const words& tool, const std::string& sign) {
+/// Skips the test if the tool does not print `sign` even with busytime switched off. Some virtual
+/// machines refuse profilers and debuggers.
+void require_working(const words& tool, const std::string& sign) {
   const run control{{"work"}, {"BUSYTIME=off"}, tool};
-  if (control.facts.is_object() && contains(control.child.out, sign)) return true;
-  skip(tool[0] + " does not work on this machine:\n" + control.child.out + control.child.err);
-  return false;
+  if (control.facts.is_object() && contains(control.child.out, sign)) return;
+  support::skip(tool[0] + " does not work on this machine:\n" + control.child.out +
+                control.child.err);
 }
 
 /// `holder` is a regular expression for the tool's name.
@@ -36,30 +33,29 @@ void check_stepped_aside(run& done, const std::string& holder) {
   CHECK(text(done.facts["last_error"]) == "cudaSuccess");
 }
 
-/// Runs under the tool, which prints `sign` if it got its data. False if the tool cannot run here.
-bool check_under(const words& tool, const std::string& sign, const std::string& holder) {
-  if (!installed(tool[0])) return false;
+/// Runs under the tool, which prints `sign` if it got its data.
+void check_under(const words& tool, const std::string& sign, const std::string& holder) {
+  require_installed(tool[0]);
   for (const char* order : {"scope_first", "cuda_first"}) {
     run done{{"work", order}, {}, tool};
     const bool saw = done.facts.is_object() && contains(done.child.out, sign);
-    if (!saw && !works_here(tool, sign)) return false;
+    if (!saw) require_working(tool, sign);
     INFO(order << ": " << done);
     CHECK(done.child.status == 0);
     CHECK(saw);
     check_stepped_aside(done, holder);
   }
-  return true;
 }
 
 TEST_CASE("ncu gets the kernels and our ranges", "[.][tools][ncu]") {
   const words ncu = {"ncu", "--clock-control=none", "--metrics=launch__grid_size", "--nvtx"};
-  if (!installed("ncu")) return;
+  require_installed("ncu");
   for (const char* order : {"scope_first", "cuda_first"}) {
     words filtered = ncu;
     filtered.insert(filtered.end(), {"--nvtx-include", "busytime@inner/"});
     run done{{"work", order}, {}, filtered};
     const bool saw = contains(done.child.out, "launch__grid_size");
-    if (!saw && !works_here(ncu, "launch__grid_size")) return;
+    if (!saw) require_working(ncu, "launch__grid_size");
     INFO(order << ": " << done);
     CHECK(done.child.status == 0);
     CHECK(saw);
@@ -70,7 +66,7 @@ TEST_CASE("ncu gets the kernels and our ranges", "[.][tools][ncu]") {
 
 TEST_CASE("compute-sanitizer finds the program's faults and none of ours",
           "[.][tools][sanitizer]") {
-  if (!check_under({"compute-sanitizer"}, "ERROR SUMMARY: 0 errors", "[Ss]anitizer")) return;
+  check_under({"compute-sanitizer"}, "ERROR SUMMARY: 0 errors", "[Ss]anitizer");
   const run faulty{{"faulting_kernel"}, {}, {"compute-sanitizer", "--show-backtrace=no"}};
   CHECK_THAT(faulty.child.out, has("Invalid __global__") && has("increment_kernel"));
 }
@@ -82,33 +78,39 @@ TEST_CASE("cuda-gdb stops in a kernel", "[.][tools][gdb]") {
               "spin_kernel", "gdb|debugger");
 }
 
+words under_nsys(const support::scratch& traces) {
+  return {"nsys",          "profile",         "--trace=cuda,nvtx",
+          "--sample=none", "--cpuctxsw=none", "--output=" + traces / "trace"};
+}
+
 TEST_CASE("Nsight Systems gets its trace", "[.][tools][nsys]") {
-  if (!installed("nsys")) return;
+  require_installed("nsys");
   for (const char* order : {"scope_first", "cuda_first"}) {
     const support::scratch traces;
-    run done{{"work", order},
-             {},
-             {"nsys", "profile", "--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none",
-              "--output=" + traces / "trace"}};
+    run done{{"work", order}, {}, under_nsys(traces)};
     INFO(order << ": " << done);
     check_stepped_aside(done, "nsys|Nsight Systems");
-    if (!std::filesystem::exists(traces / "trace.nsys-rep")) {
-      CHECK(std::filesystem::exists(traces / "trace.qdstrm"));
-      WARN("this nsys cannot make reports, so what its trace holds was not checked");
-      continue;
-    }
-    const support::child_result tables = support::run_child(
-        {"nsys", "stats", "--report=cuda_gpu_kern_sum,nvtx_sum", traces / "trace.nsys-rep"});
-    CHECK_THAT(tables.out, has("spin_kernel") && has("inner"));
+    CHECK_FALSE(traces.names().empty());
   }
+}
+
+TEST_CASE("the trace of Nsight Systems holds the kernels and our ranges",
+          "[.][tools][nsys_report]") {
+  require_installed("nsys");
+  const support::scratch traces;
+  const run done{{"work"}, {}, under_nsys(traces)};
+  if (traces.names() == words{"trace.qdstrm"}) support::skip("this nsys can't make reports");
+  const support::child_result tables = support::run_child(
+      {"nsys", "stats", "--report=cuda_gpu_kern_sum,nvtx_sum", traces / "trace.nsys-rep"});
+  CHECK_THAT(tables.out, has("spin_kernel") && has("inner"));
 }
 
 TEST_CASE("theoretical occupancy equals ncu's", "[.][tools][occupancy]") {
   const std::string metric = "sm__maximum_warps_per_active_cycle_pct";
   const words ncu = {"ncu", "--clock-control=none", "--csv", "--metrics=" + metric};
-  if (!installed("ncu")) return;
+  require_installed("ncu");
   const run theirs{{"occupancy"}, {"BUSYTIME=off"}, ncu};
-  if (!contains(theirs.child.out, metric) && !works_here(ncu, metric)) return;
+  if (!contains(theirs.child.out, metric)) require_working(ncu, metric);
   run ours{{"occupancy"}};
   INFO(theirs.child << '\n' << ours);
   CHECK(ours.report["kernels"].size() == 5);
@@ -145,7 +147,8 @@ TEST_CASE("a later client that takes our records makes the report incomplete", "
   CHECK(number(done.facts["bytes"]) > 0);
   CHECK(text(done.report["complete"]) == "false");
   CHECK(done.report["reason"].is_string());
-  CHECK(text(done.row({"after"})["busy_ns"]) != "0");
+  CHECK(number(done.row({"after"})["calls"]) == 1);
+  CHECK(text(done.row({"after"})["busy_ns"]) == "null");
   done.check_busy({"before"}, done.facts["before"]);
 }
 

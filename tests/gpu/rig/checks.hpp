@@ -41,7 +41,4 @@ inline double median(std::vector<double> values) {
 
 inline auto has(const std::string& text) { return Catch::Matchers::ContainsSubstring(text); }
 
-/// Says that a test cannot run here, in the words that CTest shows as a skip. The caller returns.
-inline void skip(const std::string& why) { std::fprintf(stderr, "SKIPPED: %s\n", why.c_str()); }
-
 }  // namespace gpu

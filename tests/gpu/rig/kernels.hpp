@@ -72,4 +72,9 @@ struct limited_kernel {
 /// Launches five kernels, of one block an SM, whose occupancy different things limit.
 std::vector<limited_kernel> launch_limited_kernels(cudaStream_t on);
 
+/// Each launches a kernel and returns its occupancy by the runtime's calculation: one with 16 KiB
+/// of shared memory that prefers L1, and one in clusters of 8 blocks.
+double launch_preferring_l1(cudaStream_t on);
+double launch_in_clusters(cudaStream_t on);
+
 }  // namespace gpu

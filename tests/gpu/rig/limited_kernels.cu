@@ -67,4 +67,27 @@ std::vector<limited_kernel> launch_limited_kernels(cudaStream_t on) {
               60 * 1024)};
 }
 
+__global__ void cached_kernel() {}
+__global__ void clustered_kernel() {}
+
+double launch_preferring_l1(cudaStream_t on) {
+  int blocks = 0;
+  ok(cudaFuncSetCacheConfig(cached_kernel, cudaFuncCachePreferL1));
+  ok(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, cached_kernel, 64, 16384));
+  cached_kernel<<<1, 64, 16384, on>>>();
+  return 64.0 * blocks / attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+}
+
+double launch_in_clusters(cudaStream_t on) {
+  cudaLaunchAttribute cluster{};
+  cluster.id = cudaLaunchAttributeClusterDimension;
+  cluster.val.clusterDim = {8, 1, 1};
+  const cudaLaunchConfig_t config{8, 64, 0, on, &cluster, 1};
+  int clusters = 0;
+  ok(cudaOccupancyMaxActiveClusters(&clusters, clustered_kernel, &config));
+  ok(cudaLaunchKernelEx(&config, clustered_kernel));
+  return 64.0 * 8 * clusters / attribute(cudaDevAttrMultiProcessorCount) /
+         attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+}
+
 }  // namespace gpu

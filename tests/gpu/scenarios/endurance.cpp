@@ -1,5 +1,6 @@
-// Long runs, which note the resident memory after each fifth of the work.
+// Long runs, which note the CPU time and the resident memory of each fifth of the work.
 #include <unistd.h>
+#include <ctime>
 #include <fstream>
 #include <future>
 
@@ -18,14 +19,16 @@ long resident_bytes() {
 
 template <class Fifth>
 json in_fifths(Fifth run_fifth) {
-  json resident = json::array();
+  json resident = json::array(), cpu = json::array();
   const stopwatch running;
   for (int i = 0; i < 5; ++i) {
+    const std::clock_t began = std::clock();
     run_fifth();
     static_cast<void>(busytime::collect());
+    cpu.push_back(static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC);
     resident.push_back(resident_bytes());
   }
-  return {{"resident", resident}, {"seconds", running.read() / 1s}};
+  return {{"resident", resident}, {"cpu_seconds", cpu}, {"seconds", running.read() / 1s}};
 }
 
 SCENARIO(short_lived_streams) {
@@ -66,6 +69,32 @@ SCENARIO(deep_queue) {
   };
   replay(instantiate(capture(stream(), chain)), 400);
   return {{"error", cudaGetErrorName(cudaDeviceSynchronize())}};
+}
+
+/// A service for `argument` seconds: scopes, launches and graph replays. It sleeps while it waits,
+/// so its CPU time is what the operations cost.
+SCENARIO(service) {
+  ok(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+  busytime::start();
+  load_kernels();
+  const auto launch_200 = [] {
+    for (int i = 0; i < 200; ++i) {
+      BUSYTIME_SCOPE("kernel");
+      spin(stream(), 0us);
+    }
+  };
+  const executable chain = instantiate(capture(stream(), launch_200));
+  json operations = json::array();
+  json facts = in_fifths([&] {
+    long count = 0;
+    for (const stopwatch running; running.read() < std::stol(argument) * 200ms; count += 1200) {
+      launch_200();
+      replay(chain, 5);
+    }
+    operations.push_back(count);
+  });
+  facts["operations"] = operations;
+  return facts;
 }
 
 constexpr int soak_threads = 4;

@@ -1,9 +1,10 @@
 # The headers include none of NVIDIA's, so what they repeat of them is checked here.
 foreach(part IN ITEMS driver cupti_calls cupti_records)
   package_test(matches_toolkit:${part} LABELS toolkit COMMAND
-    ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${include_dir} ${strict} ${toolkit_includes}
-    -isystem ${BUSYTIME_CUPTI_INCLUDE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${part}.cpp)
+    ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${include_dir} ${strict}
+    -isystem ${BUSYTIME_CUPTI_INCLUDE_DIR} ${toolkit_includes}
+    ${CMAKE_CURRENT_SOURCE_DIR}/${part}.cpp)
 endforeach()
 
 busytime_add_test(call_parameters_test SOURCES parameters_test.cpp)
-target_include_directories(call_parameters_test SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
+target_include_directories(call_parameters_test SYSTEM BEFORE PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})

@@ -13,11 +13,14 @@ namespace nvtx = busytime::detail::nvtx;
 using busytime::detail::cupti_api;
 using busytime::detail::paging_cause;
 
-static_assert(CUPTI_API_VERSION >= cupti::oldest_version);
+static_assert(cupti::release_of(CUPTI_API_VERSION) != nullptr);
 SAME_VALUE(cupti::success, CUPTI_SUCCESS);
+SAME_VALUE(cupti::invalid_parameter, CUPTI_ERROR_INVALID_PARAMETER);
+SAME_VALUE(cupti::host_to_host, CUPTI_ACTIVITY_MEMCPY_KIND_HTOH);
+SAME_VALUE(cupti::kernel_node, CU_GRAPH_NODE_TYPE_KERNEL);
 SAME_VALUE(cupti::no_more_records, CUPTI_ERROR_MAX_LIMIT_REACHED);
 SAME_VALUE(cupti::another_subscriber, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
-SAME_VALUE(cupti::times_on_host, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED);
+SAME_VALUE(cupti::host_pinned_memory, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED);
 SAME_VALUE(cupti::per_thread_buffers, CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER);
 SAME_VALUE(cupti::forced_flush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 
@@ -38,6 +41,8 @@ SAME_VALUE(cupti::context_destroyed, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTIN
 SAME_VALUE(cupti::stream_destroyed, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
 SAME_VALUE(cupti::cuda_initialized, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
 SAME_VALUE(cupti::module_loaded, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+SAME_VALUE(cupti::module_unloaded, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
+SAME_VALUE(cupti::stream_created, CUPTI_CBID_RESOURCE_STREAM_CREATED);
 SAME_VALUE(cupti::graph_created, CUPTI_CBID_RESOURCE_GRAPH_CREATED);
 SAME_VALUE(cupti::graph_destroyed, CUPTI_CBID_RESOURCE_GRAPH_DESTROY_STARTING);
 SAME_VALUE(cupti::node_created, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);

@@ -10,7 +10,11 @@ namespace cupti = busytime::detail::cupti;
 namespace nvtx = busytime::detail::nvtx;
 
 // A library sends the newest version of each record that it knows.
-#if CUPTI_API_VERSION >= 130200
+#if CUPTI_API_VERSION >= 130401
+using newest_kernel = CUpti_ActivityKernel13;
+#elif CUPTI_API_VERSION >= 130300
+using newest_kernel = CUpti_ActivityKernel12;
+#elif CUPTI_API_VERSION >= 130100
 using newest_kernel = CUpti_ActivityKernel11;
 #elif CUPTI_API_VERSION >= 130000
 using newest_kernel = CUpti_ActivityKernel10;
@@ -37,6 +41,9 @@ SAME_MEMBER(context, contextId);
 SAME_MEMBER(stream, streamId);
 SAME_MEMBER(correlation, correlationId);
 SAME_MEMBER(node, graphNodeId);
+SAME_MEMBER(cache_config, cacheConfig);
+SAME_MEMBER(resident_clusters, maxActiveClusters);
+static_assert(offsetof(ours, cluster) == offsetof(theirs, clusterX));
 SAME_MEMBER(static_shared, staticSharedMemory);
 SAME_MEMBER(dynamic_shared, dynamicSharedMemory);
 SAME_MEMBER(name, name);
@@ -151,9 +158,17 @@ SAME_MEMBER(stream, resourceHandle);
 SAME_MEMBER(descriptor, resourceDescriptor);
 }  // namespace resource_data_layout
 
+namespace module_data_layout {
+using ours = cupti::module_data;
+using theirs = CUpti_ModuleResourceData;
+SAME_MEMBER(size, cubinSize);
+SAME_MEMBER(cubin, pCubin);
+}  // namespace module_data_layout
+
 namespace graph_data_layout {
 using ours = cupti::graph_data;
 using theirs = CUpti_GraphData;
+SAME_MEMBER(node_type, nodeType);
 SAME_MEMBER(graph, graph);
 SAME_MEMBER(original_graph, originalGraph);
 SAME_MEMBER(node, node);

@@ -18,16 +18,16 @@ SAME_VALUE(cu::not_ready, CUDA_ERROR_NOT_READY);
 SAME_VALUE(cu::non_blocking_stream, CU_STREAM_NON_BLOCKING);
 SAME_VALUE(cu::relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED);
 
-SAME_VALUE(cu::threads_a_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-SAME_VALUE(cu::shared_memory_a_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-SAME_VALUE(cu::registers_a_block, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
+SAME_VALUE(cu::threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+SAME_VALUE(cu::shared_memory_per_block, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+SAME_VALUE(cu::registers_per_block, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
 SAME_VALUE(cu::multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-SAME_VALUE(cu::threads_a_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+SAME_VALUE(cu::threads_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
 SAME_VALUE(cu::capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 SAME_VALUE(cu::capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-SAME_VALUE(cu::shared_memory_a_multiprocessor,
+SAME_VALUE(cu::shared_memory_per_multiprocessor,
            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
-SAME_VALUE(cu::registers_a_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+SAME_VALUE(cu::registers_per_multiprocessor, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
 SAME_VALUE(cu::concurrent_managed_access, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
 SAME_VALUE(cu::shared_memory_opt_in, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
 SAME_VALUE(cu::reserved_shared_memory, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
@@ -49,3 +49,26 @@ SAME_CALL(driver_api::create_event, cuEventCreate);
 SAME_CALL(driver_api::record_event, cuEventRecord);
 SAME_CALL(driver_api::query_event, cuEventQuery);
 SAME_CALL(driver_api::get_elapsed_time, cuEventElapsedTime);
+SAME_CALL(driver_api::release_primary_context, cuDevicePrimaryCtxRelease_v2);
+SAME_CALL(driver_api::get_primary_context_state, cuDevicePrimaryCtxGetState);
+SAME_CALL(driver_api::get_context_resource, cuCtxGetDevResource);
+SAME_CALL(driver_api::context_from_green, cuCtxFromGreenCtx);
+SAME_CALL(driver_api::get_kernel_function, cuKernelGetFunction);
+SAME_CALL(driver_api::get_function_module, cuFuncGetModule);
+SAME_CALL(driver_api::get_module_global, cuModuleGetGlobal_v2);
+SAME_CALL(driver_api::get_kernel_node_parameters, cuGraphKernelNodeGetParams_v2);
+SAME_CALL(driver_api::get_function_name, cuFuncGetName);
+SAME_CALL(driver_api::get_kernel_name, cuKernelGetName);
+
+SAME_VALUE(cu::sm_resource, CU_DEV_RESOURCE_TYPE_SM);
+static_assert(sizeof(cu::device_resource) >= sizeof(CUdevResource));
+static_assert(offsetof(cu::device_resource, multiprocessors) ==
+              offsetof(CUdevResource, sm.smCount));
+
+namespace kernel_node_layout {
+using ours = cu::kernel_node_parameters;
+using theirs = CUDA_KERNEL_NODE_PARAMS_v2;
+static_assert(sizeof(ours) == sizeof(theirs));
+SAME_MEMBER(function, func);
+SAME_MEMBER(kernel, kern);
+}  // namespace kernel_node_layout

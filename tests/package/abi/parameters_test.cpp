@@ -28,6 +28,25 @@ TEST_CASE("each call's stream is read from where CUPTI puts it") {
   CHECK_STREAM_OF(cuMemsetD8Async);
   CHECK_STREAM_OF(cuMemsetD16Async);
   CHECK_STREAM_OF(cuMemsetD32Async);
+  CHECK_STREAM_OF(cuMemsetD2D8Async);
+  CHECK_STREAM_OF(cuMemsetD2D16Async);
+  CHECK_STREAM_OF(cuMemsetD2D32Async);
+  CHECK_STREAM_OF(cuMemcpyHtoAAsync_v2);
+  CHECK_STREAM_OF(cuMemcpyAtoHAsync_v2);
+  CHECK_STREAM_OF(cuMemcpy3DPeerAsync);
+#if CUPTI_API_VERSION >= 26
+  CHECK_STREAM_OF(cuMemcpyBatchAsync);
+  CHECK_STREAM_OF(cuMemcpy3DBatchAsync);
+#endif
+#if CUPTI_API_VERSION >= 130000
+  CHECK_STREAM_OF(cuMemcpyBatchAsync_v2);
+  CHECK_STREAM_OF(cuMemcpyBatchAsync_v2_ptsz);
+  CHECK_STREAM_OF(cuMemcpy3DBatchAsync_v2);
+#endif
+#if CUPTI_API_VERSION >= 130300
+  CHECK_STREAM_OF(cuMemcpyWithAttributesAsync);
+  CHECK_STREAM_OF(cuMemcpy3DWithAttributesAsync);
+#endif
   CHECK_STREAM_OF(cuEventRecord);
   CHECK_STREAM_OF(cuEventRecordWithFlags);
   CHECK_STREAM_OF(cuStreamWaitEvent);
@@ -41,10 +60,18 @@ TEST_CASE("the default streams have the driver's handles") {
   // NOLINTEND(performance-no-int-to-ptr)
 }
 
-// The offsets that capture/call_watcher.hpp assumes.
+// The offsets that api_call_watcher.hpp assumes.
 static_assert(offsetof(cuLaunchKernelEx_params, config) == 0);
 static_assert(offsetof(CUlaunchConfig, hStream) == 32);
 static_assert(offsetof(cuGraphLaunch_params, hGraph) == 0);
 static_assert(offsetof(cuGraphExecUpdate_v2_params, hGraph) == sizeof(void*));
 static_assert(offsetof(cuEventRecord_params, hEvent) == 0);
 static_assert(offsetof(cuStreamWaitEvent_params, hEvent) == sizeof(void*));
+static_assert(offsetof(cuLaunchKernel_params, f) == 0);
+static_assert(offsetof(cuLaunchCooperativeKernel_params, f) == 0);
+static_assert(offsetof(cuLaunchKernelEx_params, f) == sizeof(void*));
+static_assert(offsetof(cuGreenCtxStreamCreate_params, phStream) == 0);
+static_assert(offsetof(cuCtxWaitEvent_params, hEvent) == sizeof(void*));
+static_assert(offsetof(cuCtxRecordEvent_params, hEvent) == sizeof(void*));
+static_assert(offsetof(cuGreenCtxWaitEvent_params, hEvent) == sizeof(void*));
+static_assert(offsetof(cuGreenCtxRecordEvent_params, hEvent) == sizeof(void*));

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "../base/unicode.hpp"
 #include "../../options.hpp"
-#include "../formats/formats.hpp"
 #include "../base/mutex.hpp"
+#include "../base/unicode.hpp"
+#include "../formats/formats.hpp"
 #include "../os/process.hpp"
 
 BUSYTIME_BEGIN_DETAIL

@@ -223,7 +223,8 @@ class dependency_linker {
 
   /// Follows an event that was recorded at `time` in the stream `index`, which may be `none`.
   // NOLINTNEXTLINE(misc-no-recursion): bounded by most_hops
-  void follow_event(sequence at, std::uint32_t index, nanoseconds time, const stream_order& waiting, int hops) {
+  void follow_event(sequence at, std::uint32_t index, nanoseconds time, const stream_order& waiting,
+                    int hops) {
     if (index == none) return;
     const stream_order& source = orders_[index];
     const sequence next = source.entries.lower_bound(&entry::launched, time);
@@ -241,7 +242,8 @@ class dependency_linker {
     const std::uint32_t index = by_stream_.get(stream_key(high_half(own.stream), all_streams));
     if (index == none) return;
     const nanoseconds until = operations_[at].launched;
-    follow_waits(at, orders_[index], std::max(since, recent_waits(orders_[index], until)), until, 0);
+    follow_waits(at, orders_[index], std::max(since, recent_waits(orders_[index], until)), until,
+                 0);
   }
 
   /// Bounds the search in a stream that only ever waits and records.

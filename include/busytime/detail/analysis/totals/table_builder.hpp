@@ -13,8 +13,8 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Tracing adds about 80 ns per wave of blocks, which is 2% of a wave of 4 us. Small blocks hide it,
-/// as the GPU can't start them fast enough anyway.
+/// Tracing adds about 80 ns per wave of blocks, which is 2% of a wave of 4 us. Small blocks hide
+/// it, as the GPU can't start them fast enough anyway.
 inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, duration average) {
   constexpr std::uint32_t fewest_threads_per_block = 128;
   constexpr double fewest_waves = 8;
@@ -138,7 +138,9 @@ class table_builder {
     const std::uint32_t threads = work.block[0] * work.block[1] * work.block[2];
     const std::uint32_t warps = (threads + warp - 1) / warp;
     const std::uint32_t multiprocessors = row.multiprocessors.value_or(device.multiprocessors);
-    const double resident = work.blocks_in_clusters != 0 ? 1.0 * work.blocks_in_clusters / multiprocessors : work.resident_blocks;
+    const double resident = work.blocks_in_clusters != 0
+                                ? 1.0 * work.blocks_in_clusters / multiprocessors
+                                : work.resident_blocks;
     row.occupancy = resident * warps * warp / device.resident_threads;
     row.waves = 1.0 * work.grid[0] * work.grid[1] * work.grid[2] / resident / multiprocessors;
     row.slowed_by_tracing =

@@ -6,8 +6,8 @@
 #include <array>
 #include <cstdint>
 
-#include "../../base/mutex.hpp"
 #include "../../base/containers/recent_map.hpp"
+#include "../../base/mutex.hpp"
 #include "../../os/process.hpp"
 #include "../driver.hpp"
 

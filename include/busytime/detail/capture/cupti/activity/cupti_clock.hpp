@@ -57,7 +57,8 @@ class cupti_clock {
       const nanoseconds after = now();
       if (outcome != cupti::success) return {outcome};
       if (after - before >= best.doubt) continue;
-      best = {outcome, after, static_cast<nanoseconds>(theirs) - (before + after) / 2, after - before};
+      best = {outcome, after, static_cast<nanoseconds>(theirs) - (before + after) / 2,
+              after - before};
     }
     return best;
   }
@@ -66,7 +67,8 @@ class cupti_clock {
   static bool is_drifting(const cupti_api& api, const reading& from) {
     sleep_for(millisecond);
     const reading to = read(api);
-    return to.outcome == cupti::success && std::abs(to.difference - from.difference) > precise + from.doubt + to.doubt;
+    return to.outcome == cupti::success &&
+           std::abs(to.difference - from.difference) > precise + from.doubt + to.doubt;
   }
 
   nanoseconds offset_ = 0, drift_ = 0, measured_at_ = 0, drifted_at_ = -never;

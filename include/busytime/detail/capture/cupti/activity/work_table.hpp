@@ -148,7 +148,7 @@ class work_table {
     const auto fill = static_cast<std::uint32_t>(share < 1 ? share * whole_device : whole_device);
 
     name_entry& entry = names_[name];
-    const bool listed = entry.configurations < limit::configurations_a_kernel &&
+    const bool listed = entry.configurations < limit::configurations_per_kernel &&
                         kernels_.size() < limit::configurations;
     if (!listed) key = hash_of(0, {on.id, name, partition, entry.launches});
     if (by_key_.get(key) != none) return {kernels_[by_key_.get(key)].work, fill};

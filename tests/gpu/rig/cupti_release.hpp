@@ -1,0 +1,26 @@
+// The CUPTI that this process has loaded.
+#pragma once
+
+#include <cstdint>
+
+#include "checks.hpp"
+
+namespace gpu {
+
+inline std::uint32_t cupti_version() {
+  std::uint32_t version = 0;
+  for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
+    void* library = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    if (library != nullptr) symbol<int(std::uint32_t*)>(library, "cuptiGetVersion")(&version);
+  }
+  return version;
+}
+
+/// For the limits that docs/limits.md states.
+inline bool traces_conditional_bodies() { return cupti_version() >= 24; }
+
+inline void needs_buffers_per_thread() {
+  if (cupti_version() < 26) support::skip("before CUPTI 12.8, all threads share buffers");
+}
+
+}  // namespace gpu
