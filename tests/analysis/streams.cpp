@@ -151,5 +151,46 @@ TEST_CASE_METHOD(churn, "memory is flat while contexts come and go with their st
   CHECK(ns(row(got, "request").busy) == 60000 * 2 * us);
 }
 
+TEST_CASE_METHOD(churn, "slices and blockers name their own stream or the destroyed ones' row") {
+  test_analyzer with_timeline{{origin, true, false, false, true}};
+  constexpr std::uint32_t count = 5000;
+  const stream lasting = named("lasting");
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const stream fresh{1000 + i};
+    const nanoseconds began = now = (i + 1) * ms;
+    launch(fresh, job, began + 5 * us, began + 100 * us);
+    order(fresh, lasting);
+    note(note_kind::stream_destroyed, fresh.key());
+    open("consumer");
+    launch(lasting, job, began + 100 * us, began + 110 * us);
+    close();
+    if (i % 50 == 49) with_timeline.ingest(next_batch());
+  }
+  const busytime::report got = with_timeline.report();
+  std::uint32_t merged = 0, unmerged = 0;
+  for (const busytime::slice& each : got.timeline->slices) {
+    const busytime::stream_id& in = got.streams.at(each.stream);
+    if (joined(got.scopes.at(each.scope).path) == "consumer") {
+      REQUIRE(in.name == "lasting");
+    } else if (in.name == "(destroyed)") {
+      ++merged;
+    } else {
+      REQUIRE(in.id == 1000 + ns(each.start) / ms - 1);
+      ++unmerged;
+    }
+  }
+  CHECK(merged + unmerged == count);
+  CHECK(unmerged >= limit::streams / 4);
+  CHECK(unmerged <= limit::streams + limit::streams / 4);
+
+  const busytime::scope_row& consumer = row(got, "consumer");
+  nanoseconds blamed = 0;
+  for (const busytime::blocker& each : consumer.blockers) {
+    CHECK(each.stream.name != "lasting");
+    blamed += ns(each.time);
+  }
+  CHECK(blamed == ns(consumer.delay_causes->dependency));
+}
+
 }  // namespace
 }  // namespace sim

@@ -30,6 +30,7 @@ class figures_builder {
 
     const std::vector<coverage_parts::part> streams = from.streams.list(from.all);
     std::vector<double> keys;
+    keys.reserve(streams.size());
     for (const coverage_parts::part& part : streams) {
       keys.push_back(-static_cast<double>(names_.streams.sort_key(part.key)));
     }
