@@ -45,12 +45,6 @@ std::string compiled::to_text(const report& result) { return busytime::to_text(r
 
 replayed compiled::replay(const std::string& path) { return busytime::replay(path); }
 
-#ifndef BUSYTIME_DISABLE
-// This file is linked last, so the program's static initializers would run before its own. An NVTX
-// call in one of them would come too early for BUSYTIME_NVTX=import, which would then see nothing.
-[[gnu::constructor(101)]] static void start_before_the_program() { entry::start_for_import(); }
-#endif
-
 BUSYTIME_END_DETAIL
 
 #endif

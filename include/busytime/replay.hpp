@@ -39,7 +39,7 @@ using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
     detail::recording_reader reader{file.get()};
     if (reader.error().empty()) {
       detail::analyzer analysis{reader.run()};
-      for (detail::batch next; reader.next(next);) analysis.take(next);
+      for (detail::batch next; reader.next(next);) analysis.ingest(next);
       made.result = analysis.make_report();
       if (!reader.run().traced) detail::add_reason(made.result.reason, "the run had no CUPTI");
     }

@@ -9,12 +9,12 @@ namespace {
 struct delayed_record {
   operation_record record;
   nanoseconds due;
-  hold_record launch;
+  delayed_thread launch;
 };
 
 /// Each record with the time at which it comes: soon after its end, or much later.
 std::vector<delayed_record> delay_records(const batch& records, random_source& rng) {
-  std::map<std::uint32_t, hold_record> launches;
+  std::map<std::uint32_t, delayed_thread> launches;
   std::map<std::uint16_t, std::uint32_t> in_call;
   for (const note& event : records.notes) {
     if (event.kind == note_kind::enter) in_call[event.thread] = event.c;

@@ -8,7 +8,7 @@ namespace sim {
 test_analyzer::test_analyzer(const run_record& run) : analysis_{std::make_unique<analyzer>(run)} {}
 test_analyzer::~test_analyzer() = default;
 
-void test_analyzer::ingest(const batch& input) { analysis_->take(input); }
+void test_analyzer::ingest(const batch& input) { analysis_->ingest(input); }
 busytime::report test_analyzer::report() const { return analysis_->make_report(); }
 bool test_analyzer::is_final(std::uint64_t ticket) const { return analysis_->is_final(ticket); }
 std::size_t test_analyzer::graphs_kept() const { return analysis_->graphs_kept(); }

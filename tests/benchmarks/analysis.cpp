@@ -21,7 +21,7 @@ nanoseconds thread_time() {
 
 [[gnu::noinline]] nanoseconds timed(analyzer& analysis, const std::vector<batch>& batches) {
   const nanoseconds began = thread_time();
-  for (const batch& next : batches) analysis.take(next);
+  for (const batch& next : batches) analysis.ingest(next);
   return thread_time() - began;
 }
 

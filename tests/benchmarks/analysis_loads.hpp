@@ -147,7 +147,7 @@ inline void shift(batch& moved, nanoseconds by, std::uint32_t ids) {
   moved.works.clear();
   later(moved.now);
   later(moved.delivered);
-  for (hold_record& hold : moved.holds) later(hold.since);
+  for (delayed_thread& hold : moved.holds) later(hold.since);
   for (note& event : moved.notes) {
     later(event.time);
     if (event.kind == note_kind::enter) event.c += ids;

@@ -27,7 +27,7 @@ class analyzer {
 
   /// With `hurry`, operations are accumulated later, by `catch_up` or the next batch. The results
   /// are the same either way.
-  void take(const batch& input, bool hurry = false) {
+  void ingest(const batch& input, bool hurry = false) {
     now_ = std::max(now_, input.now);
     names_.define(input);
     for (const note& event : input.notes) on_note(event);
@@ -78,7 +78,6 @@ class analyzer {
     return result;
   }
 
-  warning_list& warnings() { return names_.warnings; }
   [[nodiscard]] std::size_t graphs_kept() const { return graphs_.size(); }
 
  private:

@@ -51,6 +51,7 @@ class diagnostics {
   void reset() {
     const lock held{mutex_};
     losses_ = {};
+    warnings_.reset();
   }
 
   [[nodiscard]] std::vector<std::string> warnings() const {

@@ -20,7 +20,7 @@ class drift_correction {
       each.a = static_cast<std::uint64_t>(corrected(static_cast<nanoseconds>(each.a)));
     }
     // Holding back too much is safe, and too little is not.
-    for (hold_record& hold : input.holds) {
+    for (delayed_thread& hold : input.holds) {
       hold.since = hold.since < points_.front().time ? -never : corrected(hold.since);
     }
     if (input.delivered != 0) input.delivered = corrected(input.delivered);

@@ -73,7 +73,7 @@ class feed {
     source_.defined.move_into(input);
     if (!trusted) return false;
     clock_.apply(input, drift_);
-    analyzer_->take(input, hurry);
+    analyzer_->ingest(input, hurry);
     recorder_.add(input);
     analysing_ = false;
     return !input.notes.empty() || !input.operations.empty() || !input.holds.empty();

@@ -46,7 +46,8 @@ class library {
 /// The address of a weak symbol, which is null unless some file defines it. Tested directly, it
 /// would draw a warning in the files that do.
 template <class T>
-constexpr T* if_linked(T* address) {
+T* if_linked(T* address) {
+  __asm__("" : "+r"(address));
   return address;
 }
 

@@ -129,7 +129,7 @@ inline void record_batch(std::string& to, const batch& input) {
                 {static_cast<std::uint8_t>(event.kind), static_cast<std::uint8_t>(event.cause),
                  event.amount});
   }
-  for (const hold_record& hold : input.holds) {
+  for (const delayed_thread& hold : input.holds) {
     record_line(to, "hold", now, {hold.since}, {hold.thread});
   }
   to += "end\n";

@@ -147,7 +147,7 @@ struct paging_record {
 };
 
 /// This thread's API calls that returned at or after `since` may still get records.
-struct hold_record {
+struct delayed_thread {
   nanoseconds since;
   std::uint16_t thread;
 };
@@ -164,7 +164,7 @@ struct batch {
   std::vector<note> notes;                   ///< in order of time
   std::vector<operation_record> operations;  ///< in any order
   std::vector<paging_record> paging;
-  std::vector<hold_record> holds;
+  std::vector<delayed_thread> holds;
   nanoseconds delivered = 0;  ///< except for `holds`, earlier API calls have all their records
   nanoseconds now = 0;        ///< when the batch was made
   std::uint64_t dropped = 0, unknown = 0;

@@ -119,7 +119,7 @@ class launch_table {
   void update_delivery(const batch& input) {
     nanoseconds for_all = input.delivered;
     awaited_since_.assign(threads_.size(), never);
-    for (const hold_record& hold : input.holds) {
+    for (const delayed_thread& hold : input.holds) {
       if (hold.thread == any_thread) for_all = std::min(for_all, hold.since);
       if (hold.thread < awaited_since_.size())
         awaited_since_[hold.thread] = std::min(awaited_since_[hold.thread], hold.since);

@@ -11,7 +11,6 @@ BUSYTIME_BEGIN_DETAIL
 /// The number of an item in a ring. Numbers count up from 1 and stay with their items; 0 is no
 /// item.
 using sequence = std::uint64_t;
-using place = sequence;
 
 /// A queue that can also shrink at its back.
 template <class T>

@@ -40,8 +40,9 @@ class subscription {
     if (outcome != cupti::success) return api_.describe("cuptiSubscribe", outcome);
     std::string why = use_safe_memory();
     if (why.empty()) {
-      calls_.learn(api_, defined, times_calls);
-      why = enable_api_callbacks();
+      const cupti::result named = calls_.learn(api_, defined, times_calls);
+      why = named == cupti::success ? enable_api_callbacks()
+                                    : api_.describe("cuptiGetCallbackName", named);
     }
     why.empty() ? enable_other_callbacks() : static_cast<void>(api_.unsubscribe(subscriber_));
     return why;

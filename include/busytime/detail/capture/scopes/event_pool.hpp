@@ -286,7 +286,7 @@ class event_pool {
     if (pairs.size() < 4 * batch) return;
     const relaxed_capture_mode relaxed{driver_};
     bool passed = try_read(me, *pairs.back());
-    for (place at = pairs.first(); passed && at < pairs.first() + batch; ++at) {
+    for (sequence at = pairs.first(); passed && at < pairs.first() + batch; ++at) {
       passed = try_read(me, *pairs[at]);
     }
   }

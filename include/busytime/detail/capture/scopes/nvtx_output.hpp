@@ -58,7 +58,7 @@ const nvtx_functions linked_nvtx{create_nvtx_domain, push_nvtx_range, pop_nvtx_r
 class nvtx_output {
  public:
   void open() {
-    functions_ = &linked_nvtx;
+    functions_ = if_linked(&linked_nvtx);
     if (functions_ != nullptr) domain_ = functions_->create_domain();
   }
 

@@ -46,7 +46,7 @@ class site_table {
 
   void reset() {
     quota_.reset();
-    warned_of_count_ = false;
+    warned_of_count_ = warned_of_depth_ = warned_of_length_ = false;
   }
 
  private:

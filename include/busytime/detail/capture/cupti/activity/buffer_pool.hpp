@@ -108,7 +108,7 @@ class buffer_pool {
 
     /// `holds` gets what is still out or unread as of the same moment. A large backlog is taken in
     /// parts, as its records take more room in the analysis than in the buffers.
-    const std::vector<filled>& collect(std::vector<hold_record>& holds) const {
+    const std::vector<filled>& collect(std::vector<delayed_thread>& holds) const {
       pool_.collect(holds);
       return pool_.being_read_;
     }
@@ -166,7 +166,7 @@ class buffer_pool {
     return size == small ? spare_small_ : spare_large_;
   }
 
-  void collect(std::vector<hold_record>& holds) {
+  void collect(std::vector<delayed_thread>& holds) {
     const lock held{mutex_};
     for (std::size_t bytes = 0; !returned_.empty() && bytes < most_per_reading;
          returned_.pop_front()) {
@@ -175,7 +175,7 @@ class buffer_pool {
       returned_bytes_ -= being_read_.back().size;
     }
     const auto hold = [&holds](nanoseconds since, std::uint16_t thread) {
-      for (hold_record& known : holds) {
+      for (delayed_thread& known : holds) {
         if (known.thread != thread) continue;
         known.since = std::min(known.since, since);
         return;

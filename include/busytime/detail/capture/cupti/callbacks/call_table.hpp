@@ -12,23 +12,25 @@ BUSYTIME_BEGIN_DETAIL
 struct call_table {
   static constexpr std::uint32_t size = 2048;
 
-  void learn(const cupti_api& api, definitions& defined, bool with_runtime) {
+  /// Fails if CUPTI withholds the name of a call that exists, which could be one that launches.
+  [[nodiscard]] cupti::result learn(const cupti_api& api, definitions& defined, bool with_runtime) {
     for (std::uint32_t id = 1; id < size; ++id) {
       const char* name = nullptr;
-      const auto is_named = [&](cupti::domain domain) {
-        return api.get_callback_name(domain, id, &name) == cupti::success && name != nullptr;
-      };
-      if (is_named(cupti::driver_api) && starts_with(name, "cu")) {
+      const cupti::result named = api.get_callback_name(cupti::driver_api, id, &name);
+      if (named != cupti::success && named != cupti::invalid_parameter) return named;
+      if (named == cupti::success && starts_with(name, "cu")) {
         driver[id] = profile_of(name);
         driver[id].name = defined.text(plain_name(name));
         driver[id].familiar_name = defined.text(runtime_name(plain_name(name)));
         names[id] = name;
       }
-      if (with_runtime && is_named(cupti::runtime_api) && contains(name, "cuda")) {
+      if (with_runtime && api.get_callback_name(cupti::runtime_api, id, &name) == cupti::success &&
+          contains(name, "cuda")) {
         runtime[id].exists = true;
         runtime[id].name = defined.text(plain_name(name));
       }
     }
+    return cupti::success;
   }
 
   /// Marks the work of the driver calls whose names hold `part` as having no records.
