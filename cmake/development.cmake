@@ -22,8 +22,9 @@ find_package(Threads REQUIRED)
 option(BUSYTIME_WERROR "Treat warnings in the tests, examples and tools as errors" ON)
 set(warnings -Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${BUSYTIME_WERROR}>:-Werror>)
 list(TRANSFORM warnings REPLACE "-W[a-z]+" "-Xcompiler=\\0" OUTPUT_VARIABLE nvcc_warnings)
+list(APPEND nvcc_warnings $<$<BOOL:${BUSYTIME_WERROR}>:--Werror=all-warnings>)
 add_library(busytime_warnings INTERFACE)
 # -Wpedantic rejects the line markers in the host code that nvcc generates.
 target_compile_options(busytime_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings};-Wpedantic>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_warnings};$<$<BOOL:${BUSYTIME_WERROR}>:--Werror=all-warnings>>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_warnings}>")

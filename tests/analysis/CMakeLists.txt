@@ -10,3 +10,8 @@ set_target_properties(analysis_test PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(analysis_test PRIVATE BUSYTIME_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # So that replay() and the writers are not compiled again in each file that calls them.
 target_link_libraries(analysis_test PRIVATE busytime::compiled)
+# The first source holds the analysis, where most of the run time goes. Being linked first, its
+# optimised copies of inline functions serve the other files too.
+get_target_property(sources analysis_test SOURCES)
+list(GET sources 0 analyzer_source)
+set_source_files_properties(${analyzer_source} PROPERTIES COMPILE_OPTIONS -O1)

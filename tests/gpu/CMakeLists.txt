@@ -27,7 +27,8 @@ add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenar
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
-set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")  # debuggers run it: keep its symbols
+# Debuggers run it, so it keeps its symbols.
+set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")
 
 busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
   SOURCES figures/accuracy.cpp figures/attribution.cpp figures/causes.cpp figures/findings.cpp

@@ -22,7 +22,8 @@ configure_file(model.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_model.py COPYONL
 busytime_add_test(tools_tests SOURCES launcher.cpp injection.cpp
                   LIBRARIES nlohmann_json::nlohmann_json)
 busytime_add_test(tools_gpu_tests SOURCES gpu.cpp LIBRARIES nlohmann_json::nlohmann_json GPU)
-busytime_add_test(tools_pytorch_tests SOURCES pytorch.cpp LIBRARIES nlohmann_json::nlohmann_json GPU)
+busytime_add_test(tools_pytorch_tests SOURCES pytorch.cpp
+                  LIBRARIES nlohmann_json::nlohmann_json GPU)
 foreach(test tools_tests tools_gpu_tests tools_pytorch_tests)
   add_dependencies(${test} busytime-run ${programs})
 endforeach()

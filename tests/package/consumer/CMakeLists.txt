@@ -33,7 +33,7 @@ endif()
 
 set_source_files_properties(main.cpp scopes.cpp PROPERTIES LANGUAGE ${LANGUAGE})
 
-# The engine's own source shows that all the headers compile under this target, so this can be cheap.
+# It can be cheap, because the engine's own source compiles all the headers under this target.
 add_executable(header_only scopes.cpp)
 target_link_libraries(header_only PRIVATE busytime::busytime)
 

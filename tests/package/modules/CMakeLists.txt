@@ -87,7 +87,8 @@ program(disabled_first ${disabled} ${per_thread} ${later} ${plain})
 program(linked ${scopes} LIBRARIES module_plain module_hidden module_version_script module_later)
 program(linked_old_strings ${plain} LIBRARIES module_old_strings)
 
-busytime_add_test(one_engine_test SOURCES one_engine_test.cpp compiled_test.cpp first_release_test.cpp
+busytime_add_test(one_engine_test
+  SOURCES one_engine_test.cpp compiled_test.cpp first_release_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json SKIPPABLE first_release)
 set_target_properties(one_engine_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(one_engine_test package_modules)
