@@ -1,7 +1,7 @@
-"""Compiles every ```cpp block of README.md and docs/.
+"""Compiles every ```cpp and ```c block of README.md and docs/.
 
-A block with `int main` is a whole program. Any other becomes the body of a function that follows
-doc_prelude.hpp, with its #include lines moved above it.
+A C block, or one with `int main`, is a whole file. Any other becomes the body of a function that
+follows doc_prelude.hpp, with its #include lines moved above it.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-BLOCK = re.compile(r"^ *```cpp\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^ *```(cpp|c)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r"^ *#include.*$", re.MULTILINE)
 
 
@@ -23,6 +23,7 @@ INCLUDE = re.compile(r"^ *#include.*$", re.MULTILINE)
 class Block:
     page: Path
     line: int
+    language: str
     code: str
 
     @property
@@ -35,7 +36,7 @@ def blocks() -> Iterator[Block]:
     for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]:
         text = page.read_text(encoding="utf-8")
         for match in BLOCK.finditer(text):
-            yield Block(page, text.count("\n", 0, match.start(1)) + 1, match[1])
+            yield Block(page, text.count("\n", 0, match.start(2)) + 1, match[1], match[2])
 
 
 def joined(fragments: list[Block]) -> str:
@@ -47,12 +48,11 @@ def joined(fragments: list[Block]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def compiles(source: str, compiler: list[str]) -> bool:
+def compiles(source: str, language: str, compiler: list[str]) -> bool:
+    name = "block.c" if language == "c" else "block.cu"
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "block.cu").write_text(source, encoding="utf-8")
-        return (
-            subprocess.run([*compiler, "-c", "block.cu"], cwd=folder, check=False).returncode == 0
-        )
+        Path(folder, name).write_text(source, encoding="utf-8")
+        return subprocess.run([*compiler, "-c", name], cwd=folder, check=False).returncode == 0
 
 
 def main() -> int:
@@ -66,11 +66,14 @@ def main() -> int:
     for block in blocks():
         if not arguments.mpi and re.search(r"mpi\.h|MPI_|mpi::", block.code):
             print(f"{block.page}:{block.line}: skipped, as it needs MPI")
+        elif block.language == "c" or "int main" in block.code:
+            programs.append(block)
         else:
-            (programs if "int main" in block.code else fragments).append(block)
+            fragments.append(block)
 
-    sources = [joined(fragments), *(block.marker + block.code for block in programs)]
-    failures = sum(not compiles(source, arguments.compiler) for source in sources)
+    sources = [(joined(fragments), "cpp")]
+    sources += [(block.marker + block.code, block.language) for block in programs]
+    failures = sum(not compiles(*source, arguments.compiler) for source in sources)
     print(f"programs: {len(programs)}, fragments: {len(fragments)}, failed files: {failures}")
     return 0 if failures == 0 and (programs or fragments) else 1
 
