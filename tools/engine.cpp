@@ -31,7 +31,7 @@ report compiled::collect(std::optional<duration> timeout) { return busytime::col
 
 report compiled::snapshot() { return busytime::snapshot(); }
 
-status compiled::collect_and_print() { return busytime::print(); }
+status compiled::collected::print() { return busytime::print(); }
 
 status compiled::print(const report& result, std::FILE* to) { return busytime::print(result, to); }
 

@@ -12,14 +12,18 @@
 
 BUSYTIME_BEGIN_API
 
+#if defined(BUSYTIME_DECLARATIONS_ONLY) && !defined(BUSYTIME_DISABLE)
+
+using detail::compiled::collected::print;  // NOLINT(misc-unused-using-decls)
+
+#else
+
 /// Prints `collect()` to stderr; prints nothing when busytime is switched off.
 inline status print() {
   if (detail::running_engine() == nullptr) return {};
-#ifdef BUSYTIME_DECLARATIONS_ONLY
-  return detail::compiled::collect_and_print();
-#else
   return print(collect(), stderr);
-#endif
 }
+
+#endif
 
 BUSYTIME_END_API

@@ -7,4 +7,5 @@ int main() {
   }
   const busytime::report report = busytime::collect();
   std::puts(report.find("outer/inner") != nullptr ? "scopes nest" : report.reason.c_str());
+  return busytime::print() ? 0 : 1;
 }

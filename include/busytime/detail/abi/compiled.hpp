@@ -31,7 +31,11 @@ report query_report(const abi::table& engine, double timeout_ms);
 // From results.hpp and busytime.hpp.
 [[nodiscard]] report collect(std::optional<duration> timeout = {});
 [[nodiscard]] report snapshot();
-status collect_and_print();
+
+// Apart from the other `print`, so that a using-declaration can name one without the other.
+namespace collected {
+status print();
+}
 
 // From report/write.hpp.
 status print(const report& result, std::FILE* to = stderr);
