@@ -99,6 +99,7 @@ TEST_CASE("a child from system() records to a file of its own") {
 TEST_CASE("each rank gets its own file, whichever launcher is innermost") {
   const environment others =
       GENERATE(environment{"SLURM_PROCID=0", "RANK="}, environment{"RANK=0", "SLURM_PROCID="},
+               environment{"SLURM_PROCID=1", "TORCHELASTIC_RUN_ID=none", "RANK="},
                environment{"PMIX_RANK=0", "LOCAL_RANK=0", "RANK="},
                environment{"SLURM_PROCID=1", "RANK=1", "OMPI_COMM_WORLD_RANK="});
   const scratch folder;

@@ -129,11 +129,13 @@ TEST_CASE("100,000 short-lived streams fit in bounded memory") {
     fake::kernel({1us, fake::fate::delivered, stream});
     fake::destroy_stream(stream);
   }
-  const busytime::scope_row call = row(overflowed("streams"), "call");
+  const busytime::report report = busytime::collect();
+  CHECK(report.warnings.empty());
+  const busytime::scope_row call = row(report, "call");
   CHECK(call.operations == streams);
-  REQUIRE(call.streams.size() == limit::streams + 1);
-  CHECK(call.streams.back().name == "(overflow)");
-  CHECK(call.streams.back().operations == streams - limit::streams);
+  REQUIRE(call.streams.size() <= limit::streams + 1);
+  CHECK(call.streams.back().name == "(destroyed)");
+  CHECK(call.streams.back().operations == streams - (call.streams.size() - 1));
 }
 
 TEST_CASE("100,000 kernel names fit in bounded memory") {
@@ -165,6 +167,7 @@ TEST_CASE("all threads together queue at most 32 event pairs on a stream") {
   fake::hold_events(false);
   open_scopes("afterwards", held, 400);
   const busytime::report report = busytime::collect();
+  CHECK(report.complete == (variable("BUSYTIME") == "on"));
   CHECK(row(report, "held").elapsed_calls == 32);
   CHECK_THAT(row(report, "held").reason, ContainsSubstring("368 calls without a reading"));
   CHECK(row(report, "elsewhere").elapsed_calls == 32);

@@ -78,7 +78,8 @@ TEST_CASE_METHOD(traced, "the legacy default stream is timed and named", "[attri
 }
 
 TEST_CASE_METHOD(traced, "stream 0 is the per-thread stream in a file compiled for it",
-                 "[attribution]") {
+                 "[attribution][own_buffers]") {
+  needs_buffers_per_thread();
   const memory byte = device_memory(1);
   static_cast<void>(time_per_thread_stream("warm-up", 10us, byte.get()).get());
   // An event on the legacy stream would wait for this gate.

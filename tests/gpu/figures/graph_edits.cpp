@@ -5,44 +5,12 @@
 namespace gpu {
 namespace {
 
-cudaGraphNode_t only_node(const graph& of) {
-  cudaGraphNode_t node = nullptr;
-  std::size_t count = 1;
-  ok(cudaGraphGetNodes(of.get(), &node, &count));
-  return node;
-}
-
 /// A kernel in the scope `name`, followed by `child` as a child graph.
 graph spin_then(const char* name, const graph& child) {
   graph parent = capture_spin(name, 50us);
   cudaGraphNode_t first = only_node(parent);
   cudaGraphNode_t added = nullptr;
   ok(cudaGraphAddChildGraphNode(&added, parent.get(), &first, 1, child.get()));
-  return parent;
-}
-
-/// A kernel in the scope "head", then a conditional node whose body is what `body` launches.
-template <class Body>
-graph conditional(cudaGraphConditionalNodeType type, bool taken, Body body) {
-  graph parent = capture_spin("head", 50us);
-  cudaGraphNode_t first = only_node(parent);
-  cudaGraphNodeParams node{};
-  node.type = cudaGraphNodeTypeConditional;
-  node.conditional.type = type;
-  node.conditional.size = 1;
-  ok(cudaGraphConditionalHandleCreate(&node.conditional.handle, parent.get(), taken ? 1 : 0,
-                                      cudaGraphCondAssignDefault));
-  cudaGraphNode_t added = nullptr;
-#if CUDART_VERSION >= 13000
-  ok(cudaGraphAddNode(&added, parent.get(), &first, nullptr, 1, &node));
-#else
-  ok(cudaGraphAddNode(&added, parent.get(), &first, 1, &node));
-#endif
-  cudaGraph_t inside = node.conditional.phGraph_out[0];
-  ok(cudaStreamBeginCaptureToGraph(stream(), inside, nullptr, nullptr, 0,
-                                   cudaStreamCaptureModeGlobal));
-  body(node.conditional.handle);
-  ok(cudaStreamEndCapture(stream(), &inside));
   return parent;
 }
 

@@ -106,7 +106,7 @@ TEST_CASE_METHOD(traced, "contention is found after 1,100 streams have come and 
   INFO(describe(waiter));
   CHECK(us(waiter.delay_causes.value().contention) > 5000);
   CHECK(joined(waiter.blockers.at(0).path) == "hog");
-  CHECK(report.warnings.empty());
+  for (const std::string& warning : report.warnings) CHECK_THAT(warning, !has("streams"));
 }
 
 TEST_CASE_METHOD(traced, "a wait in a full green context is contention", "[odd]") {

@@ -101,7 +101,7 @@ TEST_CASE_METHOD(traced, "work outlives the thread that launched it", "[threads]
   CHECK_FALSE(start.expired());
   check_row(report, "short-lived", 50, real.of("short-lived"));
   check_row(report, "never popped", 1, real.of("never popped"));
-  CHECK(row(report, "short-lived").elapsed_calls == 50);
+  CHECK(row(report, "short-lived").elapsed_calls == 32);  // the most that are queued
 }
 
 TEST_CASE_METHOD(traced, "a thread keeps its current context, or none", "[threads][lifecycle]") {

@@ -53,6 +53,15 @@ TEST_CASE("launches from the device are marked in a module from before tracing",
   CHECK(text(done.row({"plain"})["reason"]) == "null");
 }
 
+TEST_CASE("a loop in a graph from before tracing is counted whole, or marked", "[hazards][loop]") {
+  run done{{"loop_before_tracing"}};
+  INFO(done);
+  CHECK(number(done.facts["turns"]) == 70);
+  json step = done.row({"step"});
+  CHECK((step["operations"] == 150 ||
+         (done.report["complete"] == false && step["reason"].is_string())));
+}
+
 TEST_CASE("a child that inherits the hook's variable uses CUDA as usual", "[hazards]") {
   run done{{"child_before_cuda"}};
   INFO(done);

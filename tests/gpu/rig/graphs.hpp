@@ -63,6 +63,38 @@ inline graph capture_fork() {
   });
 }
 
+inline cudaGraphNode_t only_node(const graph& of) {
+  cudaGraphNode_t node = nullptr;
+  std::size_t count = 1;
+  ok(cudaGraphGetNodes(of.get(), &node, &count));
+  return node;
+}
+
+/// A kernel in the scope "head", then a conditional node whose body is what `body` launches.
+template <class Body>
+graph conditional(cudaGraphConditionalNodeType type, bool taken, Body body) {
+  graph parent = capture_spin("head", micros{50});
+  cudaGraphNode_t first = only_node(parent);
+  cudaGraphNodeParams node{};
+  node.type = cudaGraphNodeTypeConditional;
+  node.conditional.type = type;
+  node.conditional.size = 1;
+  ok(cudaGraphConditionalHandleCreate(&node.conditional.handle, parent.get(), taken ? 1 : 0,
+                                      cudaGraphCondAssignDefault));
+  cudaGraphNode_t added = nullptr;
+#if CUDART_VERSION >= 13000
+  ok(cudaGraphAddNode(&added, parent.get(), &first, nullptr, 1, &node));
+#else
+  ok(cudaGraphAddNode(&added, parent.get(), &first, 1, &node));
+#endif
+  cudaGraph_t inside = node.conditional.phGraph_out[0];
+  ok(cudaStreamBeginCaptureToGraph(stream(), inside, nullptr, nullptr, 0,
+                                   cudaStreamCaptureModeGlobal));
+  body(node.conditional.handle);
+  ok(cudaStreamEndCapture(stream(), &inside));
+  return parent;
+}
+
 inline executable instantiate(const graph& from) {
   cudaGraphExec_t created = nullptr;
   ok(cudaGraphInstantiate(&created, from.get(), 0));

@@ -100,6 +100,18 @@ SCENARIO(module_before_tracing) {
   return {{"plain", timed_work("plain", stream())}};
 }
 
+/// A WHILE graph of 7 turns from before the first scope.
+SCENARIO(loop_before_tracing) {
+  load_kernels();
+  const executable loop = instantiate(conditional(cudaGraphCondTypeWhile, true, [](auto handle) {
+    spin(stream(), 200us, "body");
+    repeat(stream(), handle, 7);
+  }));
+  replay(loop, 10);
+  static_cast<void>(busytime::collect());
+  return {{"turns", take_truth().of("body").count()}};
+}
+
 /// Runs a program that uses CUDA before this one has.
 SCENARIO(child_before_cuda) {
   const std::string self = "/proc/" + std::to_string(getpid()) + "/exe";

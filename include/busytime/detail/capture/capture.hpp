@@ -18,6 +18,7 @@ struct capture {
 
   void reset(thread_state& me) {
     ++events.resets;
+    events.skipped = false;
     cupti.activity.records.evictions = 0;
     cupti.kernels.names.reset();
     scopes.sites.reset();

@@ -24,7 +24,11 @@ inline bool active() noexcept {
 /// Calls `work(engine, thread)` if there are both.
 template <class Work>
 void serve(Work work) noexcept {
-  if (!is_running()) return;
+  if (!is_running()) {
+    // A module asks `active` only once, and may have been told of a start that then did not happen.
+    if (starter::missed_scopes) active();
+    if (!is_running()) return;
+  }
   engine& running = *engine::instance;
   if (thread_state* me = running.source.threads.current())
     me->log.guarded([&] { work(running, *me); });

@@ -16,7 +16,8 @@ inline std::optional<int> mpi_rank() {
   };
   // A launcher such as torchrun, which sets both, runs inside whatever started it.
   const std::optional<int> own = read("RANK");
-  if (own.value_or(0) != 0 && read("LOCAL_RANK")) return own;
+  const bool by_torchrun = !environment("TORCHELASTIC_RUN_ID").empty();
+  if (own && (by_torchrun || (*own != 0 && read("LOCAL_RANK")))) return own;
   for (const char* name :
        {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID"}) {
     if (const std::optional<int> rank = read(name)) return rank;

@@ -42,7 +42,8 @@ struct launch : launch_state {
   /// CUPTI 12.4 records nothing of a WHILE graph. Silence is right only for a graph whose records
   /// have all come from conditional bodies: CUPTI reports those, so this time none of them ran.
   [[nodiscard]] bool lacks_body_records() const {
-    if (has_records || flags == 0 || in_pause() || !replayed) return false;
+    if (has_records || flags == 0 || in_pause() || graph_id == 0) return false;
+    if (!replayed) return true;  // it is from before tracing began
     return replayed->has_inlined && (!replayed->had_body_records || replayed->had_other_records);
   }
 };

@@ -37,7 +37,10 @@ class event_pool {
     const own_calls ours{me};
     const context_guard switched{driver_, current, known.context};
     if (known.epoch == 0 && !examine(known)) return nullptr;
-    if (call != 0 && !make_room(me, *known.queue)) return nullptr;
+    if (call != 0 && !make_room(me, *known.queue)) {
+      if (!skipped.load(std::memory_order_relaxed)) skipped = true;
+      return nullptr;
+    }
     cu::context context = known.context;
     event_pair* pair = acquire(me, context, known.context_id);
     if (pair == nullptr || driver_.record_event(pair->start, stream) != cu::success) return nullptr;
@@ -158,6 +161,7 @@ class event_pool {
   }
 
   destroyed_streams destroyed;
+  std::atomic<bool> skipped{false};  ///< since the last reset, a scope had no room for its events
   std::atomic<bool> usable{false};
   /// Callbacks tell of captures and of the end of streams and contexts, so the driver need not be
   /// asked at every scope.

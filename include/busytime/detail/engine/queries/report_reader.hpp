@@ -36,7 +36,11 @@ class report_reader {
     result.source = traced ? source::cupti : has_gpu ? source::events : source::none;
     if (!traced) forget_gpu_figures(result);
     std::string reason = source_.why_untraced();
-    const std::string losses = source_.log.losses();
+    std::string losses = source_.log.losses();
+    if (!traced && source_.events.skipped) {
+      add_reason(losses, "some calls have no elapsed time, as the host was over " +
+                             std::to_string(queued_pairs::most) + " calls ahead of their stream");
+    }
     add_reason(reason, losses);
     add_reason(reason, result.reason);
     result.reason = reason;

@@ -42,7 +42,8 @@ class api_call_watcher {
     std::uint8_t flags = profile.flags;
     if (profile.role == call_role::graph_launch) {
       graph = graphs.executable_id(parameter<void*>(call.parameters, 0));
-      if (api_.release->has(cupti::no_conditional_bodies) && graphs.may_have_bodies(graph)) {
+      if (api_.release->has(cupti::no_conditional_bodies) &&
+          (graphs.may_have_bodies(graph) || graphs.predates_tracing(graph))) {
         flags |= flag::unrecorded;
       }
     } else if (profile.function_at >= 0 && kernels_.names.records_may_be_stale() &&
@@ -158,16 +159,20 @@ class api_call_watcher {
   }
 
   void learn_kernel(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
-    const char* symbol = profile.function_at >= 0 ? call.symbol : nullptr;
-    if (me.made_kernel_node && kernels_.names.records_may_be_stale())
-      graphs.name_new_node(me, symbol);
-    if (symbol == nullptr) return;
-    void* function =
-        parameter<void*>(call.parameters, static_cast<std::size_t>(profile.function_at));
-    if (!kernels_.device_launches.is_new(function)) return;
+    const bool names_node = me.made_kernel_node && kernels_.names.records_may_be_stale();
+    graph_watcher::kernel kernel{};
+    if (profile.function_at >= 0) {
+      kernel = {parameter<void*>(call.parameters, static_cast<std::size_t>(profile.function_at)),
+                call.symbol};
+    } else if (names_node || (me.made_kernel_node && kernels_.device_launches.missed_modules)) {
+      kernel = graphs.kernel_of_new_node(me);
+    }
+    if (kernel.name == nullptr) return;
+    if (names_node) graphs.name_new_node(me, kernel.name);
+    if (!kernels_.device_launches.is_new(kernel.function)) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
-    kernels_.device_launches.examine(function, symbol);
+    kernels_.device_launches.examine(kernel.function, kernel.name);
   }
 
   void destroy_stream(thread_state& me, cu::stream stream) {

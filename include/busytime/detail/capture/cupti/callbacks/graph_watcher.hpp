@@ -17,8 +17,7 @@ class graph_watcher {
 
   void on_resource(thread_state& me, std::uint32_t event, const cupti::graph_data& data) {
     switch (event) {
-      case cupti::graph_created:
-        return me.write(note_kind::graph_created, stamp(), graph_id(data.graph));
+      case cupti::graph_created: return create_graph(me, graph_id(data.graph));
       case cupti::graph_destroyed: return destroy_graph(me, graph_id(data.graph));
       case cupti::node_created: return create_node(me, data);
       case cupti::node_destroyed: return me.new_nodes.remove(data.node);
@@ -41,16 +40,27 @@ class graph_watcher {
     names_.forget_graph(is_executable ? executable_id(target) : high_half(node_id(target)));
   }
 
-  /// After the API call that made a kernel node; `symbol` is null unless that was a launch.
-  void name_new_node(thread_state& me, const char* symbol) const {
-    if (symbol == nullptr && driver_.get_kernel_name != nullptr) {
-      const own_calls ours{me};
-      cu::kernel_node_parameters node{};
-      if (driver_.get_kernel_node_parameters(me.made_node, &node) != cu::success) return;
-      node.kernel != nullptr ? driver_.get_kernel_name(&symbol, node.kernel)
-                             : driver_.get_function_name(&symbol, node.function);
-    }
-    if (symbol != nullptr) names_.name_node(node_id(me.made_node), symbol);
+  struct kernel {
+    void* function;
+    const char* name;  ///< null if unknown
+  };
+
+  /// After the API call that made a kernel node.
+  [[nodiscard]] kernel kernel_of_new_node(thread_state& me) const {
+    const own_calls ours{me};
+    cu::kernel_node_parameters node{};
+    kernel found{};
+    if (driver_.get_kernel_name == nullptr ||
+        driver_.get_kernel_node_parameters(me.made_node, &node) != cu::success)
+      return found;
+    found.function = node.function != nullptr ? node.function : node.kernel;
+    node.kernel != nullptr ? driver_.get_kernel_name(&found.name, node.kernel)
+                           : driver_.get_function_name(&found.name, node.function);
+    return found;
+  }
+
+  void name_new_node(const thread_state& me, const char* name) const {
+    names_.name_node(node_id(me.made_node), name);
   }
 
   [[nodiscard]] std::uint32_t executable_id(void* executable) const {
@@ -65,6 +75,8 @@ class graph_watcher {
     return with_bodies_[id % with_bodies_.size()].load(std::memory_order_relaxed) != 0;
   }
 
+  [[nodiscard]] bool predates_tracing(std::uint32_t id) const { return id < first_graph_; }
+
   std::atomic<bool> conditionals_in_use{false};
 
  private:
@@ -78,6 +90,12 @@ class graph_watcher {
     std::uint64_t id = 0;
     if (node != nullptr) api_.get_node_id(node, &id);
     return id;
+  }
+
+  void create_graph(thread_state& me, std::uint32_t id) {
+    std::uint32_t unset = none;
+    first_graph_.compare_exchange_strong(unset, id);
+    me.write(note_kind::graph_created, stamp(), id);
   }
 
   void create_node(thread_state& me, const cupti::graph_data& data) const {
@@ -111,6 +129,7 @@ class graph_watcher {
   const driver_api& driver_;
   const cupti_api& api_;
   kernel_names& names_;
+  std::atomic<std::uint32_t> first_graph_{none};
   std::array<std::atomic<std::uint8_t>, 4096> with_bodies_{};
 };
 

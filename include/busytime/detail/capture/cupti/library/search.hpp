@@ -3,6 +3,7 @@
 
 #include <glob.h>
 #include <algorithm>
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -63,16 +64,8 @@ inline std::vector<std::string> cupti_folders() {
   return folders;
 }
 
-/// The first CUPTI without limitations, or else the newest. A copy that is loaded already is the
-/// only choice, as two do not work in one process.
-inline std::string search_for_cupti(cupti_api& best, int driver_version) {
-  constexpr int driver_13 = 13000;
-  std::vector<std::string> names{"libcupti.so.13", "libcupti.so.12"};
-  for (const std::string& name : names) {
-    if (const library loaded = library::already_loaded(name)) return best.bind(loaded);
-  }
-  if (driver_version < driver_13) names.erase(names.begin());
-
+/// Takes the first CUPTI without limitations, or else the newest.
+inline std::string try_folders(cupti_api& best, const std::vector<std::string>& names) {
   std::string places = "the loader's path", refusals;
   for (const std::string& folder : cupti_folders()) {
     for (const std::string& name : names) {
@@ -92,6 +85,24 @@ inline std::string search_for_cupti(cupti_api& best, int driver_version) {
   if (best.file) return {};
   if (!refusals.empty()) return refusals + "; set BUSYTIME_CUPTI to the path of another";
   return names.front() + " was not found in " + places + "; set BUSYTIME_CUPTI to its path";
+}
+
+/// A copy that is loaded already is the only choice, as two do not work in one process.
+inline std::string search_for_cupti(cupti_api& best, int driver_version) {
+  constexpr int driver_13 = 13000;
+  std::vector<std::string> names{"libcupti.so.13", "libcupti.so.12"};
+  // Another thread may be searching too, and a copy that it is only trying out does not count.
+  static std::atomic<int> searches{0};
+  for (const std::string& name : names) {
+    library loaded = library::already_loaded(name);
+    if (loaded && searches == 0) return best.bind(loaded);
+    loaded.close();
+  }
+  if (driver_version < driver_13) names.erase(names.begin());
+  ++searches;
+  std::string why = try_folders(best, names);
+  --searches;
+  return why;
 }
 
 /// Loads the library at `chosen`, or searches if that is empty. Returns why it failed, or nothing.
