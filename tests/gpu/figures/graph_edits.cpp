@@ -70,6 +70,9 @@ TEST_CASE_METHOD(traced, "an updated graph takes the scopes of the new capture",
   check_row(report, "step/new", 5, real.of("new"));
 }
 
+// A destroyed conditional graph spoils later graphs under CUPTI 12.6 and older, so each of the tests
+// below has a process of its own.
+
 void check_marked(const std::string& path) {
   const busytime::report report = busytime::collect();
   CHECK_FALSE(report.complete);
@@ -77,12 +80,14 @@ void check_marked(const std::string& path) {
 }
 
 TEST_CASE_METHOD(traced, "the body of an IF node is charged when it runs",
-                 "[graphs][conditional]") {
+                 "[.][if]") {
   const auto body = [](cudaGraphConditionalHandle /*unused*/) {
     BUSYTIME_SCOPE("body");
     spin(stream(), 200us, "body");
   };
-  replay(instantiate(conditional(cudaGraphCondTypeIf, true, body)), 10, "taken");
+  const graph taken = conditional(cudaGraphCondTypeIf, true, body);
+  const executable runnable = instantiate(taken);
+  replay(runnable, 10, "taken");
   replay(instantiate(conditional(cudaGraphCondTypeIf, false, body)), 10, "skipped");
   if (!traces_conditional_bodies()) return check_marked("taken");
   const busytime::report report = whole_report();
@@ -95,7 +100,7 @@ TEST_CASE_METHOD(traced, "the body of an IF node is charged when it runs",
   CHECK(operations(report, "(unscoped)") == 0);
 }
 
-TEST_CASE_METHOD(traced, "every turn of a WHILE node is charged", "[graphs][conditional]") {
+TEST_CASE_METHOD(traced, "every turn of a WHILE node is charged", "[.][while]") {
   const auto body = [](cudaGraphConditionalHandle loop) {
     {
       BUSYTIME_SCOPE("body");
@@ -113,6 +118,19 @@ TEST_CASE_METHOD(traced, "every turn of a WHILE node is charged", "[graphs][cond
   check_row(report, "step/head", 10, real.of("head"));
   check_row(report, "step/body", 10, real.of("body"));
   CHECK(operations(report, "(unscoped)") == 0);
+}
+
+TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole, or marked", "[.][spoilt]") {
+  for (int i = 0; i < 10; ++i) {
+    replay(instantiate(conditional(cudaGraphCondTypeIf, true, [](auto) { spin(stream(), 1us); })), 1);
+    const executable later = instantiate(capture_fork());
+    busytime::scope call{"later"};
+    replay(later, 2);
+    const busytime::measurement result = call.stop().get();
+    INFO(describe(result));
+    CHECK(result.complete == (result.operations == 10));
+    CHECK((result.complete || cupti_version() < 26));
+  }
 }
 
 }  // namespace

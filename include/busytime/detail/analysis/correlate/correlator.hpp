@@ -51,7 +51,7 @@ class correlator {
     const std::uint32_t maker = launches.current_api_call(event.thread);
     const bool unrecorded = maker != none && (launches[maker].flags & flag::unrecorded) != 0;
     graphs.add_node(event.a, tree_.captured_on(event.thread, graphs.created(high_half(event.a))),
-                    unrecorded ? launches[maker].text : none);
+                    unrecorded ? launches[maker].text : none, (event.flags & flag::at_risk) != 0);
   }
 
   /// Notes that a thread was inside an API call from `from` until the time of `event`.
@@ -260,6 +260,7 @@ class correlator {
     history_.pin(source.replayed, op.end);
     if (graph_node* node = source.replayed->find(op.node)) {
       node->ran = true;
+      source.records_at_risk += node->at_risk ? 1U : 0U;
       op.scope_call = replayed_scopes_.call_for(index, node->scope.get());
     }
   }

@@ -22,6 +22,7 @@ struct graph_node {
   std::uint32_t origin = none;      ///< its index in the graph that it was cloned from
   std::uint32_t unrecorded = none;  ///< the text of the API call, if its work gets no record
   bool ran = false;                 ///< it has had a record, so it is a kernel, copy or memset
+  bool at_risk = false;  ///< each replay is checked for its record
   bool inlined = false;             ///< it came from a child graph or a conditional body
 };
 
@@ -33,6 +34,7 @@ struct graph {
   /// Where its records have come from: conditional bodies, or nodes that run in every replay.
   bool had_body_records = false, had_other_records = false;
   nanoseconds last_end = -never;  ///< of its operations
+  std::uint32_t nodes_at_risk = 0;
   bool pinned = false;            ///< the history refers to it
 
   /// Null for a node that we never saw created.
@@ -60,10 +62,12 @@ class graph_store {
   }
 
   void add_node(std::uint64_t id, std::shared_ptr<const captured_scope> scope,
-                std::uint32_t unrecorded) {
+                std::uint32_t unrecorded, bool at_risk) {
     if (graph_node* node = edit_node(id)) {
       node->scope = std::move(scope);
       node->unrecorded = unrecorded;
+      node->at_risk = at_risk;
+      if (at_risk) ++edit(high_half(id)).nodes_at_risk;
       if (unrecorded != none) edit(high_half(id)).has_unrecorded = true;
     }
   }

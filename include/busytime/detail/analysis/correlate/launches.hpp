@@ -22,6 +22,7 @@ struct launch_state {
   std::uint32_t correlation = 0;
   std::uint32_t shadowed = none;  ///< an older launch with the same id, if ids have wrapped
   std::uint32_t scope_call = none, text = 0, graph_id = 0, pause_changes = 0;
+  std::uint32_t records_at_risk = 0;  ///< that have come
   std::uint16_t thread = 0;
   std::uint8_t flags = 0, stream_flags = 0;
   bool has_records = false, lost_records = false;
@@ -35,7 +36,9 @@ struct launch : launch_state {
 
   /// A graph may have nothing to record, but one that has had records must have them again.
   [[nodiscard]] bool lacks_record() const {
-    if (has_records || (flags & flag::kernels) == 0 || in_pause()) return false;
+    if ((flags & flag::kernels) == 0 || in_pause()) return false;
+    if (replayed && records_at_risk < replayed->nodes_at_risk) return true;
+    if (has_records) return false;
     return graph_id == 0 || (replayed && replayed->last_end != -never && !replayed->has_inlined);
   }
 

@@ -55,9 +55,19 @@ inline residency calculate_residency(const cupti::kernel_record& kernel, const d
 
   cudaOccResult result{};
   const auto threads = static_cast<int>(kernel.block[0] * kernel.block[1] * kernel.block[2]);
-  if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function, &state, threads,
-                                              kernel.dynamic_shared) != CUDA_OCC_SUCCESS ||
-      result.activeBlocksPerMultiprocessor <= 0) {
+  const auto calculate = [&] {
+    return cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function, &state, threads,
+                                                   kernel.dynamic_shared) == CUDA_OCC_SUCCESS &&
+           result.activeBlocksPerMultiprocessor > 0;
+  };
+  bool known = calculate();
+  // CUPTI 13 may leave the cache preference out. It shows in the shared memory that the SMs had.
+  if (known && state.cacheConfig == CACHE_PREFER_NONE && kernel.carveout_is_requested == 0 && kernel.shared_executed != 0 &&
+      kernel.shared_executed < result.allocatedSharedMemPerBlock * static_cast<std::size_t>(result.activeBlocksPerMultiprocessor)) {
+    state.cacheConfig = 2 * std::size_t{kernel.shared_executed} >= device.sharedMemPerMultiprocessor ? CACHE_PREFER_EQUAL : CACHE_PREFER_L1;
+    known = calculate();
+  }
+  if (!known) {
     return {0, "cuda_occupancy.h does not know this device"};
   }
   residency found{static_cast<std::uint32_t>(result.activeBlocksPerMultiprocessor), {}};

@@ -29,7 +29,7 @@ class work_table {
     const std::uint64_t shape =
         hash_of(kernel.device + 1U, {kernel.block[0], kernel.block[1], kernel.block[2],
                                      kernel.registers, kernel.static_shared, kernel.dynamic_shared,
-                                     kernel.carveout, kernel.cache_config});
+                                     kernel.carveout, kernel.cache_config, kernel.shared_executed});
     const std::uint64_t key =
         hash_of(shape, {name, kernel.grid[0], kernel.grid[1], kernel.grid[2], multiprocessors,
                         cluster_size(kernel), names_[name].launches});

@@ -18,6 +18,9 @@ enum limitation : unsigned {
   /// Some 350,000 graph nodes crash the process unless the GPU writes its timestamps to pinned host
   /// memory. That setting misses the contexts that exist when CUPTI is first called.
   needs_pinned_memory = 1U << 2U,
+  /// Once a graph with a conditional node has been destroyed, kernel nodes of later graphs may get
+  /// no records.
+  loses_graph_nodes = 1U << 3U,
 };
 
 struct release {
@@ -28,8 +31,8 @@ struct release {
 };
 
 inline constexpr std::array<release, 6> releases{{
-    {22, 23, no_conditional_bodies | shared_buffers},  // 12.4 and 12.5
-    {24, 25, shared_buffers},                          // 12.6
+    {22, 23, no_conditional_bodies | shared_buffers | loses_graph_nodes},  // 12.4 and 12.5
+    {24, 25, shared_buffers | loses_graph_nodes},                          // 12.6
     {26, 26, 0},                                       // 12.8
     {27, 99, needs_pinned_memory},                     // 12.9
     {130000, 130000, needs_pinned_memory},             // 13.0.48
