@@ -1,6 +1,7 @@
 // Work whose record is missing or misleading.
 #include <set>
 
+#include "../rig/cupti_release.hpp"
 #include "../rig/device_launch.hpp"
 #include "../rig/driver_api.hpp"
 #include "../rig/graphs.hpp"
@@ -139,7 +140,8 @@ TEST_CASE_METHOD(traced, "a wait in a full green context is contention", "[odd]"
 }
 
 #if CUDART_VERSION >= 13000
-TEST_CASE_METHOD(traced, "events of a whole context order its streams", "[odd]") {
+TEST_CASE_METHOD(traced, "events of a whole context order its streams", "[.][context_events]") {
+  if (cupti_version() < 23) support::skip("CUPTI 12.4 does not know these calls");
   const event marker = record(stream(0));
   CUcontext context = nullptr;
   CALL_DRIVER(cuCtxGetCurrent, &context);
