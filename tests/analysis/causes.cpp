@@ -87,6 +87,15 @@ TEST_CASE_METHOD(fixture, "an event wait names the kernel before the event, and 
   CHECK(victim.blockers.size() == 1);
 }
 
+TEST_CASE_METHOD(fixture, "an event of a whole context orders all its streams") {
+  const stream context{busytime::detail::all_streams};
+  in_scope("blocker", side, small, 10 * us, 2010 * us);
+  GENERATE(false, true) ? order(context, own) : order(side, context);
+  in_scope("victim", own, mine, 2015 * us, 2100 * us);
+  CHECK(blamed(row(analyze(*this), "victim"), "blocker", "small", ordering::event, side) ==
+        about(2 * ms));
+}
+
 TEST_CASE_METHOD(fixture, "a wait for a destroyed or unrecorded event orders nothing") {
   in_scope("suspect", side, small, 10 * us, 2 * ms);
   note(note_kind::event_record, 5, side.key());

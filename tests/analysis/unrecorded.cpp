@@ -150,5 +150,30 @@ TEST_CASE_METHOD(fixture, "a body that had records before may not run, but other
   CHECK(row(got, "silent").busy.has_value() == !has_other_node);
 }
 
+TEST_CASE_METHOD(fixture, "a node whose records CUPTI may leave out is checked in each replay") {
+  note(note_kind::graph_created, executable);
+  for (const std::uint32_t i : {0U, 1U}) {
+    note(note_kind::node_created, pair_key(executable, i), 0, 0, flag::at_risk);
+  }
+  const bool has_body = GENERATE(false, true), both_came = GENERATE(false, true);
+  if (has_body) {
+    note(note_kind::node_created, pair_key(body, 0));
+    note(note_kind::node_inlined, pair_key(executable, 2), pair_key(body, 0));
+  }
+  const std::uint32_t id = replay();
+  ran(id, own, job, now + 5 * us, now + 8 * us, pair_key(executable, 0));
+  if (both_came) ran(id, own, job, now + 9 * us, now + 12 * us, pair_key(executable, 1));
+  CHECK(finish().complete == (both_came || has_body));
+}
+
+TEST_CASE_METHOD(fixture, "a graph from before tracing that gives no record is marked") {
+  open("old");
+  replay();
+  close();
+  const busytime::report got = finish();
+  CHECK_FALSE(got.complete);
+  CHECK_FALSE(row(got, "old").busy);
+}
+
 }  // namespace
 }  // namespace sim

@@ -29,7 +29,7 @@ target_link_libraries(engine_plugin PRIVATE busytime::busytime busytime_warnings
 busytime_add_test(engine_test
   SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
-          releases_test.cpp odd_work_test.cpp harm_test.cpp allocations.cpp
+          releases_test.cpp odd_work_test.cpp harm_test.cpp cubin_test.cpp allocations.cpp
   LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
   SKIPPABLE forks main_thread_exit many_threads)
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_plugin)
@@ -37,3 +37,28 @@ target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBR
 # Catch2 and nlohmann/json are compiled once per program, not once per file.
 set_target_properties(engine_program engine_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(allocations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+set(launcher ${PROJECT_SOURCE_DIR}/tests/gpu/rig/device_launch.cu)
+add_custom_command(OUTPUT device_launch.cubin DEPENDS ${launcher}
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -arch=sm_90 -rdc=true -dlink -cubin ${launcher}
+          -o device_launch.cubin)
+target_sources(engine_test PRIVATE device_launch.cubin)
+target_compile_definitions(engine_test PRIVATE
+                           DEVICE_LAUNCH_CUBIN="${CMAKE_CURRENT_BINARY_DIR}/device_launch.cubin")
+
+foreach(file main toolkit)
+  add_library(engine_link_${file} OBJECT link_order/${file}.cpp)
+  target_include_directories(engine_link_${file} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_features(engine_link_${file} PRIVATE cxx_std_17)
+  target_link_libraries(engine_link_${file} PRIVATE busytime_warnings)
+endforeach()
+target_include_directories(engine_link_toolkit SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+foreach(order "main;toolkit" "toolkit;main")
+  list(GET order 0 first)
+  list(GET order 1 second)
+  add_executable(engine_${first}_first $<TARGET_OBJECTS:engine_link_${first}>
+                 $<TARGET_OBJECTS:engine_link_${second}>)
+  target_link_libraries(engine_${first}_first PRIVATE busytime::busytime)
+  add_test(NAME link_order:${first}_first COMMAND engine_${first}_first)
+  set_tests_properties(link_order:${first}_first PROPERTIES LABELS engine)
+endforeach()

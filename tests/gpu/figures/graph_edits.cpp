@@ -70,8 +70,8 @@ TEST_CASE_METHOD(traced, "an updated graph takes the scopes of the new capture",
   check_row(report, "step/new", 5, real.of("new"));
 }
 
-// A destroyed conditional graph spoils later graphs under CUPTI 12.6 and older, so each of the tests
-// below has a process of its own.
+// A destroyed conditional graph spoils later graphs under CUPTI 12.6 and older, so each of the
+// tests below has a process of its own.
 
 void check_marked(const std::string& path) {
   const busytime::report report = busytime::collect();
@@ -79,8 +79,7 @@ void check_marked(const std::string& path) {
   CHECK_THAT(row(report, path).reason, has("record"));
 }
 
-TEST_CASE_METHOD(traced, "the body of an IF node is charged when it runs",
-                 "[.][if]") {
+TEST_CASE_METHOD(traced, "the body of an IF node is charged when it runs", "[.][if]") {
   const auto body = [](cudaGraphConditionalHandle /*unused*/) {
     BUSYTIME_SCOPE("body");
     spin(stream(), 200us, "body");
@@ -120,9 +119,11 @@ TEST_CASE_METHOD(traced, "every turn of a WHILE node is charged", "[.][while]") 
   CHECK(operations(report, "(unscoped)") == 0);
 }
 
-TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole, or marked", "[.][spoilt]") {
+TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole, or marked",
+                 "[.][spoilt]") {
   for (int i = 0; i < 10; ++i) {
-    replay(instantiate(conditional(cudaGraphCondTypeIf, true, [](auto) { spin(stream(), 1us); })), 1);
+    replay(instantiate(conditional(cudaGraphCondTypeIf, true, [](auto) { spin(stream(), 1us); })),
+           1);
     const executable later = instantiate(capture_fork());
     busytime::scope call{"later"};
     replay(later, 2);

@@ -51,9 +51,12 @@ TEST_CASE_METHOD(traced, "occupancy is what the runtime computes, with its limit
     const auto found = std::find_if(
         report.kernels.begin(), report.kernels.end(),
         [&](const auto& each) { return each.name.find(expected.name) != std::string::npos; });
-    REQUIRE((found != report.kernels.end() && found->launches.size() == 1));
+    REQUIRE((found != report.kernels.end() && found->launches.size() == 4));
+    for (const busytime::launch_row& each : found->launches) {
+      CAPTURE(each.grid[0]);
+      CHECK(each.occupancy.value_or(-1) == within{expected.occupancy, 1e-6});
+    }
     const busytime::launch_row& shape = found->launches[0];
-    CHECK(shape.occupancy.value_or(-1) == within{expected.occupancy, 1e-6});
     CHECK_THAT(shape.limiter, has(expected.limiter));
     CHECK(static_cast<int>(shape.block[0]) == expected.block);
     // CUPTI may give the registers that were allotted: a multiple of 8, and at least 16.

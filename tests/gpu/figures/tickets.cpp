@@ -20,8 +20,9 @@ std::optional<busytime::measurement> poll(const busytime::ticket& ticket) {
   return m;
 }
 
-TEST_CASE_METHOD(traced, "try_get delivers each step soon after it ends", "[tickets][own_buffers]") {
- needs_buffers_per_thread();
+TEST_CASE_METHOD(traced, "try_get delivers each step soon after it ends",
+                 "[tickets][own_buffers]") {
+  needs_buffers_per_thread();
   const std::size_t ahead = GENERATE(3U, 40U);
   constexpr std::size_t steps = 80;
   std::deque<busytime::ticket> tickets;
@@ -52,8 +53,9 @@ TEST_CASE_METHOD(traced, "try_get delivers each step soon after it ends", "[tick
   CHECK(us(real.gaps()) < 0.1 * us(real.busy()));  // reading did not starve the GPU
 }
 
-TEST_CASE_METHOD(traced, "finished steps are delivered while later ones are stuck", "[tickets][own_buffers]") {
- needs_buffers_per_thread();
+TEST_CASE_METHOD(traced, "finished steps are delivered while later ones are stuck",
+                 "[tickets][own_buffers]") {
+  needs_buffers_per_thread();
   gate start;
   gate closed;
   start.hold_now(stream());

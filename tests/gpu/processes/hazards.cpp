@@ -22,7 +22,8 @@ TEST_CASE("graphs behind a persistent kernel stay under the cap", "[endurance]")
   run done{{"graphs_behind_persistent_kernel"}};
   INFO(done);
   CHECK(done.child.status == 0);
-  CHECK(number(done.facts["grown_bytes"]) / 1e6 < 320);
+  constexpr double cap = 192 << 20;  // on CUPTI's buffers; analysing them takes up to as much again
+  CHECK(number(done.facts["grown_bytes"]) < 2 * cap);
 }
 
 TEST_CASE("20,000 child graphs are all charged to their scope", "[endurance]") {

@@ -48,7 +48,10 @@ limited_kernel run(void (*kernel)(float*), const char* name, const char* limiter
   int resident = 0;
   ok(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, block, bytes));
   const auto blocks = static_cast<unsigned>(attribute(cudaDevAttrMultiProcessorCount));
-  kernel<<<blocks, static_cast<unsigned>(block), bytes, on>>>(nullptr);
+  // The driver gives a grid only the shared memory that it can use.
+  for (const unsigned per_multiprocessor : {1U, 2U, 3U, 100U}) {
+    kernel<<<blocks * per_multiprocessor, static_cast<unsigned>(block), bytes, on>>>(nullptr);
+  }
   ok(cudaGetLastError());
   const double threads = attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
   const auto static_shared = static_cast<int>(needs.sharedSizeBytes);
@@ -74,7 +77,7 @@ double launch_preferring_l1(cudaStream_t on) {
   int blocks = 0;
   ok(cudaFuncSetCacheConfig(cached_kernel, cudaFuncCachePreferL1));
   ok(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, cached_kernel, 64, 16384));
-  cached_kernel<<<1, 64, 16384, on>>>();
+  cached_kernel<<<8192, 64, 16384, on>>>();
   return 64.0 * blocks / attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
 }
 

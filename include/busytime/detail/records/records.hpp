@@ -43,11 +43,11 @@ enum class note_kind : std::uint8_t {
   graph_created,    ///< a: graph
   graph_destroyed,  ///< a: graph
   graph_updated,    ///< a: executable graph, b: the graph that it is updated from
-  node_created,     ///< a: node, with its graph in the high half and its index below; flag `at_risk`
-  node_cloned,      ///< a: node, b: its original
-  node_inlined,     ///< a: node, b: the id that it had in its child graph
-  edge,             ///< a: node, b: the node that it follows
-  pause,            ///< flag `listening`; may come again without it
+  node_created,  ///< a: node, with its graph in the high half and its index below; flag `at_risk`
+  node_cloned,   ///< a: node, b: its original
+  node_inlined,  ///< a: node, b: the id that it had in its child graph
+  edge,          ///< a: node, b: the node that it follows
+  pause,         ///< flag `listening`; may come again without it
   resume,
   reset,
   tracing_lost,       ///< no more operations will be recorded
@@ -63,7 +63,7 @@ inline constexpr std::uint8_t unread = 1, before_reset = 2;
 inline constexpr std::uint8_t submits = 1;     ///< known to launch, copy or set
 inline constexpr std::uint8_t kernels = 2;     ///< may run kernels
 inline constexpr std::uint8_t unrecorded = 4;  ///< submits GPU work that CUPTI has no record for
-inline constexpr std::uint8_t at_risk = 1;  ///< a kernel node whose records CUPTI may leave out
+inline constexpr std::uint8_t at_risk = 1;     ///< a kernel node whose records CUPTI may leave out
 inline constexpr std::uint8_t startup = 1;
 inline constexpr std::uint8_t listening = 1;  ///< calls are still being noted
 inline constexpr std::uint8_t legacy = 1;     ///< the legacy default stream

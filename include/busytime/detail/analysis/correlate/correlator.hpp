@@ -251,7 +251,7 @@ class correlator {
       if (std::exchange(period_.warned_of_old_graph, true)) return;
       names_.warnings.add(
           "a graph was instantiated before tracing began: its nodes are charged only to the scopes "
-          "around its launch, and a loop in it may be counted once; call busytime::start() first");
+          "around its launch; call busytime::start() first");
       return;
     }
     op.replayed = source.replayed.get();

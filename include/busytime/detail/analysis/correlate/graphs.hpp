@@ -22,7 +22,7 @@ struct graph_node {
   std::uint32_t origin = none;      ///< its index in the graph that it was cloned from
   std::uint32_t unrecorded = none;  ///< the text of the API call, if its work gets no record
   bool ran = false;                 ///< it has had a record, so it is a kernel, copy or memset
-  bool at_risk = false;  ///< each replay is checked for its record
+  bool at_risk = false;             ///< each replay is checked for its record
   bool inlined = false;             ///< it came from a child graph or a conditional body
 };
 
@@ -35,7 +35,7 @@ struct graph {
   bool had_body_records = false, had_other_records = false;
   nanoseconds last_end = -never;  ///< of its operations
   std::uint32_t nodes_at_risk = 0;
-  bool pinned = false;            ///< the history refers to it
+  bool pinned = false;  ///< the history refers to it
 
   /// Null for a node that we never saw created.
   graph_node* find(std::uint32_t index) {

@@ -37,7 +37,9 @@ struct launch : launch_state {
   /// A graph may have nothing to record, but one that has had records must have them again.
   [[nodiscard]] bool lacks_record() const {
     if ((flags & flag::kernels) == 0 || in_pause()) return false;
-    if (replayed && records_at_risk < replayed->nodes_at_risk) return true;
+    // A body may rightly not run, and a conditional node counts as a kernel node without a record.
+    if (replayed && !replayed->has_inlined && records_at_risk < replayed->nodes_at_risk)
+      return true;
     if (has_records) return false;
     return graph_id == 0 || (replayed && replayed->last_end != -never && !replayed->has_inlined);
   }

@@ -102,7 +102,8 @@ class graph_watcher {
     const std::uint64_t id = node_id(data.node);
     me.made_node = data.node;
     me.made_kernel_node = data.node_type == cupti::kernel_node;
-    const bool at_risk = me.made_kernel_node && conditionals_in_use && api_.release->has(cupti::loses_graph_nodes);
+    const bool at_risk =
+        me.made_kernel_node && conditionals_in_use && api_.release->has(cupti::loses_graph_nodes);
     me.write(note_kind::node_created, stamp(), id, 0, 0, at_risk ? flag::at_risk : 0);
     if (me.instantiating) me.new_nodes.add(data.node, id);
   }

@@ -33,10 +33,10 @@ struct release {
 inline constexpr std::array<release, 6> releases{{
     {22, 23, no_conditional_bodies | shared_buffers | loses_graph_nodes},  // 12.4 and 12.5
     {24, 25, shared_buffers | loses_graph_nodes},                          // 12.6
-    {26, 26, 0},                                       // 12.8
-    {27, 99, needs_pinned_memory},                     // 12.9
-    {130000, 130000, needs_pinned_memory},             // 13.0.48
-    {130001, 139999, 0},                               // 13.0 Update 1 and later
+    {26, 26, 0},                                                           // 12.8
+    {27, 99, needs_pinned_memory},                                         // 12.9
+    {130000, 130000, needs_pinned_memory},                                 // 13.0.48
+    {130001, 139999, 0},  // 13.0 Update 1 and later
 }};
 
 /// Null for a version whose records may have another layout.
