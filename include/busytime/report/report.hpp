@@ -35,6 +35,35 @@ struct scope_row : figures, summaries {
   duration first_call_host{};
   std::optional<distribution> busy_per_call;  ///< of the whole, finished calls
   std::optional<slowest_call> slowest;
+  std::string domain;  ///< the NVTX domain of an imported range; empty for the default one
+};
+
+/// Why a device had nothing to run.
+enum class idle_cause : std::uint8_t {
+  host,             ///< the host was computing, and had not launched the next operation
+  synchronization,  ///< the same, right after a wait for the device had emptied its queue
+  api_call,         ///< the host was inside a CUDA call
+  launch,           ///< the next operation was being launched, or handed over
+  other,            ///< it had been launched, and nothing in this process explains the wait
+};
+
+/// The part of a device's idle time that has one cause, scope and CUDA call.
+struct idle_time {
+  idle_cause cause = idle_cause::other;
+  scope_path path;   ///< the scope that the host was in; empty for none
+  std::string call;  ///< the CUDA call that the host was in, or had waited in; may be empty
+  duration time{};
+  std::uint64_t gaps = 0;
+};
+
+/// What a device did from its first operation to its last. Kernels, copies and idle add up to the
+/// window, and `idle_by` to idle.
+struct device_account {
+  duration window{};
+  duration kernels{};  ///< at least one kernel ran
+  duration copies{};   ///< only copies or memsets ran
+  duration idle{};
+  std::vector<idle_time> idle_by;  ///< longest first
 };
 
 struct device_row {
@@ -43,6 +72,8 @@ struct device_row {
   std::uint32_t multiprocessors = 0;
   std::uint64_t operations = 0;
   std::optional<duration> busy;  ///< the union of all this process's work on the device
+  std::optional<device_account> account{};
+  std::string uuid{};  ///< as nvidia-smi shows it; empty if unknown
 };
 
 /// Counts of the records that the figures are missing, or that were irregular.
@@ -93,6 +124,12 @@ struct report : summaries {
   std::optional<timeline_window> timeline;  ///< only with `options::timeline`
   std::vector<std::string> names;           ///< of the operations in slices
   std::vector<stream_id> streams;           ///< of slices
+
+  // These are empty, or 0, where they are unknown.
+  std::int64_t started_unix_ms = 0;  ///< when tracing began
+  std::vector<std::string> command_line;
+  std::string driver_version;       ///< the CUDA version that the driver supports, such as "13.0"
+  std::uint32_t cupti_version = 0;  ///< CUPTI's API version
 
   /// The row whose names, joined by '/', spell `path`; null if there is none.
   [[nodiscard]] const scope_row* find(std::string_view path) const {

@@ -1,6 +1,7 @@
 // Individual operations and waits, for timelines. Times count from the start of tracing.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -16,11 +17,20 @@ struct slice {
   type kind = type::kernel;
   busytime::cause cause = busytime::cause::other;  ///< of a wait
   duration start{}, end{};
-  duration launched{};       ///< of an operation: when its API call began
-  std::uint32_t thread = 0;  ///< of an operation: the thread that launched it
-  std::uint32_t name = 0;    ///< of an operation: an index into `report::names`
-  std::uint32_t stream = 0;  ///< an index into `report::streams`
-  std::uint32_t scope = 0;   ///< an index into `report::scopes`
+  duration launched{};                           ///< of an operation: when its API call began
+  std::uint32_t thread = 0;                      ///< of an operation: the thread that launched it
+  std::uint32_t name = 0;                        ///< of an operation: an index into `report::names`
+  std::uint32_t stream = 0;                      ///< an index into `report::streams`
+  std::uint32_t scope = 0;                       ///< an index into `report::scopes`
+  std::array<std::uint32_t, 3> grid{}, block{};  ///< of a kernel; zeros if unknown
+  std::uint64_t bytes = 0;                       ///< of a copy or memset
+};
+
+/// A CUDA call in which a thread waited for the device.
+struct host_wait {
+  duration start{}, end{};
+  std::uint32_t thread = 0;
+  std::uint32_t name = 0;  ///< an index into `report::names`
 };
 
 /// One call of a scope on the host.
