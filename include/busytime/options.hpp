@@ -13,6 +13,18 @@ enum class mode : std::uint8_t {
   off,     ///< nothing
 };
 
+/// What the text report shows. By default it is about one screen, whatever the program.
+struct text_options {
+  /// BUSYTIME_FULL=1: fold and cut nothing.
+  bool full = false;
+  /// BUSYTIME_DEPTH=N: show N levels of scopes; 0 for all.
+  std::uint32_t depth = 0;
+  /// BUSYTIME_FILTER=text: show only the scopes whose path holds this text, with their ancestors.
+  std::string filter;
+  /// BUSYTIME_DOMAIN=name: show only the ranges of this NVTX domain, with their ancestors.
+  std::string domain;
+};
+
 /// Settings for `start`. Each has a twin in the environment, and the environment wins.
 struct options {
   /// BUSYTIME=on|events|off
@@ -37,6 +49,11 @@ struct options {
   std::string cupti;
   /// BUSYTIME_RECORD: a file that receives the raw records, for `replay`.
   std::string record;
+  /// BUSYTIME_WINDOW: measure only `profiler` (cudaProfilerStart to cudaProfilerStop), `range:NAME`
+  /// or `after:SECONDS`.
+  std::string window;
+  /// For the text among the reports at exit.
+  text_options text;
 };
 
 BUSYTIME_END

@@ -53,6 +53,7 @@ struct timeline_window {
   std::vector<slice> slices;
   std::vector<host_range> ranges;
   bool truncated = false;  ///< older activity has been discarded
+  std::vector<host_wait> waits{};
 };
 
 BUSYTIME_END

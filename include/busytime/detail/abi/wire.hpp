@@ -94,9 +94,10 @@ Base& as(Derived& value) {
 // Each list names every member of its struct, in order; tests/report/wire_test.cpp checks that.
 // clang-format off
 inline void fields(wire& w, status& v) { w(v.error); }
+inline void fields(wire& w, text_options& v) { w(v.full, v.depth, v.filter, v.domain); }
 inline void fields(wire& w, options& v) {
   w(v.mode, v.report, v.timeout, v.import_nvtx, v.api, v.unified_memory, v.timeline, v.sample,
-    v.cupti, v.record);
+    v.cupti, v.record, v.window, v.text);
 }
 inline void fields(wire& w, causes& v) { w(v.host, v.dependency, v.contention, v.launch, v.other); }
 inline void fields(wire& w, stream_id& v) { w(v.device, v.id, v.name); }
@@ -135,19 +136,25 @@ inline void fields(wire& w, unified_memory_figures& v) {
 }
 inline void fields(wire& w, summaries& v) { w(v.kernels, v.copies, v.api, v.unified_memory); }
 inline void fields(wire& w, slice& v) {
-  w(v.kind, v.cause, v.start, v.end, v.launched, v.thread, v.name, v.stream, v.scope);
+  w(v.kind, v.cause, v.start, v.end, v.launched, v.thread, v.name, v.stream, v.scope, v.grid,
+    v.block, v.bytes);
 }
+inline void fields(wire& w, host_wait& v) { w(v.start, v.end, v.thread, v.name); }
 inline void fields(wire& w, host_range& v) { w(v.start, v.end, v.thread, v.scope); }
 inline void fields(wire& w, slowest_call& v) { w(v.busy, v.span, v.slices, v.truncated); }
-inline void fields(wire& w, timeline_window& v) { w(v.slices, v.ranges, v.truncated); }
+inline void fields(wire& w, timeline_window& v) { w(v.slices, v.ranges, v.truncated, v.waits); }
 inline void fields(wire& w, distribution& v) { w(v.min, v.median, v.p95, v.p99, v.max); }
 inline void fields(wire& w, scope_row& v) {
   w(as<figures>(v), as<summaries>(v), v.path, v.file, v.line, v.calls, v.open_calls,
     v.partial_calls, v.replayed_calls, v.elapsed_calls, v.first_call_host, v.busy_per_call,
-    v.slowest);
+    v.slowest, v.domain);
+}
+inline void fields(wire& w, idle_time& v) { w(v.cause, v.path, v.call, v.time, v.gaps); }
+inline void fields(wire& w, device_account& v) {
+  w(v.window, v.kernels, v.copies, v.idle, v.idle_by);
 }
 inline void fields(wire& w, device_row& v) {
-  w(v.id, v.name, v.multiprocessors, v.operations, v.busy);
+  w(v.id, v.name, v.multiprocessors, v.operations, v.busy, v.account, v.uuid);
 }
 inline void fields(wire& w, losses& v) {
   w(v.dropped, v.untimed, v.pending, v.late, v.duplicated, v.unknown);
@@ -158,7 +165,8 @@ inline void fields(wire& w, finding& v) {
 inline void fields(wire& w, report& v) {
   w(as<summaries>(v), v.source, v.reason, v.complete, v.lost, v.warnings, v.wall, v.observed,
     v.sample, v.recording, v.host, v.process, v.rank, v.devices, v.scopes, v.findings,
-    v.api_traced, v.unified_memory_reason, v.timeline, v.names, v.streams);
+    v.api_traced, v.unified_memory_reason, v.timeline, v.names, v.streams, v.started_unix_ms,
+    v.command_line, v.driver_version, v.cupti_version);
 }
 // clang-format on
 

@@ -86,6 +86,7 @@ struct site_record {
   std::uint32_t parent = root_site;
   std::string name, file;
   int line = 0;
+  std::string domain{};  ///< of an imported NVTX range
 };
 
 enum class work_kind : std::uint8_t { kernel, copy, memset };
@@ -108,6 +109,7 @@ struct device_record {
   std::uint32_t id = 0;
   std::string name;
   std::uint32_t multiprocessors = 0, resident_threads = 0;  ///< the latter per SM
+  std::string uuid{};
 };
 
 struct stream_name_record {
@@ -189,6 +191,8 @@ struct run_record {
   nanoseconds start = 0;
   bool traced = true;  ///< operations are being recorded
   bool api = false, paging = false, timeline = false;
+  bool launcher = false;  ///< under busytime-run, so the program can't call busytime
+  bool python = false;
 };
 
 BUSYTIME_END_DETAIL
