@@ -4,7 +4,8 @@
 
 #include "state.hpp"
 
-// cuda.h may give this name to a later version of the function than busytime asks for.
+// cuda.h may give these names to later versions of the functions than busytime asks for.
+#undef cuDeviceGetUuid
 #undef cuEventElapsedTime
 
 namespace {
@@ -51,6 +52,12 @@ CUresult cuInit(unsigned /*flags*/) {
 
 CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
   return answer(__func__, [&] { std::snprintf(name, static_cast<std::size_t>(size), "stand-in"); });
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice /*device*/) {
+  return answer(__func__, [&] {
+    for (int i = 0; i < 16; ++i) uuid->bytes[i] = static_cast<char>(17 * i);
+  });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {

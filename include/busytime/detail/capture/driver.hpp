@@ -85,6 +85,7 @@ struct driver_api {
   cu::result (*query_event)(cu::event);
   cu::result (*get_elapsed_time)(float*, cu::event, cu::event);
   // These may be null, which costs a detail.
+  cu::result (*get_device_uuid)(std::uint8_t*, int);
   cu::result (*release_primary_context)(int);
   cu::result (*get_primary_context_state)(int, unsigned*, int*);
   cu::result (*get_context_resource)(cu::context, cu::device_resource*, int);
@@ -122,6 +123,7 @@ struct driver_api {
         (file.find(get_elapsed_time, "cuEventElapsedTime_v2") ||  // from 12.8
          file.find(get_elapsed_time, "cuEventElapsedTime"));
     if (!whole) return "the CUDA driver is older than 12.0";
+    file.find(get_device_uuid, "cuDeviceGetUuid");  // its _v2 names a MIG instance instead
     file.find(release_primary_context, "cuDevicePrimaryCtxRelease_v2");
     file.find(get_primary_context_state, "cuDevicePrimaryCtxGetState");
     file.find(get_context_resource, "cuCtxGetDevResource");
@@ -165,6 +167,22 @@ struct driver_api {
   [[nodiscard]] bool is_capturing(cu::stream stream) const {
     int status = 0;
     return get_capture_status(stream, &status) != cu::success || status != 0;
+  }
+
+  /// As nvidia-smi shows it; empty where the driver does not answer.
+  [[nodiscard]] std::string uuid(std::uint32_t device) const {
+    constexpr const char* digits = "0123456789abcdef";
+    std::array<std::uint8_t, 16> bytes{};
+    if (get_device_uuid == nullptr ||
+        get_device_uuid(bytes.data(), static_cast<int>(device)) != cu::success) {
+      return {};
+    }
+    std::string text = "GPU";
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+      text += {digits[bytes[i] / 16], digits[bytes[i] % 16]};
+    }
+    return text;
   }
 
   /// 0 where the driver does not answer.

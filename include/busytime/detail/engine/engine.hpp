@@ -35,7 +35,7 @@ class engine final : capture_host {
     const bool traced = untraced.empty();
     if (!traced) source.cupti.trouble.set(untraced);
     feed_.open(
-        {began, traced, traced && chosen.api, traced && chosen.unified_memory, chosen.timeline},
+        {began, traced, traced && chosen.api, traced && chosen.unified_memory, chosen.timeline, is_under_launcher(), is_python()},
         chosen.record);
     connect_nvtx();
     std::atexit([] { instance->process.leave_cuda(); });

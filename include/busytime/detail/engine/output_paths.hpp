@@ -30,8 +30,7 @@ inline std::optional<int> mpi_rank() {
 /// Fills in %p, %r and %h. A child process adds its id, so that it never takes its parent's file.
 inline std::string expand_path(const std::string& pattern, bool forked) {
   const std::string process = std::to_string(process_id());
-  const std::string launched = environment("BUSYTIME_RUN_PID");
-  bool needs_process = forked || (!launched.empty() && launched != process);
+  bool needs_process = forked || is_child_under_launcher();
   std::string path;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const char field = pattern[i] == '%' ? pattern[i + 1] : '\0';

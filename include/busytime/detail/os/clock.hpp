@@ -16,6 +16,12 @@ inline nanoseconds now() noexcept {
   return time.tv_sec * second + time.tv_nsec;
 }
 
+inline nanoseconds unix_time() noexcept {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  return time.tv_sec * second + time.tv_nsec;
+}
+
 inline void yield() noexcept { sched_yield(); }
 
 /// Unlike nanosleep, it is no cancellation point, which would end the process from in here.

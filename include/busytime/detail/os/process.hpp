@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "../../version.hpp"
 
@@ -46,6 +47,29 @@ inline std::string read_small_file(const std::string& path) {
   text.resize(file != nullptr ? std::fread(text.data(), 1, text.size(), file) : 0);
   if (file != nullptr) std::fclose(file);
   return text;
+}
+
+/// The first 4,096 bytes of the program's name and arguments.
+inline std::vector<std::string> command_line() {
+  const std::string all = read_small_file("/proc/self/cmdline");
+  std::vector<std::string> words;
+  for (std::size_t at = 0; at < all.size(); at += words.back().size() + 1) {
+    words.emplace_back(all.c_str() + at);
+  }
+  return words;
+}
+
+inline bool is_python() {
+  const std::string program = link_target("/proc/self/exe");
+  return program.find("/python", program.rfind('/')) != std::string::npos;
+}
+
+inline bool is_under_launcher() { return !environment("BUSYTIME_RUN_LIBRARY").empty(); }
+
+/// Whether this process descends from the one that busytime-run started.
+inline bool is_child_under_launcher() {
+  const std::string launched = environment("BUSYTIME_RUN_PID");
+  return !launched.empty() && launched != std::to_string(process_id());
 }
 
 /// The name of the debugger that this process runs under, if any.

@@ -82,6 +82,7 @@ class field_reader {
   }
 
   [[nodiscard]] const std::string& error() const { return error_; }
+  [[nodiscard]] bool has_field() const { return !rest_.empty(); }
   /// Whether the line ended with the file, and not with a line break.
   [[nodiscard]] bool at_end() const { return std::feof(from_) != 0; }
 

@@ -33,6 +33,9 @@ class recording_reader {
     for (bool* setting : {&run_.traced, &run_.api, &run_.paging, &run_.timeline}) {
       *setting = in_.number<unsigned>("a setting", 1) != 0;
     }
+    for (bool* setting : {&run_.launcher, &run_.python}) {
+      *setting = has_optional_field() && in_.number<unsigned>("a setting", 1) != 0;
+    }
   }
 
   [[nodiscard]] const run_record& run() const { return run_; }
@@ -66,6 +69,8 @@ class recording_reader {
   static constexpr std::uint64_t most_lost = std::uint64_t{1} << 48U;
   static constexpr std::uint32_t last_device = 4095;
 
+  [[nodiscard]] bool has_optional_field() const { return version_ >= 2 && in_.has_field(); }
+
   void read_record(std::string_view word, batch& into) {
     const auto* known = std::find(note_words.begin(), note_words.end(), word);
     if (known != note_words.end()) {
@@ -89,6 +94,7 @@ class recording_reader {
       device.multiprocessors = in_.number<std::uint32_t>("the count of multiprocessors");
       device.resident_threads = in_.number<std::uint32_t>("the count of threads");
       device.name = in_.name();
+      if (has_optional_field()) device.uuid = in_.name();
     } else if (word == "stream") {
       into.stream_names.push_back({in_.number<std::uint64_t>("the stream"), in_.name()});
     } else {
@@ -147,6 +153,7 @@ class recording_reader {
     site.line = static_cast<int>(in_.number<std::uint32_t>("the line"));
     site.name = in_.name();
     site.file = in_.name();
+    if (has_optional_field()) site.domain = in_.name();
     depths_.push_back(depths_[site.parent] + 1);
     if (depths_.back() > 2 * limit::depth) in_.fail("the site is nested too deeply");
     return site;

@@ -12,7 +12,7 @@ BUSYTIME_BEGIN_DETAIL
 
 inline constexpr const char* recording_magic = "busytime-recording";
 inline constexpr int recording_version = 2;
-/// Version 1 lacks the last two fields of a `work` line.
+/// Version 1 lacks the last fields of `run`, `site`, `work` and `device` lines.
 inline constexpr int oldest_recording_version = 1;
 
 /// Notes go by name, so that a recording outlives a change to `note_kind`.
@@ -87,7 +87,7 @@ inline void record_run(std::string& to, const run_record& run) {
   record_line(to, recording_magic, 0, {}, {recording_version});
   record_line(
       to, "run", 0, {},
-      {static_cast<std::uint64_t>(run.start), run.traced, run.api, run.paging, run.timeline});
+      {static_cast<std::uint64_t>(run.start), run.traced, run.api, run.paging, run.timeline, run.launcher, run.python});
 }
 
 /// Appends a batch. A recording that ends after any batch is valid.
@@ -99,7 +99,7 @@ inline void record_batch(std::string& to, const batch& input) {
   for (const std::string& text : input.texts) record_line(to, "text", now, {}, {}, {&text});
   for (const site_record& site : input.sites) {
     record_line(to, "site", now, {}, {site.parent, static_cast<std::uint32_t>(site.line)},
-                {&site.name, &site.file});
+                {&site.name, &site.file, &site.domain});
   }
   for (const work_record& work : input.works) {
     record_line(
@@ -111,7 +111,7 @@ inline void record_batch(std::string& to, const batch& input) {
   }
   for (const device_record& device : input.devices) {
     record_line(to, "device", now, {}, {device.id, device.multiprocessors, device.resident_threads},
-                {&device.name});
+                {&device.name, &device.uuid});
   }
   for (const stream_name_record& named : input.stream_names) {
     record_line(to, "stream", now, {}, {named.stream}, {&named.name});

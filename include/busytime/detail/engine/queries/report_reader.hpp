@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "../output_paths.hpp"
 #include "waiter.hpp"
@@ -25,6 +26,13 @@ class report_reader {
     result.host = host_name();
     result.process = process_id();
     result.rank = mpi_rank();
+    result.started_unix_ms = started_ / millisecond;
+    result.command_line = command_line_;
+    if (const int version = source_.driver.version; version != 0) {
+      result.driver_version =
+          std::to_string(version / 1000) + '.' + std::to_string(version % 1000 / 10);
+    }
+    if (result.source == source::cupti) result.cupti_version = source_.api.version;
     return result;
   }
 
@@ -71,6 +79,8 @@ class report_reader {
   feed& feed_;
   const waiter& wait_;
   const options& settings_;
+  const nanoseconds started_ = unix_time();
+  const std::vector<std::string> command_line_ = command_line();
 };
 
 BUSYTIME_END_DETAIL
