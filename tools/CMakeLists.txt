@@ -1,7 +1,7 @@
 set(library_dir ${CMAKE_INSTALL_LIBDIR}/busytime)
 file(RELATIVE_PATH from_launcher ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/busytime)
 
-add_library(busytime_injection MODULE injection.cpp)
+add_library(busytime_injection MODULE injection.cpp exit_hook.cpp)
 target_link_libraries(busytime_injection PRIVATE busytime::compiled busytime_warnings)
 target_link_options(busytime_injection PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/injection.map LINKER:-z,nodelete)

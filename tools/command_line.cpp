@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <busytime/detail/engine/settings.hpp>
 #include <busytime/detail/formats/formats.hpp>
 #include <cstdio>
 #include <cstring>
@@ -25,7 +26,16 @@ The program's NVTX ranges become scopes.
                       format. %p stands for the process id, %r for the MPI rank and %h
                       for the host
   -q, --quiet         write only the files, and not the text on stderr
+  --window WHEN       measure only a part of the run, to leave out warm-up:
+                        profiler       from cudaProfilerStart to cudaProfilerStop
+                        range:NAME     inside the NVTX ranges or scopes of that name
+                        after:SECONDS  from that long after the first CUDA or NVTX call
+  --full              fold and cut nothing in the text
+  --depth N           show N levels of scopes in the text
+  --filter TEXT       show only the scopes whose path holds TEXT
+  --domain NAME       show only the ranges of that NVTX domain
   --no-api            do not time CUDA API calls, which makes launches cheaper
+  --all-api           also time trivial calls such as cudaGetDevice, which costs more
   --no-nvtx           do not take NVTX ranges as scopes
   --unified-memory    count page faults and migrations
   -h, --help          show this text
@@ -88,18 +98,46 @@ std::string checked_report(const std::string& name) {
   return fs::path{literal_here} / name;
 }
 
+std::string checked_window(const std::string& value) {
+  using busytime::detail::window_setting;
+  if (!value.empty() && window_setting::parse(value)) return value;
+  usage_error("bad window '" + value + "': expected " + window_setting::expected);
+}
+
+std::string checked_depth(const std::string& value) {
+  if (busytime::detail::whole_number(value)) return value;
+  usage_error("bad depth '" + value + "': expected a whole number");
+}
+
 }  // namespace
 
 command_line parse(int argc, char** argv) {
-  enum : int { no_api = 256, no_nvtx, unified_memory, version };
-  const std::array<option, 8> options{{{"output", required_argument, nullptr, 'o'},
-                                       {"quiet", no_argument, nullptr, 'q'},
-                                       {"no-api", no_argument, nullptr, no_api},
-                                       {"no-nvtx", no_argument, nullptr, no_nvtx},
-                                       {"unified-memory", no_argument, nullptr, unified_memory},
-                                       {"help", no_argument, nullptr, 'h'},
-                                       {"version", no_argument, nullptr, version},
-                                       {}}};
+  enum : int {
+    no_api = 256,
+    all_api,
+    no_nvtx,
+    unified_memory,
+    window,
+    full,
+    depth,
+    filter,
+    domain,
+    version
+  };
+  const std::array<option, 14> options{{{"output", required_argument, nullptr, 'o'},
+                                        {"quiet", no_argument, nullptr, 'q'},
+                                        {"no-api", no_argument, nullptr, no_api},
+                                        {"all-api", no_argument, nullptr, all_api},
+                                        {"window", required_argument, nullptr, window},
+                                        {"full", no_argument, nullptr, full},
+                                        {"depth", required_argument, nullptr, depth},
+                                        {"filter", required_argument, nullptr, filter},
+                                        {"domain", required_argument, nullptr, domain},
+                                        {"no-nvtx", no_argument, nullptr, no_nvtx},
+                                        {"unified-memory", no_argument, nullptr, unified_memory},
+                                        {"help", no_argument, nullptr, 'h'},
+                                        {"version", no_argument, nullptr, version},
+                                        {}}};
   command_line command;
   bool quiet = false;
   while (optind < argc) {
@@ -110,16 +148,24 @@ command_line parse(int argc, char** argv) {
       case 'o': command.reports.push_back(checked_report(optarg)); break;
       case 'q': quiet = true; break;
       case no_api: command.api = false; break;
+      case all_api: command.trivial_calls = true; break;
+      case window: command.variables["BUSYTIME_WINDOW"] = checked_window(optarg); break;
+      case full: command.variables["BUSYTIME_FULL"] = "1"; break;
+      case depth: command.variables["BUSYTIME_DEPTH"] = checked_depth(optarg); break;
+      case filter: command.variables["BUSYTIME_FILTER"] = optarg; break;
+      case domain: command.variables["BUSYTIME_DOMAIN"] = optarg; break;
       case no_nvtx: command.nvtx = false; break;
       case unified_memory: command.unified_memory = true; break;
       case 'h': print_and_exit(help());
       case version: print_and_exit("busytime-run " BUSYTIME_VERSION "\n");
-      case ':': usage_error("option '" + argument + "' needs a file");
+      case ':':
+        usage_error("option '" + argument + "' needs a " + (optopt == 'o' ? "file" : "value"));
       default: usage_error("unknown option '" + argument + "'");
     }
   }
   if (optind >= argc) usage_error("no program was given");
   if (quiet && command.reports.empty()) usage_error("--quiet without --output leaves no report");
+  if (command.trivial_calls && !command.api) usage_error("--all-api contradicts --no-api");
   if (!quiet) command.reports.insert(command.reports.begin(), "stderr");
   command.program = argv + optind;
   return command;

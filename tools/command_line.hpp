@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,8 +9,10 @@ namespace launcher {
 struct command_line {
   std::vector<std::string> reports;  ///< "stderr" and absolute paths
   bool api = true;
+  bool trivial_calls = false;
   bool nvtx = true;
   bool unified_memory = false;
+  std::map<std::string, std::string> variables;  ///< that options set to their values
   char** program = nullptr;  ///< its name and arguments, ended by a null pointer
 };
 

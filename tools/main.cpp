@@ -71,7 +71,9 @@ void prepare_environment(const command_line& command) {
   }
   set_variable("CUDA_INJECTION64_PATH", library);
   set_variable("BUSYTIME_RUN_LIBRARY", library);
-  set_variable("BUSYTIME_API", command.api ? "1" : "0");
+  const bool all_api = command.trivial_calls || variable("BUSYTIME_API") == "all";
+  set_variable("BUSYTIME_API", !command.api ? "0" : all_api ? "all" : "1");
+  for (const auto& [name, value] : command.variables) set_variable(name.c_str(), value);
   if (command.unified_memory) set_variable("BUSYTIME_UNIFIED_MEMORY", "1");
   std::string reports;
   for (const std::string& report : command.reports) {

@@ -44,6 +44,9 @@ typedef struct busytime_ticket busytime_ticket;
 busytime_scope* busytime_open(const char* name);
 busytime_scope* busytime_open_stream(const char* name, struct CUstream_st* stream);
 
+/** Also takes the launches of every thread that has no scope of its own open. */
+busytime_scope* busytime_open_all_threads(const char* name);
+
 void busytime_close(busytime_scope* scope);
 
 /** Any thread may read the ticket, any number of times, until `busytime_ticket_free`. */
@@ -99,6 +102,7 @@ typedef struct busytime_options {
   int mode;
   int import_nvtx, api, unified_memory, timeline;
   uint32_t sample;
+  const char* window;
 } busytime_options;
 
 /** Begins tracing now and not at the first scope. `options` may be null. */
@@ -126,6 +130,7 @@ void busytime_push_at(const char* name, struct CUstream_st* stream, int default_
                       const char* file, int line);
 busytime_scope* busytime_open_at(const char* name, struct CUstream_st* stream, int default_stream,
                                  const char* file, int line);
+busytime_scope* busytime_open_all_threads_at(const char* name, const char* file, int line);
 void busytime_name_stream_as(struct CUstream_st* stream, int default_stream, const char* name);
 
 /* NOLINTEND(modernize-use-using, modernize-redundant-void-arg) */
@@ -149,6 +154,7 @@ void busytime_name_stream_as(struct CUstream_st* stream, int default_stream, con
 #define busytime_open(name) busytime_open_at(name, NULL, 0, __FILE__, __LINE__)
 #define busytime_open_stream(name, stream) \
   busytime_open_at(name, stream, BUSYTIME_DEFAULT_STREAM, __FILE__, __LINE__)
+#define busytime_open_all_threads(name) busytime_open_all_threads_at(name, __FILE__, __LINE__)
 #define busytime_name_stream(stream, name) \
   busytime_name_stream_as(stream, BUSYTIME_DEFAULT_STREAM, name)
 

@@ -34,7 +34,7 @@ struct options {
   std::string report;
   /// BUSYTIME_TIMEOUT_MS: how long `ticket::get` and `collect` wait.
   duration timeout{10000};
-  /// BUSYTIME_NVTX=import: take the program's own NVTX push/pop ranges as scopes.
+  /// BUSYTIME_NVTX=import: take the program's own NVTX ranges as scopes.
   bool import_nvtx = false;
   /// BUSYTIME_API=1: time CUDA API calls.
   bool api = false;

@@ -44,6 +44,12 @@ struct location {
   }
 };
 
+/// For a scope that also takes the launches of the threads that have no scope of their own open.
+struct all_threads_t {
+  explicit all_threads_t() = default;
+};
+inline constexpr all_threads_t all_threads{};
+
 /// The scopes that were open on some thread. A plain value: copy it to any thread, at any time.
 struct token {
   abi::position position;
@@ -80,6 +86,19 @@ class scope {
     open(name, detail::explicit_stream<Default>(stream), at);
   }
 
+  /// Also takes the launches of every thread that has no scope of its own open. Of several such
+  /// scopes the latest takes them, and the report warns unless it is nested in the others.
+  [[nodiscard]] scope(name_view name, all_threads_t /*tag*/,
+                      location at = location::here()) noexcept {
+    open_all_threads(name, nullptr, at);
+  }
+
+  template <abi::size Default = BUSYTIME_DEFAULT_STREAM>
+  [[nodiscard]] scope(name_view name, CUstream_st* stream, all_threads_t /*tag*/,
+                      location at = location::here()) noexcept {
+    open_all_threads(name, detail::explicit_stream<Default>(stream), at);
+  }
+
   scope(const scope&) = delete;
   scope& operator=(const scope&) = delete;
 // g++ warns of a std::optional<scope> that was reset.
@@ -103,6 +122,13 @@ class scope {
  private:
   void open(name_view name, CUstream_st* stream, location at) noexcept {
     if (engine_ != nullptr) handle_ = engine_->open(name.text(), stream, at.file, at.line);
+  }
+
+  void open_all_threads(name_view name, CUstream_st* stream, location at) noexcept {
+    if (engine_ == nullptr || !abi::has(*engine_, &abi::table::open_all_threads)) {
+      return open(name, stream, at);
+    }
+    handle_ = engine_->open_all_threads(name.text(), stream, at.file, at.line);
   }
 
   const abi::table* engine_ = detail::running_engine();
@@ -168,7 +194,7 @@ BUSYTIME_END_API
 #define BUSYTIME_PASTE(a, b) a##b
 #define BUSYTIME_UNIQUE(count) BUSYTIME_PASTE(busytime_scope_, count)
 
-/// BUSYTIME_SCOPE(name) or BUSYTIME_SCOPE(name, stream): a scope to the end of the block.
+/// A scope to the end of the block. It takes the arguments of any of `scope`'s constructors.
 #ifdef BUSYTIME_DISABLE
 #define BUSYTIME_SCOPE(...) static_cast<void>(sizeof(::busytime::scope(__VA_ARGS__)))
 #else

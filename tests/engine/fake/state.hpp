@@ -34,7 +34,7 @@ struct api_call {
   const char* name;
 };
 
-inline constexpr std::array<api_call, 12> api_calls{{
+inline constexpr std::array<api_call, 14> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuInit, "cuInit"},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync, "cuMemcpyAsync"},
@@ -43,6 +43,8 @@ inline constexpr std::array<api_call, 12> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuStreamDestroy_v2, "cuStreamDestroy_v2"},
     {CUPTI_DRIVER_TRACE_CBID_cuStreamCreate, "cuStreamCreate"},
     {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture"},
+    {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, "cuProfilerStart"},
+    {CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "cuProfilerStop"},
     // These borrow the ids of old calls, as not every toolkit has theirs.
     {CUPTI_DRIVER_TRACE_CBID_cuParamSetf, "cuMemBatchDecompressAsync"},
     {CUPTI_DRIVER_TRACE_CBID_cuParamSeti, "cuStreamBeginRecaptureToGraph"},

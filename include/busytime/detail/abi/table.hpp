@@ -64,7 +64,21 @@ struct table {
   long long (*evictions)();
   /// For an injection library: NVTX's `InitializeInjectionNvtx2`.
   int (*inject_nvtx)(void* get_export_table);
+
+  // An engine of 0.1 lacks the rest.
+  handle (*open_all_threads)(text name, CUstream_st* stream, const char* file, int line);
+  /// For an injection library: NVTX's `InitializeInjectionNvtxExtension`.
+  int (*inject_nvtx_extension)(void* module_info);
+  /// For an injection library: the process is about to call `_exit`. True if it owes no report now.
+  bool (*before_immediate_exit)();
 };
+
+/// Whether the engine, which may be of an earlier release, has this member.
+template <class Member>
+bool has(const table& engine, Member table::*member) noexcept {
+  const auto* const start = reinterpret_cast<const char*>(&engine);
+  return reinterpret_cast<const char*>(&(engine.*member)) < start + engine.bytes;
+}
 
 }  // namespace abi
 

@@ -74,6 +74,7 @@ inline status read_options(const busytime_options& given, options& to) {
   if (from.report != nullptr) to.report = from.report;
   if (from.cupti != nullptr) to.cupti = from.cupti;
   if (from.record != nullptr) to.record = from.record;
+  if (from.window != nullptr) to.window = from.window;
   if (from.timeout_ms != 0) to.timeout = duration{from.timeout_ms};
   if (from.sample != 0) to.sample = from.sample;
   to.import_nvtx = from.import_nvtx != 0;

@@ -33,6 +33,9 @@ static inline int busytime_off_get(busytime_measurement* result) {
 #define busytime_name_stream(stream, name) (BUSYTIME_OFF(stream), BUSYTIME_OFF(name))
 #define busytime_open(name) (BUSYTIME_OFF(name), busytime_off_scope())
 #define busytime_open_stream(name, stream) (BUSYTIME_OFF(stream), busytime_open(name))
+#define busytime_open_all_threads(name) busytime_open(name)
+#define busytime_open_all_threads_at(name, file, line) \
+  (BUSYTIME_OFF(file), BUSYTIME_OFF(line), busytime_open(name))
 #define busytime_close(scope) BUSYTIME_OFF(scope)
 #define busytime_stop(scope) (BUSYTIME_OFF(scope), busytime_off_ticket())
 #define busytime_ticket_get(ticket, result) (BUSYTIME_OFF(ticket), busytime_off_get(result))

@@ -86,6 +86,17 @@ BUSYTIME_C_FUNCTION busytime_scope* (busytime_open_stream)(const char* name, CUs
   return (busytime_open_at)(name, stream, 1, nullptr, 0);
 }
 
+BUSYTIME_C_FUNCTION busytime_scope* (busytime_open_all_threads_at)(const char* name,
+                                                                   const char* file, int line) {
+  if (busytime::detail::running_engine() == nullptr) return nullptr;
+  return reinterpret_cast<busytime_scope*>(
+      new (std::nothrow) busytime::scope{name, busytime::all_threads, {file, line}});
+}
+
+BUSYTIME_C_FUNCTION busytime_scope* (busytime_open_all_threads)(const char* name) {
+  return (busytime_open_all_threads_at)(name, nullptr, 0);
+}
+
 BUSYTIME_C_FUNCTION void (busytime_close)(busytime_scope* scope) {
   delete busytime::detail::c_api::object(scope);
 }

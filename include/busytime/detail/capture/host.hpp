@@ -1,11 +1,16 @@
 // What capture asks of the engine, which it does not know.
 #pragma once
 
+#include <cstdint>
+
 #include "../../version.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 struct thread_state;
+
+/// What may open or close the window in which busytime measures.
+enum class window_event : std::uint8_t { profiler_start, profiler_stop, range_begin, range_end };
 
 class capture_host {
  public:
@@ -17,6 +22,7 @@ class capture_host {
   virtual void before_wait(thread_state& me) noexcept = 0;
   /// More of CUDA has been initialised, so it may have registered exit handlers of its own.
   virtual void on_cuda_initialized(bool first_work) noexcept = 0;
+  virtual void on_window_event(thread_state& me, window_event event) noexcept = 0;
 
  protected:
   capture_host() = default;

@@ -22,21 +22,24 @@ class engine final : capture_host {
       : settings{chosen}, source{*this, loaded} {}
 
   /// `untraced` is why CUPTI is not to be used, or empty. Inside cuInit, the driver can't be asked
-  /// about contexts, and has none.
-  void start(std::string untraced, bool inside_cuinit) {
+  /// about contexts, and has none. With `may_defer`, CUPTI is left alone until `on_asked_to_start`.
+  void start(std::string untraced, bool inside_cuinit, bool may_defer) {
     const options& chosen = settings.fixed;
     source.events.usable = source.driver.version != 0;
     const nanoseconds began = now();
-    if (untraced.empty()) {
+    source.scopes.window_range = window_.setting.range;
+    if (untraced.empty() && may_defer && !source.driver.is_initialized()) {
+      source.cupti.defer();
+    } else if (untraced.empty()) {
       source.cupti.kernels.device_launches.missed_modules =
           !inside_cuinit && source.driver.has_context();
       untraced = source.cupti.subscribe(chosen);
     }
     const bool traced = untraced.empty();
     if (!traced) source.cupti.trouble.set(untraced);
-    feed_.open(
-        {began, traced, traced && chosen.api, traced && chosen.unified_memory, chosen.timeline, is_under_launcher(), is_python()},
-        chosen.record);
+    feed_.open({began, traced, traced && chosen.api, traced && chosen.unified_memory,
+                chosen.timeline, is_under_launcher(), is_python()},
+               chosen.record);
     connect_nvtx();
     std::atexit([] { instance->process.leave_cuda(); });
     on_fork([] { instance->process.before_fork(); }, [] { mutex::after_fork(false); },
@@ -44,8 +47,17 @@ class engine final : capture_host {
     started_ = true;
     thread_state* me = source.threads.current();
     if (me == nullptr) return;
+    thread.follow_window(*me);
     if (traced && source.driver.is_initialized()) source.cupti.begin(*me);
     run_deferred_work(*me);
+  }
+
+  /// The program has called `start`, or the driver has, under busytime-run.
+  void on_asked_to_start() {
+    thread_state* me = source.threads.current();
+    if (me == nullptr) return;
+    process.on_asked_to_start();
+    source.cupti.subscribe_if_deferred(*me, settings.fixed);
   }
 
   /// Makes the thread's next launch start a new buffer, so that the ticket's records need not wait
@@ -61,12 +73,13 @@ class engine final : capture_host {
 
  private:
   feed feed_{source};
+  measuring_window window_{settings.fixed.window};
   waiter wait_{source, feed_, settings};
 
  public:
   ticket_reader tickets{source, feed_, wait_};
-  report_reader reports{source, feed_, wait_, settings.fixed};
-  worker thread{source, feed_, settings.fixed.sample};
+  report_reader reports{source, feed_, wait_, settings.fixed, window_};
+  worker thread{source, feed_, window_, settings.fixed.sample};
   life_cycle process{source, feed_, settings, wait_, reports, thread};
 
  private:
@@ -102,6 +115,11 @@ class engine final : capture_host {
     } else {
       std::atexit([] { instance->process.leave_cuda(); });
     }
+  }
+
+  void on_window_event(thread_state& me, window_event event) noexcept override {
+    const errno_guard keep;
+    if (window_.on_event(event)) source.log.guarded([&] { thread.follow_window(me); });
   }
 
   /// A flush takes up to 50 us, so a thread may have a `burst` of them and then one per `period`.

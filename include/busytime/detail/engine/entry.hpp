@@ -39,7 +39,16 @@ inline std::string_view view(abi::text text) { return {text.data, text.length}; 
 inline abi::handle open(abi::text name, cu::stream stream, const char* file, int line) noexcept {
   abi::handle opened{};
   serve([&](engine& e, thread_state& me) {
-    opened = e.source.scopes.open(me, view(name), stream, file, line);
+    opened = e.source.scopes.open(me, view(name), stream, {file, line});
+  });
+  return opened;
+}
+
+inline abi::handle open_all_threads(abi::text name, cu::stream stream, const char* file,
+                                    int line) noexcept {
+  abi::handle opened{};
+  serve([&](engine& e, thread_state& me) {
+    opened = e.source.scopes.open(me, view(name), stream, {file, line}, flag::all_threads);
   });
   return opened;
 }
@@ -53,7 +62,7 @@ inline void close(abi::handle scope, bool keep_ticket) noexcept {
 
 inline void push(abi::text name, cu::stream stream, const char* file, int line) noexcept {
   serve([&](engine& e, thread_state& me) {
-    e.source.scopes.push(me, nullptr, view(name), stream, file, line);
+    e.source.scopes.push(me, nullptr, view(name), stream, {file, line});
   });
 }
 
@@ -104,6 +113,7 @@ inline void start(abi::text bytes, abi::receiver to) noexcept {
   starter::completes([&] {
     options chosen;
     wire{bytes}(chosen);
+    starter::asked_in = process_id();
     send(starter::start(chosen), to);
   });
 }
@@ -135,10 +145,36 @@ inline int inject_nvtx(void* get_export_table) noexcept {
   return is_running() ? nvtx_importer::inject(get_export_table) : 0;
 }
 
-inline constexpr abi::table table{
-    sizeof(abi::table), active,      open,        close, push,        pop,   current,    adopt,
-    name_stream,        read_ticket, drop_ticket, start, read_report, reset, set_paused, evictions,
-    inject_nvtx};
+inline int inject_nvtx_extension(void* module_info) noexcept {
+  return is_running() ? nvtx_importer::inject_extension(module_info) : 0;
+}
+
+inline bool before_immediate_exit() noexcept {
+  bool done = !is_running();
+  serve([&](engine& e, thread_state& me) { done = e.process.before_immediate_exit(me); });
+  return done;
+}
+
+inline constexpr abi::table table{sizeof(abi::table),
+                                  active,
+                                  open,
+                                  close,
+                                  push,
+                                  pop,
+                                  current,
+                                  adopt,
+                                  name_stream,
+                                  read_ticket,
+                                  drop_ticket,
+                                  start,
+                                  read_report,
+                                  reset,
+                                  set_paused,
+                                  evictions,
+                                  inject_nvtx,
+                                  open_all_threads,
+                                  inject_nvtx_extension,
+                                  before_immediate_exit};
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.

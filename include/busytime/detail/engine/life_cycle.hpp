@@ -24,6 +24,8 @@ class life_cycle {
   /// A forked child reports only if it opens a scope or launches something itself.
   void on_activity() { active_ = true; }
 
+  void on_asked_to_start() { asked_to_start_ = true; }
+
   /// Takes what is finished while all of CUDA is still there. Only a report is worth waiting for.
   void before_exit() {
     constexpr double longest_ms = 2000;
@@ -61,8 +63,19 @@ class life_cycle {
       return;
     }
     if (!wants_exit_report()) return;
+    const bool idle_child = is_child_under_launcher() && !may_have_used_gpu();
     leave_cuda();
-    write_exit_reports(reports_.read(me, 0), settings_.report.get(), forked_);
+    const report result = reports_.read(me, 0);
+    if (idle_child && !has_own_scopes(result)) return;
+    write_exit_reports(result, settings_.report.get(), forked_);
+  }
+
+  /// Before `_exit`, which skips the exit handlers. Returns whether the process owes no report now.
+  bool before_immediate_exit(thread_state& me) {
+    if (is_interrupted(me) || !(source_.cupti.saw_work() || is_child_under_launcher()))
+      return false;
+    write_final_reports(me);
+    return true;
   }
 
   void before_fork() {
@@ -75,7 +88,8 @@ class life_cycle {
   void become_child() {
     mutex::after_fork(true);
     forked_ = true;
-    active_ = false;
+    active_ = asked_to_start_ = false;
+    source_.cupti.forget_work();
     worker_.after_fork();
     source_.events.after_fork();
     source_.cupti.activity.after_fork();
@@ -98,7 +112,20 @@ class life_cycle {
     return lock::held_by_thread > 0 || me.in_own_call;
   }
 
-  [[nodiscard]] bool wants_exit_report() const { return settings_.has_report && active_; }
+  /// Without CUPTI, all that is known is whether the process has initialised CUDA.
+  [[nodiscard]] bool may_have_used_gpu() const {
+    return source_.cupti.saw_work() || (asked_to_start_ && !source_.why_untraced().empty());
+  }
+
+  /// Imported ranges have no place in the source.
+  static bool has_own_scopes(const report& result) {
+    return std::any_of(result.scopes.begin(), result.scopes.end(),
+                       [](const scope_row& row) { return !row.file.empty(); });
+  }
+
+  [[nodiscard]] bool wants_exit_report() const {
+    return settings_.has_report && (active_ || (asked_to_start_ && is_under_launcher()));
+  }
 
   capture& source_;
   feed& feed_;
@@ -106,7 +133,7 @@ class life_cycle {
   const waiter& wait_;
   const report_reader& reports_;
   worker& worker_;
-  std::atomic<bool> active_{false}, reported_{false}, had_cuda_{false};
+  std::atomic<bool> active_{false}, reported_{false}, had_cuda_{false}, asked_to_start_{false};
   bool forked_ = false;
 };
 

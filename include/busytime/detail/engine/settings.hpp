@@ -12,6 +12,7 @@
 #include "../base/unicode.hpp"
 #include "../formats/formats.hpp"
 #include "../os/process.hpp"
+#include "window_setting.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -48,7 +49,7 @@ class settings_reader {
     }
     read_mode();
     read_flag("BUSYTIME_NVTX", "import", values.import_nvtx);
-    read_flag("BUSYTIME_API", "1", values.api);
+    read_flag("BUSYTIME_API", environment("BUSYTIME_API") == "all" ? "all" : "1", values.api);
     read_flag("BUSYTIME_UNIFIED_MEMORY", "1", values.unified_memory);
     read_flag("BUSYTIME_TIMELINE", "1", values.timeline);
     if (const auto windows = read_number("BUSYTIME_SAMPLE", 1)) values.sample = *windows;
@@ -56,6 +57,11 @@ class settings_reader {
     read_text("BUSYTIME_REPORT", values.report);
     read_text("BUSYTIME_CUPTI", values.cupti);
     read_text("BUSYTIME_RECORD", values.record);
+    read_window();
+    read_flag("BUSYTIME_FULL", "1", values.text.full);
+    if (const auto levels = read_number("BUSYTIME_DEPTH", 0)) values.text.depth = *levels;
+    read_text("BUSYTIME_FILTER", values.text.filter);
+    read_text("BUSYTIME_DOMAIN", values.text.domain);
     for (const std::string& target : report_targets(values.report)) {
       if (needs_timeline(target)) values.timeline = true;
     }
@@ -80,6 +86,19 @@ class settings_reader {
       values.mode = mode::events;
     } else if (!value.empty()) {
       refuse("BUSYTIME", "on, events or off");
+    }
+  }
+
+  void read_window() {
+    if (!window_setting::parse(values.window)) {
+      problems.push_back(
+          concat({"options::window is ignored: expected ", window_setting::expected}));
+      values.window.clear();
+    }
+    if (window_setting::parse(environment("BUSYTIME_WINDOW"))) {
+      read_text("BUSYTIME_WINDOW", values.window);
+    } else {
+      refuse("BUSYTIME_WINDOW", window_setting::expected);
     }
   }
 
@@ -126,7 +145,7 @@ class live_settings {
     return a.mode == b.mode && (b.import_nvtx || !a.import_nvtx) && (b.api || !a.api) &&
            (b.unified_memory || !a.unified_memory) && (b.timeline || !a.timeline) &&
            (a.sample == b.sample || a.sample == 1) && (a.cupti == b.cupti || a.cupti.empty()) &&
-           (a.record == b.record || a.record.empty());
+           (a.record == b.record || a.record.empty()) && (a.window == b.window || a.window.empty());
   }
 
   const options fixed;  ///< as they were at the start

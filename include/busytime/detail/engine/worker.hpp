@@ -6,13 +6,14 @@
 
 #include "../os/thread.hpp"
 #include "feed.hpp"
+#include "window.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class worker {
  public:
-  worker(capture& source, feed& feeder, std::uint32_t sample)
-      : source_{source}, feed_{feeder}, sample_{sample} {}
+  worker(capture& source, feed& feeder, measuring_window& window, std::uint32_t sample)
+      : source_{source}, feed_{feeder}, window_{window}, sample_{sample} {}
 
   /// Does nothing if the thread is running.
   void start() {
@@ -38,6 +39,12 @@ class worker {
     wake();
   }
 
+  /// Nothing from before the window's first opening is kept. Later openings add to it.
+  void follow_window(thread_state& me) {
+    follow_switches(me);
+    if (window_.is_first_opening()) source_.reset(me);
+  }
+
  private:
   static constexpr nanoseconds sample_window = 100 * millisecond;
 
@@ -48,7 +55,7 @@ class worker {
     for (bool busy = true; me != nullptr;) {
       nanoseconds rest = (busy ? 10 : 100) * millisecond;
       if (owner.sample_ > 1) rest = std::min(rest, sample_window - (now() - began) % sample_window);
-      owner.wakeup_.wait(rest);
+      owner.wakeup_.wait(std::min(rest, owner.window_.time_to_opening()));
       const gate::pass allowed{owner.gate_};
       if (!allowed) break;
       me->log.guarded([&] { busy = owner.do_round(*me, now() - began); });
@@ -65,6 +72,7 @@ class worker {
   }
 
   bool do_round(thread_state& me, nanoseconds age) {
+    if (window_.on_time()) follow_window(me);
     if (sample_ > 1) {
       between_samples_ = age / sample_window % sample_ != 0;
       follow_switches(me);
@@ -104,12 +112,14 @@ class worker {
   }
 
   void follow_switches(thread_state& me) {
-    source_.cupti.follow(me,
-                         [this] { return source_.scopes.paused = paused_ || between_samples_; });
+    source_.cupti.follow(me, [this] {
+      return source_.scopes.paused = paused_ || between_samples_ || !window_.is_open();
+    });
   }
 
   capture& source_;
   feed& feed_;
+  measuring_window& window_;
   const std::uint32_t sample_;
   wakeup wakeup_;
   gate gate_;

@@ -3,8 +3,11 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/prctl.h>
+#include <array>
 #include <atomic>
 #include <csignal>
+#include <string>
 
 #include "clock.hpp"
 #include "process.hpp"
@@ -56,6 +59,12 @@ inline bool start_thread(void* (*run)(void*), void* argument) noexcept {
     pthread_detach(thread);
   }
   return started;
+}
+
+inline std::string thread_name() {
+  std::array<char, 17> name{};
+  prctl(PR_GET_NAME, name.data());
+  return name.data();
 }
 
 /// Calls a function when a thread ends, after the destructors of its thread_local objects, which

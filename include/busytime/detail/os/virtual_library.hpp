@@ -1,4 +1,4 @@
-// A shared library made in memory, which exports one function of ours. NVTX and the driver find an
+// A shared library made in memory, which exports functions of ours. NVTX and the driver find an
 // injection library only by dlopen and dlsym, and a header has no library of its own to name.
 #pragma once
 
@@ -10,6 +10,7 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
+#include <initializer_list>
 #include <string>
 
 #include "file.hpp"
@@ -18,19 +19,38 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// After this, dlopen(name) succeeds in this process, and dlsym(symbol) on it gives `function`. The
-/// image holds no code, and a child that inherits the name finds no such library.
-inline bool load_virtual_library(const std::string& name, const std::string& symbol,
-                                 std::uintptr_t function) {
+struct exported_function {
+  const char* symbol;
+  std::uintptr_t address;
+};
+
+/// After this, dlopen(name) succeeds in this process, and dlsym on it finds the one or two
+/// `functions`. The image holds no code, and a child that inherits the name finds no such library.
+inline bool load_virtual_library(const std::string& name,
+                                 std::initializer_list<exported_function> functions) {
   struct image {
     Elf64_Ehdr header;
     std::array<Elf64_Phdr, 3> segments;
     std::array<Elf64_Dyn, 7> dynamic;
-    std::array<Elf64_Sym, 2> symbols;
-    std::array<Elf64_Word, 5> hash;
+    std::array<Elf64_Sym, 3> symbols;
+    std::array<Elf64_Word, 6> hash;
     std::array<char, 128> strings;
   } file{};
-  const std::string strings = '\0' + symbol + '\0' + name;
+  std::string strings = '\0' + name + '\0';
+  file.hash = {1, 3};  // one bucket, and then a chain from each symbol to the one before it
+  Elf64_Word count = 0;
+  for (const exported_function& each : functions) {
+    if (count + 1 == file.symbols.size()) return false;
+    file.hash[2] = ++count;
+    file.hash[3 + count] = count - 1;
+    file.symbols[count] = {static_cast<Elf64_Word>(strings.size()),
+                           ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+                           STV_DEFAULT,
+                           SHN_ABS,
+                           each.address,
+                           0};
+    strings.append(each.symbol).push_back('\0');
+  }
   strings.copy(file.strings.data(), file.strings.size() - 1);
 
   // Our own module's header tells the machine, byte order and ABI.
@@ -53,10 +73,8 @@ inline bool load_virtual_library(const std::string& name, const std::string& sym
                    {DT_SYMENT, {sizeof(Elf64_Sym)}},
                    {DT_STRTAB, {offsetof(image, strings)}},
                    {DT_STRSZ, {sizeof file.strings}},
-                   {DT_SONAME, {symbol.size() + 2}},
+                   {DT_SONAME, {1}},
                    {DT_NULL, {0}}}};
-  file.symbols[1] = {1, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), STV_DEFAULT, SHN_ABS, function, 0};
-  file.hash = {1, 2, 1, 0, 0};  // one bucket, which leads to symbol 1
 
   const int created = memfd_create(name.c_str(), MFD_CLOEXEC);
   if (created < 0) return false;

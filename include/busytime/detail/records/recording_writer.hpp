@@ -85,9 +85,9 @@ inline void record_line(std::string& to, const char* word, nanoseconds now,
 /// Appends the lines that begin a recording.
 inline void record_run(std::string& to, const run_record& run) {
   record_line(to, recording_magic, 0, {}, {recording_version});
-  record_line(
-      to, "run", 0, {},
-      {static_cast<std::uint64_t>(run.start), run.traced, run.api, run.paging, run.timeline, run.launcher, run.python});
+  record_line(to, "run", 0, {},
+              {static_cast<std::uint64_t>(run.start), run.traced, run.api, run.paging, run.timeline,
+               run.launcher, run.python});
 }
 
 /// Appends a batch. A recording that ends after any batch is valid.

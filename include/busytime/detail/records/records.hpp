@@ -25,22 +25,22 @@ constexpr std::uint64_t stream_key(std::uint32_t context, std::uint32_t stream) 
 }
 
 enum class note_kind : std::uint8_t {
-  open,             ///< a: call, c: site
-  close,            ///< a: call or adoption; flags `ticket` and those of events
-  adopt,            ///< a: a new id for the adoption, b: the adopted call, c: its site
-  thread_end,       ///< the thread's number may now be reused
-  ticket_dropped,   ///< a: call
-  elapsed,          ///< a: call, b: nanoseconds, c: site; flags `unread`, `before_reset`
-  enter,            ///< may submit work. a: graph, b: text, c: correlation; flags below
-  leave,            ///< ends `enter`. a: stream key or 0; the stream's flags, `nothing`, `loaded`
-  blocked,          ///< a slow call that submits nothing. a: when it began, c: text; flag `loaded`
-  api,              ///< a: nanoseconds, c: text; flag `startup`
-  event_record,     ///< a: event, b: stream key
-  event_wait,       ///< a: event, b: stream key
-  event_destroy,    ///< a: event
-  capture_begin,    ///< the thread begins to capture a graph
-  capture_end,      ///< and ends
-  graph_created,    ///< a: graph
+  open,            ///< a: call, c: site; flags `all_threads`, `detached`, `nested`
+  close,           ///< a: call or adoption; flags `ticket`, `detached` and those of events
+  adopt,           ///< a: a new id for the adoption, b: the adopted call, c: its site; or `follows`
+  thread_end,      ///< the thread's number may now be reused
+  ticket_dropped,  ///< a: call
+  elapsed,         ///< a: call, b: nanoseconds, c: site; flags `unread`, `before_reset`
+  enter,           ///< may submit work. a: graph, b: text, c: correlation; flags below
+  leave,           ///< ends `enter`. a: stream key or 0; the stream's flags, `nothing`, `loaded`
+  blocked,         ///< a slow call that submits nothing. a: when it began, c: text; flag `loaded`
+  api,             ///< a: nanoseconds, c: text; flag `startup`
+  event_record,    ///< a: event, b: stream key
+  event_wait,      ///< a: event, b: stream key
+  event_destroy,   ///< a: event
+  capture_begin,   ///< the thread begins to capture a graph
+  capture_end,     ///< and ends
+  graph_created,   ///< a: graph
   graph_destroyed,  ///< a: graph
   graph_updated,    ///< a: executable graph, b: the graph that it is updated from
   node_created,     ///< a: node, with its graph in the high half and its index below
@@ -59,6 +59,12 @@ namespace flag {
 inline constexpr std::uint8_t ticket = 1;
 inline constexpr std::uint8_t has_events = 2;       ///< the scope was given a stream
 inline constexpr std::uint8_t events_recorded = 4;  ///< an `elapsed` note will follow
+inline constexpr std::uint8_t all_threads = 1;      ///< also owns the work of threads with no scope
+inline constexpr std::uint8_t nested = 2;    ///< its parent is the call `b`, of another thread
+inline constexpr std::uint8_t detached = 8;  ///< it is on no thread's stack
+/// From now on, while the thread has no scope, it uses those of thread `b`, or of none for
+/// `any_thread`.
+inline constexpr std::uint8_t follows = 1;
 inline constexpr std::uint8_t unread = 1, before_reset = 2;
 inline constexpr std::uint8_t submits = 1;     ///< known to launch, copy or set
 inline constexpr std::uint8_t kernels = 2;     ///< may run kernels

@@ -23,7 +23,7 @@ class correlator {
 
   void enter(const note& event, const graph_store& graphs) {
     launch& added = launches.enter(event);
-    added.scope_call = tree_.top(event.thread);
+    added.scope_call = tree_.owner_of_launch(event);
     added.pause_changes = tree_.pause_changes;
     if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
     if (added.scope_call != none) ++tree_.calls[added.scope_call].sources;

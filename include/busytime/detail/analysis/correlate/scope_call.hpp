@@ -36,6 +36,7 @@ struct scope_call_state {
   bool replayed = false;      ///< it stands for a captured scope in one replay
   bool continuation = false;  ///< it carries the work of an adoption that came after the call
   bool pending = false;       ///< in a snapshot: records of its launches have not come
+  bool all_threads = false;
   bool has_events = false, ticketed = false;
 
   [[nodiscard]] bool spans_reset() const { return since != -never; }

@@ -8,6 +8,7 @@
 #include "../totals/report_totals.hpp"
 #include "../totals/unified_memory_totals.hpp"
 #include "scope_call.hpp"
+#include "shared_scopes.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -18,28 +19,45 @@ class scope_call_tree {
     overall.keeps_timeline = run.timeline;
   }
 
-  /// The innermost open call of a thread, or `none`.
+  /// The call that owns what a thread does now, or `none`.
   [[nodiscard]] std::uint32_t top(std::uint16_t thread) const {
-    return thread < threads_.size() && !threads_[thread].frames.empty()
-               ? threads_[thread].frames.back().scope_call
-               : none;
+    const std::uint32_t own = own_or_followed(thread);
+    return own != none ? own : shared_.latest();
+  }
+
+  /// The same for an `enter` note, with a warning if the owner of its work is unclear.
+  std::uint32_t owner_of_launch(const note& event) {
+    const std::uint32_t own = own_or_followed(event.thread);
+    if (shared_.latest() == none) return own;
+    const std::uint32_t owner = own != none ? own : shared_.latest();
+    if ((event.flags & flag::submits) != 0 && !paused()) {
+      shared_.check_owner(owner, own != none, calls, names_);
+    }
+    return owner;
   }
 
   void open(const note& event) {
-    const std::uint32_t index = begin(top(event.thread), names_.site_rows[event.c], event.time);
+    const bool nested = (event.flags & flag::nested) != 0;
+    const bool detached = (event.flags & flag::detached) != 0;
+    const std::uint32_t parent =
+        nested ? join(event.b, names_.sites[event.c].parent, event.time) : innermost(event.thread);
+    const std::uint32_t index = begin(parent, names_.site_rows[event.c], event.time);
+    if (nested) drop_source(parent);
+    const bool caller_captures = nested && stack_of(owner_of(event.b)).captures > 0;
     thread_stack& stack = stack_of(event.thread);
     calls[index].thread = event.thread;
-    calls[index].in_capture = stack.captures > 0;
-    stack.frames.push_back({event.a, 0, index, false, false});
+    calls[index].in_capture = stack.captures > 0 || caller_captures;
+    calls[index].all_threads = detached || (event.flags & flag::all_threads) != 0;
+    if (calls[index].all_threads) shared_.add({event.a, index, detached});
+    if (!detached) stack.frames.push_back({event.a, 0, index, false, false});
   }
 
   void adopt(const note& event) {
-    std::uint32_t index = adopted_calls_.get(event.b);
-    if (index != none) {
-      ++calls[index].sources;
-    } else {
-      index = resume(event.b, event.c, event.time);
+    if ((event.flags & flag::follows) != 0) {
+      stack_of(event.thread).follows = static_cast<std::uint16_t>(event.b);
+      return;
     }
+    const std::uint32_t index = join(event.b, event.c, event.time);
     if (index != none) {
       const bool first = adopted_calls_.set(event.b, index) == none;
       adoptions_.set(event.b, first ? 1 : adoptions_.get(event.b) + 1);
@@ -50,6 +68,10 @@ class scope_call_tree {
   /// Returns the scope call that the note closed, or `none`. A scope that closes before those
   /// inside it stays on the stack until they close, because their work is its work too.
   std::uint32_t close(const note& event) {
+    if ((event.flags & flag::detached) != 0) {
+      close_detached(event);
+      return none;
+    }
     std::vector<frame>& frames = stack_of(owner_of(event.a)).frames;
     std::uint32_t index = none;
     for (std::size_t i = frames.size(); i-- > 0;) {
@@ -74,6 +96,7 @@ class scope_call_tree {
     }
     pop_closed(stack.frames);
     stack.captures = 0;
+    stack.follows = any_thread;
   }
 
   void set_capturing(const note& event) {
@@ -172,6 +195,8 @@ class scope_call_tree {
     for (const thread_stack& stack : threads_) {
       for (const frame& each : stack.frames) restart(each.scope_call, time);
     }
+    for (const shared_scopes::entry& each : shared_.entries()) restart(each.scope_call, time);
+    shared_.reset();
   }
 
   scope_call_pool calls;
@@ -190,6 +215,7 @@ class scope_call_tree {
     std::vector<frame> frames;
     std::uint32_t captures = 0;
     nanoseconds capture_began = 0;
+    std::uint16_t follows = any_thread;
   };
 
   static std::uint16_t owner_of(std::uint64_t id) {
@@ -199,6 +225,24 @@ class scope_call_tree {
   thread_stack& stack_of(std::uint16_t thread) {
     if (thread >= threads_.size()) threads_.resize(thread + 1U);
     return threads_[thread];
+  }
+
+  [[nodiscard]] std::uint32_t innermost(std::uint16_t thread) const {
+    return thread < threads_.size() && !threads_[thread].frames.empty()
+               ? threads_[thread].frames.back().scope_call
+               : none;
+  }
+
+  [[nodiscard]] std::uint32_t own_or_followed(std::uint16_t thread) const {
+    const std::uint32_t own = innermost(thread);
+    return own != none || thread >= threads_.size() ? own : innermost(threads_[thread].follows);
+  }
+
+  void close_detached(const note& event) {
+    const shared_scopes::entry* found = shared_.find(event.a);
+    if (found == nullptr || !found->detached) return;
+    frame ended{event.a, 0, found->scope_call, false, false};
+    drop_source(end_frame(ended, event.time));
   }
 
   std::uint32_t end_frame(frame& ended, nanoseconds time) {
@@ -212,6 +256,7 @@ class scope_call_tree {
       }
       return none;
     }
+    if (closing.all_threads) shared_.remove(ended.id);
     closing.closed = time;
     closing.lost_records |= tracing_lost;
     classify_pauses(closing);
@@ -237,6 +282,15 @@ class scope_call_tree {
       if (ended.adoption && ended.scope_call != none) end_adoption(ended.adopted);
       drop_source(ended.scope_call);
     }
+  }
+
+  /// Adds a source to the call `id`, whose site is `site`, or to a continuation of it.
+  std::uint32_t join(std::uint64_t id, std::uint32_t site, nanoseconds time) {
+    const shared_scopes::entry* shared = shared_.find(id);
+    const std::uint32_t index = shared != nullptr ? shared->scope_call : adopted_calls_.get(id);
+    if (index == none) return resume(id, site, time);
+    ++calls[index].sources;
+    return index;
   }
 
   /// Adds a source to the scope call at `site` that was open at the time of the call `id`. If that
@@ -298,6 +352,7 @@ class scope_call_tree {
   catalog& names_;
   bool counts_unified_memory_;
   std::vector<thread_stack> threads_;
+  shared_scopes shared_;
   index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it
   std::uint32_t captured_scopes_ = 0;
 };

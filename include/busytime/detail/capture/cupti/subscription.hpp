@@ -24,7 +24,7 @@ class subscription {
 
   /// Subscribes with the callbacks on. Returns why that failed, or nothing.
   std::string open(cupti::callback callback, void* argument, definitions& defined,
-                   bool times_calls) {
+                   timed_calls timed) {
     const signals_blocked for_its_thread;
     std::array<char, 256> holder{};
     cupti::subscriber_parameters parameters{sizeof parameters, "busytime", holder.data(),
@@ -40,7 +40,7 @@ class subscription {
     if (outcome != cupti::success) return api_.describe("cuptiSubscribe", outcome);
     std::string why = use_safe_memory();
     if (why.empty()) {
-      const cupti::result named = calls_.learn(api_, defined, times_calls);
+      const cupti::result named = calls_.learn(api_, defined, timed);
       why = named == cupti::success ? enable_api_callbacks()
                                     : api_.describe("cuptiGetCallbackName", named);
     }

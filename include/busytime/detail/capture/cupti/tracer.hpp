@@ -33,10 +33,24 @@ class tracer {
   std::string subscribe(const options& settings) {
     wants_unified_memory_ = settings.unified_memory;
     if (settings.api) callbacks_.timer.switch_on(defined_);
+    const bool all = !is_under_launcher() || environment("BUSYTIME_API") == "all";
+    const timed_calls timed = all ? timed_calls::all : timed_calls::all_but_trivial;
     std::string why = subscription_.open(callback_dispatcher<tracer>::on_callback, &callbacks_,
-                                         defined_, settings.api);
+                                         defined_, settings.api ? timed : timed_calls::no_calls);
     if (why.empty()) stage_ = trace_stage::subscribed;
     return why;
+  }
+
+  /// Leaves the subscription to `subscribe_if_deferred`. Until then, the process may fork workers
+  /// that can each be traced.
+  void defer() { deferred_ = true; }
+  [[nodiscard]] bool is_deferred() const { return deferred_; }
+
+  void subscribe_if_deferred(thread_state& me, const options& settings) {
+    if (!deferred_.exchange(false)) return;
+    const std::string why = subscribe(settings);
+    if (!why.empty()) return stop(me, trace_stage::refused, why);
+    if (driver_.is_initialized()) begin(me);
   }
 
   /// Switches the records on, once CUDA is initialised: earlier, CUPTI might choose the devices.
@@ -118,6 +132,8 @@ class tracer {
   }
 
   [[nodiscard]] trace_stage stage() const { return stage_; }
+  [[nodiscard]] bool saw_work() const { return callbacks_.saw_work; }
+  void forget_work() { callbacks_.saw_work = false; }
   [[nodiscard]] bool is_attached() const {
     const trace_stage at = stage_;
     return at == trace_stage::subscribed || at == trace_stage::tracing;
@@ -150,7 +166,7 @@ class tracer {
   subscription subscription_;
   mutex control_{lock_rank::control};
   std::atomic<trace_stage> stage_{trace_stage::absent};
-  std::atomic<bool> paused_{false}, abandoned_{false};
+  std::atomic<bool> paused_{false}, abandoned_{false}, deferred_{false};
   bool wants_unified_memory_ = false;
 };
 

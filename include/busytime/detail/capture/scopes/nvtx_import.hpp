@@ -1,4 +1,4 @@
-// Takes the program's own NVTX push/pop ranges as scopes, by being NVTX's listener. CUPTI can play
+// Takes the program's own NVTX ranges as scopes, by being NVTX's listener. CUPTI can play
 // that part, but it reports the pop of a wide-character range without its push.
 #pragma once
 
@@ -8,60 +8,26 @@
 #include <vector>
 
 #include "../../os/virtual_library.hpp"
-#include "scope_recorder.hpp"
+#include "nvtx_schemas.hpp"
+#include "started_ranges.hpp"
 
 BUSYTIME_BEGIN_DETAIL
-
-/// The part of NVTX's binary interface that a listener needs.
-namespace nvtx {
-
-inline constexpr std::uint32_t callbacks_table = 1;
-inline constexpr int untracked_depth = -2;
-
-enum module : int { core = 1, domains = 5 };
-enum core_call : unsigned { push_attributes = 8, push_ascii = 9, push_wide = 10, pop = 11 };
-enum domain_call : unsigned {
-  domain_push = 4,
-  domain_pop = 5,
-  register_ascii = 10,
-  register_wide = 11,
-  create_ascii = 12,
-  create_wide = 13,
-};
-enum message : std::int32_t { ascii = 1, wide = 2, registered = 3 };
-
-/// nvtxEventAttributes_v2
-struct attributes {
-  std::uint16_t version, size;
-  std::uint32_t category, color_type, color, payload_type, reserved;
-  std::uint64_t payload;
-  message message_type;
-  const void* text;
-};
-
-using function = void (*)();
-
-/// NvtxExportTableCallbacks
-struct callbacks {
-  std::size_t size;
-  int (*get_functions)(module, function***, unsigned*);
-};
-
-}  // namespace nvtx
 
 class nvtx_importer {
  public:
   static constexpr const char* library_name = "libbusytime-nvtx-listener.so";
 
   nvtx_importer(thread_registry& threads, scope_recorder& scopes)
-      : threads_{threads}, scopes_{scopes} {
+      : threads_{threads}, scopes_{scopes}, started_{threads, scopes} {
     instance = this;
   }
 
   /// Each module's copy of NVTX reads the variable at its first call.
   static bool advertise() {
-    if (!load_virtual_library(library_name, "InitializeInjectionNvtx2",
-                              reinterpret_cast<std::uintptr_t>(&inject))) {
+    if (!load_virtual_library(
+            library_name, {{"InitializeInjectionNvtx2", reinterpret_cast<std::uintptr_t>(&inject)},
+                           {"InitializeInjectionNvtxExtension",
+                            reinterpret_cast<std::uintptr_t>(&inject_extension)}})) {
       return false;
     }
     set_environment("NVTX_INJECTION64_PATH", library_name);
@@ -79,16 +45,41 @@ class nvtx_importer {
       if (table->get_functions(module, &slots, &count) == 0 || call >= count) return;
       if (slots[call] != nullptr) *slots[call] = reinterpret_cast<nvtx::function>(handler);
     };
-    set(nvtx::core, nvtx::push_attributes, push_attributes);
-    set(nvtx::core, nvtx::push_ascii, push_ascii);
-    set(nvtx::core, nvtx::push_wide, push_wide);
+    set(nvtx::core, nvtx::start_attributes, start<const nvtx::attributes*>);
+    set(nvtx::core, nvtx::start_ascii, start<const char*>);
+    set(nvtx::core, nvtx::start_wide, start<const wchar_t*>);
+    set(nvtx::core, nvtx::end, end);
+    set(nvtx::core, nvtx::push_attributes, push<const nvtx::attributes*>);
+    set(nvtx::core, nvtx::push_ascii, push<const char*>);
+    set(nvtx::core, nvtx::push_wide, push<const wchar_t*>);
     set(nvtx::core, nvtx::pop, pop);
-    set(nvtx::domains, nvtx::domain_push, domain_push);
-    set(nvtx::domains, nvtx::domain_pop, domain_pop);
+    using with_attributes = in_domain<const nvtx::attributes*>;
+    set(nvtx::domains, nvtx::domain_start, with_attributes::start);
+    set(nvtx::domains, nvtx::domain_end, in_domain<>::end);
+    set(nvtx::domains, nvtx::domain_push, with_attributes::push);
+    set(nvtx::domains, nvtx::domain_pop, in_domain<>::pop);
     set(nvtx::domains, nvtx::register_ascii, register_text<char>);
     set(nvtx::domains, nvtx::register_wide, register_text<wchar_t>);
     set(nvtx::domains, nvtx::create_ascii, handle_of<char>);
     set(nvtx::domains, nvtx::create_wide, handle_of<wchar_t>);
+    return 1;
+  }
+
+  /// InitializeInjectionNvtxExtension: the same for an extension. Only payloads make ranges.
+  static int inject_extension(void* module_info) noexcept {
+    const auto& extension = *static_cast<const nvtx::extension*>(module_info);
+    const bool known_layout = extension.compatibility >> 8U == 1 && extension.segment_count > 0;
+    if (extension.id != nvtx::payload_extension || !known_layout) return 1;
+    const auto set = [&segment = *extension.segments](unsigned call, auto* handler) {
+      if (call < segment.slot_count) segment.slots[call] = reinterpret_cast<std::intptr_t>(handler);
+    };
+    using with_payloads = in_domain<const nvtx::payload*, std::size_t>;
+    set(nvtx::register_schema, register_schema);
+    set(nvtx::payload_push, with_payloads::push);
+    set(nvtx::payload_pop, with_payloads::pop);
+    set(nvtx::payload_start, with_payloads::start);
+    set(nvtx::payload_end, with_payloads::end);
+    set(nvtx::is_enabled, is_enabled);
     return 1;
   }
 
@@ -103,31 +94,91 @@ class nvtx_importer {
 
   static const void* stack_of(const void* domain) { return domain != nullptr ? domain : instance; }
 
-  static int push(const void* domain, nvtx::message type, const void* text) noexcept {
-    return serve([&](thread_state& me) {
-      std::string converted;
-      std::string_view name;
-      if (text != nullptr && type == nvtx::ascii) name = static_cast<const char*>(text);
-      if (text != nullptr && type == nvtx::registered)
-        name = *static_cast<const std::string*>(text);
-      if (type == nvtx::wide) name = converted = to_utf8(static_cast<const wchar_t*>(text));
-      instance->scopes_.push(me, stack_of(domain), name, nullptr, nullptr, 0);
-    });
+  static site_origin origin_of(const void* domain) {
+    const auto* name = static_cast<const std::string*>(domain);
+    return {nullptr, 0, name != nullptr ? name->c_str() : nullptr};
   }
 
-  static int domain_push(const void* domain, const nvtx::attributes* range) noexcept {
-    const bool whole = range != nullptr && range->size >= sizeof *range;
-    return whole ? push(domain, range->message_type, range->text) : push(domain, nvtx::ascii, "");
+  static nvtx::attributes range_of(const char* text) { return named(nvtx::ascii, text); }
+  static nvtx::attributes range_of(const wchar_t* text) { return named(nvtx::wide, text); }
+  static nvtx::attributes range_of(const nvtx::attributes* range) {
+    return range != nullptr && range->size >= sizeof *range ? *range : nvtx::attributes{};
   }
-  static int domain_pop(const void* domain) noexcept {
-    return serve([&](thread_state& me) { instance->scopes_.pop(me, stack_of(domain)); });
+  static nvtx::attributes range_of(const nvtx::payload* payloads, std::size_t count) {
+    nvtx::attributes range{};
+    range.payload_type = nvtx::extended_payload;
+    range.payload_count = static_cast<std::uint32_t>(count);
+    range.payloads = payloads;
+    return range;
   }
-  static int push_attributes(const nvtx::attributes* range) noexcept {
-    return domain_push(nullptr, range);
+  static nvtx::attributes named(nvtx::message type, const void* text) {
+    nvtx::attributes range{};
+    range.message_type = type;
+    range.text = text;
+    return range;
   }
-  static int push_ascii(const char* text) noexcept { return push(nullptr, nvtx::ascii, text); }
-  static int push_wide(const wchar_t* text) noexcept { return push(nullptr, nvtx::wide, text); }
-  static int pop() noexcept { return domain_pop(nullptr); }
+
+  /// The result may refer to `converted`.
+  static std::string_view name_of(const void* domain, const nvtx::attributes& range,
+                                  std::string& converted) {
+    const void* const text = range.text;
+    const nvtx::message type = text != nullptr ? range.message_type : nvtx::message{};
+    if (type == nvtx::ascii) return static_cast<const char*>(text);
+    if (type == nvtx::registered) return *static_cast<const std::string*>(text);
+    if (type == nvtx::wide) {
+      converted = to_utf8(static_cast<const wchar_t*>(text));
+    } else if (range.payload_type == nvtx::extended_payload) {
+      converted = instance->schemas_.name_of(domain, range.payloads, range.payload_count);
+    }
+    return converted;
+  }
+
+  /// The calls that take a domain. A `Description` is whatever `range_of` takes.
+  template <class... Description>
+  struct in_domain {
+    static int push(const void* domain, Description... range) noexcept {
+      return serve([&](thread_state& me) {
+        std::string converted;
+        instance->scopes_.push(me, stack_of(domain), name_of(domain, range_of(range...), converted),
+                               nullptr, origin_of(domain));
+      });
+    }
+    static std::uint64_t start(const void* domain, Description... range) noexcept {
+      std::uint64_t id = 0;
+      serve([&](thread_state& me) {
+        std::string converted;
+        id = instance->started_.start(me, name_of(domain, range_of(range...), converted),
+                                      origin_of(domain));
+      });
+      return id;
+    }
+    static int pop(const void* domain, Description... /*range*/) noexcept {
+      return serve([&](thread_state& me) { instance->scopes_.pop(me, stack_of(domain)); });
+    }
+    static void end(const void* /*domain*/, std::uint64_t id, Description... /*range*/) noexcept {
+      serve([&](thread_state& me) { instance->started_.end(me, id); });
+    }
+  };
+
+  template <class Description>
+  static int push(Description range) noexcept {
+    return in_domain<Description>::push(nullptr, range);
+  }
+  template <class Description>
+  static std::uint64_t start(Description range) noexcept {
+    return in_domain<Description>::start(nullptr, range);
+  }
+  static int pop() noexcept { return in_domain<>::pop(nullptr); }
+  static void end(std::uint64_t id) noexcept { in_domain<>::end(nullptr, id); }
+
+  static std::uint8_t is_enabled(const void* /*domain*/) noexcept { return 1; }
+
+  static std::uint64_t register_schema(const void* domain, const nvtx::schema* schema) noexcept {
+    std::uint64_t id = 0;
+    if (schema == nullptr) return id;
+    serve([&](thread_state& /*me*/) { id = instance->schemas_.add(domain, *schema); });
+    return id;
+  }
 
   /// The handle of a domain or a registered string is the address of our one copy of its text.
   template <class Char>
@@ -144,8 +195,11 @@ class nvtx_importer {
   const std::string* keep(std::string text) {
     text.resize(std::min(text.size(), limit::name_length + 1));
     const lock held{mutex_};
-    if (index_.find(text) == none && kept_.size() >= period_quota::periods * limit::paths)
-      text = overflow_name;
+    constexpr std::size_t most = std::size_t{period_quota::periods} * limit::paths;
+    if (kept_.size() >= most - limit::paths && index_.find(text) == none && is_numbered(text)) {
+      text = name_pattern(text);
+    }
+    if (kept_.size() >= most && index_.find(text) == none) text = overflow_name;
     if (index_.find(text) == none) {
       kept_.resize(index_.size() + 1);
       kept_.back() = std::make_unique<std::string>(text);
@@ -170,6 +224,8 @@ class nvtx_importer {
 
   thread_registry& threads_;
   scope_recorder& scopes_;
+  started_ranges started_;
+  nvtx_schemas schemas_;
   mutex mutex_{lock_rank::leaf};
   text_index index_;
   std::vector<std::unique_ptr<std::string>> kept_;

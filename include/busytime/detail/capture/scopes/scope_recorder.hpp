@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "../threads/thread_registry.hpp"
+#include "../threads/autograd.hpp"
 #include "event_pool.hpp"
 #include "nvtx_output.hpp"
 #include "sites.hpp"
@@ -17,17 +17,34 @@ class scope_recorder {
                  diagnostics& log)
       : sites{defined, log}, threads_{threads}, events_{events}, log_{log} {}
 
-  abi::handle open(thread_state& me, std::string_view name, cu::stream stream, const char* file,
-                   int line) {
+  /// `flags` are those of an `open` note.
+  abi::handle open(thread_state& me, std::string_view name, cu::stream stream,
+                   const site_origin& origin, std::uint8_t flags = 0) {
     if (me.has_deferred_work) me.host.run_deferred_work(me);
     if (me.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
     if (name.empty()) name = unnamed();
-    const site* at = sites.child(top_site(me), name, file, line);
+    const site* parent = &top_site(me);
+    std::uint64_t parent_call = 0;
+    if (me.depth == 0 && me.is_autograd.load(std::memory_order_relaxed)) {
+      if (const autograd_caller caller = follow_caller(threads_, me); caller.at != nullptr) {
+        parent = caller.at;
+        parent_call = caller.call;
+        flags |= flag::nested;
+      }
+    }
+    const site* at = sites.child(*parent, name, origin);
     if (at == nullptr || me.depth == me.frames.size()) return {};
     const std::uint64_t id = ++me.last_call;
-    push_frame(me, id, id, *at, true);
+    const bool opens_window = name == window_range;
+    if (opens_window) me.host.on_window_event(me, window_event::range_begin);
+    if ((flags & flag::detached) != 0) {
+      me.write(note_kind::open, stamp(), id, parent_call, at->id, flags);
+      push_adoption(me, {id, at->id}, true);
+      return {id, nullptr};
+    }
+    push_frame(me, id, id, *at, {true, opens_window, false});
     nvtx.push(at->name.c_str());
-    me.write(note_kind::open, quick_stamp(), id, 0, at->id);
+    me.write(note_kind::open, quick_stamp(), id, parent_call, at->id, flags);
     if (stream == nullptr || paused.load(std::memory_order_relaxed)) return {id, nullptr};
     event_pair* pair = nullptr;
     log_.guarded([&] { pair = events_.open(me, stream, id, at->id); });
@@ -51,6 +68,7 @@ class scope_recorder {
       top->id.store(0, std::memory_order_relaxed);
       --me.depth;
       if (top->has_range) nvtx.pop();
+      if (top->opens_window) me.host.on_window_event(me, window_event::range_end);
     } else {
       close_out_of_turn(me, scope.call, nests);
     }
@@ -58,13 +76,13 @@ class scope_recorder {
 
   /// `domain` tells the stacks of imported ranges from that of `busytime::push`, which is null.
   void push(thread_state& me, const void* domain, std::string_view name, cu::stream stream,
-            const char* file, int line) {
+            const site_origin& origin) {
     if (me.pushed.size() >= 4 * me.frames.size()) {
       ++me.pushed_beyond;
       return;
     }
     me.pushed.push_back({{}, domain});
-    const abi::handle opened = open(me, name, stream, file, line);
+    const abi::handle opened = open(me, name, stream, origin);
     me.pushed.back().handle = opened;
   }
 
@@ -87,17 +105,23 @@ class scope_recorder {
 
   abi::position current(thread_state& me) const {
     const site& at = top_site(me);
-    return {me.depth > 0 ? me.frames[me.depth - 1].call : 0, at.id};
+    return {me.depth > 0 ? me.frames[me.depth - 1].call.load(std::memory_order_relaxed) : 0, at.id};
   }
 
   abi::handle adopt(thread_state& me, abi::position where) const {
     top_site(me);
     if (me.depth == me.frames.size()) return {};
-    const site& at = sites.by_id(where.site);
-    const std::uint64_t id = ++me.last_call;
-    push_frame(me, id, where.call, at, false);
-    me.write(note_kind::adopt, stamp(), id, where.call, at.id);
-    return {id, nullptr};
+    return {push_adoption(me, where, false), nullptr};
+  }
+
+  /// Takes the thread out of the start/end ranges at the top of its stack, down to `depth`. They
+  /// stay open for the threads that have no scope.
+  static void leave_started_ranges(thread_state& me, std::uint32_t depth) {
+    for (; me.depth > depth; --me.depth) {
+      thread_state::frame& top = me.frames[me.depth - 1];
+      if (!top.started_range && top.id != 0) return;
+      if (const std::uint64_t id = top.id.exchange(0)) me.write(note_kind::close, stamp(), id);
+    }
   }
 
   /// A scope that was given a stream but has no events carries the recorder's address instead.
@@ -108,23 +132,39 @@ class scope_recorder {
   site_table sites;
   nvtx_output nvtx;
   std::atomic<bool> paused{false};
+  std::string window_range;  ///< the name of the scopes that open the window; set before any scope
 
  private:
+  struct frame_kind {
+    bool has_range, opens_window, started_range;
+  };
+
   /// Drops the frames that were closed out of turn and have come to the top since.
   const site& top_site(thread_state& me) const {
     while (me.depth > 0 && me.frames[me.depth - 1].id.load(std::memory_order_acquire) == 0) {
       --me.depth;
     }
-    return me.depth > 0 ? *me.frames[me.depth - 1].at : sites.root();
+    return me.depth > 0 ? *me.frames[me.depth - 1].at.load(std::memory_order_relaxed)
+                        : sites.root();
   }
 
   static void push_frame(thread_state& me, std::uint64_t id, std::uint64_t call, const site& at,
-                         bool has_range) {
+                         frame_kind kind) {
     thread_state::frame& added = me.frames[me.depth++];
-    added.call = call;
-    added.at = &at;
-    added.has_range = has_range;
+    added.call.store(call, std::memory_order_relaxed);
+    added.at.store(&at, std::memory_order_release);
+    added.has_range = kind.has_range;
+    added.opens_window = kind.opens_window;
+    added.started_range = kind.started_range;
     added.id.store(id, std::memory_order_release);
+  }
+
+  std::uint64_t push_adoption(thread_state& me, abi::position where, bool started_range) const {
+    const site& at = sites.by_id(where.site);
+    const std::uint64_t id = ++me.last_call;
+    push_frame(me, id, where.call, at, {false, false, started_range});
+    me.write(note_kind::adopt, stamp(), id, where.call, at.id);
+    return id;
   }
 
   [[gnu::noinline]] std::string_view unnamed() {
@@ -144,8 +184,11 @@ class scope_recorder {
     top_site(me);
     for (thread_state::frame& frame : owner->frames) {
       if (frame.id.load(std::memory_order_acquire) != id) continue;
-      const std::string& name = frame.at->name;
-      const bool in_turn = owner == &me && &frame == &me.frames[me.depth - 1];
+      const std::string& name = frame.at.load()->name;
+      const auto depth = static_cast<std::uint32_t>(&frame - owner->frames.data()) + 1;
+      if (owner == &me) leave_started_ranges(me, depth);
+      if (frame.opens_window) me.host.on_window_event(me, window_event::range_end);
+      const bool in_turn = owner == &me && depth == me.depth;
       if (frame.has_range && owner == &me) nvtx.pop();
       if (frame.has_range && owner != &me) ++owner->stray_ranges;
       frame.id.store(0, std::memory_order_release);

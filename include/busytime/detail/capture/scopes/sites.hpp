@@ -20,6 +20,13 @@ struct site {
   std::uint32_t id, parent, depth;
 };
 
+/// Where a scope comes from: a place in the source, or an NVTX domain. Any part may be null.
+struct site_origin {
+  const char* file = nullptr;
+  int line = 0;
+  const char* domain = nullptr;
+};
+
 class site_table {
  public:
   site_table(definitions& defined, diagnostics& log) : defined_{defined}, log_{log} {
@@ -35,13 +42,13 @@ class site_table {
   }
 
   /// Past a limit, the overflow site; inside that, null.
-  const site* child(const site& parent, std::string_view name, const char* file, int line) {
+  const site* child(const site& parent, std::string_view name, const site_origin& origin) {
     if (name.size() <= limit::name_length) {
       if (const site* known = slots_[find(parent.id, name)].load(std::memory_order_acquire)) {
         if (is(*known, parent.id, name)) return known;
       }
     }
-    return add(parent, name, file, line);
+    return add(parent, name, origin);
   }
 
   void reset() {
@@ -91,8 +98,8 @@ class site_table {
     }
   }
 
-  [[gnu::noinline]] const site* add(const site& parent, std::string_view name, const char* file,
-                                    int line) {
+  [[gnu::noinline]] const site* add(const site& parent, std::string_view name,
+                                    const site_origin& origin) {
     if (&parent == overflow_.load(std::memory_order_acquire)) return nullptr;
     if (name.size() > limit::name_length) {
       return overflow(warned_of_length_, limit::name_length, "bytes in a scope's name");
@@ -104,7 +111,7 @@ class site_table {
       const lock held{mutex_};
       std::atomic<const site*>& slot = slots_[find(parent.id, name)];
       if (slot == nullptr && quota_.has_room()) {
-        slot = define(parent, name, file, line);
+        slot = define(parent, name, origin);
         quota_.take();
       }
       if (slot != nullptr) return slot;
@@ -116,14 +123,15 @@ class site_table {
     log_.warn_of_limit(warned, most, what);
     if (const site* known = overflow_.load(std::memory_order_acquire)) return known;
     const lock held{mutex_};
-    if (overflow_ == nullptr) overflow_ = define(root_, overflow_name, nullptr, 0);
+    if (overflow_ == nullptr) overflow_ = define(root_, overflow_name, {});
     return overflow_;
   }
 
-  const site* define(const site& parent, std::string_view name, const char* file, int line) {
+  const site* define(const site& parent, std::string_view name, const site_origin& origin) {
     auto made =
         std::make_unique<site>(site{std::string{name}, count_ + 1, parent.id, parent.depth + 1});
-    defined_.add(&batch::sites, {parent.id, made->name, file != nullptr ? file : "", line});
+    defined_.add(&batch::sites, {parent.id, made->name, origin.file != nullptr ? origin.file : "",
+                                 origin.line, origin.domain != nullptr ? origin.domain : ""});
     by_id_[++count_] = made.get();
     return made.release();
   }

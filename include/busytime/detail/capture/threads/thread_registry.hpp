@@ -74,6 +74,7 @@ class thread_registry {
   void end_others(thread_state& me) const {
     for (std::uint32_t i = 0; i < count(); ++i) {
       if (i == me.number || states_[i]->retired) continue;
+      states_[i]->last_kernel = 0;
       for (const thread_state::frame& open : states_[i]->frames) {
         if (open.id != 0) me.write(note_kind::close, stamp(), open.id);
       }
@@ -102,6 +103,7 @@ class thread_registry {
             " threads at once: the scopes and work of the rest are not counted");
       }
       this_thread->retired = false;
+      this_thread->is_autograd = under_launcher_ && starts_with(thread_name(), "pt_autograd_");
       exit_hook_.arm(this);
     });
     return this_thread;
@@ -122,7 +124,14 @@ class thread_registry {
   static void detach(void* registry) {
     thread_state& me = *std::exchange(this_thread, nullptr);
     me.write(note_kind::thread_end, stamp());
-    for (; me.depth > 0; --me.depth) me.frames[me.depth - 1].id = 0;
+    for (; me.depth > 0; --me.depth) {
+      thread_state::frame& left = me.frames[me.depth - 1];
+      if (left.id.exchange(0) != 0 && left.opens_window) {
+        me.host.on_window_event(me, window_event::range_end);
+      }
+    }
+    me.follows = any_thread;
+    me.last_kernel = 0;
     me.pushed.clear();
     me.pushed_beyond = me.ticket_to_flush = 0;
     me.stray_ranges = me.runtime_depth = 0;
@@ -135,6 +144,7 @@ class thread_registry {
 
   capture_host& host_;
   diagnostics& log_;
+  const bool under_launcher_ = is_under_launcher();
   mutex mutex_{lock_rank::table};
   thread_exit_hook exit_hook_{detach};
   std::array<thread_state*, limit::threads> states_{};

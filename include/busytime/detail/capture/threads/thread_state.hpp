@@ -24,9 +24,11 @@ struct thread_state {
   /// An open scope or adoption. Any thread may close it, by setting `id` to 0.
   struct frame {
     std::atomic<std::uint64_t> id{0};
-    std::uint64_t call = 0;  ///< `id`, or the adopted call
-    const site* at = nullptr;
+    std::atomic<std::uint64_t> call{0};  ///< `id`, or the adopted call
+    std::atomic<const site*> at{nullptr};
     bool has_range = false;
+    bool opens_window = false;
+    bool started_range = false;  ///< the adoption of a start/end range by its starting thread
   };
   struct pushed_scope {
     abi::handle handle;
@@ -77,6 +79,10 @@ struct thread_state {
   std::uint32_t depth = 0;
   std::array<frame, 2 * std::size_t{limit::depth}> frames;
   std::atomic<std::uint32_t> stray_ranges{0};  ///< NVTX ranges of scopes that others closed
+
+  std::atomic<bool> is_autograd{false};
+  std::uint16_t follows = any_thread;         ///< an autograd thread's caller, as last noted
+  std::atomic<std::uint32_t> last_kernel{0};  ///< the correlation id of its latest launch
 
   std::vector<pushed_scope> pushed;
   std::uint64_t pushed_beyond = 0;  ///< pushes that were too deep to keep

@@ -5,14 +5,16 @@
 #include <vector>
 
 #include "../output_paths.hpp"
+#include "../window.hpp"
 #include "waiter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class report_reader {
  public:
-  report_reader(capture& source, feed& feeder, const waiter& wait, const options& settings)
-      : source_{source}, feed_{feeder}, wait_{wait}, settings_{settings} {}
+  report_reader(capture& source, feed& feeder, const waiter& wait, const options& settings,
+                const measuring_window& window)
+      : source_{source}, feed_{feeder}, wait_{wait}, settings_{settings}, window_{window} {}
 
   report read(thread_state& me, double timeout_ms) const {
     wait_.for_all_work(me, timeout_ms);
@@ -22,6 +24,12 @@ class report_reader {
     describe_source(result);
     for (std::string& warning : source_.log.warnings())
       result.warnings.push_back(std::move(warning));
+    if (const std::string why = window_.why_never_opened(); !why.empty()) {
+      result.complete = false;
+      add_reason(result.reason, "the window never opened");
+      result.warnings.push_back(concat(
+          {"nothing was measured, as the window ", settings_.window, " never opened: ", why}));
+    }
     result.sample = settings_.sample;
     result.host = host_name();
     result.process = process_id();
@@ -40,7 +48,8 @@ class report_reader {
   void describe_source(report& result) const {
     const trace_stage stage = source_.cupti.stage();
     const bool has_gpu = source_.driver.version != 0 && source_.events.init_error == cu::success;
-    const bool traced = has_gpu && stage != trace_stage::absent && stage != trace_stage::refused;
+    const bool subscribed = stage != trace_stage::absent && stage != trace_stage::refused;
+    const bool traced = has_gpu && (subscribed || source_.cupti.is_deferred());
     result.source = traced ? source::cupti : has_gpu ? source::events : source::none;
     if (!traced) forget_gpu_figures(result);
     std::string reason = source_.why_untraced();
@@ -79,6 +88,7 @@ class report_reader {
   feed& feed_;
   const waiter& wait_;
   const options& settings_;
+  const measuring_window& window_;
   const nanoseconds started_ = unix_time();
   const std::vector<std::string> command_line_ = command_line();
 };

@@ -19,6 +19,9 @@ inline thread_local bool is_starting = false;
 /// A thread went on without the engine, as another's start did not end in time.
 inline std::atomic<bool> missed_scopes{false};
 
+/// The latest process in which the program or an injection library has called `start`.
+inline std::atomic<std::int64_t> asked_in{0};
+
 /// The CUPTI that `prepare` has initialised. Guarded by the claim on `state`.
 struct prepared_cupti {
   cupti_api api;
@@ -92,8 +95,9 @@ inline void arrange_to_prepare() noexcept {
       prepare(true);
       return 1;
     };
-    if (!cuda_is_up && load_virtual_library(init_hook_name, "InitializeInjection",
-                                            reinterpret_cast<std::uintptr_t>(hook))) {
+    if (!cuda_is_up &&
+        load_virtual_library(init_hook_name,
+                             {{"InitializeInjection", reinterpret_cast<std::uintptr_t>(hook)}})) {
       set_environment("CUDA_INJECTION64_PATH", init_hook_name);
     }
   });
@@ -128,7 +132,16 @@ inline void start_engine(const settings_reader& settings, cuda_libraries& loaded
   for (const std::string& problem : settings.problems) log.warn(problem);
   if (!remark.empty()) log.warn(remark);
   add_reason(result.error, remark);
-  engine::instance->start(loaded.untraced, inside_cuinit);
+  // The driver will call busytime-run's library from cuInit, which is early enough to subscribe.
+  const bool may_defer =
+      asked_in == 0 && is_under_launcher() &&
+      environment("CUDA_INJECTION64_PATH") == environment("BUSYTIME_RUN_LIBRARY");
+  engine::instance->start(loaded.untraced, inside_cuinit, may_defer);
+}
+
+/// The request may have come from inside another start, or from a thread that gave up waiting.
+inline void serve_request() {
+  if (asked_in == process_id()) engine::instance->on_asked_to_start();
 }
 
 inline status start(const options& chosen) noexcept {
@@ -146,6 +159,7 @@ inline status start(const options& chosen) noexcept {
       remove_init_hook();
       if (!off) start_engine(settings, *loaded, result);
       state.release(off ? phase::off : phase::running);
+      if (!off) serve_request();
       if (off || !missed_scopes) return;
       return engine::instance->source.log.report_loss(
           "scopes that were opened while another thread was starting busytime are missing");
@@ -154,7 +168,10 @@ inline status start(const options& chosen) noexcept {
       missed_scopes = true;
       return add_reason(result.error, "another thread is still starting busytime");
     }
-    if (found == phase::running) engine::instance->settings.change(settings.values);
+    if (found == phase::running) {
+      engine::instance->settings.change(settings.values);
+      serve_request();
+    }
     if (found == phase::running ? !engine::instance->settings.can_serve(settings.values) : !off) {
       add_reason(result.error, "busytime has started already: only report and timeout can change");
     }

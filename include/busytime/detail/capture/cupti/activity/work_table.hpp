@@ -77,7 +77,8 @@ class work_table {
     driver_.get_device_name(name.data(), name.size() - 1, static_cast<int>(id));
     known = {id, name[0] != '\0' ? name.data() : "unknown device",
              static_cast<std::uint32_t>(driver_.attribute(cu::multiprocessors, id)),
-             static_cast<std::uint32_t>(driver_.attribute(cu::threads_per_multiprocessor, id)), driver_.uuid(id)};
+             static_cast<std::uint32_t>(driver_.attribute(cu::threads_per_multiprocessor, id)),
+             driver_.uuid(id)};
     defined_.add(&batch::devices, known);
     return known;
   }

@@ -101,6 +101,12 @@ class api_call_watcher {
         events_.no_device(parameter<cu::result>(call.returned, 0));
         me.write(note_kind::tracing_lost, time);
         break;
+      case call_role::profiler_start:
+        me.host.on_window_event(me, window_event::profiler_start);
+        break;
+      case call_role::profiler_stop:
+        me.host.on_window_event(me, window_event::profiler_stop);
+        break;
       case call_role::capture_begin:
       case call_role::capture_end:
         if (profile.role == call_role::capture_begin && !failed) break;

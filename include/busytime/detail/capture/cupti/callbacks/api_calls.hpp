@@ -24,6 +24,8 @@ enum class call_role : std::uint8_t {
   event_destroy,
   // The rest matter in a pause too.
   initialize,
+  profiler_start,
+  profiler_stop,
   capture_begin,
   capture_end,
   instantiate,
@@ -97,6 +99,21 @@ inline bool is_quiet(std::string_view name) {
   return false;
 }
 
+/// The runtime calls that only read or set some state on the host. Frameworks make several per
+/// launch, and their callbacks would take longer than they do.
+inline bool is_trivial(std::string_view name) {
+  for (const char* whole :
+       {"cudaGetDevice", "cudaSetDevice", "cudaGetDeviceCount", "cudaGetKernel"}) {
+    if (name == whole) return true;
+  }
+  for (const char* part :
+       {"LastError", "GetError", "IsCapturing", "CaptureMode", "cudaStreamGet", "CallConfiguration",
+        "cudaDeviceGetAttribute", "PriorityRange", "cudaPointerGet", "GetVersion", "EntryPoint"}) {
+    if (contains(name, part)) return true;
+  }
+  return false;
+}
+
 struct known_call {
   std::string_view name;  ///< with the suffix of its version, where that changes the parameters
   call_role role;
@@ -142,6 +159,8 @@ inline constexpr known_call known_calls[]{
     {"cuEventDestroy", call_role::event_destroy},
     {"cuEventDestroy_v2", call_role::event_destroy},
     {"cuInit", call_role::initialize},
+    {"cuProfilerStart", call_role::profiler_start},
+    {"cuProfilerStop", call_role::profiler_stop},
     {"cuGraphExecUpdate", call_role::graph_update},
     {"cuGraphExecUpdate_v2", call_role::graph_update},
     {"cuStreamCreate", call_role::stream_create},

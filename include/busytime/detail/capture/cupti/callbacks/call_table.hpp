@@ -9,11 +9,14 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// Which of the runtime's calls are timed.
+enum class timed_calls : std::uint8_t { no_calls, all_but_trivial, all };
+
 struct call_table {
   static constexpr std::uint32_t size = 2048;
 
   /// Fails if CUPTI withholds the name of a call that exists, which could be one that launches.
-  [[nodiscard]] cupti::result learn(const cupti_api& api, definitions& defined, bool with_runtime) {
+  [[nodiscard]] cupti::result learn(const cupti_api& api, definitions& defined, timed_calls timed) {
     for (std::uint32_t id = 1; id < size; ++id) {
       const char* name = nullptr;
       const cupti::result named = api.get_callback_name(cupti::driver_api, id, &name);
@@ -24,8 +27,9 @@ struct call_table {
         driver[id].familiar_name = defined.text(runtime_name(plain_name(name)));
         names[id] = name;
       }
-      if (with_runtime && api.get_callback_name(cupti::runtime_api, id, &name) == cupti::success &&
-          contains(name, "cuda")) {
+      if (timed != timed_calls::no_calls &&
+          api.get_callback_name(cupti::runtime_api, id, &name) == cupti::success &&
+          contains(name, "cuda") && (timed == timed_calls::all || !is_trivial(plain_name(name)))) {
         runtime[id].exists = true;
         runtime[id].name = defined.text(plain_name(name));
       }

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "../../threads/thread_registry.hpp"
+#include "../../threads/autograd.hpp"
 #include "api_timer.hpp"
 #include "call_table.hpp"
 #include "resource_watcher.hpp"
@@ -42,6 +42,7 @@ class callback_dispatcher {
 
   call_table table;
   api_timer timer;
+  std::atomic<bool> saw_work{false};       ///< in a pause too
   std::atomic<bool> notes_launches{true};  ///< false for the cheap part of a pause
 
  private:
@@ -60,8 +61,15 @@ class callback_dispatcher {
     }
     if (stage == trace_stage::ended && profile.flags != 0) tracer_.on_work_after_end(me);
     if (stage > trace_stage::tracing && profile.role < call_role::stream_create) return;
+    if (profile.flags != 0) is_first(saw_work);
+    if ((profile.flags & flag::kernels) != 0) {
+      me.last_kernel.store(call.correlation, std::memory_order_relaxed);
+    }
     if (profile.role < call_role::initialize && !notes_launches.load(std::memory_order_relaxed))
       return;
+    if (profile.flags != 0 && me.is_autograd.load(std::memory_order_relaxed)) {
+      follow_caller(threads_, me);
+    }
     calls_.enter_driver(me, profile, call);
     me.entered_call = id;
   }
