@@ -41,6 +41,8 @@ extern "C" int InitializeInjectionNvtx2(void* get_export_table) {
 /// The same for each of NVTX's extensions.
 extern "C" int InitializeInjectionNvtxExtension(void* module_info) {
   const table* engine = busytime::detail::running_engine();
-  if (engine == nullptr || !has(*engine, &table::inject_nvtx_extension)) return 0;
+  if (engine == nullptr) return 0;
+  // A failure would tell the program that its domains are switched off.
+  if (!has(*engine, &table::inject_nvtx_extension)) return 1;
   return engine->inject_nvtx_extension(module_info);
 }

@@ -18,12 +18,28 @@ foreach(program IN LISTS programs)
 endforeach()
 target_link_libraries(tools_with_engine PRIVATE busytime::compiled)
 configure_file(model.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_model.py COPYONLY)
+configure_file(workloads.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_workloads.py COPYONLY)
+configure_file(../benchmarks/launcher_cost.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COPYONLY)
 
 busytime_add_test(tools_tests SOURCES launcher.cpp injection.cpp
                   LIBRARIES nlohmann_json::nlohmann_json)
-busytime_add_test(tools_gpu_tests SOURCES gpu.cpp LIBRARIES nlohmann_json::nlohmann_json GPU)
+busytime_add_test(tools_gpu_tests SOURCES gpu.cpp unmodified.cpp
+                  LIBRARIES nlohmann_json::nlohmann_json GPU)
 busytime_add_test(tools_pytorch_tests SOURCES pytorch.cpp
                   LIBRARIES nlohmann_json::nlohmann_json GPU)
-foreach(test tools_tests tools_gpu_tests tools_pytorch_tests)
+busytime_add_test(tools_frameworks_tests SOURCES frameworks.cpp
+                  LIBRARIES nlohmann_json::nlohmann_json GPU)
+foreach(test tools_tests tools_gpu_tests tools_pytorch_tests tools_frameworks_tests)
   add_dependencies(${test} busytime-run ${programs})
 endforeach()
+
+if(TARGET engine_fake_gpu)
+  add_executable(tools_on_fake_gpu host_program.cpp fake_device.cpp)
+  target_link_libraries(tools_on_fake_gpu PRIVATE
+                        busytime::busytime busytime_warnings engine_fake_gpu)
+  busytime_add_test(tools_fake_gpu_tests SOURCES unmodified.cpp
+                    LIBRARIES nlohmann_json::nlohmann_json)
+  target_compile_definitions(tools_fake_gpu_tests PRIVATE FAKE_GPU)
+  add_dependencies(tools_fake_gpu_tests
+                   busytime-run tools_on_fake_gpu engine_fake_driver engine_fake_cupti)
+endif()

@@ -1,21 +1,32 @@
-// Runs its arguments as steps, in order. It is built three times: without busytime, with
+// Runs its arguments as steps, in order. It is built without busytime, with
 // scope.hpp, and with the engine.
 //
 //   inject         does what the CUDA driver does in cuInit, for machines that have none
 //   kernel         launches a kernel, and does not wait for it
 //   range=NAME     opens an NVTX range, which `end` closes
+//   start=NAME     starts an NVTX range, which `finish` ends
+//   profiler=on    calls cudaProfilerStart, and with `off` cudaProfilerStop
+//   cuda           initialises CUDA
+//   thread=NAME    runs the steps up to `join` on a thread of that name, and waits for it
+//   worker         runs the steps up to `join` in a forked child that ends by _exit, and waits
+//   signal         calls _exit in a signal handler
 //   scope=NAME     opens a busytime scope, which `pop` closes
 //   rows           prints the paths that this program's own `collect` gives
 //   chdir, fork    the forked child exits at once
-//   _exit
+//   exit, _exit
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
+#include <vector>
 
 #ifdef WITH_SCOPES
 #include <busytime/scope.hpp>
@@ -24,7 +35,7 @@
 #include <busytime/busytime.hpp>
 #endif
 
-bool launch_kernel();
+#include "device.hpp"
 
 namespace {
 
@@ -41,13 +52,23 @@ bool fork_and_wait() {
 }
 
 bool run_step(const std::string& step) {
+  static nvtxRangeId_t started = 0;
   const std::string verb = step.substr(0, step.find('='));
   const std::string name = step.substr(step.find('=') + 1);
   if (verb == "inject") return inject();
   if (verb == "kernel") return launch_kernel();
   if (verb == "chdir") return chdir("/") == 0;
   if (verb == "fork") return fork_and_wait();
+  if (verb == "exit") std::exit(0);
   if (verb == "_exit") _exit(0);
+  if (verb == "cuda") return initialize_cuda();
+  if (verb == "profiler") return switch_profiler(name == "on");
+  if (verb == "signal") {
+    std::signal(SIGUSR1, [](int /*signal*/) { _exit(0); });
+    std::raise(SIGUSR1);
+  }
+  if (verb == "start") started = nvtxRangeStartA(name.c_str());
+  if (verb == "finish") nvtxRangeEnd(started);
   if (verb == "range") nvtxRangePushA(name.c_str());
   if (verb == "end") nvtxRangePop();
 #ifdef WITH_SCOPES
@@ -63,12 +84,36 @@ bool run_step(const std::string& step) {
   return true;
 }
 
+using step_iterator = std::vector<std::string>::const_iterator;
+
+bool run_steps(step_iterator step, step_iterator end) {
+  for (bool done = false; step != end; ++step) {
+    const bool forks = *step == "worker", has_thread = step->rfind("thread=", 0) == 0;
+    const step_iterator first = step;
+    if (forks || has_thread) step = std::find(step, end, "join");
+    if (step == end) return false;
+    if (forks) {
+      if (fork() == 0) _exit(run_steps(first + 1, step) ? 0 : 1);
+      int status = 1;
+      done = wait(&status) > 0 && status == 0;
+    } else if (has_thread) {
+      std::thread{[&] {
+        pthread_setname_np(pthread_self(), first->substr(first->find('=') + 1).c_str());
+        done = run_steps(first + 1, step);
+      }}.join();
+    } else {
+      done = run_step(*step);
+    }
+    if (done) continue;
+    std::fprintf(stderr, "%s failed\n", first->c_str());
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  for (int i = 1; i < argc; ++i) {
-    if (run_step(argv[i])) continue;
-    std::fprintf(stderr, "%s failed\n", argv[i]);
-    return 1;
-  }
+  const std::vector<std::string> steps{argv + 1, argv + argc};
+  return run_steps(steps.begin(), steps.end()) ? 0 : 1;
 }

@@ -47,6 +47,17 @@ TEST_CASE("--no-nvtx and --no-api switch off what they name") {
   CHECK(busytime_run({"--no-nvtx", "--no-api", show[0], show[1], show[2]}).out == ",,0\n");
 }
 
+TEST_CASE("options reach the program's engine as variables") {
+  const std::string show =
+      "echo $BUSYTIME_API,$BUSYTIME_WINDOW,$BUSYTIME_FULL,$BUSYTIME_DEPTH,$BUSYTIME_FILTER,"
+      "$BUSYTIME_DOMAIN";
+  CHECK(busytime_run({"--all-api", "--window=range:a b", "--full", "--depth", "2", "--filter=f",
+                      "--domain=d", "sh", "-c", show})
+            .out == "all,range:a b,1,2,f,d\n");
+  CHECK(busytime_run({"sh", "-c", show}, {"BUSYTIME_API=all", "BUSYTIME_DEPTH=3"}).out ==
+        "all,,,3,,\n");
+}
+
 TEST_CASE("every format is written where the launcher was started, and -q keeps stderr empty") {
   const support::scratch folder;
   const words names{"r.txt", "r.json", "r.csv", "r.trace.json", "r.html"};
@@ -125,8 +136,8 @@ TEST_CASE("a program that skips its exit handlers is told why it has no report")
   CHECK_THAT(result.err, ContainsSubstring("ended by a signal or by _exit"));
 }
 
-TEST_CASE("the library exports its two entry points and nothing else") {
+TEST_CASE("the library exports its entry points and nothing else") {
   const std::string library = support::sibling("libbusytime_injection.so");
   CHECK(support::run_child({"nm", "-D", "--defined-only", "--format=just-symbols", library}).out ==
-        "InitializeInjection\nInitializeInjectionNvtx2\n");
+        "InitializeInjection\nInitializeInjectionNvtx2\nInitializeInjectionNvtxExtension\n");
 }

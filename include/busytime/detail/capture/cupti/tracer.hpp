@@ -113,6 +113,7 @@ class tracer {
 
   /// CUPTI's own thread is gone in a child, and a flush would wait for it for ever.
   void end_after_fork(thread_state& me) {
+    if (deferred_) return;
     activity.close();
     if (!is_attached()) return;
     stop(me, stage_ == trace_stage::tracing ? trace_stage::ended : trace_stage::refused,
