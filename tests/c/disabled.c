@@ -22,6 +22,8 @@ int main(void) {
   busytime_pop();
   busytime_close(busytime_open(costly_name()));
   busytime_close(busytime_open_at(costly_name(), stream, 0, __FILE__, __LINE__));
+  busytime_close(busytime_open_all_threads(costly_name()));
+  busytime_close(busytime_open_all_threads_at(costly_name(), __FILE__, __LINE__));
   busytime_pause();
   busytime_resume();
   busytime_reset();

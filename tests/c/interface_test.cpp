@@ -50,6 +50,12 @@ TEST_CASE("reset and pause from C leave work out") {
   CHECK(row(report, {"step"}).at("busy_ns") == 5000);
 }
 
+TEST_CASE("a scope for all threads and a window work from C") {
+  const json report = report_of("window");
+  CHECK(support::paths_of(report) == std::vector<words>{{"all"}});
+  CHECK(row(report, {"all"}).at("busy_ns") == 6000);
+}
+
 TEST_CASE("options from C reach the engine") {
   const support::scratch folder;
   run({"c_program", "options", folder / "exit.json"});

@@ -73,6 +73,16 @@ static void switches(void) {
   step("step", 3);
 }
 
+static void window(void) {
+  busytime_options chosen = {.size = sizeof chosen, .window = "range:all"};
+  busytime_scope* all = NULL;
+  REQUIRE(busytime_start(&chosen) == BUSYTIME_OK);
+  step("warm-up", 1);
+  all = busytime_open_all_threads("all");
+  fake_kernel_on_another_thread(6);
+  busytime_close(all);
+}
+
 static void options(void) {
   busytime_options chosen = {.size = sizeof chosen, .mode = BUSYTIME_MODE_EVENTS};
   busytime_measurement m = {.size = sizeof m};
@@ -141,7 +151,7 @@ int main(int argc, char** argv) {
     void (*run)(void);
   } scenarios[] = {{"scopes", scopes},   {"tickets", tickets}, {"switches", switches},
                    {"options", options}, {"misuse", misuse},   {"larger_structs", larger_structs},
-                   {"writers", writers}};
+                   {"writers", writers}, {"window", window}};
   REQUIRE(argc > 1);
   path = argv[2];
   for (size_t i = 0; i < sizeof scenarios / sizeof scenarios[0]; ++i) {

@@ -1,6 +1,8 @@
 // Past a limit, work goes to a labelled row, with one warning, and memory stays bounded.
 #include <sys/resource.h>
+#include <algorithm>
 #include <busytime/detail/base/limits.hpp>
+#include <busytime/replay.hpp>
 #include <deque>
 #include <future>
 #include <thread>
@@ -50,6 +52,66 @@ TEST_CASE("ten million distinct names fit in bounded memory") {
   CHECK(report.scopes.size() == limit::paths + 1);
   CHECK(row(report, "0").calls == 2);
   CHECK(row(report, "(overflow)").calls == names - limit::paths);
+}
+
+TEST_CASE("numbered scopes keep their rows while the limit is far") {
+  if (ran_in_child(no_driver())) return;
+  for (int i = 0; i < 15000; ++i) BUSYTIME_SCOPE("step " + std::to_string(i));
+  const busytime::report report = busytime::collect();
+  CHECK(report.scopes.size() == 15000);
+  CHECK(report.warnings.empty());
+}
+
+TEST_CASE("near the limit, numbered scopes merge with all their calls, and push nothing out") {
+  if (ran_in_child(fake_gpu())) return;
+  const scratch folder;
+  busytime::options settings;
+  settings.record = folder / "run";
+  settings.timeline = true;
+  REQUIRE(busytime::start(settings));
+  for (int step = 1; step <= 6000; ++step) {
+    BUSYTIME_SCOPE("step " + std::to_string(step));
+    for (const char* part : {"part 1", "part 2", "update"}) {
+      BUSYTIME_SCOPE(part);
+      fake::kernel({2us});
+    }
+    if (step == 2000) static_cast<void>(busytime::collect());
+  }
+  for (const char* name : {"step 1", "evaluate"}) {
+    BUSYTIME_SCOPE(name);
+    fake::kernel({5us});
+  }
+  const busytime::report live = overflowed("rows such as \"step #\"");
+  for (const busytime::report& report : {live, busytime::replay(folder / "run").result}) {
+    CHECK(paths(report) ==
+          words{"step #", "step #/part 1", "step #/part 2", "step #/update", "evaluate"});
+    CHECK(row(report, "step #").calls == 6001);
+    CHECK(ns(row(report, "step #").busy) == 6000 * 6000 + 5000);
+    CHECK(ns(row(report, "step #").busy_per_call.value().min) == 5000);
+    CHECK(row(report, "step #").kernels.at(0).calls == 18001);
+    CHECK(row(report, "step #/part 2").calls == 6000);
+    CHECK(row(report, "step #/part 2").kernels.at(0).calls == 6000);
+    CHECK(ns(row(report, "evaluate").busy) == 5000);
+    const std::vector<busytime::host_range>& ranges = report.timeline.value().ranges;
+    CHECK(std::count_if(ranges.begin(), ranges.end(),
+                        [](const auto& range) { return range.scope == 2; }) == 6000);
+  }
+}
+
+TEST_CASE("ten million numbered names fit in bounded memory, and leave room for others") {
+  if (ran_in_child(no_driver())) return;
+  cap_memory(192);
+  constexpr std::uint64_t epochs = scaled(100), steps = 100'000;
+  for (std::uint64_t epoch = 0; epoch < epochs; ++epoch) {
+    BUSYTIME_SCOPE("epoch " + std::to_string(epoch));
+    for (std::uint64_t i = 0; i < steps; ++i)
+      BUSYTIME_SCOPE("step " + std::to_string(epoch * steps + i));
+  }
+  for (int i = 0; i < 10000; ++i) BUSYTIME_SCOPE(std::to_string(i));
+  const busytime::report report = overflowed("merged");
+  CHECK(report.scopes.size() == 2 * epochs + 10000);
+  CHECK(row(report, "epoch 0/step #").calls == steps);
+  CHECK(row(report, "epoch 9/step #").calls == steps);
 }
 
 TEST_CASE("recursion 100,000 deep keeps its work and unwinds") {

@@ -1,5 +1,5 @@
 # The headers include none of NVIDIA's, so what they repeat of them is checked here.
-foreach(part IN ITEMS driver cupti_calls cupti_records)
+foreach(part IN ITEMS driver cupti_calls cupti_records nvtx)
   package_test(matches_toolkit:${part} LABELS toolkit COMMAND
     ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${include_dir} ${strict}
     -isystem ${BUSYTIME_CUPTI_INCLUDE_DIR} ${toolkit_includes}

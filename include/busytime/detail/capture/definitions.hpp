@@ -31,6 +31,7 @@ class definitions {
   void move_into(batch& target) {
     const lock held{mutex_};
     for (; texts_sent_ < texts_.size(); ++texts_sent_) target.texts.push_back(texts_[texts_sent_]);
+    target.merged_names.swap(waiting_.merged_names);
     target.sites.swap(waiting_.sites);
     target.works.swap(waiting_.works);
     target.devices.swap(waiting_.devices);

@@ -17,6 +17,10 @@ class period_quota {
   explicit period_quota(std::uint32_t per_period) : per_period_{per_period}, allowed_{per_period} {}
 
   [[nodiscard]] bool has_room() const { return used_ < allowed_; }
+  [[nodiscard]] bool has_room_for(std::uint32_t names) const { return used_ + names <= allowed_; }
+  void give_back(std::uint32_t names) {
+    allowed_ = std::min(allowed_ + names, periods * per_period_);
+  }
   void take() { ++used_; }
   void reset() { allowed_ = std::min(used_ + per_period_, periods * per_period_); }
 

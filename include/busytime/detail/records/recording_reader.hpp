@@ -84,6 +84,8 @@ class recording_reader {
     } else if (word == "text") {
       into.texts.push_back(in_.name());
       ++texts_;
+    } else if (word == "merge") {
+      into.merged_names.push_back(in_.name());
     } else if (word == "site") {
       into.sites.push_back(read_site());
     } else if (word == "work") {

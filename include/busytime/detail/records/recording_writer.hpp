@@ -12,7 +12,7 @@ BUSYTIME_BEGIN_DETAIL
 
 inline constexpr const char* recording_magic = "busytime-recording";
 inline constexpr int recording_version = 2;
-/// Version 1 lacks the last fields of `run`, `site`, `work` and `device` lines.
+/// Version 1 lacks the last fields of `run`, `site`, `work` and `device` lines, and `merge`.
 inline constexpr int oldest_recording_version = 1;
 
 /// Notes go by name, so that a recording outlives a change to `note_kind`.
@@ -97,6 +97,7 @@ inline void record_batch(std::string& to, const batch& input) {
   record_number(to, now);
   record_line(to, "", now, {input.delivered}, {input.dropped, input.unknown});
   for (const std::string& text : input.texts) record_line(to, "text", now, {}, {}, {&text});
+  for (const std::string& name : input.merged_names) record_line(to, "merge", now, {}, {}, {&name});
   for (const site_record& site : input.sites) {
     record_line(to, "site", now, {}, {site.parent, static_cast<std::uint32_t>(site.line)},
                 {&site.name, &site.file, &site.domain});

@@ -165,6 +165,9 @@ inline constexpr std::uint16_t any_thread = UINT16_MAX;
 /// One delivery. Definitions come no later than their use, and notes no later than their records.
 struct batch {
   std::vector<std::string> texts;  ///< numbered from 0
+  /// Patterns such as "step #". From now on, all scopes that match one share a row, under any
+  /// parent.
+  std::vector<std::string> merged_names;
   std::vector<site_record> sites;
   std::vector<work_record> works;
   std::vector<device_record> devices;
@@ -179,6 +182,7 @@ struct batch {
 
   void clear() {
     texts.clear();
+    merged_names.clear();
     sites.clear();
     works.clear();
     devices.clear();

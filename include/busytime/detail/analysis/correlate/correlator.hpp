@@ -11,6 +11,7 @@
 #include "graphs.hpp"
 #include "launches.hpp"
 #include "replayed_scopes.hpp"
+#include "row_merges.hpp"
 #include "scope_call_tree.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -69,6 +70,7 @@ class correlator {
   /// Appends a batch's operations to `joined`, except those that have no times or were launched in
   /// a pause. Returns a time: every operation launched before it has arrived.
   nanoseconds ingest(const batch& input, nanoseconds now, std::vector<operation>& joined) {
+    if (names_.has_new_merges) merge_totals(names_, tree_, period_);
     launches.update_delivery(input);
     retried_.swap(early_);
     for (const auto* records : {&input.operations, &std::as_const(retried_)}) {

@@ -8,6 +8,7 @@
 #include "../../../measurement.hpp"
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
+#include "../../base/numbered_names.hpp"
 #include "../../base/warnings.hpp"
 #include "../../records/records.hpp"
 #include "demangle.hpp"
@@ -20,6 +21,8 @@ class catalog {
   /// A report row: one path of scope names. Parents come before their children.
   struct row {
     std::uint32_t parent, name, site;
+    /// It has merged into `parent`. Operations in flight may still refer to it, and so count there.
+    bool merged = false;
   };
 
   /// The row above the outermost scopes, which also stands for "(unscoped)".
@@ -33,9 +36,10 @@ class catalog {
 
   void define(const batch& input) {
     for (const std::string& text : input.texts) texts.push_back(text);
+    if (!input.merged_names.empty()) merge(input.merged_names);
     for (const site_record& site : input.sites) {
       sites.push_back(site);
-      site_rows.push_back(child(site_rows[site.parent], names_.add(site.name), size32(site_rows)));
+      site_rows.push_back(child(site_rows[site.parent], row_name(site.name), size32(site_rows)));
     }
     for (const work_record& work : input.works) {
       if (labels_by_name_.get(work.name) == none) labels_by_name_.set(work.name, size32(works));
@@ -51,6 +55,7 @@ class catalog {
   /// The row for a replayed scope: it has the name of `like`, under `parent`. Only these rows are
   /// limited here; capture limits the others.
   std::uint32_t child_like(std::uint32_t parent, std::uint32_t like) {
+    like = current_row(like);
     const std::uint32_t known = children_.get(pair_key(parent, rows[like].name));
     if (known != none) return known;
     if (replayed_rows_since_reset_ >= limit::paths || replayed_rows_ >= most_replayed_rows) {
@@ -72,11 +77,18 @@ class catalog {
     warned_ = false;
   }
 
+  /// The row itself, or the one that it has merged into.
+  [[nodiscard]] std::uint32_t current_row(std::uint32_t index) const {
+    while (rows[index].merged) index = rows[index].parent;
+    return index;
+  }
+
   [[nodiscard]] const std::string& name_of(std::uint32_t index) const {
     return names_[rows[index].name];
   }
 
   [[nodiscard]] scope_path path_of(std::uint32_t index) const {
+    index = current_row(index);
     scope_path path{name_of(index)};
     for (index = rows[index].parent; index != none && index != root; index = rows[index].parent) {
       path.push_back(name_of(index));
@@ -107,10 +119,31 @@ class catalog {
   std::vector<work_record> works;
   std::vector<std::uint32_t> labels;  ///< for each work, the first one that has its name
   std::vector<device_record> devices;
+  bool has_new_merges = false;  ///< rows have merged, and their totals have not yet
   warning_list warnings;
   stream_table streams{warnings};
 
  private:
+  std::uint32_t row_name(const std::string& name) {
+    if (patterns_.size() == 0 || !is_numbered(name)) return names_.add(name);
+    const std::string pattern = name_pattern(name);
+    return names_.add(patterns_.find(pattern) != none ? pattern : name);
+  }
+
+  [[gnu::cold]] void merge(const std::vector<std::string>& patterns) {
+    for (const std::string& pattern : patterns) patterns_.add(pattern);
+    for (std::uint32_t index = overflow + 1, count = size32(rows); index < count; ++index) {
+      const row old = rows[index];
+      if (old.merged) continue;
+      const std::uint32_t name = row_name(std::string{names_[old.name]});
+      const std::uint32_t target = child(current_row(old.parent), name, old.site);
+      if (target != index) rows[index] = {target, old.name, old.site, true};
+    }
+    for (std::uint32_t& index : site_rows) index = current_row(index);
+    replayed_rows_since_reset_ = 0;
+    has_new_merges = true;
+  }
+
   std::uint32_t child(std::uint32_t parent, std::uint32_t name, std::uint32_t site) {
     const std::uint32_t known = children_.get(pair_key(parent, name));
     if (known != none) return known;
@@ -122,7 +155,7 @@ class catalog {
   /// Rows are never freed, so there is a ceiling besides the limit per reset.
   static constexpr std::uint32_t most_replayed_rows = 4 * limit::paths;
 
-  text_index names_;
+  text_index names_, patterns_;
   index_map children_, labels_by_name_;
   std::uint32_t replayed_rows_ = 0, replayed_rows_since_reset_ = 0;
   bool warned_ = false;

@@ -36,6 +36,8 @@ class report_builder {
         depth_first(overall, !entries[catalog::overflow].empty());
     positions_.assign(names_.rows.size(), 0);
     for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
+    for (std::uint32_t i = 0; i < positions_.size(); ++i)
+      positions_[i] = positions_[names_.current_row(i)];
     stream_positions_.assign(names_.streams.extent(), 0);
     for (const std::uint32_t index : names_.streams.listed()) {
       stream_positions_[index] = size32(into.streams);

@@ -52,6 +52,19 @@ class unified_memory_totals {
     }
   }
 
+  /// Moves the figures of each row to `current_row` of it.
+  template <class CurrentRow>
+  void merge_rows(CurrentRow current_row) {
+    for (sequence i = finished_.first(); i < finished_.end(); ++i) {
+      finished_[i].row = current_row(finished_[i].row);
+    }
+    const std::vector<std::vector<event_total>> old = std::move(rows_);
+    rows_.clear();
+    for (std::uint32_t row = 0; row < old.size(); ++row) {
+      for (const event_total& each : old[row]) add_total(current_row(row), each);
+    }
+  }
+
   /// The root's figures are those of the whole program.
   [[nodiscard]] unified_memory_figures figures_of(std::uint32_t row) const {
     static constexpr std::array directions{"HtoD", "DtoH", "DtoD"};
@@ -110,17 +123,22 @@ class unified_memory_totals {
   }
 
   void add(std::uint32_t row, const paging_record& event) {
-    if (row >= rows_.size()) rows_.resize(row + 1);
     const paging_cause why =
         event.kind < paging_kind::gpu_fault ? event.cause : paging_cause::unknown;
-    event_total* into = nullptr;
+    const nanoseconds time = event.end > event.start ? event.end - event.start : 0;
+    add_total(row, {event.kind, why, 1, event.amount, time});
+  }
+
+  void add_total(std::uint32_t row, const event_total& added) {
+    if (row >= rows_.size()) rows_.resize(row + 1);
     for (event_total& each : rows_[row]) {
-      if (each.kind == event.kind && each.cause == why) into = &each;
+      if (each.kind != added.kind || each.cause != added.cause) continue;
+      each.count += added.count;
+      each.amount += added.amount;
+      each.time += added.time;
+      return;
     }
-    if (into == nullptr) into = &rows_[row].emplace_back(event_total{event.kind, why, 0, 0, 0});
-    ++into->count;
-    into->amount += event.amount;
-    if (event.end > event.start) into->time += event.end - event.start;
+    rows_[row].push_back(added);
   }
 
   std::vector<std::vector<event_total>> rows_;

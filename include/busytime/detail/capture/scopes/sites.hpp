@@ -12,12 +12,14 @@
 #include "../definitions.hpp"
 #include "../diagnostics.hpp"
 #include "../period_quota.hpp"
+#include "numbered_families.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 struct site {
   std::string name;
   std::uint32_t id, parent, depth;
+  bool is_family = false;  ///< it stands for all the names that match its own, a pattern
 };
 
 /// Where a scope comes from: a place in the source, or an NVTX domain. Any part may be null.
@@ -59,6 +61,7 @@ class site_table {
  private:
   static constexpr unsigned slot_bits = 17;
   static constexpr std::uint32_t most_sites = period_quota::periods * limit::paths;
+  static constexpr std::uint32_t reserve = limit::paths / 16;  ///< of paths, when families merge
   static_assert(2 * most_sites <= 1U << slot_bits);
 
   template <class Word>
@@ -107,8 +110,17 @@ class site_table {
     if (parent.depth >= limit::depth) {
       return overflow(warned_of_depth_, limit::depth, "levels of scopes");
     }
+    std::string pattern;
+    if (has_families_ && is_numbered(name)) {
+      pattern = name_pattern(name);
+      const site* known = slots_[find(parent.id, pattern)].load(std::memory_order_acquire);
+      if (known != nullptr && known->is_family && is(*known, parent.id, pattern)) return known;
+    }
     if (quota_.has_room()) {
       const lock held{mutex_};
+      if (!quota_.has_room_for(reserve) && count_ >= next_merge_) merge_families();
+      if (has_families_ && pattern.empty() && is_numbered(name)) pattern = name_pattern(name);
+      if (families_.is_merged(pattern)) name = pattern;
       std::atomic<const site*>& slot = slots_[find(parent.id, name)];
       if (slot == nullptr && quota_.has_room()) {
         slot = define(parent, name, origin);
@@ -117,6 +129,19 @@ class site_table {
       if (slot != nullptr) return slot;
     }
     return overflow(warned_of_count_, limit::paths, "distinct scope paths");
+  }
+
+  void merge_families() {
+    next_merge_ = count_ + reserve / 2;
+    const numbered_families::choice merged =
+        families_.merge_more(count_, [this](std::uint32_t id) -> const site& { return by_id(id); });
+    quota_.give_back(merged.freed);
+    for (const std::string& pattern : merged.patterns) defined_.add(&batch::merged_names, pattern);
+    if (merged.patterns.empty() || has_families_.exchange(true)) return;
+    log_.warn(
+        concat({"near the limit of ", std::to_string(limit::paths),
+                " scope paths, names that differ only by a number were merged into rows such as \"",
+                merged.patterns.front(), "\""}));
   }
 
   const site* overflow(std::atomic<bool>& warned, std::size_t most, const char* what) {
@@ -128,8 +153,8 @@ class site_table {
   }
 
   const site* define(const site& parent, std::string_view name, const site_origin& origin) {
-    auto made =
-        std::make_unique<site>(site{std::string{name}, count_ + 1, parent.id, parent.depth + 1});
+    auto made = std::make_unique<site>(site{std::string{name}, count_ + 1, parent.id,
+                                            parent.depth + 1, families_.is_merged(name)});
     defined_.add(&batch::sites, {parent.id, made->name, origin.file != nullptr ? origin.file : "",
                                  origin.line, origin.domain != nullptr ? origin.domain : ""});
     by_id_[++count_] = made.get();
@@ -142,7 +167,9 @@ class site_table {
   period_quota quota_{limit::paths};
   const site root_{"", root_site, root_site, 0};
   std::atomic<const site*> overflow_{nullptr};
-  std::uint32_t count_ = 0;
+  std::uint32_t count_ = 0, next_merge_ = 0;
+  numbered_families families_;
+  std::atomic<bool> has_families_{false};
   std::atomic<bool> warned_of_length_{false}, warned_of_depth_{false}, warned_of_count_{false};
   std::array<std::atomic<const site*>, 1U << slot_bits> slots_{};
   std::array<std::atomic<const site*>, most_sites + 2> by_id_{};
