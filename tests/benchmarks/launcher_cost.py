@@ -69,7 +69,9 @@ def measure(prefixes: dict[str, list[str]]) -> dict[str, float]:
 
 
 def main() -> int:
-    launcher = sys.argv[1] if sys.argv[1:] else str(Path(__file__).resolve().parent / "busytime-run")
+    launcher = (
+        sys.argv[1] if sys.argv[1:] else str(Path(__file__).resolve().parent / "busytime-run")
+    )
     with tempfile.TemporaryDirectory() as folder:
         traced = [launcher, "-q", "-o", f"{folder}/%p.txt"]
         times = measure(

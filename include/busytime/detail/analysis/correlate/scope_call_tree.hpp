@@ -111,7 +111,8 @@ class scope_call_tree {
   /// The thread's open scopes that were opened since its capture began, or since the graph was
   /// created if the thread is not capturing.
   std::shared_ptr<const captured_scope> captured_on(std::uint16_t thread, nanoseconds graph_began) {
-    const thread_stack& stack = stack_of(thread);
+    const bool follows = stack_of(thread).captures == 0 && stack_of(thread).follows != any_thread;
+    const thread_stack& stack = stack_of(follows ? stack_of(thread).follows : thread);
     std::uint32_t index = top(thread);
     while (index != none && calls[index].depth > limit::depth) index = calls[index].parent;
     return captured(index,

@@ -65,11 +65,12 @@ class callback_dispatcher {
     if ((profile.flags & flag::kernels) != 0) {
       me.last_kernel.store(call.correlation, std::memory_order_relaxed);
     }
-    if (profile.role < call_role::initialize && !notes_launches.load(std::memory_order_relaxed))
-      return;
+    // In a pause too, as a graph that is captured then may be replayed later.
     if (profile.flags != 0 && me.is_autograd.load(std::memory_order_relaxed)) {
       follow_caller(threads_, me);
     }
+    if (profile.role < call_role::initialize && !notes_launches.load(std::memory_order_relaxed))
+      return;
     calls_.enter_driver(me, profile, call);
     me.entered_call = id;
   }
