@@ -47,9 +47,9 @@ class Training:
         self.graphs = [torch.cuda.CUDAGraph() for _ in self.phases]
         self.optimizer.zero_grad()
         for graph, phase in zip(self.graphs, self.phases):
-            with torch.cuda.graph(graph, pool=pool, stream=stream):
-                with torch.cuda.nvtx.range("captured"):
-                    phase()
+            capturing = torch.cuda.graph(graph, pool=pool, stream=stream)
+            with capturing, torch.cuda.nvtx.range("captured"):
+                phase()
         self.phases = [graph.replay for graph in self.graphs]
 
     def run(self, steps, after_phase=lambda: None):
