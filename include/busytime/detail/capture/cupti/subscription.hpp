@@ -12,7 +12,8 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Only the callback and the records of kernels are needed. Any other refusal costs that detail.
+/// Only the callbacks of the calls that submit work and the records of kernels are needed. Any
+/// other refusal costs that detail.
 ///
 /// Nothing is switched off once tracing has begun. With work in flight, disabling a kind of record
 /// ends CUPTI's recording for good and stalls launches for seconds, and disabling a launch's
@@ -122,6 +123,8 @@ class subscription {
       if (calls_.names[id] == "cuLaunchKernel") {
         why = outcome == cupti::success ? "" : api_.describe("cuptiEnableCallback", outcome);
       } else if (outcome != cupti::success && outcome != cupti::invalid_parameter) {
+        // Its work would be missing from the figures, with no trace in the scope that made it.
+        if (calls_.driver[id].flags != 0) return api_.describe("cuptiEnableCallback", outcome);
         warn_of_refusal(calls_.names[id], outcome);
         if (role >= call_role::initialize) sees_lifetimes_ = false;
       }
