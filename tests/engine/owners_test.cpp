@@ -106,7 +106,7 @@ TEST_CASE("start/end ranges of every form nest, and outlive their thread") {
   fake::kernel({16us});
 
   const busytime::report report = busytime::collect();
-  CHECK(report.warnings == words{});
+  CHECK(report.warnings.empty());
   CHECK(ns(row(report, "outer/wide").busy) == 7000);
   CHECK(ns(row(report, "outer/wide/extended").busy) == 3000);
   CHECK(ns(row(report, "outer/wide/extended/pushed").busy) == 2000);
@@ -225,7 +225,7 @@ TEST_CASE("an autograd thread has a caller only under the launcher, and a data l
       [] { on_thread_named("pt_autograd_0", [] { fake::kernel({4us}); }); });
   const bool launched = !variable("BUSYTIME_RUN_LIBRARY").empty();
   CHECK(ns(backward.stop().get().busy) == (launched ? 5000 : 1000));
-  CHECK(busytime::collect().warnings == words{});
+  CHECK(busytime::collect().warnings.empty());
 }
 
 TEST_CASE("several possible callers of backward are said to leave the owner unclear") {

@@ -48,11 +48,12 @@ class shared_scopes {
     const std::uint32_t rival = rival_of(owner, in_own_scope, calls);
     if (rival == none) return;
     warned_ = true;
-    names.warnings.add(concat(
-        {"the owner of some work is unclear: \"", names.name_of(calls[rival].row), "\" and \"",
-         names.name_of(calls[owner].row),
-         "\" overlap, and both take the work of all threads; it is charged to the later one and to"
-         " the scopes that were around that when it began"}));
+    constexpr const char* outcome =
+        " overlap, and both take the work of all threads; it is charged to the later one, and to "
+        "the scopes that were around that when it began";
+    names.warnings.add(
+        concat({"the owner of some work is unclear: \"", names.name_of(calls[rival].row),
+                "\" and \"", names.name_of(calls[owner].row), "\"", outcome}));
   }
 
   void reset() { warned_ = false; }

@@ -93,8 +93,8 @@ class thread_registry {
       const std::uint32_t number = count();
       if (this_thread == nullptr && number < limit::threads) {
         // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` catches it
-        this_thread = states_[number] =
-            new thread_state{host_, log_, static_cast<std::uint16_t>(number)};
+        this_thread = new thread_state{host_, log_, static_cast<std::uint16_t>(number)};
+        states_[number] = this_thread;
         count_.store(number + 1, std::memory_order_release);
       }
       if (this_thread == nullptr) {
