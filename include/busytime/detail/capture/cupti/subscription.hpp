@@ -12,7 +12,8 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Only the callback and the records of kernels are needed. Any other refusal costs that detail.
+/// Only the callbacks of the calls that submit work and the records of kernels are needed. Any
+/// other refusal costs that detail.
 ///
 /// Nothing is switched off once tracing has begun. With work in flight, disabling a kind of record
 /// ends CUPTI's recording for good and stalls launches for seconds, and disabling a launch's
@@ -24,7 +25,7 @@ class subscription {
 
   /// Subscribes with the callbacks on. Returns why that failed, or nothing.
   std::string open(cupti::callback callback, void* argument, definitions& defined,
-                   bool times_calls) {
+                   timed_calls timed) {
     const signals_blocked for_its_thread;
     std::array<char, 256> holder{};
     cupti::subscriber_parameters parameters{sizeof parameters, "busytime", holder.data(),
@@ -40,7 +41,7 @@ class subscription {
     if (outcome != cupti::success) return api_.describe("cuptiSubscribe", outcome);
     std::string why = use_safe_memory();
     if (why.empty()) {
-      const cupti::result named = calls_.learn(api_, defined, times_calls);
+      const cupti::result named = calls_.learn(api_, defined, timed);
       why = named == cupti::success ? enable_api_callbacks()
                                     : api_.describe("cuptiGetCallbackName", named);
     }
@@ -122,6 +123,8 @@ class subscription {
       if (calls_.names[id] == "cuLaunchKernel") {
         why = outcome == cupti::success ? "" : api_.describe("cuptiEnableCallback", outcome);
       } else if (outcome != cupti::success && outcome != cupti::invalid_parameter) {
+        // Its work would be missing from the figures, with no trace in the scope that made it.
+        if (calls_.driver[id].flags != 0) return api_.describe("cuptiEnableCallback", outcome);
         warn_of_refusal(calls_.names[id], outcome);
         if (role >= call_role::initialize) sees_lifetimes_ = false;
       }
