@@ -39,6 +39,18 @@ status compiled::write(const report& result, const std::string& path) {
   return busytime::write(result, path);
 }
 
+status compiled::print(const report& result, const text_options& options, std::FILE* to) {
+  return busytime::print(result, options, to);
+}
+
+status compiled::write(const report& result, const std::string& path, const text_options& options) {
+  return busytime::write(result, path, options);
+}
+
+std::string compiled::to_text(const report& result, const text_options& options) {
+  return busytime::to_text(result, options);
+}
+
 std::string compiled::to_json(const report& result) { return busytime::to_json(result); }
 
 std::string compiled::to_text(const report& result) { return busytime::to_text(result); }

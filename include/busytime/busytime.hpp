@@ -7,6 +7,7 @@
 
 #if !defined(BUSYTIME_DECLARATIONS_ONLY) && !defined(BUSYTIME_DISABLE)
 #include "detail/api/c_functions.hpp"
+#include "detail/api/text_environment.hpp"
 #include "detail/engine/entry.hpp"
 #endif
 
@@ -16,12 +17,17 @@ BUSYTIME_BEGIN_API
 
 using detail::compiled::collected::print;  // NOLINT(misc-unused-using-decls)
 
+#elif defined(BUSYTIME_DISABLE)
+
+inline status print() { return {}; }
+
 #else
 
-/// Prints `collect()` to stderr; prints nothing when busytime is switched off.
+/// Prints `collect()` to stderr, with the `text_options` that the environment sets. Prints nothing
+/// when busytime is switched off.
 inline status print() {
   if (detail::running_engine() == nullptr) return {};
-  return print(collect(), stderr);
+  return print(collect(), detail::text_options_of_environment(), stderr);
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <string>
 
+#include "../options.hpp"
 #include "../status.hpp"
 #include "report.hpp"
 
@@ -18,17 +19,25 @@
 BUSYTIME_BEGIN
 
 /// Prints the text report, in one write, and flushes `to`.
-inline status print(const report& result, std::FILE* to = stderr) {
+inline status print(const report& result, const text_options& options, std::FILE* to = stderr) {
   return detail::output::unless_out_of_memory(
-      [&] { return detail::output::print_report(result, to); }, "out of memory");
+      [&] { return detail::output::print_report(result, options, to); }, "out of memory");
+}
+
+inline status print(const report& result, std::FILE* to = stderr) {
+  return print(result, text_options{}, to);
 }
 
 /// Writes a file whose ending picks the format: .txt, .json, .csv, .trace.json or .html. The file
 /// appears whole or not at all: after a failure, an older one is as it was. A symbolic link is
-/// followed, and a device or pipe is written in place.
-inline status write(const report& result, const std::string& path) {
+/// followed, and a device or pipe is written in place. Only .txt obeys `options`.
+inline status write(const report& result, const std::string& path, const text_options& options) {
   return detail::output::unless_out_of_memory(
-      [&] { return detail::output::write_report(result, path); }, "out of memory");
+      [&] { return detail::output::write_report(result, path, options); }, "out of memory");
+}
+
+inline status write(const report& result, const std::string& path) {
+  return write(result, path, text_options{});
 }
 
 /// The report as JSON; empty if memory runs out.
@@ -38,9 +47,13 @@ inline status write(const report& result, const std::string& path) {
 }
 
 /// The text that `print` prints; empty if memory runs out.
+[[nodiscard]] inline std::string to_text(const report& result, const text_options& options) {
+  return detail::output::unless_out_of_memory(
+      [&] { return detail::output::text_report_with(result, options); }, "");
+}
+
 [[nodiscard]] inline std::string to_text(const report& result) {
-  return detail::output::unless_out_of_memory([&] { return detail::output::text_report(result); },
-                                              "");
+  return to_text(result, text_options{});
 }
 
 BUSYTIME_END

@@ -39,9 +39,12 @@ status print();
 
 // From report/write.hpp.
 status print(const report& result, std::FILE* to = stderr);
+status print(const report& result, const text_options& options, std::FILE* to = stderr);
 status write(const report& result, const std::string& path);
+status write(const report& result, const std::string& path, const text_options& options);
 [[nodiscard]] std::string to_json(const report& result);
 [[nodiscard]] std::string to_text(const report& result);
+[[nodiscard]] std::string to_text(const report& result, const text_options& options);
 
 // From replay.hpp.
 [[nodiscard]] replayed replay(const std::string& path);

@@ -12,6 +12,7 @@
 #include "../../report/write.hpp"
 #include "../../results.hpp"
 #include "c_conversions.hpp"
+#include "text_environment.hpp"
 
 #define BUSYTIME_C_FUNCTION extern "C" [[gnu::used]] inline
 
@@ -124,7 +125,7 @@ BUSYTIME_C_FUNCTION int (busytime_print)() {
   namespace c_api = busytime::detail::c_api;
   if (busytime::detail::running_engine() == nullptr) return BUSYTIME_OK;
   return c_api::without_throwing(
-      [] { return c_api::code_of(busytime::print(busytime::collect())); });
+      [] { return c_api::code_of(busytime::print(busytime::collect(), busytime::detail::text_options_of_environment())); });
 }
 
 BUSYTIME_C_FUNCTION int (busytime_write)(const char* path) {

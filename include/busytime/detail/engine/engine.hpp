@@ -34,9 +34,9 @@ class engine final : capture_host {
     }
     const bool traced = untraced.empty();
     if (!traced) source.cupti.trouble.set(untraced);
-    feed_.open(
-        {began, traced, traced && chosen.api, traced && chosen.unified_memory, chosen.timeline},
-        chosen.record);
+    feed_.open({began, traced, traced && chosen.api, traced && chosen.unified_memory,
+                keeps_timeline(chosen)},
+               chosen.record);
     connect_nvtx();
     std::atexit([] { instance->process.leave_cuda(); });
     on_fork([] { instance->process.before_fork(); }, [] { mutex::after_fork(false); },

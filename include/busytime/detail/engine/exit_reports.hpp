@@ -6,14 +6,23 @@
 
 #include "../../report/write.hpp"
 #include "output_paths.hpp"
+#include "settings.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-inline void write_exit_reports(const report& result, const std::string& targets, bool forked) {
+/// A page among the reports is given a timeline, although it can do without one.
+inline bool keeps_timeline(const options& chosen) {
+  bool kept = chosen.timeline;
+  for (const std::string& target : report_targets(chosen.report)) kept |= shows_timeline(target);
+  return kept;
+}
+
+inline void write_exit_reports(const report& result, const std::string& targets,
+                               const text_options& text, bool forked) {
   for (const std::string& target : report_targets(targets)) {
     const bool is_stream = target == "stderr" || target == "stdout";
-    const status outcome = is_stream ? print(result, target == "stderr" ? stderr : stdout)
-                                     : write(result, expand_path(target, forked));
+    const status outcome = is_stream ? print(result, text, target == "stderr" ? stderr : stdout)
+                                     : write(result, expand_path(target, forked), text);
     if (outcome) continue;
     complain(outcome.error);
     // This is how busytime-run learns of it.

@@ -62,7 +62,7 @@ class life_cycle {
     }
     if (!wants_exit_report()) return;
     leave_cuda();
-    write_exit_reports(reports_.read(me, 0), settings_.report.get(), forked_);
+    write_exit_reports(reports_.read(me, 0), settings_.report.get(), settings_.fixed.text, forked_);
   }
 
   void before_fork() {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
 
+#include "../../options.hpp"
 #include "../../status.hpp"
 #include "../base/unicode.hpp"
 #include "../os/file.hpp"
@@ -13,13 +15,17 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
+enum class timeline_use : std::uint8_t { none, if_kept, required };
+
 /// A format for a `report` or for an `mpi::job_report`.
 template <class Report>
 struct file_format {
   std::string_view ending;
   std::string_view description;  ///< for busytime-run --help
   std::string (*render)(const Report&);
-  bool needs_timeline = false;
+  timeline_use timeline = timeline_use::none;
+  /// Replaces `render` in a format that obeys `text_options`.
+  std::string (*render_with)(const Report&, const text_options&) = nullptr;
   /// Puts the rendered bytes at a path, and returns 0 or an errno value.
   int (*store)(const std::string& path, std::string_view bytes) = save;
 };
@@ -50,8 +56,11 @@ BUSYTIME_COLD status cannot_write(const std::string& path, std::string_view why)
 }
 
 template <class Report>
-status write_as(const file_format<Report>& format, const Report& result, const std::string& path) {
-  const int error = format.store(path, format.render(result));
+status write_as(const file_format<Report>& format, const Report& result, const std::string& path,
+                const text_options& options = {}) {
+  const int error =
+      format.store(path, format.render_with != nullptr ? format.render_with(result, options)
+                                                       : format.render(result));
   return error == 0 ? status{} : cannot_write(path, std::strerror(error));
 }
 

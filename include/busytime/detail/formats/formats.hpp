@@ -15,11 +15,12 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 inline constexpr file_format<report> report_formats[] = {
-    {".txt", "the text report", text_report},
+    {".txt", "the text report", text_report, timeline_use::none, text_report_with},
     {".json", "every figure, for scripts", json_report},
     {".csv", "the scope table, for spreadsheets", csv_report},
-    {".trace.json", "a timeline of the latest activity, for Perfetto", trace_report, true},
-    {".html", "an interactive page", html_report},
+    {".trace.json", "a timeline of the latest activity, for Perfetto", trace_report,
+     timeline_use::required},
+    {".html", "an interactive page", html_report, timeline_use::if_kept},
 };
 
 }  // namespace output
@@ -33,7 +34,13 @@ inline std::string_view report_ending(std::string_view path) {
 /// Whether a report can be written to `path` only if a timeline was kept.
 inline bool needs_timeline(std::string_view path) {
   const auto* format = output::format_of(path, output::report_formats);
-  return format != nullptr && format->needs_timeline;
+  return format != nullptr && format->timeline == output::timeline_use::required;
+}
+
+/// Whether a report that is written to `path` shows the timeline.
+inline bool shows_timeline(std::string_view path) {
+  const auto* format = output::format_of(path, output::report_formats);
+  return format != nullptr && format->timeline != output::timeline_use::none;
 }
 
 BUSYTIME_END_DETAIL

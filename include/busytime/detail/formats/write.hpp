@@ -13,20 +13,22 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-BUSYTIME_COLD status write_report(const report& result, const std::string& path) {
+BUSYTIME_COLD status write_report(const report& result, const std::string& path,
+                                  const text_options& options) {
   const file_format<report>* format = format_of(path, report_formats);
   if (format == nullptr) return cannot_write(path, unknown_ending(report_formats));
-  if (format->needs_timeline && !result.timeline) {
+  if (format->timeline == timeline_use::required && !result.timeline) {
     return cannot_write(path,
                         "no timeline was kept; set BUSYTIME_TIMELINE=1 or options::timeline before "
                         "tracing begins, or name the file in BUSYTIME_REPORT");
   }
-  return write_as(*format, result, path);
+  return write_as(*format, result, path, options);
 }
 
-BUSYTIME_COLD status print_report(const report& result, std::FILE* to) {
+BUSYTIME_COLD status print_report(const report& result, const text_options& options,
+                                  std::FILE* to) {
   if (to == nullptr) return {"cannot print the report: the FILE* is null"};
-  return print_status(write_stream(to, text_report(result)));
+  return print_status(write_stream(to, text_report_with(result, options)));
 }
 
 /// Returns `action()`, or `fallback` if memory runs out. `fallback` must be short enough for a

@@ -27,6 +27,13 @@ using job_member = member_pointer<mpi::job_row, std::optional<mpi::spread<Value>
 
 using row_test = bool (*)(const report&, const scope_row&);
 
+/// Whether a column shows a time added up over the calls, or divided by them.
+enum class per_call : std::uint8_t {
+  no,
+  also,  ///< both; only the total can be dropped
+  only,  ///< calls overlap in it, so its total is no duration
+};
+
 /// A figure's column in the scope table of the text report.
 struct column_rule {
   const char* heading = nullptr;  ///< null for a figure without a column
@@ -38,6 +45,7 @@ struct column_rule {
   row_test applies = nullptr;
   /// When names need the room, the column with 1 is dropped first, then 2, and so on. 0: never.
   int drop_order = 0;
+  per_call divided = per_call::no;
 };
 
 /// Where the HTML report shows a figure.

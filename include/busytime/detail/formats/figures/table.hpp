@@ -41,7 +41,7 @@ constexpr figure delay_cause(const char* key) {
 }
 
 // clang-format off
-/// In the order of the CSV columns. `text` takes {heading, position, wanted, applies, drop order}.
+/// In the order of the CSV columns. `text` takes a `column_rule`.
 inline constexpr figure scope_figures[] = {
     // MPI reduces the calls separately, because they tell which ranks have the scope.
     figure{"calls", unit::count, member<&scope_row::calls>}
@@ -51,7 +51,7 @@ inline constexpr figure scope_figures[] = {
     figure{"replayed_calls", unit::count, member<&scope_row::replayed_calls>}.json_only(),
     figure{"elapsed_calls", unit::count, member<&scope_row::elapsed_calls>}.json_only(),
     figure{"operations", unit::count, member<&scope_row::operations>}.per_stream()
-        .text({"ops", 20, when::operations_counted, when::always, 3}).page(html_place::column)
+        .text({"ops", 20, when::operations_counted, when::always, 4}).page(html_place::column)
         .reduced(&mpi::job_row::operations, when::traced),
     figure{"busy", unit::time, member<&scope_row::busy>}.per_stream()
         .text({"busy", 30, when::always, when::always}).page(html_place::column)
@@ -60,7 +60,7 @@ inline constexpr figure scope_figures[] = {
         .text({"self", 40, when::partly_nested, when::always, 2}).page(html_place::column)
         .reduced(&mpi::job_row::self_busy),
     figure{"sum", unit::time, member<&scope_row::sum>}.per_stream()
-        .text({"sum", 50, when::operations_overlap, when::always, 4})
+        .text({"sum", 50, when::operations_overlap, when::always, 5})
         .reduced(&mpi::job_row::sum),
     figure{"span", unit::time, member<&scope_row::span>}.per_stream()
         .reduced(&mpi::job_row::span),
@@ -68,7 +68,7 @@ inline constexpr figure scope_figures[] = {
         .text({"gaps", 80}).page(html_place::column)
         .reduced(&mpi::job_row::gaps),
     figure{"delay", unit::time, member<&scope_row::delay>}
-        .text({"delay", 90}).page(html_place::column)
+        .text({"delay", 90, nullptr, nullptr, 7, per_call::only}).page(html_place::column)
         .reduced(&mpi::job_row::delay),
     figure{"shared", unit::time, member<&scope_row::shared>}
         .text({"shared", 100, when::gpu_shared}).page(html_place::column)
@@ -78,13 +78,14 @@ inline constexpr figure scope_figures[] = {
         .reduced(&mpi::job_row::elapsed),
     figure{"loading", unit::time, member<&scope_row::loading>},
     figure{"host", unit::time, member<&scope_row::host>}
-        .text({"host", 120, when::always, when::called_on_host}).page(html_place::column)
+        .text({"host", 120, when::always, when::called_on_host, 3, per_call::also})
+        .page(html_place::column)
         .reduced(&mpi::job_row::host, when::called_on_host),
     figure{"first_call_host", unit::time, member<&scope_row::first_call_host>}.json_only(),
 
     busy_per_call<&distribution::min>("min"),
     busy_per_call<&distribution::median>("median")
-        .text({"median", 60, when::calls_at_least<2>, nullptr, 5}).page(html_place::column),
+        .text({"median", 60, when::calls_at_least<2>, nullptr, 6}).page(html_place::column),
     busy_per_call<&distribution::p95>("p95"),
     busy_per_call<&distribution::p99>("p99")
         .text({"p99", 70, when::calls_at_least<100>, nullptr, 1}),

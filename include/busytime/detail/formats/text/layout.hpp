@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,12 +39,24 @@ BUSYTIME_COLD void put_paragraph(std::string& out, std::string_view lead, pieces
   }
 }
 
+/// What a table does with a label that is too long for its column.
+enum class long_labels : std::uint8_t {
+  own_line,  ///< gives it one line
+  wrap,      ///< gives it as many lines as it needs
+  cut,       ///< shortens it
+};
+
 /// A column of labels, followed by columns of right-aligned cells. Cell columns count from 0.
 class text_table {
  public:
+  explicit text_table(long_labels style = long_labels::own_line, std::size_t room_for_labels = 24)
+      : style_{style}, room_for_labels_{room_for_labels} {}
+
   /// The label may be any user's text. The cells must be short and printable ASCII.
   BUSYTIME_COLD void row(std::string_view label, std::vector<std::string> cells) {
-    rows_.push_back({fitted(label, page_width), std::move(cells), {}});
+    rows_.push_back({style_ == long_labels::own_line ? fitted(label, page_width) : printable(label),
+                     std::move(cells),
+                     {}});
     const line& added = rows_.back();
     label_width_ = std::max(label_width_, width_of(added.label));
     widths_.resize(std::max(widths_.size(), added.cells.size()));
@@ -60,11 +73,9 @@ class text_table {
 
   /// Hides a column if the labels need its room.
   BUSYTIME_COLD void hide_if_tight(std::size_t column) {
-    constexpr std::size_t reserved_for_labels = 24;
-    if (cells_width() + std::min(label_width_, reserved_for_labels) > page_width) hide(column);
+    if (cells_width() + std::min(label_width_, room_for_labels_) > page_width) hide(column);
   }
 
-  /// A label too long for its column gets a line to itself.
   BUSYTIME_COLD void put_into(std::string& out) {
     // Only absurdly large figures leave no room for labels.
     for (std::size_t last = widths_.size(); cells_width() + 8 > page_width;) hide(--last);
@@ -74,8 +85,18 @@ class text_table {
     const std::size_t gap = narrow ? 1 : 2;
     const std::size_t label_room = std::min(label_width_, page_width - cells_width(gap));
     for (const line& each : rows_) {
-      out.append(each.label);
-      if (!each.cells.empty()) put_cells(out, each, label_room, gap);
+      // A label that would be cut to a stub gets its own line after all.
+      const bool cuts = style_ == long_labels::cut && label_room >= 24 && !each.cells.empty();
+      const std::string label = style_ == long_labels::wrap
+                                    ? each.label
+                                    : fitted(each.label, cuts ? label_room : page_width);
+      if (width_of(label) <= page_width) {
+        out.append(label);
+      } else {
+        put_paragraph(out, "", {label});
+        out.pop_back();
+      }
+      if (!each.cells.empty()) put_cells(out, each, width_of(label), label_room, gap);
       put(out, {"\n", each.notes});
     }
   }
@@ -87,9 +108,8 @@ class text_table {
     std::string notes;
   };
 
-  BUSYTIME_COLD void put_cells(std::string& out, const line& each, std::size_t label_room,
-                               std::size_t gap) const {
-    const std::size_t width = width_of(each.label);
+  BUSYTIME_COLD void put_cells(std::string& out, const line& each, std::size_t width,
+                               std::size_t label_room, std::size_t gap) const {
     if (width > label_room) out.push_back('\n');
     std::size_t padding = width > label_room ? label_room : label_room - width;
     for (std::size_t i = 0; i < each.cells.size(); ++i) {
@@ -107,6 +127,8 @@ class text_table {
     return total;
   }
 
+  long_labels style_;
+  std::size_t room_for_labels_;
   std::vector<line> rows_;
   std::size_t label_width_ = 0;
   std::vector<std::size_t> widths_;  // 0 for a hidden column

@@ -4,100 +4,84 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
-#include <string_view>
+#include <utility>
+#include <vector>
 
-#include "../figures/table.hpp"
-#include "../values/names.hpp"
+#include "../../../options.hpp"
+#include "page.hpp"
+#include "scope_contents.hpp"
 #include "scope_table.hpp"
 #include "summaries.hpp"
+#include "verdict.hpp"
 #include "waits.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-BUSYTIME_COLD std::string losses_text(const losses& lost) {
-  std::string list;
-  for (const loss_figure& each : loss_figures) {
-    if (lost.*each.number > 0) put_item(list, ", ", {count(lost.*each.number), " ", each.label});
-  }
-  return list;
+inline bool selects_scopes(const text_options& options) {
+  return options.depth > 0 || !options.filter.empty() || !options.domain.empty();
 }
 
-BUSYTIME_COLD void put_header(std::string& out, const report& result) {
-  std::string title = concat({result.recording ? "a recording; " : "", "source ",
-                              result.source == source::cupti    ? "CUPTI"
-                              : result.source == source::events ? "events"
-                                                                : "none (host time only)"});
-  if (result.rank) put(title, {"; rank ", decimal(*result.rank)});
-  put(title, {"; wall ", time_text(result.wall)});
-  if (result.observed.count() > 0 && result.observed < result.wall * 0.99) {
-    put(title, {", observed ", time_text(result.observed)});
+BUSYTIME_COLD void put_scopes(text_page& page, const std::vector<shown_scope>& scopes) {
+  std::size_t shown = 0, folded = 0;
+  for (const shown_scope& scope : scopes) {
+    if (scope.rank >= page.limits.scopes) continue;
+    page.scopes.push_back(&scope);
+    shown += scope.rows;
+    if (scope.rows > 1) folded += scope.rows;
   }
-  const std::string lost = losses_text(result.lost);
-  if (!result.complete) title.append("; INCOMPLETE");
-  if (!lost.empty()) {
-    put(title, {result.complete ? "; " : ": ", lost});
-  } else if (result.complete && result.source == source::cupti) {
-    title.append("; nothing dropped, untimed, pending or late");
+  page.leave_out(page.result.scopes.size() - shown, "scope");
+  page.leave_out(folded, "folded scope", "the rows of ");
+  if (page.scopes.empty()) {
+    page.out.append(page.result.scopes.empty() ? "\nno scopes\n" : "\nno scope was selected\n");
+    return;
   }
-  put_paragraph(out, "busytime: ", {title});
-
-  if (result.sample > 1) {
-    put_paragraph(out, "sampled: ",
-                  {"one window in ", count(result.sample), "; totals cover only those windows"});
-  }
-  if (!result.reason.empty()) {
-    put_paragraph(out,
-                  result.source == source::cupti ? "reason: " : "busy is n/a: ", {result.reason});
-  }
-  for (const device_row& device : result.devices) {
-    if (device.operations == 0 && result.devices.size() > 1) continue;
-    put_paragraph(
-        out, concat({"GPU ", decimal(device.id), ": "}),
-        {device.name, device.name.empty() ? "" : ", ", "busy ", time_text(device.busy),
-         device.busy ? " in " : "", device.busy ? count(device.operations, "operation") : ""});
-  }
+  put_scope_table(page);
+  put_scope_notes(page);
+  put_waits(page);
 }
 
-BUSYTIME_COLD void put_findings(std::string& out, const report& result) {
-  if (result.findings.empty()) return;
-  out.append("\nfindings\n");
-  std::size_t number = 0;
-  for (const finding& found : result.findings) {
-    std::string kind = found.kind;
-    std::replace(kind.begin(), kind.end(), '_', ' ');
-    std::string location;
-    if (!found.path.empty()) put(location, {" in ", fitted(joined(found.path), 160)});
-    if (!found.file.empty()) {
-      const std::string_view file = std::string_view{found.file}.substr(found.file.rfind('/') + 1);
-      put(location, {" (", file, ":", decimal(found.line), ")"});
-    }
-    put_paragraph(out, concat({"  ", count(++number), ". "}),
-                  {kind, location, ": ", time_text(found.at_stake), " at stake"});
-    put_paragraph(out, "     ", {found.evidence});
-    put_paragraph(out, "     ", {found.remedy});
+BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& result,
+                                      const std::vector<shown_scope>& scopes,
+                                      const text_options& options) {
+  text_page page{result, limits};
+  put_header(page);
+  put_devices(page);
+  put_findings(page);
+  put_warnings(page);
+  put_scopes(page, scopes);
+  put_kernels(page);
+  put_copies(page);
+  put_api(page);
+  put_unified_memory(page);
+  put_scope_contents(page);
+  if (!page.left_out.empty()) {
+    page.out.push_back('\n');
+    put_paragraph(page.out, "left out: ",
+                  {page.left_out, ". BUSYTIME_FULL=1 or --full",
+                   selects_scopes(options) ? ", with no depth, filter or domain," : "",
+                   " shows everything."});
   }
+  return std::move(page.out);
 }
 
-BUSYTIME_COLD std::string text_report(const report& result) {
-  std::string out;
-  put_header(out, result);
-  for (const std::string& warning : result.warnings) put_paragraph(out, "warning: ", {warning});
-  if (result.scopes.empty()) {
-    out.append("\nno scopes\n");
-  } else {
-    put_scope_table(out, result);
-    put_scope_notes(out, result);
+BUSYTIME_COLD std::string text_report_with(const report& result, const text_options& options) {
+  if (options.full) {
+    return text_within(no_limits, result, scope_view{result, options, {}}.scopes(), options);
   }
-  put_scope_blocks(out, result, "why scopes waited", put_waits_of);
-  put_kernels(out, result);
-  put_copies(out, result);
-  put_api(out, result);
-  put_unified_memory(out, result);
-  if (contents_differ(result)) put_scope_blocks(out, result, "what scopes ran", put_contents_of);
-  put_findings(out, result);
-  return out;
+  // A few numbered siblings, such as "conv1" to "conv3", are more likely parts than repetitions.
+  const fold_rules rules{short_limits[0].scopes, 4,
+                         options.filter.empty() && options.domain.empty()};
+  const std::vector<shown_scope> scopes = scope_view{result, options, rules}.scopes();
+  std::string text;
+  for (const text_limits& limits : short_limits) {
+    text = text_within(limits, result, scopes, options);
+    if (static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n')) <= page_length) break;
+  }
+  return text;
 }
+
+inline std::string text_report(const report& result) { return text_report_with(result, {}); }
 
 }  // namespace output
 BUSYTIME_END_DETAIL

@@ -3,35 +3,46 @@
 
 #include <cstddef>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "../../../report/report.hpp"
 #include "../values/scope_paths.hpp"
-#include "layout.hpp"
+#include "page.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-/// How many blockers, stalls, neighbours or kernels the text lists per scope.
-inline constexpr std::size_t listed_per_scope = 3;
+/// Writes a scope's block, or nothing, and returns the time that the block is about.
+using block_writer = duration (*)(std::string& out, const text_page&, const scope_row&);
 
-/// A section with a block for each scope for which `put_block` writes something.
-BUSYTIME_COLD void put_scope_blocks(std::string& out, const report& result, const char* title,
-                                    void (*put_block)(std::string&, const scope_row&)) {
-  std::string last;
-  const scope_path* last_path = nullptr;
-  for (const scope_row& row : result.scopes) {
+/// A section with the `most` blocks that are about the most time. Returns how many others exist.
+BUSYTIME_COLD std::size_t put_scope_blocks(text_page& page, const char* title, std::size_t most,
+                                           block_writer put_block) {
+  std::vector<std::string> blocks;
+  std::vector<const scope_row*> rows;
+  std::vector<double> weights;
+  for (const scope_row* row : page.scopes) {
     std::string block;
-    put_block(block, row);
+    const duration time = put_block(block, page, *row);
     if (block.empty()) continue;
-    if (last_path == nullptr) put(out, {"\n", title, "\n"});
     // A scope that only wraps another would say the same twice.
-    if (last_path != nullptr && block == last && within(row.path, *last_path)) {
-      out.resize(out.rfind('\n', out.size() - last.size() - 2) + 1);
+    if (!rows.empty() && block == blocks.back() && within(row->path, rows.back()->path)) {
+      rows.back() = row;
+      continue;
     }
-    put(out, {"  ", fitted(joined(row.path), page_width - 2), "\n", block});
-    last.swap(block);
-    last_path = &row.path;
+    blocks.push_back(std::move(block));
+    rows.push_back(row);
+    weights.push_back(time.count());
   }
+  const std::vector<std::size_t> order = heaviest_first(weights);
+  for (std::size_t i = most; i < order.size(); ++i) blocks[order[i]].clear();
+  if (!blocks.empty() && most > 0) put(page.out, {"\n", title, "\n"});
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    if (blocks[i].empty()) continue;
+    put_paragraph(page.out, "  ", {page.cut(joined(rows[i]->path), page_width - 2)});
+    page.out.append(blocks[i]);
+  }
+  return blocks.size() > most ? blocks.size() - most : 0;
 }
 
 }  // namespace output

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,7 +12,7 @@
 #include "../figures/table.hpp"
 #include "../values/names.hpp"
 #include "../values/scope_paths.hpp"
-#include "layout.hpp"
+#include "page.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -26,83 +27,155 @@ BUSYTIME_COLD std::string tree_label(std::size_t depth, std::string_view name) {
   return out;
 }
 
+struct scope_column {
+  const figure* shown;
+  bool is_per_call;
+};
+
 /// "-" marks a figure that does not apply, and "n/a" one that could not be measured.
-BUSYTIME_COLD std::string scope_cell(const figure& shown, const report& result,
+BUSYTIME_COLD std::string scope_cell(scope_column column, const report& result,
                                      const scope_row& row) {
-  const row_test applies = shown.column.applies;
+  const row_test applies = column.shown->column.applies;
   if (applies != nullptr && !applies(result, row)) return "-";
-  const figure_value value = shown.read(row);
-  if (is_present(value)) return shown.unit.text(value);
-  const bool explained = !row.reason.empty() || result.source != source::cupti;
-  return applies != nullptr || (row.calls > 0 && explained) ? "n/a" : "-";
+  const figure_value value = column.shown->read(row);
+  if (!is_present(value)) {
+    const bool explained = !row.reason.empty() || result.source != source::cupti;
+    return applies != nullptr || (row.calls > 0 && explained) ? "n/a" : "-";
+  }
+  if (!column.is_per_call) return column.shown->unit.text(value);
+  const std::uint64_t calls =
+      row.calls - (applies == when::called_on_host ? row.replayed_calls : 0);
+  if (calls == 0) return "-";
+  return column.shown->unit.text(number_of(value).value_or(0) / static_cast<double>(calls));
 }
 
 /// Like `scope_cell`, but blank where the figure does not apply.
-BUSYTIME_COLD std::string stream_cell(const figure& shown, const report& result,
+BUSYTIME_COLD std::string stream_cell(scope_column column, const report& result,
                                       const scope_row& stream) {
-  std::string cell = shown.is_per_stream ? scope_cell(shown, result, stream) : "";
+  std::string cell = column.shown->is_per_stream ? scope_cell(column, result, stream) : "";
   return cell == "-" ? "" : cell;
 }
 
-BUSYTIME_COLD void put_scope_rows(text_table& table, const std::vector<const figure*>& columns,
-                                  const report& result, const scope_row& row) {
+/// Whether two streams did the same work, to within a tenth of the time.
+BUSYTIME_COLD bool are_alike(const stream_figures& a, const stream_figures& b) {
+  const duration first = merge::time(a), second = merge::time(b);
+  return a.device == b.device && a.operations == b.operations && second <= first * 1.1 &&
+         first <= second * 1.1 &&
+         name_pattern(a.name.value_or("")) == name_pattern(b.name.value_or(""));
+}
+
+/// A stream, and how many others it stands for.
+struct shown_stream {
+  const stream_figures* stream;
+  std::size_t alike;
+};
+
+/// The streams to list. If they are many, the busiest come first, and stand for those like them.
+BUSYTIME_COLD std::vector<shown_stream> shown_streams(const scope_row& row, std::size_t most) {
+  const bool folds = most != unlimited && row.streams.size() > std::min<std::size_t>(most, 2);
+  std::vector<double> weights;
+  weights.reserve(row.streams.size());
+  for (const stream_figures& each : row.streams) {
+    weights.push_back(folds ? merge::time(each).count() : 0);
+  }
+  std::vector<shown_stream> shown;
+  for (const std::size_t index : heaviest_first(weights)) {
+    const stream_figures& stream = row.streams[index];
+    std::size_t i = folds ? 0 : shown.size();
+    while (i < shown.size() && !are_alike(*shown[i].stream, stream)) ++i;
+    if (i < shown.size()) {
+      ++shown[i].alike;
+    } else if (shown.size() < most) {
+      shown.push_back({&stream, 0});
+    }
+  }
+  return shown;
+}
+
+/// Returns whether one of the scope's streams has no row of its own.
+BUSYTIME_COLD bool put_scope_rows(text_table& table, const std::vector<scope_column>& columns,
+                                  const text_page& page, const shown_scope& row) {
   const auto add = [&](std::size_t depth, std::string_view name, const scope_row& from, auto cell) {
     std::vector<std::string> cells;
     cells.reserve(columns.size());
-    for (const figure* column : columns) cells.push_back(cell(*column, result, from));
+    for (const scope_column column : columns) cells.push_back(cell(column, page.result, from));
     table.row(tree_label(depth, name), std::move(cells));
   };
   const std::size_t depth = row.path.empty() ? 0 : row.path.size() - 1;
   add(depth, row.path.empty() ? "" : std::string_view{row.path.back()}, row, scope_cell);
-  if (row.streams.size() < 2) return;
+  if (row.streams.size() < 2) return false;
 
-  constexpr std::size_t listed_streams = 16;
   const std::size_t stream_depth = std::min(depth + 1, deepest_indent);
-  for (std::size_t i = 0; i < std::min(row.streams.size(), listed_streams); ++i) {
-    const stream_figures& stream = row.streams[i];
-    std::string label = concat({"| ", stream_label(stream)});
-    if (result.devices.size() > 1) put(label, {", GPU ", decimal(stream.device)});
-    add(stream_depth, label, as_row(stream), stream_cell);
+  const std::vector<shown_stream> shown = shown_streams(row, page.limits.streams);
+  std::size_t rest = row.streams.size();
+  for (const shown_stream& each : shown) {
+    std::string label = concat({"| ", stream_label(*each.stream)});
+    if (page.result.devices.size() > 1) put(label, {", GPU ", decimal(each.stream->device)});
+    if (each.alike > 0) put(label, {", and ", count(each.alike), " alike"});
+    add(stream_depth, label, as_row(*each.stream), stream_cell);
+    rest -= 1 + each.alike;
   }
-  if (row.streams.size() > listed_streams) {
-    const std::string rest = count(row.streams.size() - listed_streams, "more stream");
-    table.row(tree_label(stream_depth, concat({"| and ", rest})), {});
+  if (rest > 0 && !shown.empty()) {
+    table.row(tree_label(stream_depth, concat({"| and ", count(rest, "more stream")})), {});
   }
+  return shown.size() < row.streams.size();
 }
 
 /// A column that would only repeat another, or be empty, is left out.
-BUSYTIME_COLD bool is_wanted(const figure& shown, const report& result) {
-  if (shown.column.wanted == nullptr) return any_row_has(result, shown);
-  return std::any_of(result.scopes.begin(), result.scopes.end(),
-                     [&](const scope_row& row) { return shown.column.wanted(result, row); });
+BUSYTIME_COLD std::vector<scope_column> wanted_columns(const text_page& page) {
+  bool repeated = false;
+  for (const scope_row* row : page.scopes) repeated |= row->calls > 1;
+  std::vector<scope_column> columns;
+  for (const figure* each : column_figures()) {
+    const column_rule& rule = each->column;
+    bool wanted = false;
+    for (const scope_row* row : page.scopes) {
+      wanted |=
+          rule.wanted != nullptr ? rule.wanted(page.result, *row) : is_present(each->read(*row));
+    }
+    if (!wanted) continue;
+    if (!repeated || rule.divided != per_call::only) columns.push_back({each, false});
+    if (repeated && rule.divided != per_call::no) columns.push_back({each, true});
+  }
+  return columns;
 }
 
-BUSYTIME_COLD void put_scope_table(std::string& out, const report& result) {
-  std::vector<const figure*> columns;
+BUSYTIME_COLD void put_scope_table(text_page& page) {
+  const std::vector<scope_column> columns = wanted_columns(page);
   std::vector<std::string> headings;
   int last_to_drop = 0;
-  for (const figure* each : column_figures()) {
-    if (!is_wanted(*each, result)) continue;
-    columns.push_back(each);
-    headings.emplace_back(each->column.heading);
-    last_to_drop = std::max(last_to_drop, each->column.drop_order);
+  for (const scope_column column : columns) {
+    headings.push_back(concat({column.shown->column.heading, column.is_per_call ? "/call" : ""}));
+    last_to_drop = std::max(last_to_drop, column.shown->column.drop_order);
   }
-  text_table table;
+  text_table table = page.table(40);
   table.row("scope", std::move(headings));
-  for (const scope_row& row : result.scopes) put_scope_rows(table, columns, result, row);
+  std::size_t with_unlisted_streams = 0;
+  for (const shown_scope* row : page.scopes) {
+    if (put_scope_rows(table, columns, page, *row)) ++with_unlisted_streams;
+  }
+  page.leave_out(with_unlisted_streams, "scope", "streams of ");
   for (int turn = 1; turn <= last_to_drop; ++turn) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
-      if (columns[i]->column.drop_order == turn) table.hide_if_tight(i);
+      // A figure that has two columns keeps the one per call.
+      const bool is_twin = i > 0 && columns[i - 1].shown == columns[i].shown;
+      const bool has_twin = i + 1 < columns.size() && columns[i + 1].shown == columns[i].shown;
+      const column_rule& rule = columns[i].shown->column;
+      const bool stays = is_twin || (rule.divided == per_call::also && !has_twin);
+      if (rule.drop_order == turn && !stays) table.hide_if_tight(i);
     }
   }
-  out.push_back('\n');
-  table.put_into(out);
+  page.out.push_back('\n');
+  table.put_into(page.out);
 }
 
 /// What a reader must know to trust a row's figures.
-BUSYTIME_COLD void put_scope_notes(std::string& out, const report& result) {
+BUSYTIME_COLD void put_scope_notes(text_page& page) {
+  const report& result = page.result;
+  std::size_t noted = 0;
   std::string_view last_reason;
-  for (const scope_row& row : result.scopes) {
+  for (const scope_row* shown : page.scopes) {
+    const scope_row& row = *shown;
     std::string notes;
     // The dashes already say what a row without calls cannot have.
     const bool self_evident = row.calls == 0 && row.busy && result.complete;
@@ -121,8 +194,11 @@ BUSYTIME_COLD void put_scope_notes(std::string& out, const report& result) {
       put_item(notes, "; ",
                {"elapsed covers ", count(row.elapsed_calls), " of ", count(row.calls, "call")});
     }
-    if (!notes.empty()) put_paragraph(out, "  * ", {fitted(joined(row.path), 60), ": ", notes});
+    if (notes.empty() || noted++ >= page.limits.notes) continue;
+    put_paragraph(page.out, "  * ",
+                  {page.cut(joined(row.path), 60), ": ", page.cut(notes, page.limits.prose)});
   }
+  page.listed(noted, page.limits.notes, "note");
 }
 
 }  // namespace output

@@ -5,18 +5,17 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "../values/kernel_name.hpp"
 #include "../values/units.hpp"
-#include "scope_blocks.hpp"
+#include "page.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
-
-/// The text lists this many kernels and API calls; the files hold them all.
-inline constexpr std::size_t listed_rows = 20;
 
 /// Explains the "*" after a kernel's name, in the text report and in the HTML report.
 inline constexpr char slowed_by_tracing_note[] =
@@ -32,6 +31,13 @@ BUSYTIME_COLD void put_statistics(text_table& table, std::string_view label,
   table.row(label,
             {share, time_text(row.sum), count(row.calls), time_text(row.average),
              time_text(row.median), time_text(row.min), time_text(row.max), time_text(row.stddev)});
+}
+
+BUSYTIME_COLD void put_statistics_table(text_page& page, text_table& table) {
+  constexpr std::size_t median = 4, min = 5, stddev = 7;
+  for (const std::size_t column : {stddev, min, median}) table.hide_if_tight(column);
+  page.out.push_back('\n');
+  table.put_into(page.out);
 }
 
 /// The rows that a table has no room for, added up.
@@ -62,9 +68,10 @@ BUSYTIME_COLD std::string shape_text(const std::array<std::uint32_t, 3>& size) {
   return out;
 }
 
-BUSYTIME_COLD void put_launch(text_table& table, const launch_row& launch, bool one_of_several) {
+BUSYTIME_COLD void put_launch(text_table& table, const text_page& page, const launch_row& launch,
+                              bool one_of_several) {
   std::string text;
-  if (one_of_several) put(text, {count(launch.calls, "call"), ": "});
+  if (one_of_several) put(text, {time_text(launch.sum), " in ", count(launch.calls, "call"), ": "});
   put(text, {"grid ", shape_text(launch.grid), ", block ", shape_text(launch.block), ", ",
              count(launch.registers, "register")});
   const std::uint64_t shared = std::uint64_t{launch.static_shared} + launch.dynamic_shared;
@@ -76,42 +83,49 @@ BUSYTIME_COLD void put_launch(text_table& table, const launch_row& launch, bool 
     put(text, {", ", *launch.waves < 0.005 ? "<0.01" : significant(*launch.waves), " waves"});
   }
   put(text, {", occupancy ", launch.occupancy ? percent(*launch.occupancy) : "n/a"});
-  if (!launch.limiter.empty()) put(text, {" (", launch.limiter, ")"});
+  if (!launch.limiter.empty()) put(text, {" (", page.cut(launch.limiter, 100), ")"});
   table.note({text});
 }
 
-BUSYTIME_COLD void put_kernels(std::string& out, const summaries& tables) {
-  if (tables.kernels.empty()) return;
-  text_table table;
+/// Returns how many configurations it left out.
+BUSYTIME_COLD std::size_t put_launches(text_table& table, const text_page& page,
+                                       const kernel_row& row, bool wanted) {
+  const std::size_t launches = row.launches.size();
+  const std::size_t shown = wanted ? std::min(launches, page.limits.per_entry) : 0;
+  for (std::size_t i = 0; i < shown; ++i) put_launch(table, page, row.launches[i], launches > 1);
+  return launches - shown;
+}
+
+BUSYTIME_COLD void put_kernels(text_page& page) {
+  const std::vector<kernel_row>& kernels = page.result.kernels;
+  if (kernels.empty()) return;
+  text_table table = page.table(56);
   put_statistics_header(table, "kernel");
   unlisted_rows rest;
-  std::string names[listed_rows];
+  std::map<std::string, std::size_t> uses;
   bool any_slowed = false;
-  for (std::size_t i = 0; i < tables.kernels.size(); ++i) {
-    const kernel_row& row = tables.kernels[i];
+  std::size_t unlisted_launches = 0;
+  const std::size_t listed = page.listed(kernels.size(), page.limits.kernels, "kernel");
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const kernel_row& row = kernels[i];
     const bool slowed = std::any_of(row.launches.begin(), row.launches.end(),
                                     [](const launch_row& each) { return each.slowed_by_tracing; });
     any_slowed |= slowed;
-    if (i >= listed_rows) {
+    if (i >= listed) {
       rest.marked |= slowed;
       rest.add(row, row.share);
       continue;
     }
-    names[i] = short_kernel_name(row.name);
-    std::size_t alike = 1;
-    for (std::size_t j = 0; j < i; ++j) alike += names[j] == names[i] ? 1U : 0U;
+    const std::string name = short_kernel_name(row.name);
+    const std::size_t alike = ++uses[name];
     const std::string number = alike > 1 ? concat({" #", count(alike)}) : "";
-    put_statistics(table, concat({names[i], number, slowed ? " *" : ""}), fine_percent(row.share),
-                   row);
-    const std::size_t launches = row.launches.size();
-    const std::size_t shown = launches > listed_per_scope ? listed_per_scope - 1 : launches;
-    for (std::size_t j = 0; j < shown; ++j) put_launch(table, row.launches[j], launches > 1);
-    if (shown < launches) table.note({"and ", count(launches - shown, "more configuration")});
+    put_statistics(table, concat({name, number, slowed ? " *" : ""}), fine_percent(row.share), row);
+    unlisted_launches += put_launches(table, page, row, i < page.limits.configured_kernels);
   }
+  page.leave_out(unlisted_launches, "launch configuration");
   rest.put_into(table);
-  out.push_back('\n');
-  table.put_into(out);
-  if (any_slowed) put_paragraph(out, "  * ", {slowed_by_tracing_note});
+  put_statistics_table(page, table);
+  if (any_slowed) put_paragraph(page.out, "  * ", {slowed_by_tracing_note});
 }
 
 BUSYTIME_COLD std::string copy_label(const copy_row& row) {
@@ -119,41 +133,43 @@ BUSYTIME_COLD std::string copy_label(const copy_row& row) {
   return concat({row.kind, " ", row.memory});
 }
 
-BUSYTIME_COLD void put_copies(std::string& out, const summaries& tables) {
-  if (tables.copies.empty()) return;
-  text_table table;
+BUSYTIME_COLD void put_copies(text_page& page) {
+  const std::vector<copy_row>& copies = page.result.copies;
+  if (copies.empty()) return;
+  text_table table = page.table(24);
   put_statistics_header(table, "copy or memset");
-  for (const copy_row& row : tables.copies) {
+  const std::size_t listed = page.listed(copies.size(), page.limits.api_calls, "copy kind");
+  for (std::size_t i = 0; i < listed; ++i) {
+    const copy_row& row = copies[i];
     put_statistics(table, copy_label(row), fine_percent(row.share), row);
     std::string each;
     if (row.calls > 1) put(each, {" (", bytes_text(row.bytes / row.calls), " per call)"});
     table.note({bytes_text(row.bytes), each, " at ", rate_text(row.bytes_per_second), "; device ",
                 time_text(row.sum), ", host ", time_text(row.host)});
   }
-  out.push_back('\n');
-  table.put_into(out);
+  put_statistics_table(page, table);
 }
 
-BUSYTIME_COLD void put_api(std::string& out, const summaries& tables) {
-  if (tables.api.empty()) return;
-  text_table table;
+BUSYTIME_COLD void put_api(text_page& page) {
+  if (page.result.api.empty()) return;
+  text_table table = page.table(40);
   put_statistics_header(table, "API call");
   unlisted_rows rest;
   std::size_t listed = 0;
   std::string startup;
-  for (const api_row& row : tables.api) {
+  for (const api_row& row : page.result.api) {
     if (row.startup) {
       put_item(startup, ", ", {row.name, " ", time_text(row.sum)});
-    } else if (listed++ < listed_rows) {
+    } else if (listed++ < page.limits.api_calls) {
       put_statistics(table, row.name, fine_percent(row.share), row);
     } else {
       rest.add(row, row.share);
     }
   }
   rest.put_into(table);
-  out.push_back('\n');
-  if (listed > 0) table.put_into(out);
-  if (!startup.empty()) put_paragraph(out, "start-up, set apart: ", {startup});
+  page.leave_out(rest.rows, "API call");
+  listed > 0 ? put_statistics_table(page, table) : page.out.push_back('\n');
+  if (!startup.empty()) put_paragraph(page.out, "start-up, set apart: ", {page.cut(startup, 150)});
 }
 
 BUSYTIME_COLD std::string faults_text(const unified_memory_figures& memory) {
@@ -163,72 +179,30 @@ BUSYTIME_COLD std::string faults_text(const unified_memory_figures& memory) {
                  count(memory.evictions, "eviction")});
 }
 
-BUSYTIME_COLD void put_unified_memory(std::string& out, const report& result) {
+BUSYTIME_COLD void put_unified_memory(text_page& page) {
+  const report& result = page.result;
+  std::string& out = page.out;
   if (!result.unified_memory) {
     if (result.unified_memory_reason.empty()) return;
     out.push_back('\n');
-    put_paragraph(out, "unified memory: ", {"unavailable: ", result.unified_memory_reason});
+    put_paragraph(out, "unified memory: ",
+                  {"unavailable: ", page.cut(result.unified_memory_reason, page.limits.prose)});
     return;
   }
   out.push_back('\n');
   put_paragraph(out, "unified memory: ", {faults_text(*result.unified_memory)});
-  if (result.unified_memory->migrations.empty()) return;
-  text_table table;
+  const std::vector<migration_row>& migrations = result.unified_memory->migrations;
+  if (migrations.empty()) return;
+  text_table table = page.table(24);
   table.row("migration (not part of busy)", {"count", "bytes", "time"});
-  for (const migration_row& row : result.unified_memory->migrations) {
+  const std::size_t listed =
+      page.listed(migrations.size(), page.limits.api_calls, "migration kind");
+  for (std::size_t i = 0; i < listed; ++i) {
+    const migration_row& row = migrations[i];
     table.row(concat({row.direction, " ", row.cause}),
               {count(row.count), bytes_text(row.bytes), time_text(row.time)});
   }
   table.put_into(out);
-}
-
-/// A scope's summaries, one line per table.
-BUSYTIME_COLD void put_contents_of(std::string& out, const scope_row& row) {
-  std::string list;
-  for (std::size_t i = 0; i < row.kernels.size() && i < listed_per_scope; ++i) {
-    const kernel_row& kernel = row.kernels[i];
-    put_item(list, ", ", {fitted(short_kernel_name(kernel.name), 70), " ", time_text(kernel.sum)});
-  }
-  if (row.kernels.size() > listed_per_scope) {
-    put(list, {" and ", count(row.kernels.size() - listed_per_scope), " more"});
-  }
-  if (!list.empty()) put_paragraph(out, "    kernels  ", {list});
-
-  list.clear();
-  for (const copy_row& copy : row.copies) {
-    put_item(list, ", ",
-             {copy_label(copy), " ", bytes_text(copy.bytes), " in ", time_text(copy.sum), " (host ",
-              time_text(copy.host), ")"});
-  }
-  if (!list.empty()) put_paragraph(out, "    copies   ", {list});
-
-  list.clear();
-  std::size_t listed = 0;
-  for (const api_row& call : row.api) {
-    if (call.startup || listed++ >= listed_per_scope) continue;
-    put_item(list, ", ", {call.name, " ", time_text(call.sum)});
-  }
-  if (listed > listed_per_scope) put(list, {" and ", count(listed - listed_per_scope), " more"});
-  if (!list.empty()) put_paragraph(out, "    API      ", {list});
-
-  if (!row.unified_memory) return;
-  const unified_memory_figures& memory = *row.unified_memory;
-  std::uint64_t bytes = 0;
-  for (const migration_row& migration : memory.migrations) bytes += migration.bytes;
-  if (bytes + memory.gpu_fault_groups + memory.cpu_faults + memory.thrashing == 0) return;
-  put_paragraph(out, "    unified  ",
-                {"an estimate: ", bytes_text(bytes), " migrated, ", faults_text(memory)});
-}
-
-/// Whether the scopes' own summaries would say more than the tables above them do.
-BUSYTIME_COLD bool contents_differ(const report& result) {
-  if (result.unified_memory) return true;
-  std::size_t launching = 0;
-  for (const scope_row& row : result.scopes) {
-    if (row.self_busy.value_or(duration{}).count() > 0) ++launching;
-    if (row.calls > 0 && !row.api.empty()) return true;
-  }
-  return launching > 1 && (result.kernels.size() > 1 || result.copies.size() > 1);
 }
 
 }  // namespace output

@@ -12,26 +12,24 @@
 #include "../values/names.hpp"
 #include "../values/units.hpp"
 #include "scope_blocks.hpp"
+#include "verdict.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-/// "host 900 us, launch 2.00 us": the causes that make up more than 1%, largest first.
-BUSYTIME_COLD void put_causes(std::string& out, std::string_view lead,
-                              const std::optional<causes>& split) {
-  if (!split) return;
-  causes_ns parts = split_ns(*split, {});
-  const std::int64_t threshold = whole_ns(split->total()) / 100;
+/// "host 900 us, launch 2.00 us": the causes, largest first, each divided by `calls`.
+BUSYTIME_COLD void put_causes(std::string& out, std::string_view lead, const causes& split,
+                              std::uint64_t calls, double least_share) {
+  const std::vector<double> parts{split.host.count(), split.dependency.count(),
+                                  split.contention.count(), split.launch.count(),
+                                  split.other.count()};
   std::string list;
-  for (;;) {
-    std::int64_t& largest = *std::max_element(parts.begin(), parts.end());
-    if (largest <= threshold || largest <= 0) break;
-    const duration time{static_cast<double>(largest) / 1e6};
-    put_item(list, ", ",
-             {name_of(static_cast<cause>(&largest - parts.data())), " ", time_text(time)});
-    largest = 0;
+  for (const std::size_t i : heaviest_first(parts)) {
+    if (!(parts[i] > split.total().count() * least_share)) break;
+    const duration time{parts[i] / static_cast<double>(calls)};
+    put_item(list, ", ", {name_of(static_cast<cause>(i)), " ", time_text(time)});
   }
-  if (!list.empty()) put_paragraph(out, lead, {list});
+  if (!list.empty()) put_paragraph(out, lead, {calls > 1 ? "per call: " : "", list});
 }
 
 BUSYTIME_COLD const char* how_it_blocked(const blocker& other) {
@@ -44,44 +42,122 @@ BUSYTIME_COLD const char* how_it_blocked(const blocker& other) {
   }
 }
 
-/// The part of a wait that the usual latency between operations does not explain.
-inline duration beyond_launch_latency(const std::optional<causes>& split) {
-  return split ? split->total() - split->launch : duration{};
+/// Whether every GPU in use ran nearly all the time, so that its work had to queue.
+BUSYTIME_COLD bool is_saturated(const report& result) {
+  for (const device_row& device : result.devices) {
+    if (device.operations == 0) continue;
+    const bool busy = device.account ? is_kept_busy(*device.account)
+                                     : device.busy.value_or(duration{}) >= result.observed * 0.95;
+    if (!busy) return false;
+  }
+  return !result.devices.empty();
 }
 
-BUSYTIME_COLD void put_waits_of(std::string& out, const scope_row& row) {
-  // Shorter waits are too small, relative to the row's busy time, to be worth listing.
-  const duration threshold = row.busy.value_or(duration{}) / 20 + duration{0.005};
-  const duration waited =
-      beyond_launch_latency(row.gap_causes) + beyond_launch_latency(row.delay_causes);
-  const bool launches = row.gap_causes && row.gap_causes->launch > 4 * threshold;
-  if (waited > threshold || launches) {
-    put_causes(out, "    gaps     ", row.gap_causes);
-    put_causes(out, "    delay    ", row.delay_causes);
-    for (std::size_t i = 0; i < row.blockers.size() && i < listed_per_scope; ++i) {
-      const blocker& other = row.blockers[i];
-      if (other.time < waited / 50) break;
-      std::string where;
-      if (other.via != ordering::stream) put(where, {" on ", stream_label(other.stream)});
-      put_paragraph(out, i == 0 ? "    behind   " : "             ",
-                    {fitted(work_label(other.path, other.kernel), 160), where, ": ",
-                     time_text(other.time), ", ", how_it_blocked(other)});
+/// Whether `other` belongs to another outermost scope than `row`.
+inline bool is_foreign(const scope_path& other, const scope_row& row) {
+  return other.empty() || row.path.empty() || name_pattern(other[0]) != name_pattern(row.path[0]);
+}
+
+/// Which of a scope's waits are news. Queueing behind the program's own earlier work is not.
+struct wait_filter {
+  const scope_row& row;
+  bool everything;
+  bool only_foreign;  ///< the GPUs were saturated, and no finding names the scope
+
+  /// The part of the wait for `other` that is news.
+  [[nodiscard]] BUSYTIME_COLD duration behind(const blocker& other) const {
+    if (everything) return other.time;
+    const bool unasked = other.via == ordering::none || other.via == ordering::default_stream;
+    if (only_foreign) return unasked && is_foreign(other.path, row) ? other.time : duration{};
+    return unasked ? other.time : other.in_gaps;
+  }
+
+  [[nodiscard]] BUSYTIME_COLD causes in_delay() const {
+    const causes delay = row.delay_causes.value_or(causes{});
+    if (everything) return delay;
+    causes news =
+        only_foreign ? causes{} : causes{delay.host, {}, delay.contention, {}, delay.other};
+    for (const blocker& other : row.blockers) {
+      const duration time = std::max(behind(other) - other.in_gaps, duration{});
+      if (other.via != ordering::none) {
+        news.dependency += time;
+      } else if (only_foreign) {
+        news.contention += time;
+      }
     }
+    return news;
+  }
+
+  [[nodiscard]] BUSYTIME_COLD duration in_gaps() const {
+    const causes gaps = row.gap_causes.value_or(causes{});
+    if (everything) return gaps.total();
+    // Some latency between operations is usual.
+    if (!only_foreign) return gaps.total() - gaps.launch * 0.75;
+    duration news{};
+    for (const blocker& other : row.blockers) news += std::min(behind(other), other.in_gaps);
+    return news;
+  }
+};
+
+BUSYTIME_COLD void put_blockers(std::string& out, const text_page& page, const wait_filter& news,
+                                duration least) {
+  const auto calls = static_cast<double>(std::max<std::uint64_t>(news.row.calls, 1));
+  std::size_t listed = 0;
+  for (const blocker& other : news.row.blockers) {
+    if (news.behind(other) <= least || listed == page.limits.per_entry) continue;
+    std::string where;
+    if (other.via != ordering::stream)
+      put(where, {" on ", page.cut(stream_label(other.stream), 60)});
+    put_paragraph(
+        out, listed++ == 0 ? "    behind   " : "             ",
+        {page.cut(work_label(other.path, other.kernel), 100), where, ": ",
+         time_text(other.time / calls), calls > 1 ? " per call, " : ", ", how_it_blocked(other)});
+  }
+}
+
+BUSYTIME_COLD duration put_waits_of(std::string& out, const text_page& page, const scope_row& row) {
+  wait_filter news{row, page.is_full(), is_saturated(page.result)};
+  for (const finding& found : page.result.findings) news.only_foreign &= found.path != row.path;
+  // Shorter waits are too small, relative to the row's busy time, to be worth listing.
+  const duration threshold =
+      news.everything ? duration{} : row.busy.value_or(duration{}) / 20 + duration{0.005};
+  const double least_share = news.everything ? 0 : 0.01;
+  const std::size_t most = page.limits.per_entry;
+  const causes delay = news.in_delay();
+  const duration waited = news.in_gaps() + delay.total();
+  if (waited > threshold) {
+    if (row.gap_causes) put_causes(out, "    gaps     ", *row.gap_causes, 1, least_share);
+    if (row.calls > 0 && delay.total() > waited * least_share) {
+      put_causes(out, "    delay    ", delay, row.calls, least_share);
+    }
+    put_blockers(out, page, news, waited * 2 * least_share);
     std::string stalls;
-    for (std::size_t i = 0; i < row.host_stalls.size() && i < listed_per_scope; ++i) {
-      put_item(stalls, ", ", {row.host_stalls[i].call, " ", time_text(row.host_stalls[i].time)});
+    for (std::size_t i = 0; i < row.host_stalls.size() && i < most; ++i) {
+      const host_stall& stall = row.host_stalls[i];
+      put_item(stalls, ", ", {page.cut(stall.call, 60), " ", time_text(stall.time)});
     }
     if (!stalls.empty()) put_paragraph(out, "    host in  ", {stalls});
   }
-  if (row.loading && *row.loading > threshold && *row.loading > row.host / 20) {
+  if (row.loading && *row.loading > threshold &&
+      (news.everything || (*row.loading > row.host / 20 && !news.only_foreign))) {
     put_paragraph(out, "    loading  ", {"modules took ", time_text(row.loading), " of host time"});
   }
-  for (std::size_t i = 0; i < row.shared_with.size() && i < listed_per_scope; ++i) {
-    const neighbour& other = row.shared_with[i];
-    if (other.time < threshold) break;
-    put_paragraph(out, i == 0 ? "    beside   " : "             ",
-                  {fitted(work_label(other.path, other.kernel), 160), ": ", time_text(other.time)});
+  std::size_t listed = 0;
+  for (const neighbour& other : row.shared_with) {
+    if (other.time < threshold || listed == most) break;
+    // Kernels that run side by side are how a healthy program fills the GPU.
+    if (!news.everything && news.only_foreign && !(waited > threshold)) break;
+    put_paragraph(
+        out, listed++ == 0 ? "    beside   " : "             ",
+        {page.cut(work_label(other.path, other.kernel), 100), ": ", time_text(other.time)});
   }
+  return waited;
+}
+
+BUSYTIME_COLD void put_waits(text_page& page) {
+  page.leave_out(
+      put_scope_blocks(page, "why scopes waited", page.limits.waiting_scopes, put_waits_of),
+      "scope", "the waits of ");
 }
 
 }  // namespace output

@@ -24,6 +24,16 @@ BUSYTIME_COLD const char* name_of(cause value) {
   }
 }
 
+BUSYTIME_COLD const char* name_of(idle_cause value) {
+  switch (value) {
+    case idle_cause::host: return "host";
+    case idle_cause::synchronization: return "synchronization";
+    case idle_cause::api_call: return "api_call";
+    case idle_cause::launch: return "launch";
+    default: return "other";
+  }
+}
+
 BUSYTIME_COLD const char* name_of(ordering value) {
   switch (value) {
     case ordering::stream: return "stream";
