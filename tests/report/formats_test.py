@@ -61,6 +61,14 @@ class Json(unittest.TestCase):
         del launch["multiprocessors"], launch["slowed_by_tracing"]
         jsonschema.validate(report, self.schema)
 
+    def test_the_schema_accepts_a_report_without_the_account_and_the_run(self):
+        report = load("full.json")
+        for key in ["started_unix_ms", "command_line", "driver_version", "cupti_version"]:
+            del report[key]
+        del report["devices"][0]["uuid"], report["devices"][0]["account"]
+        del report["scopes"][0]["domain"], report["timeline"]["waits"]
+        jsonschema.validate(report, self.schema)
+
     def test_the_schema_refuses_a_fraction_of_a_nanosecond(self):
         report = load("full.json")
         report["scopes"][0]["busy_ns"] = 1.5
@@ -149,6 +157,21 @@ class Trace(unittest.TestCase):
         self.assertEqual(
             self.drawn("kernel"),
             [(2900, 30, kernel, "stream 13"), (2920, 30, kernel, "stream 13 overlap")],
+        )
+
+    def test_synchronising_calls_are_on_their_thread(self):
+        self.assertEqual(
+            self.drawn("synchronization"), [(1750, 1210, "cudaStreamSynchronize", 4242)]
+        )
+
+    def test_operations_have_their_size_where_it_is_known(self):
+        sizes = [
+            [e["args"].get(key) for key in ("grid", "block", "bytes")]
+            for e in self.spans
+            if e["cat"] in ("copy", "kernel")
+        ]
+        self.assertEqual(
+            sizes, [[None, None, 4 << 20], [[132, 2, 1], [256, 1, 1], None], [None] * 3]
         )
 
     def test_waits_are_labelled_by_cause_and_follow_each_other(self):

@@ -116,3 +116,30 @@ TEST_CASE("any bytes make valid JSON, and valid UTF-8 comes back unchanged") {
     REQUIRE((warnings[i] == original) == valid);
   }
 }
+
+TEST_CASE("JSON describes the run, and what is unknown is null") {
+  const json known = parsed(samples::full()), unknown = parsed(samples::small());
+  CHECK(known["started_unix_ms"] == 1'800'000'000'000);
+  CHECK(known["command_line"] == json{"./solver", "--steps", "100"});
+  CHECK(known["driver_version"] == "13.0");
+  CHECK(known["cupti_version"] == 130001);
+  CHECK(known["devices"][0]["uuid"] == "GPU-01234567-89ab-cdef-0123-456789abcdef");
+  CHECK(known["scopes"][2]["domain"] == "CCCL");
+  CHECK(known["timeline"]["waits"][0]["end_ns"] == 2960000);
+  for (const char* key : {"started_unix_ms", "command_line", "driver_version", "cupti_version"}) {
+    CHECK(unknown.at(key).is_null());
+  }
+  CHECK(unknown["devices"][0].at("account").is_null());
+}
+
+TEST_CASE("a device's account adds up exactly after rounding") {
+  busytime::report report = samples::small();
+  const busytime::idle_time third{busytime::idle_cause::host, {"a"}, "", ms(1.0 / 3), 1};
+  report.devices[0].account = samples::account(1.0 / 3, {third, third, third, third});
+  const json account = parsed(report)["devices"][0]["account"];
+  CHECK(account["window_ns"] ==
+        total({account["kernels_ns"], account["copies_ns"], account["idle_ns"]}));
+  std::int64_t idle = 0;
+  for (const json& part : account["idle_by"]) idle += part["ns"].get<std::int64_t>();
+  CHECK(account["idle_ns"] == idle);
+}

@@ -21,12 +21,14 @@ const texts = selector => all(selector).map(node => node.textContent);
 const widths = selector => all(selector).map(node =>
   [node.className, Math.round(100 * node.offsetWidth / node.parentNode.offsetWidth)]);
 const click = selector => document.querySelector(selector).click();
+const find = text => (search.value = text, search.dispatchEvent(new Event('input')));
 const openAll = () => all('.name').forEach((_, i) => all('.name')[i].click());
 """
 
 
 def setUpModule():
     subprocess.run([WRITER, folder], check=True, stdout=subprocess.PIPE)
+    subprocess.run([WRITER, folder, "large"], check=True)
 
 
 def tearDownModule():
@@ -57,7 +59,7 @@ class Page(unittest.TestCase):
     def test_the_tree_sorts_among_siblings_and_folds(self):
         orders = browse(
             "full",
-            """return [null, '#sort-busy', '#sort-busy', '#sort-delay', 'button.fold'].map(
+            """return [null, '#sort-busy', '#sort-busy', '[id^=sort-delay]', 'button.fold'].map(
                    target => (target && click(target), texts('.name').join(' ')));""",
         )
         self.assertEqual(
@@ -78,7 +80,8 @@ class Page(unittest.TestCase):
                return [texts('#scopes > tr > th'), texts('tr.scope td'), texts('.details p')];""",
         )
         self.assertEqual(
-            " ".join(headings[1:-1]), "calls ops busy self median gaps delay shared elapsed host"
+            " ".join(headings[1:-1]),
+            "calls ops busy self median gaps delay/call shared elapsed host",
         )
         self.assertEqual(cells[1:7], ["10", "10", "652 us", "652 us", "65.2 us", "0"])
         self.assertRegex(details[1], "^sum 652 us, span 652 us, loading 0; busy")
@@ -93,12 +96,13 @@ class Page(unittest.TestCase):
                click('.name');
                return [before, after, widths('.lane div')];""",
         )
-        for drawn, times in [
-            (with_delay, [("busy", 4.4), ("contention", 120), ("launch", 0.7)]),
-            (without, [("busy", 4.4), ("contention", 20), ("launch", 0.7)]),
-            (timeline[:4], [("launch", 0.01), ("busy", 0.4), ("host", 0.29), ("contention", 1.2)]),
+        longest = 198.1  # the bar of "step", which sets the scale of all
+        call = [("launch", 0.01), ("busy", 0.4), ("host", 0.29), ("contention", 1.2)]
+        for drawn, whole, times in [
+            (with_delay, longest, [("busy", 4.4), ("contention", 120), ("launch", 0.7)]),
+            (without, longest, [("busy", 4.4), ("contention", 20), ("launch", 0.7)]),
+            (timeline[:4], 1.95, call),
         ]:
-            whole = 1.95 if len(times) == 4 else sum(time for _, time in times)
             for (name, width), (expected, time) in zip(drawn, times, strict=True):
                 self.assertEqual(name, expected)
                 self.assertAlmostEqual(width, 100 * time / whole, delta=1.5)
@@ -150,8 +154,56 @@ class Page(unittest.TestCase):
         self.assertIn("(a recording)", text)
         self.assertIn("one window in 20", text)
 
+    def test_search_finds_scopes_and_kernels_with_their_ancestors(self):
+        found = browse(
+            "full",
+            """click('button.fold');
+               return ['UPL', 'onesweep', 'nowhere', ''].map(
+                   text => (find(text), texts('.name').join(' ')));""",
+        )
+        self.assertEqual(found, ["step upload", "step sort", "", "step (unscoped)"])
+
+    def test_the_account_is_drawn_and_explained(self):
+        parts, text = browse("full", "return [widths('.account div'), document.body.innerText];")
+        self.assertEqual(parts, [["busy", 65], ["copy", 20], ["idle", 15]])
+        self.assertIn("inside cudaFree, in step\t12.0%\t24.0 ms\t100", text)
+        self.assertIn("./solver --steps 100; started 2027-01-15T08:00:00.000Z", text)
+
+    def test_the_timeline_is_drawn_and_zooms(self):
+        lanes, painted, axes = browse(
+            "full",
+            """const canvas = all('canvas')[3], {left, width} = canvas.getBoundingClientRect();
+               const painted = [0.1, 0.5].map(at =>
+                   canvas.getContext('2d').getImageData(at * canvas.width, 1, 1, 1).data[3] > 0);
+               const length = () => texts('#run-axis span')[4];
+               const before = length();
+               for (const [type, at] of [['mousedown', 0.25], ['mouseup', 0.5]])
+                   canvas.dispatchEvent(new MouseEvent(type, {clientX: left + at * width}));
+               const zoomed = length();
+               click('#whole-run');
+               return [texts('.run > span'), painted, [before, zoomed, length()]];""",
+        )
+        self.assertEqual(lanes[2:4], ["thread 4242, waits", "GPU 0, stream 14 (copy)"])
+        self.assertEqual(painted, [True, False])
+        self.assertRegex(" ".join(axes), r"^\+2.02 ms \+50\d us \+2.02 ms$")
+
+    def test_without_a_timeline_the_page_says_how_to_keep_one(self):
+        self.assertIn("BUSYTIME_TIMELINE=1", browse("small", "return document.body.innerText;"))
+
+    def test_large_reports_stay_under_5_mb_start_folded_and_say_what_they_left_out(self):
+        for sample, note in [("numbered", "numbered scopes"), ("huge", r"\d+ scopes, \d+ kernels")]:
+            self.assertLess((folder / f"{sample}.html").stat().st_size, 5_000_000)
+            rows, text = browse(sample, "return [all('.name').length, document.body.innerText];")
+            self.assertIn(rows, range(3, 61))
+            self.assertRegex(text, "it leaves out .*" + note)
+            self.assertNotRegex(text, "undefined|NaN|null|false")
+
+    def test_added_up_scopes_show_only_totals(self):
+        text = browse("numbered", "all('.name')[1].click(); return texts('tr.details table');")
+        self.assertIn("kerneltotalcallsmul1.50 s15000", text)
+
     def test_an_empty_report_is_a_page(self):
-        self.assertEqual(browse("empty", "return texts('h2');"), ["Scopes"])
+        self.assertEqual(browse("empty", "return texts('h2');"), ["Timeline", "Scopes"])
 
 
 if __name__ == "__main__":

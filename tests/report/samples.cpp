@@ -8,6 +8,7 @@ namespace samples {
 using busytime::cause;
 using busytime::causes;
 using busytime::duration;
+using busytime::idle_cause;
 using busytime::ordering;
 using busytime::report;
 using busytime::scope_row;
@@ -127,6 +128,12 @@ report program(std::vector<scope_row> rows, double wall) {
   return result;
 }
 
+busytime::device_account account(double kernels, std::vector<busytime::idle_time> idle_by) {
+  duration idle{};
+  for (const busytime::idle_time& part : idle_by) idle += part.time;
+  return {ms(kernels) + idle, ms(kernels), {}, idle, std::move(idle_by)};
+}
+
 report small() {
   scope_row saxpy = row({"saxpy"}, 10, 10, 0.652);
   add_delay(saxpy, &causes::launch, 0.04);
@@ -208,6 +215,25 @@ report full() {
   // A later call that was already waiting when the first one started.
   result.timeline->slices.push_back(wait(cause::dependency, 1.71, 2.92, 1, 2));
   result.findings = busytime::detail::find_findings(result);
+
+  result.timeline->slices[1].bytes = 4U << 20U;
+  result.timeline->slices[4].grid = {132, 2, 1};
+  result.timeline->slices[4].block = {256, 1, 1};
+  result.names.emplace_back("cudaStreamSynchronize");
+  result.timeline->waits = {{ms(1.75), ms(2.96), 4242, 2}};
+  result.scopes[2].domain = "CCCL";
+  busytime::device_row& device = result.devices[0];
+  device.uuid = "GPU-01234567-89ab-cdef-0123-456789abcdef";
+  device.account =
+      account(129.4, {{idle_cause::api_call, {"step"}, "cudaFree", ms(24), 100},
+                      {idle_cause::synchronization, {}, "cudaStreamSynchronize", ms(6), 99},
+                      {idle_cause::launch, {"step", "sort"}, "", ms(0.6), 500}});
+  device.account->copies = ms(40);
+  device.account->window += ms(40);
+  result.started_unix_ms = 1'800'000'000'000;
+  result.command_line = {"./solver", "--steps", "100"};
+  result.driver_version = "13.0";
+  result.cupti_version = 130001;
   return result;
 }
 
@@ -259,10 +285,11 @@ const std::vector<std::string>& hostile_names() {
 report hostile() {
   report result = program({}, 100);
   result.timeline.emplace();
+  std::vector<busytime::idle_time> idle;
   for (const std::string& name : hostile_names()) {
     const auto index = static_cast<std::uint32_t>(result.scopes.size());
     scope_row each = row({name}, 1, 2, 1);
-    each.file = each.reason = name;
+    each.file = each.reason = each.domain = name;
     each.kernels = {kernel(name, 2, 1)};
     each.kernels[0].launches[0].limiter = name;
     each.copies = {copy(name, name, 1, 1, 1, 1)};
@@ -284,9 +311,14 @@ report hostile() {
     result.warnings.push_back(name);
     if (index < 5) result.findings.push_back({"blocked", {name}, name, 1, ms(1), name, name});
     result.host += name;
+    result.command_line.push_back(name);
+    result.timeline->waits.push_back({ms(1), ms(1.2), index + 1, index});
+    idle.push_back({idle_cause::api_call, {name}, name, ms(1), 1});
     result.scopes.push_back(each);
   }
   result.reason = result.unified_memory_reason = result.devices[0].name = result.host;
+  result.driver_version = result.devices[0].uuid = result.host;
+  result.devices[0].account = account(16, idle);
   return result;
 }
 

@@ -51,4 +51,16 @@ const std::vector<std::string>& hostile_names();
 /// A top-level scope for each hostile name, which is also in every other field that holds text.
 busytime::report hostile();
 
+/// A device that ran kernels for `kernels` ms, and otherwise idled for the given reasons.
+busytime::device_account account(double kernels, std::vector<busytime::idle_time> idle_by);
+
+// The shapes that frameworks give, and worse, are in large_samples.cpp.
+
+/// 1,000 numbered steps with 15 numbered operators each, as PyTorch's emit_nvtx and JAX name them.
+busytime::report numbered();
+
+/// Everything at its limit: 16,000 scopes that cannot be folded, 64 levels, 1,000 streams, 8 GPUs,
+/// 32 long warnings, 3,000 kernels and a full timeline.
+busytime::report huge();
+
 }  // namespace samples

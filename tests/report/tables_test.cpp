@@ -85,9 +85,11 @@ TEST_CASE("every format of the table is written, and is offered after an unknown
     CAPTURE(ending);
     CHECK_THAT(refusal, ContainsSubstring(" " + ending));
     CHECK(busytime::detail::report_ending(path) == ending);
-    CHECK(busytime::detail::needs_timeline(path) == format.needs_timeline);
+    const bool needs_timeline = ending == ".trace.json";
+    CHECK(busytime::detail::needs_timeline(path) == needs_timeline);
+    CHECK(busytime::detail::shows_timeline(path) == (needs_timeline || ending == ".html"));
     REQUIRE(busytime::write(report, path).ok());
     CHECK(support::read_file(path) == format.render(report));
-    CHECK(busytime::write(samples::small(), path).ok() == !format.needs_timeline);
+    CHECK(busytime::write(samples::small(), path).ok() == !needs_timeline);
   }
 }

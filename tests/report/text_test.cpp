@@ -4,12 +4,12 @@
 #include <clocale>
 #include <cwchar>
 #include <limits>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "samples.hpp"
 #include "support/catch.hpp"
+#include "text_checks.hpp"
 
 using busytime::causes;
 using busytime::to_text;
@@ -18,21 +18,6 @@ using samples::ms;
 namespace output = busytime::detail::output;
 
 namespace {
-
-std::vector<std::string> lines_of(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream in{text};
-  for (std::string line; std::getline(in, line);) lines.push_back(line);
-  return lines;
-}
-
-/// The text with every run of white space made one space.
-std::string single_spaced(const busytime::report& report) {
-  std::istringstream in{to_text(report)};
-  std::string out;
-  for (std::string word; in >> word;) out += word + " ";
-  return out;
-}
 
 /// The C library's count; negative for invalid UTF-8 or a control character.
 int terminal_width(const std::string& line) {
@@ -48,7 +33,7 @@ int terminal_width(const std::string& line) {
 }
 
 void check_fits_a_terminal(const busytime::report& report) {
-  for (const std::string& line : lines_of(to_text(report))) {
+  for (const std::string& line : lines_of(to_text(report) + to_text(report, in_full()))) {
     CAPTURE(line);
     const int width = terminal_width(line);
     CHECK((width >= 0 && width <= 100));
@@ -68,8 +53,8 @@ TEST_CASE("a small program's report is short") {
         R"(busytime: source CUPTI; wall 1.50 ms; nothing dropped, untimed, pending or late
 GPU 0: Example GPU, busy 652 us in 10 operations
 
-scope  calls  ops    busy   median  gaps    delay     host
-saxpy     10   10  652 us  65.2 us     0  40.0 us  40.0 us
+scope  calls  ops    busy   median  gaps  delay/call     host  host/call
+saxpy     10   10  652 us  65.2 us     0     4.00 us  40.0 us    4.00 us
 
 kernel   share   total  calls  average   median      min      max   stddev
 saxpy   100.0%  652 us     10  65.2 us  65.2 us  58.7 us  78.2 us  3.26 us
@@ -92,12 +77,12 @@ TEST_CASE("times have three digits and the unit that suits them") {
 }
 
 TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
-  const std::string text = single_spaced(samples::full());
+  const std::string text = single_spaced(samples::full(), in_full());
   for (const char* part :
        {"rank 3", "warning: pop() was called with no scope open",
         "| stream 14 (copy) 100 40.0 ms | stream 13 600 4.40 ms upload 100",
         "(unscoped) - 100 125 ms", "gaps contention 120 ms, host 30.0 ms, other 2.50 ms",
-        "behind hog in (unscoped) on stream 21 (background): 120 ms, contention",
+        "behind hog in (unscoped) on stream 21 (background): 1.20 ms per call, contention",
         "host in cudaFree 24.0 ms", "beside hog in (unscoped): 1.10 ms",
         "cub::DeviceRadixSortOnesweepKernel 3.4% 4.40 ms 600 7.33 us",
         "34.0 KiB shared, 0.13 waves, occupancy 38% (registers, shared memory)",
@@ -135,7 +120,7 @@ TEST_CASE("the header labels recordings, samples and losses") {
 TEST_CASE("what could not be measured is n/a, with the reason") {
   CHECK_THAT(single_spaced(samples::events_only()),
              ContainsSubstring("busy is n/a: CUPTI is held by another tool scope calls busy "
-                               "elapsed host solve 2 n/a 12.5 ms 250 us"));
+                               "elapsed host host/call solve 2 n/a 12.5 ms 250 us 125 us"));
 
   busytime::report report = samples::small();
   report.scopes[0].busy.reset();
@@ -174,8 +159,8 @@ TEST_CASE("a long list of kernels ends in a row for the rest, and equal names ar
   busytime::report report = samples::small();
   report.kernels.assign(25, samples::kernel("twin(int)", 2, 1));
   for (busytime::kernel_row& kernel : report.kernels) kernel.share = 0.04;
-  CHECK_THAT(single_spaced(report), ContainsSubstring("twin #20 4.0%"));
-  CHECK_THAT(single_spaced(report), ContainsSubstring("(5 more) 20.0% 5.00 ms 10"));
+  CHECK_THAT(single_spaced(report), ContainsSubstring("twin #12 4.0%"));
+  CHECK_THAT(single_spaced(report), ContainsSubstring("(13 more) 52.0% 13.0 ms 26"));
 }
 
 TEST_CASE("a launch in a green context shows its SM count") {
@@ -199,7 +184,7 @@ TEST_CASE("a kernel that tracing slowed is marked, with one explanation under th
     CHECK(text.find(explanation) == text.rfind(explanation));
   }
   SECTION("also if it is among those that are only added up") {
-    report.kernels.insert(report.kernels.begin(), 20, samples::kernel("plain()", 1, 1));
+    report.kernels.insert(report.kernels.begin(), 12, samples::kernel("plain()", 1, 1));
     CHECK_THAT(single_spaced(report),
                ContainsSubstring("(2 more) *") && ContainsSubstring(explanation));
   }

@@ -1,4 +1,5 @@
-// Writes each sample report in each format into the given folder, for the tests in Python.
+// Writes each sample report in each format into the given folder, for the tests in Python. With a
+// second argument it writes the pages of the large samples instead.
 #include <busytime/detail/formats/formats.hpp>
 #include <busytime/report/write.hpp>
 #include <clocale>
@@ -8,8 +9,24 @@
 
 #include "samples.hpp"
 
+namespace {
+
+bool write_or_say(const busytime::report& report, const std::string& path) {
+  const busytime::status written = busytime::write(report, path);
+  if (!written) std::fprintf(stderr, "%s\n", written.error.c_str());
+  return written.ok();
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
-  if (argc != 2) return 2;
+  if (argc < 2) return 2;
+  const std::string folder = std::string{argv[1]} + "/";
+  if (argc > 2) {
+    const bool written = write_or_say(samples::numbered(), folder + "numbered.html") &&
+                         write_or_say(samples::huge(), folder + "huge.html");
+    return written ? 0 : 1;
+  }
   // Says how the environment's locale writes a number, so that a test can see that it took effect.
   std::setlocale(LC_ALL, "");
   std::printf("%.1f", 0.5);
@@ -26,12 +43,8 @@ int main(int argc, char** argv) {
       {"hostile", samples::hostile()}};
   for (const auto& [name, report] : reports) {
     for (const auto& format : busytime::detail::output::report_formats) {
-      if (format.needs_timeline && !report.timeline) continue;
-      const busytime::status written =
-          busytime::write(report, std::string{argv[1]} + "/" + name + std::string{format.ending});
-      if (written) continue;
-      std::fprintf(stderr, "%s\n", written.error.c_str());
-      return 1;
+      if (busytime::detail::needs_timeline(format.ending) && !report.timeline) continue;
+      if (!write_or_say(report, folder + name + std::string{format.ending})) return 1;
     }
   }
 }

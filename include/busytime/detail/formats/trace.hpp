@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "json/operation_size.hpp"
 #include "json/writer.hpp"
 #include "values/kernel_name.hpp"
 #include "values/names.hpp"
@@ -35,12 +36,15 @@ class trace_writer {
     json_.open("traceEvents", '[');
     name_track("process_name", {host_, 0}, host_title());
     for (const host_range& range : result_.timeline->ranges) put_range(range);
+    for (const host_wait& wait : result_.timeline->waits) put_host_wait(wait);
     put_slices();
     json_.close(']');
     json_.close('}');
   }
 
  private:
+  static constexpr std::uint32_t no_scope = UINT32_MAX;
+
   struct track {
     std::int64_t process, thread;
   };
@@ -113,6 +117,13 @@ class trace_writer {
     close_with_arguments();
   }
 
+  BUSYTIME_COLD void put_host_wait(const host_wait& wait) {
+    const bool named = wait.name < result_.names.size();
+    open_span("synchronization", named ? std::string_view{result_.names[wait.name]} : "wait",
+              {host_, wait.thread}, whole_ns(wait.start), whole_ns(wait.end), no_scope);
+    close_with_arguments();
+  }
+
   BUSYTIME_COLD void put_arrow_end(const char* phase, track on, std::int64_t time) {
     open_event(phase, "launch", on);
     json_.text("cat", "launch");
@@ -130,6 +141,7 @@ class trace_writer {
     const std::int64_t start = whole_ns(part.start);
     open_span(name_of(part.kind), short_name, on, start, whole_ns(part.end), part.scope);
     if (short_name != name) json_.text("name", printable(name));
+    json_operation_size(json_, part);
     close_with_arguments();
 
     // An arrow needs a slice at each end, and cannot point back in time.

@@ -1,12 +1,15 @@
-// One self-contained page: the JSON report, and a script that draws it.
+// One self-contained page: the report as JSON, and a script that draws it.
 #pragma once
 
 #include <string>
 
 #include "../figures/table.hpp"
-#include "../json/report.hpp"
 #include "../text/report.hpp"
+#include "data.hpp"
+#include "page_script.hpp"
 #include "script.hpp"
+#include "timeline_script.hpp"
+#include "tree_script.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -50,6 +53,14 @@ tr.details > td { padding: .4em 1.5em 1em; max-width: 0; overflow-x: auto }
 .lane div { position: absolute; height: 100%; min-width: 1px; overflow: hidden; white-space: nowrap;
             font: 11px/20px system-ui, sans-serif; text-indent: 3px; color: #000;
             box-shadow: 1px 0 #fff8 inset }
+.run { display: grid; grid-template-columns: 15em 1fr; gap: 2px .6em; font-size: 12px }
+.run > span { overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
+.run canvas { width: 100%; height: 20px; background: var(--faint); cursor: crosshair }
+.account { max-width: 60em; height: 1.4em }
+#search { font: inherit; width: 22em }
+.more, #whole-run { text-decoration: underline }
+.copy { background: #7fa6f0 } .idle { background: #8886 } .synchronization { background: #f0c94a }
+.key.scope { background: #c9b8a3 }
 .axis { display: flex; justify-content: space-between; font-size: 11px }
 .busy { background: #2fb58c } .host { background: #e69f00 } .dependency { background: #56b4e9 }
 .contention { background: #f2606b } .launch { background: #b892e0 } .other { background: #aaa }
@@ -71,6 +82,7 @@ BUSYTIME_COLD std::string html_layout(const report& result) {
       json.text_or_null("group", each->group != nullptr ? each->group->key : "");
       json.text("key", each->json_key());
       json.text("format", each->unit.script);
+      json.flag("per_call", each->column.divided == per_call::only);
       json.close('}');
     }
     json.close(']');
@@ -89,12 +101,10 @@ BUSYTIME_COLD std::string html_report(const report& result) {
     c == '<' ? out.append("&lt;") : c == '&' ? out.append("&amp;") : out.append(1, c);
   }
   out.append("</pre></noscript>\n<script type=\"application/json\" id=\"data\">");
-  // In JSON a '<' can only be inside a string, and without one nothing can end the element.
-  for (const char c : json_document(result, false)) {
-    c == '<' ? out.append("\\u003c") : out.append(1, c);
-  }
+  out.append(page_data{result}.text());
   put(out, {"</script>\n<script type=\"application/json\" id=\"layout\">", html_layout(result)});
-  put(out, {"</script>\n<script>", html_script, "</script>\n</body>\n</html>\n"});
+  put(out, {"</script>\n<script>", html_script, html_tree_script, html_timeline_script,
+            html_page_script, "</script>\n</body>\n</html>\n"});
   return out;
 }
 

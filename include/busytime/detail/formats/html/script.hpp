@@ -1,5 +1,5 @@
-// The script that draws the HTML report. It builds nodes and never parses markup, so a user's text
-// cannot turn into HTML.
+// The start of the page's script: values, tables and a scope's details. The script builds nodes and
+// never parses markup, so a user's text cannot turn into HTML.
 #pragma once
 
 #include "../../../version.hpp"
@@ -42,8 +42,11 @@ const bytes = n => inUnits(n, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']);
 const rate = n => inUnits(n, 1000, ['B/s', 'kB/s', 'MB/s', 'GB/s', 'TB/s']);
 const percent = share => share == null ? 'n/a' : (share * 100).toFixed(1) + '%';
 // A figure of the layout as [label, a row's value, its format].
-const fromLayout = ({label, group, key, format}) => [label,
-  row => (group ? row[group] : row)?.[key],
+const repeated = report.scopes.some(row => row.calls > 1);
+const perCall = (row, ns) => ns == null ? null : ns / Math.max(row.calls, 1);
+const fromLayout = ({label, group, key, format, per_call}) => [
+  per_call && repeated ? label + '/call' : label,
+  row => per_call ? perCall(row, row[key]) : (group ? row[group] : row)?.[key],
   value => value == null ? 'n/a' : {String, time, bytes, percent}[format](value)];
 const path = row => row.path.join('/');
 const place = row => row.file ? `${row.file}:${row.line}` : '';
@@ -59,10 +62,13 @@ function table(heading, title, rows, columns) {
 }
 const timed = (name, key = name + '_ns') => [name, row => time(row[key])];
 const counted = name => [name, row => row[name]];
-const statistics = [['share', row => percent(row.share)], timed('total', 'sum_ns'),
+const allStatistics = [['share', row => percent(row.share)], timed('total', 'sum_ns'),
   counted('calls'), ...['average', 'median', 'min', 'max', 'stddev'].map(name => timed(name))];
 
 function summaries(heading, of) {
+  // Of scopes that were added up, only the totals are known.
+  const folded = of.rows > 1;
+  const statistics = folded ? allStatistics.slice(1, 3) : allStatistics;
   const launches = of.kernels.flatMap(k => k.launches.map(launch => ({...launch, name: k.name})));
   const memory = of.unified_memory;
   const slowed = launch => launch.slowed_by_tracing;
@@ -81,11 +87,12 @@ function summaries(heading, of) {
       ['waves', l => l.waves?.toFixed(2) ?? 'n/a'], ['occupancy', l => percent(l.occupancy)],
       counted('limiter')]),
     table(heading, 'Copies and memsets', of.copies, [['kind', c => `${c.kind} ${c.memory}`],
-      ...statistics, ['bytes', c => bytes(c.bytes)], ['bandwidth', c => rate(c.bytes_per_second)],
-      timed('host')]),
+      ...statistics, ['bytes', c => bytes(c.bytes)],
+      ['bandwidth', c => rate(folded ? c.sum_ns ? c.bytes / c.sum_ns * 1e9 : null
+                                     : c.bytes_per_second)], timed('host')]),
     table(heading, 'API calls', of.api.filter(a => !a.startup), [counted('name'), ...statistics]),
     table(heading, 'Start-up', of.api.filter(a => a.startup),
-      [counted('name'), ...statistics.slice(1, 3)]),
+      [counted('name'), ...allStatistics.slice(1, 3)]),
     memory && [
       el(heading, {}, 'Unified memory', memory.estimate && ' (an estimate, by overlap in time)'),
       line('', `GPU fault groups: ${memory.gpu_fault_groups} (${time(memory.gpu_fault_ns)}); `,
@@ -104,7 +111,7 @@ function timeline(call) {
   const length = call.slices.reduce((t, s) => Math.max(t, s.end_ns - begin), 1);
   const streams = new Map();
   for (const s of call.slices) {
-    const label = s.cause ?? short(report.names[s.name] ?? s.kind);
+    const label = s.cause ?? report.names[s.name] ?? s.kind;
     const box = el('div', {className: s.cause ?? 'busy',
                            title: `${label}: ${time(s.end_ns - s.start_ns)}`}, label);
     box.style.left = 100 * (s.start_ns - begin) / length + '%';
@@ -127,10 +134,14 @@ function timeline(call) {
 
 function details(row) {
   const work = [['scope', path], ['kernel', other => kernel(other.kernel)], timed('time', 'ns')];
-  const waits = [['gaps', row.gap_causes], ['delay', row.delay_causes]].filter(w => w[1]);
+  const waits = [['gaps', row.gap_causes], ['delay per call', row.delay_causes]]
+    .filter(w => w[1]);
+  const wait = ([name, split], cause) =>
+    time(name == 'gaps' ? split[cause + '_ns'] : perCall(row, split[cause + '_ns']));
   const each = row.busy_per_call;
   return [
-    line('quiet', [path(row), place(row)].filter(Boolean).join(', ')),
+    line('quiet', [path(row), place(row), row.domain && `NVTX domain ${row.domain}`,
+      row.rows > 1 && `${row.rows} scopes added up`].filter(Boolean).join(', ')),
     row.reason && line('alert', row.reason),
     ['open', 'partial', 'replayed'].map(kind =>
       row[kind + '_calls'] > 0 && line('', `${kind} calls: ${row[kind + '_calls']}`)),
@@ -140,8 +151,9 @@ function details(row) {
         .map(n => `${n} ${time(each[n + '_ns'])}`).join(', ')),
     timeline(row.slowest),
     table('h3', 'Causes', waits,
-      [['wait', w => w[0]], ...causes.map(c => [c, w => time(w[1][c + '_ns'])])]),
-    table('h3', 'Waited behind', row.blockers, [...work, timed('in gaps', 'in_gaps_ns'),
+      [['wait', w => w[0]], ...causes.map(c => [c, w => wait(w, c)])]),
+    table('h3', 'Waited behind', row.blockers, [...work.slice(0, 2),
+      ['per call', b => time(perCall(row, b.ns))], timed('in gaps', 'in_gaps_ns'),
       ['on', b => stream(b.stream)], ['cause', b => b.cause + (b.via ? ` (${b.via})` : '')]]),
     table('h3', 'The host was in', row.host_stalls, [counted('call'), timed('time', 'ns')]),
     table('h3', 'Shared the GPU with', row.shared_with, work),
@@ -149,109 +161,6 @@ function details(row) {
       ...['busy', 'sum', 'span', 'gaps'].map(name => timed(name))]),
     summaries('h3', row)];
 }
-
-// Where the host runs far ahead, calls wait side by side and their delay would dwarf the rest.
-const withDelay = el('input', {type: 'checkbox', id: 'with-delay', onchange: drawScopes,
-                               checked: report.scopes.every(s => s.delay_ns <= report.wall_ns)});
-
-function bar(row) {
-  const wait = key =>
-    (row.gap_causes?.[key] ?? 0) + (withDelay.checked ? row.delay_causes?.[key] ?? 0 : 0);
-  const parts = [['busy', row.busy_ns], ...causes.map(c => [c, wait(c + '_ns')])];
-  return el('div', {className: 'bar'}, parts.filter(([, ns]) => ns > 0).map(([className, ns]) =>
-    el('div', {className, title: `${className} ${time(ns)}`, style: `flex: ${ns} 0 0`})));
-}
-
-// A column is [heading, a row's value, its format].
-const columns = [['scope', row => row.path.at(-1) ?? ''], ...layout.columns.map(fromLayout)];
-const scopes = el('table', {id: 'scopes'});
-const roots = [];
-const above = [];
-for (const row of report.scopes) {
-  while (above.length && above.at(-1).row.path.length >= row.path.length) above.pop();
-  const node = {row, children: []};
-  (above.at(-1)?.children ?? roots).push(node);
-  above.push(node);
-}
-let sort = null;
-
-function sorted(nodes) {
-  if (!sort) return nodes;
-  return [...nodes].sort((x, y) => {
-    const a = sort.column[1](x.row), b = sort.column[1](y.row);
-    if (a == null || b == null) return (a == null) - (b == null);
-    return (a < b ? -1 : a > b ? 1 : 0) * (sort.descending ? -1 : 1);
-  });
-}
-
-function button(className, id, text, expanded, action) {
-  const onclick = () => { action(); drawScopes(); document.getElementById(id).focus(); };
-  return el('button', {className, id, ariaExpanded: expanded, onclick}, text);
-}
-
-function figure(row, [name, value, format]) {
-  const measurable = report.source == 'cupti' && !row.reason;
-  const applies = name == 'host' ? row.calls > row.replayed_calls
-    : name == 'calls' ? row.calls > 0 : value(row) != null || !measurable;
-  return el('td', {title: value(row) == null && (row.reason ?? report.reason) || ''},
-    applies ? format(value(row)) : '-');
-}
-
-function drawRows(nodes, depth) {
-  for (const node of sorted(nodes)) {
-    const {row} = node;
-    const id = scopes.childElementCount;
-    scopes.append(el('tr', {className: 'scope'},
-      el('td', {}, el('div', {className: 'label', style: `margin-left: ${Math.min(depth, 12)}em`},
-        node.children.length
-          ? button('fold', 'fold' + id, node.folded ? '\u25b8' : '\u25be', !node.folded,
-                   () => node.folded = !node.folded)
-          : el('span', {className: 'fold'}),
-        button('name', 'name' + id, row.path.at(-1), !!node.open, () => node.open = !node.open))),
-      columns.slice(1).map(column => figure(row, column)), el('td', {}, bar(row))));
-    if (node.open) {
-      scopes.append(el('tr', {className: 'details'},
-        el('td', {colSpan: columns.length + 1}, details(row))));
-    }
-    if (!node.folded) drawRows(node.children, depth + 1);
-  }
-}
-
-function drawScopes() {
-  scopes.replaceChildren(el('tr', {}, columns.map(column => {
-    const chosen = sort?.column == column;
-    const descending = chosen ? !sort.descending : column != columns[0];
-    return el('th', {ariaSort: chosen ? sort.descending ? 'descending' : 'ascending' : null},
-      button('', 'sort-' + column[0], column[0], null, () => sort = {column, descending}));
-  }), el('th', {}, 'busy and waiting')));
-  drawRows(roots, 0);
-}
-
-const lost = Object.entries(report.lost).filter(([, n]) => n).map(([what, n]) => `${n} ${what}`);
-document.body.append(el('main', {},
-  el('h1', {}, 'busytime report', report.recording && ' (a recording)'),
-  line('', [`source ${report.source == 'cupti' ? 'CUPTI' : report.source}`, report.host,
-    report.process && `process ${report.process}`, report.rank != null && `rank ${report.rank}`,
-    `wall ${time(report.wall_ns)}`, `observed ${time(report.observed_ns)}`,
-    report.complete && report.source == 'cupti' && !lost.length &&
-      'nothing dropped, untimed, pending or late'].filter(Boolean).join('; ')),
-  report.devices.map(d =>
-    line('', `GPU ${d.id}: ${d.name}, busy ${time(d.busy_ns)}, operations ${d.operations}`)),
-  [!report.complete && 'This report is incomplete.', lost.join(', '), report.reason,
-   report.sample > 1 && `Sampled: totals cover one window in ${report.sample}.`, ...report.warnings]
-    .filter(Boolean).map(text => line('alert', text)),
-  report.findings.length > 0 && [el('h2', {}, 'Findings'), el('ol', {id: 'findings'},
-    report.findings.map(f => el('li', {},
-      line('', el('b', {}, f.kind.replaceAll('_', ' ')),
-        f.path.length > 0 && [' in ', el('bdi', {}, path(f))], `: ${time(f.at_stake_ns)} at stake `,
-        el('bdi', {className: 'quiet'}, place(f))),
-      line('', f.evidence), line('', f.remedy))))],
-  el('h2', {}, 'Scopes'),
-  line('quiet', 'Click a heading to sort, and a name for its slowest call and its summaries.'),
-  line('', ['busy', ...causes].map(name => [el('span', {className: 'key ' + name}), name]),
-    el('label', {style: 'margin-left: 1em'}, withDelay, ' count delay as well as gaps')),
-  scopes, summaries('h2', report)));
-drawScopes();
 )js";
 
 }  // namespace output

@@ -1,10 +1,13 @@
 // The report as JSON. docs/report.schema.json describes it; fields are only ever added.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <utility>
 
 #include "../values/names.hpp"
 #include "figures.hpp"
+#include "operation_size.hpp"
 #include "summaries.hpp"
 #include "writer.hpp"
 
@@ -40,6 +43,13 @@ BUSYTIME_COLD void json_stall(json_writer& json, const host_stall& row) {
   json.time("ns", row.time);
 }
 
+BUSYTIME_COLD void json_host_wait(json_writer& json, const host_wait& wait) {
+  json.time("start_ns", wait.start);
+  json.time("end_ns", wait.end);
+  json.natural("thread", wait.thread);
+  json.natural("name", wait.name);
+}
+
 BUSYTIME_COLD void json_slice(json_writer& json, const slice& part) {
   json.text("kind", name_of(part.kind));
   json.time("start_ns", part.start);
@@ -50,6 +60,7 @@ BUSYTIME_COLD void json_slice(json_writer& json, const slice& part) {
   json.natural("name", part.name);
   json.time("launched_ns", part.launched);
   json.natural("thread", part.thread);
+  json_operation_size(json, part);
 }
 
 BUSYTIME_COLD void json_range(json_writer& json, const host_range& range) {
@@ -67,6 +78,7 @@ BUSYTIME_COLD void json_location(json_writer& json, const std::string& file, int
 BUSYTIME_COLD void json_scope(json_writer& json, const json_layout& layout, const scope_row& row) {
   json.texts("path", row.path);
   json_location(json, row.file, row.line);
+  json.text_or_null("domain", row.domain);
   json_figures(json, layout.totals, row);
   json.text_or_null("reason", row.reason);
   json_figures(json, layout.by_cause, row);
@@ -91,12 +103,39 @@ BUSYTIME_COLD void json_scope(json_writer& json, const json_layout& layout, cons
   json.close('}');
 }
 
+BUSYTIME_COLD void json_account(json_writer& json, const device_account& account) {
+  const std::int64_t window = whole_ns(account.window);
+  const std::int64_t rest = window - whole_ns(account.kernels) - whole_ns(account.copies);
+  const bool adds_up = rest >= 0 && is_rounding(rest - whole_ns(account.idle), window);
+  const std::int64_t idle = adds_up ? rest : whole_ns(account.idle);
+  json.integer("window_ns", window);
+  json.time("kernels_ns", account.kernels);
+  json.time("copies_ns", account.copies);
+  json.integer("idle_ns", idle);
+  // The first part, which is the longest, absorbs the rounding error.
+  std::int64_t error = idle;
+  for (const idle_time& part : account.idle_by) error -= whole_ns(part.time);
+  if (!is_rounding(error, idle)) error = 0;
+  json.objects("idle_by", account.idle_by, [&](json_writer& to, const idle_time& part) {
+    to.text("cause", name_of(part.cause));
+    to.texts("path", part.path);
+    to.text_or_null("call", part.call);
+    to.integer("ns", whole_ns(part.time) + std::exchange(error, 0));
+    to.natural("gaps", part.gaps);
+  });
+}
+
 BUSYTIME_COLD void json_device(json_writer& json, const device_row& row) {
   json.integer("id", row.id);
   json.text("name", row.name);
   json.natural("multiprocessors", row.multiprocessors);
   json.natural("operations", row.operations);
   json.time("busy_ns", row.busy);
+  json.text_or_null("uuid", row.uuid);
+  if (!row.account) return json.null("account");
+  json.open("account", '{');
+  json_account(json, *row.account);
+  json.close('}');
 }
 
 BUSYTIME_COLD void json_finding(json_writer& json, const finding& row) {
@@ -127,13 +166,21 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   result.rank ? json.integer("rank", *result.rank) : json.null("rank");
   json.flag("api_traced", result.api_traced);
   json.text_or_null("unified_memory_reason", result.unified_memory_reason);
+  const auto unless_zero = [](std::int64_t value) {
+    return value != 0 ? optional_ns{value} : std::nullopt;
+  };
+  json.integer("started_unix_ms", unless_zero(result.started_unix_ms));
+  json.text_or_null("driver_version", result.driver_version);
+  json.integer("cupti_version", unless_zero(result.cupti_version));
 }
 
-BUSYTIME_COLD std::string json_document(const report& result, bool with_timeline) {
+BUSYTIME_COLD std::string json_report(const report& result) {
   std::string out;
   json_writer json{out, 3};
   json.open(nullptr, '{');
   json_header(json, result);
+  result.command_line.empty() ? json.null("command_line")
+                              : json.texts("command_line", result.command_line);
   json.objects("devices", result.devices, json_device);
   json.objects("findings", result.findings, json_finding);
   const json_layout layout;
@@ -142,11 +189,12 @@ BUSYTIME_COLD std::string json_document(const report& result, bool with_timeline
   json_summaries(json, result, false);
   json.texts("names", result.names);
   json.objects("streams", result.streams, json_stream_id);
-  if (with_timeline && result.timeline) {
+  if (result.timeline) {
     json.open("timeline", '{');
     json.flag("truncated", result.timeline->truncated);
     json.objects("slices", result.timeline->slices, json_slice);
     json.objects("ranges", result.timeline->ranges, json_range);
+    json.objects("waits", result.timeline->waits, json_host_wait);
     json.close('}');
   } else {
     json.null("timeline");
@@ -154,8 +202,6 @@ BUSYTIME_COLD std::string json_document(const report& result, bool with_timeline
   json.close('}');
   return out;
 }
-
-inline std::string json_report(const report& result) { return json_document(result, true); }
 
 }  // namespace output
 BUSYTIME_END_DETAIL

@@ -1,10 +1,9 @@
 // The JSON report's tables of kernels, copies, API calls and unified memory.
 #pragma once
 
-#include <cstdint>
-
 #include "../../../report/summaries.hpp"
 #include "../values/kernel_name.hpp"
+#include "operation_size.hpp"
 #include "writer.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -23,12 +22,8 @@ BUSYTIME_COLD void json_statistics(json_writer& json, const statistics& row, dou
 
 BUSYTIME_COLD void json_launch(json_writer& json, const launch_row& row) {
   json.integer("device", row.device);
-  json.open("grid", '[');
-  for (const std::uint32_t size : row.grid) json.natural(nullptr, size);
-  json.close(']');
-  json.open("block", '[');
-  for (const std::uint32_t size : row.block) json.natural(nullptr, size);
-  json.close(']');
+  json_dimensions(json, "grid", row.grid);
+  json_dimensions(json, "block", row.block);
   json.natural("registers", row.registers);
   json.natural("static_shared_bytes", row.static_shared);
   json.natural("dynamic_shared_bytes", row.dynamic_shared);

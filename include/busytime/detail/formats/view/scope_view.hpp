@@ -121,7 +121,8 @@ class scope_view {
       constexpr double one_percent_of_host_time = 0.01 / 4;
       if (hides_children && crowded_ && weight < one_percent_of_host_time) continue;
       // Depth counts against a scope, or one long chain of wrappers would take every row.
-      weight = std::min(parent_weight, weight / static_cast<double>(group[0]->path.size() + 1));
+      const auto depth = static_cast<double>(group[0]->path.size());
+      weight = std::min(parent_weight, weight / std::max({1.0, depth, depth * depth / 4}));
       groups_.push_back(std::move(group));
       weights_.push_back(weight);
       if (!hides_children) add_groups(children, weight);

@@ -1,0 +1,164 @@
+// The data that the page embeds: the JSON report's shape, cut down until it fits.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "../json/report.hpp"
+#include "../text/verdict.hpp"
+#include "../view/scope_view.hpp"
+#include "lanes.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+class page_data {
+ public:
+  /// With the rest of the page, this stays under 5 MB.
+  static constexpr std::size_t most_bytes = 4'500'000;
+  static constexpr std::size_t most_scopes = 2048;
+
+  BUSYTIME_COLD explicit page_data(const report& result)
+      : result_{result}, scopes_{scope_view{result, {}, {most_scopes}}.scopes()} {
+    if (result.timeline) lanes_.emplace(result, *result.timeline);
+  }
+
+  /// JSON that can stand inside a script element.
+  BUSYTIME_COLD std::string text() {
+    std::string out = text_of_size(unlimited);
+    for (std::size_t size = most_scopes; out.size() > most_bytes && size > 0; size /= 2) {
+      out = text_of_size(size);
+    }
+    return out;
+  }
+
+ private:
+  /// `size` is the number of scopes, and every other list is in proportion.
+  BUSYTIME_COLD std::string text_of_size(std::size_t size) {
+    shortened_ = false;
+    used_names_.assign(result_.names.size(), false);
+    std::string plain;
+    json_writer json{plain, 0};
+    json.open(nullptr, '{');
+    json_header(json, result_);
+    std::string command;
+    for (const std::string& word : result_.command_line) put_item(command, " ", {word});
+    json.text("command", fitted(command, 1000));
+    json.objects("devices", result_.devices,
+                 [&](json_writer& to, const device_row& device) { put_device(to, device, size); });
+    json.objects("findings", result_.findings, json_finding);
+    const std::size_t rows = put_scopes(json, size);
+    summaries tables{first(result_.kernels, size / 2), result_.copies, first(result_.api, size / 2),
+                     result_.unified_memory};
+    if (size != unlimited) shorten(tables, unlimited, 4);
+    json_summaries(json, tables, false);
+    put_names(json);
+    json.objects("streams", result_.streams, json_stream_id);
+    if (lanes_) {
+      json.open("timeline", '{');
+      lanes_->write(json, 16 * std::min(size, most_scopes));
+      json.close('}');
+    }
+    json.open("left_out", '{');
+    json.natural("scopes", result_.scopes.size() - rows);
+    json.natural("kernels", result_.kernels.size() - tables.kernels.size());
+    json.flag("details", shortened_);
+    json.close('}');
+    json.close('}');
+
+    // In JSON a '<' can only be inside a string, and without one nothing can end the element.
+    std::string out;
+    for (const char c : plain) c == '<' ? out.append("\\u003c") : out.append(1, c);
+    return out;
+  }
+
+  template <class Entry>
+  static std::vector<Entry> first(const std::vector<Entry>& entries, std::size_t most) {
+    return {entries.data(), entries.data() + std::min(most, entries.size())};
+  }
+
+  template <class Entry>
+  void shorten(std::vector<Entry>& entries, std::size_t most) {
+    shortened_ |= entries.size() > most;
+    while (entries.size() > most) entries.pop_back();
+  }
+
+  BUSYTIME_COLD void shorten(summaries& tables, std::size_t most, std::size_t most_launches) {
+    shorten(tables.kernels, most);
+    shorten(tables.copies, most);
+    shorten(tables.api, most);
+    for (kernel_row& kernel : tables.kernels) shorten(kernel.launches, most_launches);
+  }
+
+  BUSYTIME_COLD void shorten(scope_row& row, bool is_leading) {
+    const std::size_t most = is_leading ? 8 : 1;
+    shorten(row, most, most / 4);
+    shorten(row.blockers, most);
+    shorten(row.shared_with, most);
+    shorten(row.host_stalls, most);
+    shorten(row.streams, is_leading ? most : 0);
+    shortened_ |= row.slowest && !is_leading;
+    if (!is_leading) row.slowest.reset();
+  }
+
+  BUSYTIME_COLD void put_device(json_writer& json, device_row device, std::size_t size) {
+    std::vector<std::string> labels;
+    if (device.account) {
+      json.text("idle_causes", idle_causes_text(*device.account));
+      std::vector<idle_time>& idle = device.account->idle_by;
+      const std::size_t most = std::min<std::size_t>(size / 8, 64);
+      if (idle.size() > most) idle = merged_idle_times(*device.account);
+      shorten(idle, most);
+      for (const idle_time& each : idle) labels.push_back(idle_label(each));
+    }
+    json_device(json, device);
+    json.texts("idle_labels", labels);
+  }
+
+  /// Returns how many of the report's rows they stand for.
+  BUSYTIME_COLD std::size_t put_scopes(json_writer& json, std::size_t size) {
+    const json_layout layout;
+    std::size_t rows = 0;
+    json.open("scopes", '[');
+    for (const shown_scope& shown : scopes_) {
+      if (shown.rank >= size) continue;
+      rows += shown.rows;
+      scope_row row = static_cast<const scope_row&>(shown);
+      row.devices.clear();
+      if (size != unlimited) shorten(row, shown.rank <= size / 32);
+      if (row.slowest) use_names(*row.slowest);
+      json.open(nullptr, '{');
+      json.natural("rows", shown.rows);
+      json_scope(json, layout, row);
+      json.close('}');
+    }
+    json.close(']');
+    return rows;
+  }
+
+  BUSYTIME_COLD void use_names(const slowest_call& call) {
+    for (const slice& part : call.slices) {
+      if (part.name < used_names_.size()) used_names_[part.name] = true;
+    }
+  }
+
+  BUSYTIME_COLD void put_names(json_writer& json) const {
+    json.open("names", '[');
+    for (std::size_t i = 0; i < used_names_.size(); ++i) {
+      json.text(nullptr, used_names_[i] ? short_kernel_name(result_.names[i]) : "");
+    }
+    json.close(']');
+  }
+
+  const report& result_;
+  std::vector<shown_scope> scopes_;
+  std::optional<timeline_lanes> lanes_;
+  std::vector<bool> used_names_;
+  bool shortened_ = false;
+};
+
+}  // namespace output
+BUSYTIME_END_DETAIL

@@ -1,0 +1,182 @@
+// The timeline as the page draws it: a few lanes, each with a bounded number of boxes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "../json/writer.hpp"
+#include "../values/kernel_name.hpp"
+#include "../values/names.hpp"
+#include "../view/merged_rows.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+class timeline_lanes {
+ public:
+  static constexpr std::size_t most_host_lanes = 12, most_stream_lanes = 24;
+
+  BUSYTIME_COLD timeline_lanes(const report& result, const timeline_window& timeline)
+      : result_{result}, truncated_{timeline.truncated} {
+    for (const host_range& range : timeline.ranges) {
+      const std::size_t depth =
+          range.scope < result.scopes.size() ? result.scopes[range.scope].path.size() : 0;
+      add({range.thread, depth}, range.start, range.end, "scope", range.scope);
+    }
+    for (const host_wait& wait : timeline.waits) {
+      add({wait.thread, waits_depth}, wait.start, wait.end, "synchronization", wait.name);
+    }
+    for (const slice& part : timeline.slices) {
+      if (part.kind == slice::type::wait) continue;
+      const bool is_kernel = part.kind == slice::type::kernel;
+      add({no_thread, part.stream}, part.start, part.end, is_kernel ? "busy" : "copy", part.name);
+    }
+    keep_busiest(false, most_host_lanes);
+    keep_busiest(true, most_stream_lanes);
+  }
+
+  /// If there are over `most_boxes` events, neighbours share a box.
+  BUSYTIME_COLD void write(json_writer& json, std::size_t most_boxes) const {
+    std::size_t events = 0;
+    for (const auto& each : lanes_) events += each.second.events.size();
+    const std::size_t per_lane = 1 + most_boxes / (1 + lanes_.size());
+    const std::int64_t length = events > 0 ? end_ - start_ : 0;
+    const std::int64_t resolution =
+        events > most_boxes ? length / static_cast<std::int64_t>(per_lane) : -1;
+    json.flag("truncated", truncated_);
+    json.flag("merged", resolution >= 0);
+    json.natural("lanes_left_out", left_out_);
+    json.integer("start_ns", events > 0 ? start_ : 0);
+    json.integer("length_ns", length);
+    label_table labels;
+    json.open("lanes", '[');
+    for (const auto& each : lanes_) {
+      json.open(nullptr, '{');
+      json.text("title", title(each.first));
+      write_boxes(json, each.second, resolution, labels);
+      json.close('}');
+    }
+    json.close(']');
+    json.open("labels", '[');
+    for (const event* each : labels.examples) {
+      json.open(nullptr, '[');
+      json.text(nullptr, each->style);
+      json.text(nullptr, fitted(label(*each), 80));
+      json.close(']');
+    }
+    json.close(']');
+  }
+
+ private:
+  static constexpr std::uint64_t no_thread = std::numeric_limits<std::uint64_t>::max();
+  static constexpr std::size_t waits_depth = std::numeric_limits<std::size_t>::max();
+
+  /// A thread and a depth of scopes, or `no_thread` and a stream.
+  using lane_key = std::pair<std::uint64_t, std::size_t>;
+
+  struct event {
+    std::int64_t start, end;
+    std::string_view style;  ///< a class of the page
+    std::uint32_t name;      ///< an index into the scopes for "scope", else into the names
+  };
+
+  struct lane {
+    std::vector<event> events;
+    double covered = 0;
+  };
+
+  struct label_table {
+    std::map<std::string, std::size_t> index;
+    std::vector<const event*> examples;
+  };
+
+  BUSYTIME_COLD void add(lane_key key, duration start, duration end, std::string_view style,
+                         std::uint32_t name) {
+    lane& to = lanes_[key];
+    const event added{whole_ns(start), whole_ns(std::max(start, end)), style, name};
+    to.events.push_back(added);
+    to.covered += static_cast<double>(added.end - added.start);
+    start_ = std::min(start_, added.start);
+    end_ = std::max(end_, added.end);
+  }
+
+  BUSYTIME_COLD void keep_busiest(bool of_streams, std::size_t most) {
+    std::vector<lane_key> keys;
+    std::vector<double> weights;
+    for (const auto& each : lanes_) {
+      if ((each.first.first == no_thread) != of_streams) continue;
+      keys.push_back(each.first);
+      // Waits are short, and yet explain the gaps.
+      const bool is_waits = each.first.second == waits_depth;
+      weights.push_back(each.second.covered * (is_waits ? 100 : 1));
+    }
+    const std::vector<std::size_t> order = heaviest_first(weights);
+    for (std::size_t i = most; i < order.size(); ++i) left_out_ += lanes_.erase(keys[order[i]]);
+  }
+
+  [[nodiscard]] BUSYTIME_COLD std::string title(lane_key key) const {
+    if (key.first != no_thread) {
+      return concat({"thread ", count(key.first),
+                     key.second == waits_depth ? ", waits" : ", level ",
+                     key.second == waits_depth ? "" : count(key.second)});
+    }
+    const stream_id id =
+        key.second < result_.streams.size() ? result_.streams[key.second] : stream_id{};
+    return fitted(concat({"GPU ", decimal(id.device), ", ", stream_label(id)}), 60);
+  }
+
+  [[nodiscard]] BUSYTIME_COLD std::string label(const event& of) const {
+    if (of.style != "scope") {
+      return of.name < result_.names.size() ? short_kernel_name(result_.names[of.name]) : "";
+    }
+    const bool known = of.name < result_.scopes.size() && !result_.scopes[of.name].path.empty();
+    return known ? result_.scopes[of.name].path.back() : "";
+  }
+
+  /// Five numbers per box: its start, its length, the time that its events cover, how many they
+  /// are, and the label of the longest.
+  BUSYTIME_COLD void write_boxes(json_writer& json, const lane& of, std::int64_t resolution,
+                                 label_table& labels) const {
+    std::vector<double> earliness;
+    earliness.reserve(of.events.size());
+    for (const event& each : of.events) earliness.push_back(static_cast<double>(end_ - each.start));
+    const std::vector<std::size_t> order = heaviest_first(earliness);
+    json.open("boxes", '[');
+    for (std::size_t first = 0, last = 0; first < order.size(); first = last) {
+      const event* longest = &of.events[order[first]];
+      const std::int64_t start = longest->start;
+      std::int64_t end = start, covered = 0;
+      do {
+        const event& next = of.events[order[last++]];
+        covered += std::max(next.end, end) - std::max(next.start, end);
+        end = std::max(end, next.end);
+        if (next.end - next.start > longest->end - longest->start) longest = &next;
+      } while (last < order.size() && of.events[order[last]].start - start <= resolution);
+      const auto [at, is_new] = labels.index.emplace(concat({longest->style, count(longest->name)}),
+                                                     labels.examples.size());
+      if (is_new) labels.examples.push_back(longest);
+      for (const std::int64_t time : {start - start_, end - start, covered})
+        json.integer(nullptr, time);
+      json.natural(nullptr, last - first);
+      json.natural(nullptr, at->second);
+    }
+    json.close(']');
+  }
+
+  const report& result_;
+  bool truncated_;
+  std::map<lane_key, lane> lanes_;
+  std::size_t left_out_ = 0;
+  std::int64_t start_ = std::numeric_limits<std::int64_t>::max();
+  std::int64_t end_ = std::numeric_limits<std::int64_t>::min();
+};
+
+}  // namespace output
+BUSYTIME_END_DETAIL
