@@ -177,6 +177,14 @@ TEST_CASE("BUSYTIME_REPORT writes each target, with process, rank and host fille
   CHECK_THAT(child.err, ContainsSubstring("no CUDA driver") && ContainsSubstring("main"));
 }
 
+TEST_CASE("a page among the reports keeps a timeline") {
+  const scratch folder;
+  const bool page = GENERATE(false, true);
+  run_program("plain", fake_gpu({"BUSYTIME_REPORT=" + folder / "run.json" + "," +
+                                 folder / (page ? "run.html" : "run.csv")}));
+  CHECK(read_json(folder / "run.json").at("timeline").is_object() == page);
+}
+
 TEST_CASE("BUSYTIME_REPORT wins over the options' report") {
   const support::child_result chosen = run_program("report_to_stdout", no_driver());
   CHECK_THAT(chosen.out, ContainsSubstring("main"));

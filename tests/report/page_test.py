@@ -198,6 +198,9 @@ class Page(unittest.TestCase):
             self.assertRegex(text, "it leaves out .*" + note)
             self.assertNotRegex(text, "undefined|NaN|null|false")
 
+    def test_a_few_enormous_paths_do_not_push_out_the_other_scopes(self):
+        self.assertGreater(browse("huge", "return report.scopes.length;"), 200)
+
     def test_added_up_scopes_show_only_totals(self):
         text = browse("numbered", "all('.name')[1].click(); return texts('tr.details table');")
         self.assertIn("kerneltotalcallsmul1.50 s15000", text)

@@ -36,6 +36,9 @@ bool read_reports() {
   const busytime::report now = busytime::snapshot();
   const busytime::report all = busytime::collect(std::chrono::seconds{1});
   const busytime::replayed recorded = busytime::replay("recording");
+  const busytime::text_options text = settings.text;
+  if (!busytime::print(all, text) || !busytime::write(all, "report.txt", text)) return false;
+  if (busytime::to_text(all, text) != busytime::to_text(all)) return false;
   return now.find("call") != nullptr && busytime::evictions().has_value() &&
          busytime::print().ok() && busytime::print(all, stdout).ok() &&
          busytime::write(recorded.result, "report.json").ok();

@@ -49,7 +49,10 @@ class page_data {
     json.text("command", fitted(command, 1000));
     json.objects("devices", result_.devices,
                  [&](json_writer& to, const device_row& device) { put_device(to, device, size); });
-    json.objects("findings", result_.findings, json_finding);
+    json.objects("findings", result_.findings, [&](json_writer& to, finding found) {
+      shorten(found.path);
+      json_finding(to, found);
+    });
     const std::size_t rows = put_scopes(json, size);
     summaries tables{first(result_.kernels, size / 2), result_.copies, first(result_.api, size / 2),
                      result_.unified_memory};
@@ -86,6 +89,17 @@ class page_data {
     while (entries.size() > most) entries.pop_back();
   }
 
+  /// Each row repeats its whole path, so a few very long ones could fill the page.
+  BUSYTIME_COLD void shorten(scope_path& path) {
+    constexpr std::size_t most = 1024;
+    if (joined(path).size() <= 2 * most) return;
+    shortened_ = true;
+    for (std::string& name : path) {
+      name =
+          fitted(name, &name == &path.back() ? 200 : std::max<std::size_t>(most / path.size(), 8));
+    }
+  }
+
   BUSYTIME_COLD void shorten(summaries& tables, std::size_t most, std::size_t most_launches) {
     shorten(tables.kernels, most);
     shorten(tables.copies, most);
@@ -112,7 +126,10 @@ class page_data {
       const std::size_t most = std::min<std::size_t>(size / 8, 64);
       if (idle.size() > most) idle = merged_idle_times(*device.account);
       shorten(idle, most);
-      for (const idle_time& each : idle) labels.push_back(idle_label(each));
+      for (idle_time& each : idle) {
+        shorten(each.path);
+        labels.push_back(idle_label(each));
+      }
     }
     json_device(json, device);
     json.texts("idle_labels", labels);
@@ -129,6 +146,9 @@ class page_data {
       scope_row row = static_cast<const scope_row&>(shown);
       row.devices.clear();
       if (size != unlimited) shorten(row, shown.rank <= size / 32);
+      shorten(row.path);
+      for (blocker& other : row.blockers) shorten(other.path);
+      for (neighbour& other : row.shared_with) shorten(other.path);
       if (row.slowest) use_names(*row.slowest);
       json.open(nullptr, '{');
       json.natural("rows", shown.rows);

@@ -26,11 +26,12 @@ function device(d) {
         ['share', i => percent(i.ns / window_ns)], timed('time', 'ns'), counted('gaps')]))];
 }
 
+const warnings = report.warnings.map(text => line('alert', text));
 const started = new Date(report.started_unix_ms ?? NaN).toJSON();
 const leftOut = [report.left_out.scopes && `${report.left_out.scopes} scopes`,
   report.left_out.kernels && `${report.left_out.kernels} kernels`,
   report.scopes.some(row => row.rows > 1) && 'the own rows of numbered scopes, which are added up',
-  report.left_out.details && 'the ends of long lists and the details of lesser scopes'
+  report.left_out.details && 'parts of long lists and paths, and the details of lesser scopes'
 ].filter(Boolean);
 const lost = Object.entries(report.lost).filter(([, n]) => n).map(([what, n]) => `${n} ${what}`);
 document.body.append(el('main', {},
@@ -45,8 +46,10 @@ document.body.append(el('main', {},
     report.cupti_version && `CUPTI ${report.cupti_version}`].filter(Boolean).join('; ')),
   report.devices.map(device),
   [!report.complete && 'This report is incomplete.', lost.join(', '), report.reason,
-   report.sample > 1 && `Sampled: totals cover one window in ${report.sample}.`, ...report.warnings]
+   report.sample > 1 && `Sampled: totals cover one window in ${report.sample}.`]
     .filter(Boolean).map(text => line('alert', text)),
+  report.warnings.length <= 3 ? warnings : el('details', {},
+    el('summary', {className: 'alert'}, `${warnings.length} warnings`), warnings),
   report.findings.length > 0 && [el('h2', {}, 'Findings'), el('ol', {id: 'findings'},
     report.findings.map(f => el('li', {},
       line('', el('b', {}, f.kind.replaceAll('_', ' ')),
