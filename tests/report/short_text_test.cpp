@@ -119,6 +119,14 @@ TEST_CASE("a saturated GPU's own queue is no news, and delay is shown per call")
   CHECK_THAT(single_spaced(report), ContainsSubstring("behind hog in other"));
 }
 
+TEST_CASE("a wait that is negligible for the program is listed only in full") {
+  busytime::scope_row tiny = samples::row({"tiny"}, 1, 2, 0.1);
+  samples::add_gaps(tiny, &causes::host, 0.5);
+  const busytime::report report = samples::program({samples::row({"big"}, 1, 1, 100), tiny}, 200);
+  CHECK_THAT(single_spaced(report), !ContainsSubstring("waited"));
+  CHECK_THAT(single_spaced(report, in_full()), ContainsSubstring("tiny gaps host 500 us"));
+}
+
 TEST_CASE("a program without scopes is told why its GPU idled") {
   busytime::report report = samples::program({samples::row({"(unscoped)"}, 0, 9, 2)}, 20);
   report.devices[0].account =

@@ -124,8 +124,10 @@ BUSYTIME_C_FUNCTION void (busytime_ticket_free)(busytime_ticket* ticket) {
 BUSYTIME_C_FUNCTION int (busytime_print)() {
   namespace c_api = busytime::detail::c_api;
   if (busytime::detail::running_engine() == nullptr) return BUSYTIME_OK;
-  return c_api::without_throwing(
-      [] { return c_api::code_of(busytime::print(busytime::collect(), busytime::detail::text_options_of_environment())); });
+  return c_api::without_throwing([] {
+    const busytime::text_options text = busytime::detail::text_options_of_environment();
+    return c_api::code_of(busytime::print(busytime::collect(), text));
+  });
 }
 
 BUSYTIME_C_FUNCTION int (busytime_write)(const char* path) {

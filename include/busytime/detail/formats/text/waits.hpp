@@ -115,12 +115,22 @@ BUSYTIME_COLD void put_blockers(std::string& out, const text_page& page, const w
   }
 }
 
+/// Shorter waits are too small, for the scope or for the program, to be worth listing.
+BUSYTIME_COLD duration least_wait(const report& result, const scope_row& row, bool has_finding) {
+  duration least = row.busy.value_or(duration{}) / 20 + duration{0.005};
+  if (has_finding) return least;
+  for (const device_row& device : result.devices) {
+    least = std::max(least, device.busy.value_or(duration{}) / 100);
+  }
+  return least;
+}
+
 BUSYTIME_COLD duration put_waits_of(std::string& out, const text_page& page, const scope_row& row) {
-  wait_filter news{row, page.is_full(), is_saturated(page.result)};
-  for (const finding& found : page.result.findings) news.only_foreign &= found.path != row.path;
-  // Shorter waits are too small, relative to the row's busy time, to be worth listing.
+  bool has_finding = false;
+  for (const finding& found : page.result.findings) has_finding |= found.path == row.path;
+  const wait_filter news{row, page.is_full(), !has_finding && is_saturated(page.result)};
   const duration threshold =
-      news.everything ? duration{} : row.busy.value_or(duration{}) / 20 + duration{0.005};
+      news.everything ? duration{} : least_wait(page.result, row, has_finding);
   const double least_share = news.everything ? 0 : 0.01;
   const std::size_t most = page.limits.per_entry;
   const causes delay = news.in_delay();
@@ -144,9 +154,11 @@ BUSYTIME_COLD duration put_waits_of(std::string& out, const text_page& page, con
   }
   std::size_t listed = 0;
   for (const neighbour& other : row.shared_with) {
-    if (other.time < threshold || listed == most) break;
+    if (other.time < row.busy.value_or(duration{}) * 5 * least_share || listed == most) break;
     // Kernels that run side by side are how a healthy program fills the GPU.
-    if (!news.everything && news.only_foreign && !(waited > threshold)) break;
+    const bool is_news =
+        other.time > threshold && !news.only_foreign && is_foreign(other.path, row);
+    if (!news.everything && !is_news && !(waited > threshold)) continue;
     put_paragraph(
         out, listed++ == 0 ? "    beside   " : "             ",
         {page.cut(work_label(other.path, other.kernel), 100), ": ", time_text(other.time)});
