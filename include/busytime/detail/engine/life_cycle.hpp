@@ -67,7 +67,7 @@ class life_cycle {
     leave_cuda();
     const report result = reports_.read(me, 0);
     if (idle_child && !has_own_scopes(result)) return;
-    write_exit_reports(result, settings_.report.get(), forked_);
+    write_exit_reports(result, settings_.report.get(), settings_.fixed.text, forked_);
   }
 
   /// Before `_exit`, which skips the exit handlers. Returns whether the process owes no report now.
