@@ -1,0 +1,16 @@
+# The programs that the findings are scored on; see docs/findings.md. run.py runs them on a GPU.
+busytime_strip_programs()
+
+foreach(build ptx native)
+  add_library(corpus_${build} OBJECT programs/equation_of_state.cu)
+  target_compile_definitions(corpus_${build} PRIVATE CORPUS_BUILD=equation_of_state_${build})
+  target_link_libraries(corpus_${build} PRIVATE busytime_warnings)
+endforeach()
+set_target_properties(corpus_ptx PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+
+add_executable(corpus programs/main.cpp programs/program.cpp programs/launches.cpp
+               programs/memory.cpp programs/device.cpp programs/healthy.cpp programs/kernels.cu
+               programs/thrust_sort.cu)
+target_link_libraries(corpus PRIVATE corpus_ptx corpus_native CUDA::cudart_static Threads::Threads
+                      ${CMAKE_DL_LIBS} busytime_warnings)
+set_target_properties(corpus PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
