@@ -155,7 +155,51 @@ nanoseconds add_call(true_figures& into, const simulation& run, std::size_t call
   return union_of(own);
 }
 
+std::string path_of(const simulation& run, std::size_t call) {
+  return call == unscoped ? "" : run.calls[call].path;
+}
+
+std::string path_at(const simulation& run, std::uint16_t thread, nanoseconds time) {
+  std::string path;
+  for (const true_scope_change& change : run.scope_changes) {
+    if (change.thread == thread && change.time <= time) path = change.path;
+  }
+  return path;
+}
+
+/// Judges each stretch of the gap before `op` between two events of the run.
+void add_idle(true_account& into, const simulation& run, const true_operation& op,
+              nanoseconds from) {
+  using busytime::idle_cause;
+  const nanoseconds overdue = std::max(op.returned, from) + 20 * us;
+  std::set<nanoseconds> cuts{op.launched, op.returned, overdue, op.start};
+  for (const true_scope_change& change : run.scope_changes) cuts.insert(change.time);
+  for (const true_stall& stall : run.stalls) cuts.insert({stall.from, stall.to});
+  for (auto cut = cuts.upper_bound(from); from < op.start; from = *cut++) {
+    std::tuple<idle_cause, std::string, std::string> key{
+        from < overdue ? idle_cause::launch : idle_cause::other, path_of(run, op.call), ""};
+    if (from < op.launched) key = {idle_cause::host, path_at(run, op.thread, from), ""};
+    for (const true_stall& stall : run.stalls) {
+      if (stall.thread != op.thread || from < stall.from || from >= std::min(stall.to, op.returned))
+        continue;
+      key = {idle_cause::api_call, path_at(run, op.thread, from), stall.call};
+    }
+    into.idle_by[key] += *cut - from;
+    into.idle += *cut - from;
+  }
+}
+
 }  // namespace
+
+true_account model_account(const simulation& run, std::uint32_t device) {
+  const operations ops = those_of(launched_since(run, run.last_reset),
+                                  [&](auto& op) { return op.where.device == device; });
+  true_account account;
+  account.kernels = union_of(those_of(ops, [](auto& op) { return op.kernel; }));
+  account.copies = union_of(ops) - account.kernels;
+  for (const true_operation* op : ops) add_idle(account, run, *op, gap_start(ops, *op));
+  return account;
+}
 
 true_figures model_call(const simulation& run, std::size_t call) {
   true_figures figures;

@@ -1,8 +1,10 @@
 // The figures straight from their definitions, with the whole run in view and no regard for speed.
 #pragma once
 
+#include <busytime/report/report.hpp>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -39,6 +41,12 @@ struct true_figures {
   std::map<std::string, true_work> works;
 };
 
+struct true_account {
+  nanoseconds kernels = 0, copies = 0, idle = 0;
+  /// By cause, path and call, as if no wait had emptied the queue.
+  std::map<std::tuple<busytime::idle_cause, std::string, std::string>, nanoseconds> idle_by;
+};
+
 /// What a ticket of the call must say.
 true_figures model_call(const simulation& run, std::size_t call);
 
@@ -47,5 +55,7 @@ std::map<std::string, true_figures> model_rows(const simulation& run);
 
 /// All the work since the last reset, as if it were one call.
 true_figures model_program(const simulation& run);
+
+true_account model_account(const simulation& run, std::uint32_t device);
 
 }  // namespace sim

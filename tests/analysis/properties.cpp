@@ -126,6 +126,31 @@ void check_row(const busytime::scope_row& got, const true_figures& want) {
   check_percentile(got.busy_per_call->max, want.busy_per_call, 100);
 }
 
+/// Returns the time of the cause `synchronization`, which is taken out of the model's causes. Where
+/// there is none, every entry is exactly the model's.
+nanoseconds check_account(const busytime::device_account& got, true_account want) {
+  REQUIRE(ns(got.kernels) == want.kernels);
+  REQUIRE(ns(got.copies) == want.copies);
+  REQUIRE(ns(got.idle) == want.idle);
+  REQUIRE(ns(got.window) == want.kernels + want.copies + want.idle);
+  nanoseconds sum = 0, drained = 0, longest = never;
+  for (const busytime::idle_time& each : got.idle_by) {
+    CAPTURE(each.cause, each.path, each.call);
+    REQUIRE(ns(each.time) <= std::exchange(longest, ns(each.time)));
+    REQUIRE(each.gaps > 0);
+    sum += ns(each.time);
+    if (each.cause == busytime::idle_cause::synchronization) {
+      drained += ns(each.time);
+    } else {
+      nanoseconds& left = want.idle_by[{each.cause, joined(each.path), each.call}];
+      left -= ns(each.time);
+      REQUIRE(left >= 0);
+    }
+  }
+  REQUIRE(sum == want.idle);
+  return drained;
+}
+
 busytime::report report_of(const std::vector<batch>& batches) {
   test_analyzer analysis;
   for (const batch& next : batches) analysis.ingest(next);
@@ -191,6 +216,29 @@ TEST_CASE("causes and blame do not depend on how the records come") {
       REQUIRE(got.delay_causes->launch == want.delay_causes->launch);
     }
   }
+}
+
+TEST_CASE("a device's account is the model's, however the records come") {
+  nanoseconds after_waits = 0;
+  for (std::uint64_t seed = 0; seed < seeds(); ++seed) {
+    const simulation run = simulate(seed, steps);
+    const busytime::report once = report_of({run.records});
+    const busytime::report cut = report_of(deliver(run.records, seed));
+    for (std::uint32_t device = 0; device < once.devices.size(); ++device) {
+      CAPTURE(seed, device);
+      if (once.devices[device].operations == 0) continue;
+      const true_account want = model_account(run, device);
+      const nanoseconds drained = check_account(once.devices[device].account.value(), want);
+      REQUIRE(check_account(cut.devices[device].account.value(), want) == drained);
+      nanoseconds waited = 0;
+      for (const true_stall& stall : run.stalls) {
+        if (stall.call == "cudaDeviceSynchronize") waited += stall.to - stall.from;
+      }
+      REQUIRE(drained <= waited);
+      after_waits += drained;
+    }
+  }
+  CHECK(after_waits > 0);
 }
 
 TEST_CASE("a ticket has its own figures once it is final, and the rest in the end") {

@@ -113,6 +113,11 @@ class record_writer {
     ran(submit(into), into, what, start, end);
   }
 
+  /// A call that submits nothing, from `began` until now.
+  void blocked(const std::string& api, nanoseconds began) {
+    note(note_kind::blocked, static_cast<std::uint64_t>(origin + began), 0, text(api));
+  }
+
   /// Makes `waiting` wait for what has been put into `first` so far.
   void order(stream first, stream waiting) {
     note(note_kind::event_record, 1, first.key());

@@ -30,7 +30,7 @@ struct frame {
 
 class program {
  public:
-  explicit program(std::uint64_t seed) : rng_{seed} {
+  explicit program(std::uint64_t seed) : rng_{seed}, notes_waits_{seed % 2 == 1} {
     stacks_.resize(1 + rng_.below(4U));
     tasks_.resize(1 + rng_.below(2U));
     for (std::uint32_t device = 0; device < tasks_.size(); ++device) {
@@ -72,7 +72,7 @@ class program {
     if (roll < 180) return launch_after_event();
     if (roll < 190) return replay();
     if (roll < 194) return edit_graphs();
-    if (roll < 196) out_.now = std::max(out_.now, gpu_.idle_at);
+    if (roll < 196) synchronize();
     if (roll == 196 && resets_) reset();
     if (roll > 196 && pauses_allowed_) toggle_pause();
   }
@@ -80,6 +80,20 @@ class program {
   std::vector<frame>& stack() { return stacks_[out_.thread]; }
   std::size_t top() { return stack().empty() ? unscoped : stack().back().call; }
   std::string any_name() { return {static_cast<char>('a' + rng_.below(2))}; }
+
+  std::string top_path() { return top() == unscoped ? "" : truth_.calls[top()].path; }
+
+  void changed_scope() {
+    truth_.scope_changes.push_back(
+        {out_.now, out_.thread, captured_paths_.empty() ? top_path() : captured_paths_.back()});
+  }
+
+  void synchronize() {
+    const nanoseconds from = std::exchange(out_.now, std::max(out_.now, gpu_.idle_at));
+    if (!notes_waits_ || from == out_.now) return;
+    truth_.stalls.push_back({from, out_.now, out_.thread, "cudaDeviceSynchronize"});
+    out_.blocked("cudaDeviceSynchronize", from);
+  }
 
   std::size_t add_call(std::size_t parent, const std::string& name) {
     const std::string path = parent == unscoped ? name : truth_.calls[parent].path + '/' + name;
@@ -91,6 +105,7 @@ class program {
   void open() {
     const std::string name = any_name();
     stack().push_back({add_call(top(), name), unscoped});
+    changed_scope();
     out_.open(name);
     const auto adoption = [](const frame& each) { return each.adopted != unscoped; };
     if (std::none_of(stack().begin(), stack().end(), adoption)) {
@@ -102,6 +117,7 @@ class program {
   void close() {
     const frame ended = stack().back();
     stack().pop_back();
+    changed_scope();
     if (ended.adopted != unscoped) return static_cast<void>(out_.close());
     true_call& call = truth_.calls[ended.call];
     call.closed = out_.now;
@@ -119,6 +135,7 @@ class program {
       for (const frame& each : frames) target = each.adopted == call ? each.call : target;
     }
     stack().push_back({target != unscoped ? target : open_or_stand_in(call), call});
+    changed_scope();
     out_.adopt(token);
   }
 
@@ -155,9 +172,11 @@ class program {
     op.call = top();
     op.where = into;
     op.pauses = pauses_;
+    op.thread = out_.thread;
     op.launched = out_.now;
     op.returned = out_.now + launch_time;
     op.ready = gpu_.free_at(into);
+    if (!kernels) truth_.stalls.push_back({op.launched, op.returned, op.thread, "cuLaunchKernel"});
     // CUPTI skips the id 0 when its ids wrap.
     if (out_.correlation == UINT32_MAX) out_.correlation = 0;
     out_.submit(into, kernels ? flag::submits | flag::kernels : flag::submits, launch_time, graph);
@@ -225,6 +244,19 @@ class program {
     }
   }
 
+  void open_captured(const std::string& name) {
+    const std::string outer = captured_paths_.empty() ? top_path() : captured_paths_.back();
+    captured_paths_.push_back(outer.empty() ? name : outer + '/' + name);
+    changed_scope();
+    out_.open(name);
+  }
+
+  void close_captured() {
+    captured_paths_.pop_back();
+    changed_scope();
+    out_.close();
+  }
+
   /// Captures the nodes under new scopes, and returns the graph.
   std::uint32_t capture(executable& shape) {
     const std::uint32_t id = ++graph_ids_;
@@ -232,10 +264,10 @@ class program {
     out_.note(note_kind::graph_created, id);
     std::vector<std::size_t> open;
     for (std::uint32_t i = 0; i < shape.nodes.size(); ++i) {
-      for (; !open.empty() && rng_.one_in(2); open.pop_back()) out_.close();
+      for (; !open.empty() && rng_.one_in(2); open.pop_back()) close_captured();
       while (open.size() < 2 && rng_.one_in(2)) {
         open.push_back(shape.scopes.size());
-        out_.open(shape.scopes.emplace_back(any_name()));
+        open_captured(shape.scopes.emplace_back(any_name()));
       }
       shape.nodes[i].scopes = open;
       out_.note(note_kind::enter, 0, out_.text("cuLaunchKernel"), ++out_.correlation,
@@ -244,7 +276,7 @@ class program {
       note_edges(id, i, shape.nodes[i]);
       out_.note(note_kind::leave, 0, 0, 0, flag::nothing);
     }
-    for (; !open.empty(); open.pop_back()) out_.close();
+    for (; !open.empty(); open.pop_back()) close_captured();
     out_.note(note_kind::capture_end);
     return id;
   }
@@ -291,6 +323,7 @@ class program {
   }
 
   random_source rng_;
+  bool notes_waits_;
   record_writer out_;
   simulated_gpus gpu_{rng_};
   simulation truth_;
@@ -299,6 +332,7 @@ class program {
   std::vector<stream> streams_;
   std::vector<std::pair<position, std::size_t>> tokens_;
   std::vector<executable> graphs_;
+  std::vector<std::string> captured_paths_;
   std::uint32_t graph_ids_ = 0, relays_ = 0;
   int pauses_ = 0;
   bool resets_ = false, pauses_allowed_ = false;

@@ -54,6 +54,7 @@ struct true_operation {
   std::uint64_t bytes;
   stream where;
   int pauses;
+  std::uint16_t thread;
   nanoseconds launched, returned;
   nanoseconds ready;  ///< when all that it was ordered behind had ended
   nanoseconds start, end;
@@ -68,9 +69,25 @@ struct true_operation {
   }
 };
 
+/// From `time` on, the thread is in the scope `path`.
+struct true_scope_change {
+  nanoseconds time;
+  std::uint16_t thread;
+  std::string path;
+};
+
+/// A CUDA call that takes long enough to be noted: a copy, a memset or a synchronise.
+struct true_stall {
+  nanoseconds from, to;
+  std::uint16_t thread;
+  std::string call;
+};
+
 struct simulation {
   std::vector<true_call> calls;
   std::vector<true_operation> operations;  ///< but for those launched in a pause
+  std::vector<true_scope_change> scope_changes;
+  std::vector<true_stall> stalls;
   nanoseconds last_reset = 0, end = 0;
   batch records;
 };

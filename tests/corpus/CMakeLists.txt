@@ -14,3 +14,6 @@ add_executable(corpus programs/main.cpp programs/program.cpp programs/launches.c
 target_link_libraries(corpus PRIVATE corpus_ptx corpus_native CUDA::cudart_static Threads::Threads
                       ${CMAKE_DL_LIBS} busytime_warnings)
 set_target_properties(corpus PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+add_executable(corpus_replay replay.cpp)
+target_link_libraries(corpus_replay PRIVATE busytime::compiled busytime_warnings)

@@ -37,7 +37,7 @@ PAIRS = {
     "torch_compiled_late": Label("slow_first_call", "--window"),
 }
 
-# A name that ends in .whole is measured with its start-up and warm-up.
+# A name that ends in .whole is measured with its start-up, and may get `slow_first_call`.
 HEALTHY = (
     "large_solver",
     "rare_checks",

@@ -79,7 +79,9 @@ def score(folder: Path) -> Score:
         score_pair(result, folder, name, times)
     for name in HEALTHY:
         findings = findings_of(folder, name)
-        if findings != []:
+        # That a run's first calls are slow is true, and the finding says how to leave them out.
+        allowed = "slow_first_call" if name.endswith(".whole") else None
+        if findings is None or any(each["kind"] != allowed for each in findings):
             result.false_alarms.append(name)
         result.lines.append(f"{name:53}{kinds(findings)}")
     return result

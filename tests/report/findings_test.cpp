@@ -1,3 +1,4 @@
+// The rules that read a report's rows. tests/analysis/account.cpp has those that read the account.
 #include <busytime/detail/analysis/findings/findings.hpp>
 #include <string>
 #include <vector>
@@ -29,9 +30,9 @@ std::string found_among(const std::vector<scope_row>& rows) {
   return found_in(program(rows, 2000));
 }
 
-scope_row stalled(const busytime::scope_path& path, double busy, double stall) {
+scope_row blocked(const busytime::scope_path& path, double busy, double wait) {
   scope_row result = row(path, 1, 2, busy);
-  add_gaps(result, &causes::host, stall);
+  add_blocker(result, {"other"}, ordering::none, wait, 0);
   return result;
 }
 
@@ -59,10 +60,6 @@ TEST_CASE("a healthy program has no findings") {
   SECTION("whose own calls compete for the GPU") {
     add_blocker(step, {"step"}, ordering::none, 100, 300);
   }
-  SECTION("that waits in a synchronise or a copy while the GPU works") {
-    add_gaps(step, &causes::host, 100);
-    step.host_stalls = {{GENERATE("cudaEventSynchronize", "cudaMemcpy"), ms(99)}};
-  }
   SECTION("that fetches its result with a blocking copy") {
     other = row({"fetch"}, 1, 1, 0.4);
     other.copies = {copy("DtoH", "pageable", 1, 4 << 20, 0.4, 99)};
@@ -73,12 +70,12 @@ TEST_CASE("a healthy program has no findings") {
     other.copies = {copy("HtoD", "pinned", 100, 4000U << 20U, 100, 0.5)};
   }
   SECTION("that loads modules for a few milliseconds") {
-    step = stalled({"step"}, 0.1, 8);
+    step = row({"step"}, 1, 2, 0.1);
+    add_gaps(step, &causes::host, 8);
     step.loading = ms(8);
     step.host_stalls = {{"module loading", ms(8)}};
     other = row({"other"}, 1, 1, 0.1);
   }
-  SECTION("whose set-up is slow but brief") { other = stalled({"set-up"}, 0.1, 3); }
   CHECK(found_among({step, other}).empty());
 }
 
@@ -89,42 +86,10 @@ TEST_CASE("a report without busy time has no findings") {
 
 TEST_CASE("waiting costs nothing while other work keeps the device busy") {
   scope_row waiter = row({"waiter"}, 10, 20, 5);
-  GENERATE(true, false) ? add_gaps(waiter, &causes::host, 90)
-                        : add_blocker(waiter, {"other"}, ordering::event, 90, 0);
+  add_blocker(waiter, {"other"}, ordering::event, 90, 0);
   const std::vector<scope_row> rows = {waiter, row({"other"}, 1, 1, 95)};
   CHECK(found_in(program(rows, 101)).empty());
   CHECK_FALSE(found_in(program(rows, 200)).empty());
-}
-
-TEST_CASE("a host stall names its place, its size and the call") {
-  scope_row step = stalled({"step"}, 0.2, 0.9);
-  const auto plain = find_findings(program({step}, 300));
-  REQUIRE(plain.size() == 1);
-  CHECK(plain[0].kind == "host_stall");
-  CHECK(plain[0].file == "/src/solver.cu");
-  CHECK(plain[0].line == 42);
-  CHECK(plain[0].at_stake.count() == Approx(0.9));
-  CHECK_THAT(plain[0].evidence, ContainsSubstring("900 us of a 1.10 ms span"));
-
-  step.host_stalls = {{"cudaMalloc", ms(0.8)}};
-  const auto in_call = find_findings(program({step}, 300));
-  REQUIRE(in_call.size() == 1);
-  CHECK_THAT(in_call[0].evidence, ContainsSubstring("cudaMalloc (800 us)"));
-  CHECK_THAT(in_call[0].remedy, ContainsSubstring("cudaMallocAsync"));
-}
-
-TEST_CASE("many tiny kernels are launch-bound") {
-  scope_row loop = row({"loop"}, 1, 1000, 1.5);
-  add_gaps(loop, &causes::host, 2);
-  add_gaps(loop, &causes::launch, 1);
-  CHECK(found_among({loop}) == "launch_bound:loop");
-  CHECK(found_among({row({"each"}, 1000, 1000, 1.5)}) == "launch_bound:each");
-
-  scope_row unscoped = row({"(unscoped)"}, 0, 1000, 1.5);
-  CHECK(found_among({unscoped}).empty());
-  unscoped.api.emplace_back().name = "cudaLaunchKernel";
-  unscoped.api[0].sum = ms(4);
-  CHECK(found_among({unscoped}) == "launch_bound:(unscoped)");
 }
 
 TEST_CASE("short work behind another stream's is blocked, and the stream is named") {
@@ -137,13 +102,25 @@ TEST_CASE("short work behind another stream's is blocked, and the stream is name
              ContainsSubstring("1.20 ms behind hog in other on stream 21 (background)"));
 }
 
-TEST_CASE("the default stream's ordering costs no more than the device ran") {
+TEST_CASE("the default stream's ordering costs no more than the shorter of the two ran") {
   scope_row side = row({"side"}, 50, 50, 50);
   add_blocker(side, {"other"}, ordering::default_stream, 0, 2500);
   const auto found = find_findings(program({side, row({"other"}, 50, 50, 50)}, 300));
   REQUIRE(found.size() == 1);
   CHECK(found[0].kind == "default_stream");
-  CHECK(found[0].at_stake.count() == Approx(100));
+  CHECK(found[0].at_stake.count() == Approx(50));
+}
+
+TEST_CASE("the default stream costs nothing between kernels that each fill the device") {
+  scope_row side = row({"side"}, 50, 50, 50);
+  scope_row other = row({"other"}, 50, 50, 50);
+  side.kernels = other.kernels = {kernel("gemm()", 50, 50)};
+  side.kernels[0].launches[0].waves = other.kernels[0].launches[0].waves = 4;
+  add_blocker(side, {"other"}, ordering::default_stream, 0, 2500);
+  add_blocker(other, {"side"}, ordering::default_stream, 0, 2500);
+  CHECK(found_among({side, other}).empty());
+  side.kernels[0].launches[0].waves = other.kernels[0].launches[0].waves = 0.4;
+  CHECK(found_among({side, other}) == "default_stream:other");
 }
 
 TEST_CASE("pageable and synchronous copies are found, also outside scopes") {
@@ -153,6 +130,23 @@ TEST_CASE("pageable and synchronous copies are found, also outside scopes") {
   REQUIRE(found.size() == 1);
   CHECK(found[0].kind == "blocking_copy");
   CHECK(found[0].at_stake.count() == Approx(20));
+}
+
+TEST_CASE("a copy's host time is named only if it was measured") {
+  scope_row upload = row({"upload"}, 10, 10, 20);
+  upload.copies = {copy("HtoD", "pageable", 10, 200U << 20U, 20, 0)};
+  CHECK_THAT(find_findings(program({upload}, 300)).at(0).evidence, !ContainsSubstring("held"));
+}
+
+TEST_CASE("the advice on a slow first call fits the way in which the program was run") {
+  scope_row first = row({"first"}, 10, 10, 0.6);
+  first.loading = ms(300);
+  const auto remedy = [&](bool launcher, bool python) {
+    return find_findings(program({first}, 400), {launcher, python, {}}).at(0).remedy;
+  };
+  CHECK_THAT(remedy(false, false), ContainsSubstring("Build for") && ContainsSubstring("reset()"));
+  CHECK_THAT(remedy(true, false), ContainsSubstring("--window") && !ContainsSubstring("reset()"));
+  CHECK_THAT(remedy(true, true), ContainsSubstring("--window") && !ContainsSubstring("Build for"));
 }
 
 TEST_CASE("a slow first call is found once, with or without module loading") {
@@ -176,7 +170,7 @@ TEST_CASE("a first call that only waited for the GPU is not slow") {
   CHECK(found_among({row({"other"}, 1, 1, 300), fetch}).empty());
 }
 
-TEST_CASE("a long kernel that leaves most SMs empty is found") {
+TEST_CASE("a kernel that leaves most SMs empty is found") {
   scope_row unscoped = row({"(unscoped)"}, 0, 1, 100);
   unscoped.kernels = {kernel("fill(float*, int)", 1, 100, 1)};
   busytime::report report = program({unscoped}, 400);
@@ -187,7 +181,10 @@ TEST_CASE("a long kernel that leaves most SMs empty is found") {
   CHECK(found[0].path == unscoped.path);
   CHECK_THAT(found[0].evidence, ContainsSubstring("fill uses 1 SM of 132"));
 
-  SECTION("unless it is short") { report.kernels = {kernel("fill()", 1000, 100, 1)}; }
+  report.kernels = {kernel("fill()", 5000, 100, 1)};
+  CHECK(find_findings(report).at(0).at_stake.count() == Approx(85).epsilon(0.01));
+
+  SECTION("unless none could be shorter") { report.kernels = {kernel("fill()", 40000, 100, 1)}; }
   SECTION("unless its grid is large") { report.kernels = {kernel("fill()", 1, 100, 64)}; }
   SECTION("unless it is a collective") { report.kernels[0].name = "ncclDevKernel_AllReduce()"; }
   SECTION("unless others ran beside it") { report.kernels.push_back(kernel("gemm()", 1, 90)); }
@@ -203,17 +200,17 @@ TEST_CASE("evictions mean that the GPU is oversubscribed") {
 }
 
 TEST_CASE("one problem is named once, in the scope that holds most of it") {
-  CHECK(found_among({stalled({"a"}, 2, 10), stalled({"a", "b"}, 1, 9),
-                     stalled({"a", "b", "c"}, 1, 9)}) == "host_stall:a/b/c");
-  CHECK(found_among({stalled({"a"}, 2, 10), stalled({"a", "b"}, 1, 2)}) == "host_stall:a");
-  CHECK(found_among({stalled({"a"}, 2, 10), stalled({"a", "b"}, 1, 4),
-                     stalled({"a", "c"}, 1, 5)}) == "host_stall:a/c host_stall:a/b");
+  const scope_row other = row({"other"}, 1, 1, 20);
+  CHECK(found_among({blocked({"a"}, 2, 10), blocked({"a", "b"}, 1, 9),
+                     blocked({"a", "b", "c"}, 1, 9), other}) == "blocked:a/b/c");
+  CHECK(found_among({blocked({"a"}, 2, 10), blocked({"a", "b"}, 1, 2), other}) == "blocked:a");
+  CHECK(found_among({blocked({"a"}, 2, 10), blocked({"a", "b"}, 1, 4), blocked({"a", "c"}, 1, 5),
+                     other}) == "blocked:a/c blocked:a/b");
 }
 
 TEST_CASE("the five with most at stake are kept, in order") {
-  std::vector<scope_row> rows;
-  for (const int stall : {3, 7, 1, 6, 2, 5, 4}) {
-    rows.push_back(stalled({std::to_string(stall)}, 1, stall));
-  }
-  CHECK(found_among(rows) == "host_stall:7 host_stall:6 host_stall:5 host_stall:4 host_stall:3");
+  std::vector<scope_row> rows{row({"other"}, 1, 1, 20)};
+  for (const int wait : {3, 7, 1, 6, 2, 5, 4})
+    rows.push_back(blocked({std::to_string(wait)}, 0.1, wait));
+  CHECK(found_among(rows) == "blocked:7 blocked:6 blocked:5 blocked:4 blocked:3");
 }

@@ -38,26 +38,26 @@ struct scope_row : figures, summaries {
   std::string domain;  ///< the NVTX domain of an imported range; empty for the default one
 };
 
-/// Why a device had nothing to run.
+/// Why a device had nothing to run. docs/causes.md defines the causes.
 enum class idle_cause : std::uint8_t {
   host,             ///< the host was computing, and had not launched the next operation
-  synchronization,  ///< the same, right after a wait for the device had emptied its queue
+  synchronization,  ///< a wait had emptied the queue, which would otherwise have hidden this time
   api_call,         ///< the host was inside a CUDA call
   launch,           ///< the next operation was being launched, or handed over
-  other,            ///< it had been launched, and nothing in this process explains the wait
+  other,            ///< it had been launched, and waited for another device or for something unseen
 };
 
 /// The part of a device's idle time that has one cause, scope and CUDA call.
 struct idle_time {
   idle_cause cause = idle_cause::other;
-  scope_path path;   ///< the scope that the host was in; empty for none
+  scope_path path;   ///< the scope that the host was in, or had waited in; empty for none
   std::string call;  ///< the CUDA call that the host was in, or had waited in; may be empty
   duration time{};
-  std::uint64_t gaps = 0;
+  std::uint64_t gaps = 0;  ///< that it has a part in
 };
 
-/// What a device did from its first operation to its last. Kernels, copies and idle add up to the
-/// window, and `idle_by` to idle.
+/// What a device did from its first operation to its last, leaving out the gaps that hold a pause.
+/// Kernels, copies and idle add up to the window, and `idle_by` to idle.
 struct device_account {
   duration window{};
   duration kernels{};  ///< at least one kernel ran
@@ -71,9 +71,9 @@ struct device_row {
   std::string name;
   std::uint32_t multiprocessors = 0;
   std::uint64_t operations = 0;
-  std::optional<duration> busy;  ///< the union of all this process's work on the device
-  std::optional<device_account> account{};
-  std::string uuid{};  ///< as nvidia-smi shows it; empty if unknown
+  std::optional<duration> busy;             ///< the union of all this process's work on the device
+  std::optional<device_account> account{};  ///< absent if it had no operations
+  std::string uuid{};                       ///< as nvidia-smi shows it; empty if unknown
 };
 
 /// Counts of the records that the figures are missing, or that were irregular.
@@ -88,13 +88,13 @@ struct losses {
 
 /// Something worth fixing, in plain words.
 struct finding {
-  /// "launch_bound", "host_stall", "blocked", "default_stream", "blocking_copy",
-  /// "slow_first_call", "idle_multiprocessors" or "oversubscribed"
+  /// "launch_bound", "synchronization", "allocation", "host_stall", "blocked", "default_stream",
+  /// "blocking_copy", "slow_first_call", "idle_multiprocessors" or "oversubscribed"
   std::string kind;
   scope_path path;  ///< empty when it concerns the whole program
   std::string file;
   int line = 0;
-  duration at_stake{};
+  duration at_stake{};  ///< an estimate of what the remedy can gain in an untraced run
   std::string evidence;
   std::string remedy;
 };

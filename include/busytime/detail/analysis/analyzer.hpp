@@ -20,6 +20,7 @@ class analyzer {
  public:
   explicit analyzer(const run_record& run) : run_{run}, now_{run.start} {
     period_.began = run.start;
+    history_.host.times_api_calls = run.api;
   }
   analyzer(const analyzer&) = delete;
   analyzer& operator=(const analyzer&) = delete;
@@ -30,6 +31,7 @@ class analyzer {
   void ingest(const batch& input, bool hurry = false) {
     now_ = std::max(now_, input.now);
     names_.define(input);
+    history_.host.define(input.texts);
     for (const note& event : input.notes) on_note(event);
     // After the notes, so that the names of destroyed streams don't count towards the limit.
     for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);
@@ -65,7 +67,9 @@ class analyzer {
     report_totals overall = pipeline_.look_ahead_all(now_, correlator_);
     unified_memory_totals unified_memory = tree_.unified_memory;
     unified_memory.assign(never, tree_.calls);
-    report_builder{names_, period_.summaries, run_}.fill(result, overall, unified_memory);
+    run_facts facts{run_.launcher, run_.python, {}};
+    report_builder{names_, period_.summaries, run_}.fill(result, overall, unified_memory,
+                                                         facts.accounts);
 
     result.source = run_.traced ? source::cupti : source::none;
     result.api_traced = run_.api;
@@ -74,7 +78,7 @@ class analyzer {
     result.observed = to_duration(period_.observed(now_, tree_.paused()));
     period_.report_losses(result, pending(), names_);
     result.complete = result.reason.empty() && !tree_.tracing_lost;
-    result.findings = find_findings(result);
+    result.findings = find_findings(result, facts);
     return result;
   }
 
@@ -94,9 +98,7 @@ class analyzer {
       case note_kind::elapsed: on_elapsed(event); break;
       case note_kind::enter: correlator_.enter(event, graphs_); break;
       case note_kind::leave: correlator_.leave(event); break;
-      case note_kind::blocked:
-        correlator_.stalled(event, static_cast<nanoseconds>(event.a), event.c);
-        break;
+      case note_kind::blocked: on_blocked(event); break;
       case note_kind::api: on_api_call(event); break;
       case note_kind::event_record:
       case note_kind::event_wait:
@@ -128,6 +130,26 @@ class analyzer {
         correlator_.launches.on_callbacks_off(event.time);
         break;
     }
+    if (event.kind <= note_kind::thread_end) log_scope(event);
+  }
+
+  /// For the notes that change a thread's innermost scope, which come first among the kinds.
+  void log_scope(const note& event) {
+    const std::uint32_t top = tree_.top(event.thread);
+    history_.host.add(event.thread,
+                      {event.time, top != none ? tree_.calls[top].row : catalog::root},
+                      history_.settled);
+  }
+
+  void on_blocked(const note& event) {
+    const auto began = static_cast<nanoseconds>(event.a);
+    correlator_.stalled(event, began, event.c);
+    if (!run_.timeline || tree_.paused() ||
+        history_.host.kind_of(event.c) != host_log::call_kind::synchronize) {
+      return;
+    }
+    tree_.overall.waits.push_within(
+        limit::timeline, {std::max(began, period_.began), event.time, event.c, event.thread});
   }
 
   void close(const note& event) {

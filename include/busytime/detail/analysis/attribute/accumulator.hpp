@@ -7,6 +7,7 @@
 #include "../correlate/scope_call.hpp"
 #include "../totals/report_totals.hpp"
 #include "history.hpp"
+#include "idle.hpp"
 #include "overlaps.hpp"
 #include "waits.hpp"
 
@@ -52,6 +53,7 @@ class accumulator {
     if (!current) return;
     if (op.scope_call == none) overall.row(catalog::root).totals.add(op, true);
     if (op.device >= overall.devices.size()) overall.devices.resize(op.device + 1U);
+    idle_explainer{history_, op, overall.devices[op.device]}.explain();
     overall.devices[op.device].add(op);
     if (overall.keeps_timeline) overall.slices.push_within(limit::timeline, slice_of(op));
   }
@@ -68,7 +70,8 @@ class accumulator {
 
  private:
   static raw_slice slice_of(const operation& op) {
-    return {op.start, op.end, op.launched, op.row, op.stream, op.label, op.thread, cause::other};
+    return {op.start,  op.end,  op.launched, op.size,     op.row,
+            op.stream, op.work, op.thread,   cause::other};
   }
 
   void prepare(sequence at) {
@@ -101,7 +104,7 @@ class accumulator {
          {cause::host, cause::dependency, cause::contention, cause::other, cause::launch}) {
       const nanoseconds length = split_[static_cast<std::size_t>(why)];
       if (length > 0)
-        add_slice(raw_slice{time, time + length, time, row, op.stream, none, op.thread, why});
+        add_slice(raw_slice{time, time + length, time, 0, row, op.stream, none, op.thread, why});
       time += length;
     }
   }

@@ -7,6 +7,7 @@
 
 #include "../correlate/operation.hpp"
 #include "dependencies.hpp"
+#include "host_log.hpp"
 #include "stalls.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -119,6 +120,7 @@ class operation_history {
  public:
   dependency_linker dependencies{operations_};
   stall_log stalls;
+  host_log host;
   nanoseconds settled = -never;  ///< operations launched before this have been accumulated
 };
 

@@ -187,6 +187,11 @@ class pipeline {
     }
     forgot_at_ = next_;
     history_.settled = std::max(history_.settled, horizon);
+    nanoseconds idle_from = history_.settled - clock_slack;
+    for (const device_totals& device : tree_.overall.devices) {
+      if (device.all.operations > 0) idle_from = std::min(idle_from, device.all.end);
+    }
+    history_.host.needed_from = idle_from - idle_explainer::wake_up;
     while (history_.first() < next_) {
       const operation& oldest = history_[history_.first()];
       const bool needed = oldest.end >= horizon || !oldest.released;

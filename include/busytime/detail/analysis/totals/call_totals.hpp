@@ -15,8 +15,9 @@ BUSYTIME_BEGIN_DETAIL
 /// A `slice` with the analysis's indices, before they are translated for a report.
 struct raw_slice {
   nanoseconds start, end, launched;
+  std::uint64_t size;  ///< as in an operation's record
   std::uint32_t row, stream;
-  std::uint32_t label;  ///< `none` for a wait
+  std::uint32_t work;  ///< `none` for a wait
   std::uint16_t thread;
   busytime::cause cause;
 };

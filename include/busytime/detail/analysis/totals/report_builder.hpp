@@ -7,6 +7,7 @@
 #include "../../../report/report.hpp"
 #include "../../base/strings.hpp"
 #include "../names/catalog.hpp"
+#include "account_builder.hpp"
 #include "figures_builder.hpp"
 #include "report_totals.hpp"
 #include "table_builder.hpp"
@@ -19,8 +20,9 @@ class report_builder {
   report_builder(const catalog& names, const summary_totals& summaries, const run_record& run)
       : names_{names}, summaries_{summaries}, run_{run} {}
 
-  /// Fills in a report's rows, devices, tables and timeline.
-  void fill(report& into, report_totals& overall, const unified_memory_totals& unified_memory) {
+  /// Fills in a report's rows, devices, tables and timeline, and the details of each account.
+  void fill(report& into, report_totals& overall, const unified_memory_totals& unified_memory,
+            std::vector<account_detail>& accounts) {
     overall.rows.resize(names_.rows.size());
     std::vector<std::vector<std::uint32_t>> entries(names_.rows.size());
     std::vector<std::uint32_t> every_entry;
@@ -52,7 +54,7 @@ class report_builder {
       if (run_.paging && index != catalog::root)
         row.unified_memory = unified_memory.figures_of(index);
     }
-    fill_devices(into, overall);
+    fill_devices(into, overall, accounts);
     if (run_.timeline) fill_timeline(into, overall);
   }
 
@@ -91,6 +93,7 @@ class report_builder {
     row.path = names_.path_of(index);
     row.file = names_.sites[names_.rows[index].site].file;
     row.line = names_.sites[names_.rows[index].site].line;
+    row.domain = names_.sites[names_.rows[index].site].domain;
     row.calls = from.calls;
     row.open_calls = from.open;
     row.partial_calls = from.partial;
@@ -147,7 +150,8 @@ class report_builder {
     add_reason(row.reason, "work outside every scope has no calls, so no span or waits");
   }
 
-  void fill_devices(report& into, report_totals& overall) const {
+  void fill_devices(report& into, report_totals& overall,
+                    std::vector<account_detail>& accounts) const {
     overall.devices.resize(std::max(overall.devices.size(), names_.devices.size()));
     for (const device_record& device : names_.devices) {
       if (device.name.empty()) continue;
@@ -155,14 +159,20 @@ class report_builder {
       row.id = static_cast<int>(device.id);
       row.name = device.name;
       row.multiprocessors = device.multiprocessors;
-      row.operations = overall.devices[device.id].operations;
-      if (run_.traced) row.busy = to_duration(overall.devices[device.id].busy);
+      row.uuid = device.uuid;
+      const device_totals& totals = overall.devices[device.id];
+      row.operations = totals.all.operations;
+      account_detail& detail = accounts.emplace_back();
+      if (!run_.traced) continue;
+      row.busy = to_duration(totals.all.busy);
+      if (row.operations > 0) row.account = account_of(totals, names_, detail);
     }
   }
 
   void fill_timeline(report& into, const report_totals& overall) {
     timeline_window& window = into.timeline.emplace();
-    window.truncated = overall.slices.first() > 1 || overall.ranges.first() > 1;
+    window.truncated =
+        overall.slices.first() > 1 || overall.ranges.first() > 1 || overall.waits.first() > 1;
     for (sequence i = overall.slices.first(); i < overall.slices.end(); ++i) {
       window.slices.push_back(public_slice(overall.slices[i], into));
     }
@@ -170,6 +180,16 @@ class report_builder {
       const raw_host_range& range = overall.ranges[i];
       window.ranges.push_back(
           {since_start(range.start), since_start(range.end), range.thread, positions_[range.row]});
+    }
+    index_map call_names;
+    for (sequence i = overall.waits.first(); i < overall.waits.end(); ++i) {
+      const raw_host_wait& wait = overall.waits[i];
+      if (call_names.get(wait.text) == none) {
+        call_names.set(wait.text, size32(into.names));
+        into.names.push_back(names_.texts[wait.text]);
+      }
+      window.waits.push_back(
+          {since_start(wait.start), since_start(wait.end), wait.thread, call_names.get(wait.text)});
     }
   }
 
@@ -187,13 +207,21 @@ class report_builder {
                0,
                stream_positions_[from.stream],
                positions_[from.row]};
-    if (from.label == none) return made;
-    made.kind = static_cast<slice::type>(names_.works[from.label].kind);
-    if (slice_names_.get(from.label) == none) {
-      slice_names_.set(from.label, size32(whole.names));
-      whole.names.push_back(labels_.of(from.label));
+    if (from.work == none) return made;
+    const work_record& work = names_.works[from.work];
+    made.kind = static_cast<slice::type>(work.kind);
+    if (work.kind == work_kind::kernel) {
+      made.grid = work.grid;
+      made.block = work.block;
+    } else {
+      made.bytes = from.size;
     }
-    made.name = slice_names_.get(from.label);
+    const std::uint32_t label = names_.labels[from.work];
+    if (slice_names_.get(label) == none) {
+      slice_names_.set(label, size32(whole.names));
+      whole.names.push_back(labels_.of(label));
+    }
+    made.name = slice_names_.get(label);
     return made;
   }
 

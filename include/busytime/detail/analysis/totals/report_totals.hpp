@@ -5,6 +5,7 @@
 
 #include "../correlate/scope_call.hpp"
 #include "../names/catalog.hpp"
+#include "device_totals.hpp"
 #include "quantile_sketch.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -25,13 +26,20 @@ struct raw_host_range {
   std::uint16_t thread;
 };
 
+struct raw_host_wait {
+  nanoseconds start, end;
+  std::uint32_t text;
+  std::uint16_t thread;
+};
+
 struct report_totals {
   std::vector<row_totals> rows;  ///< the root's row has the unscoped work
-  std::vector<coverage> devices;
+  std::vector<device_totals> devices;
 
   bool keeps_timeline = false;
   ring<raw_slice> slices;
   ring<raw_host_range> ranges;
+  ring<raw_host_wait> waits;
 
   row_totals& row(std::uint32_t index) {
     if (index >= rows.size()) rows.resize(index + 1);

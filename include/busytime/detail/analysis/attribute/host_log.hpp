@@ -1,0 +1,60 @@
+// The scopes that threads were in, and the CUDA calls that can wait for a device.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "../../base/containers.hpp"
+#include "../../base/limits.hpp"
+#include "../../base/strings.hpp"
+#include "../../records/records.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class host_log {
+ public:
+  struct scope_change {
+    nanoseconds time;
+    std::uint32_t row;  ///< of the innermost open scope from then on
+  };
+
+  enum class call_kind : std::uint8_t { other, synchronize, copy };
+
+  void define(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      kinds_.push_back(contains(text, "Synchronize") ? call_kind::synchronize
+                       : contains(text, "Memcpy")    ? call_kind::copy
+                                                     : call_kind::other);
+    }
+  }
+
+  [[nodiscard]] call_kind kind_of(std::uint32_t text) const {
+    return text < kinds_.size() ? kinds_[text] : call_kind::other;
+  }
+
+  /// Changes from before `settled` matter only to a long gap, so fewer of them are kept.
+  void add(std::uint16_t thread, const scope_change& next, nanoseconds settled) {
+    if (thread >= threads_.size()) threads_.resize(thread + 1U);
+    ring<scope_change>& log = threads_[thread];
+    const auto first_ended_before = [&](nanoseconds time) {
+      return log.size() > 1 && log[log.first() + 1].time < time;
+    };
+    while (first_ended_before(needed_from)) log.pop_front();
+    log.push_within(first_ended_before(settled) ? limit::settled_notes : limit::waiting_notes,
+                    next);
+  }
+
+  [[nodiscard]] const ring<scope_change>& of(std::uint16_t thread) const {
+    return thread < threads_.size() ? threads_[thread] : no_changes_;
+  }
+
+  bool times_api_calls = false;
+  nanoseconds needed_from = -never;  ///< no gap that is still to be explained begins earlier
+
+ private:
+  std::vector<ring<scope_change>> threads_;
+  ring<scope_change> no_changes_;
+  std::vector<call_kind> kinds_;  ///< by text
+};
+
+BUSYTIME_END_DETAIL

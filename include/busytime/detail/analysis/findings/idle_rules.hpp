@@ -1,0 +1,206 @@
+// The findings that rest on a device's account: why it had nothing to run.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "idle_share.hpp"
+#include "yardstick.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+BUSYTIME_COLD bool is_allocation(const idle_time& idle) {
+  if (idle.cause != idle_cause::api_call) return false;
+  for (const char* part : {"lloc", "Free", "HostRegister", "HostUnregister", "cuMemCreate",
+                           "cuMemRelease", "cuMemMap", "cuMemUnmap", "cuMemSetAccess"}) {
+    if (contains(idle.call, part)) return true;
+  }
+  return false;
+}
+
+inline bool is_loading(const idle_time& idle) {
+  return idle.call == "module loading" || idle.call == "context creation";
+}
+
+/// Time that the host spent on something of its own. A slow launch call is the driver's set-up, a
+/// slow synchronise waits for another device, and the other calls have rules of their own.
+BUSYTIME_COLD bool is_host_work(const idle_time& idle) {
+  if (idle.cause != idle_cause::api_call) return idle.cause == idle_cause::host;
+  for (const char* part : {"Launch", "Synchronize", "Memcpy", "Memset"}) {
+    if (contains(idle.call, part)) return false;
+  }
+  return !is_allocation(idle) && !is_loading(idle);
+}
+
+class idle_rules {
+ public:
+  idle_rules(std::vector<finding>& all, const report& whole, const run_facts& run,
+             std::size_t device)
+      : all_{all},
+        device_{whole.devices[device]},
+        detail_{run.accounts[device]},
+        scale_{whole, run, ms(device_.busy), device_.account->idle.count()} {}
+
+  BUSYTIME_COLD void apply() {
+    launch_bound();
+    synchronization();
+    allocation();
+    if (!recurring_host_stall()) single_host_stall();
+  }
+
+ private:
+  static constexpr std::uint64_t many_gaps = 100, many_drains = 64;
+
+  [[nodiscard]] idle_share share(idle_share::test wanted) const {
+    return {*device_.account, detail_, wanted};
+  }
+
+  /// "The GPU idled for 2.00 ms of 30.0 ms".
+  [[nodiscard]] BUSYTIME_COLD std::string idled(double time) const {
+    const std::string name = scale_.whole.devices.size() > 1
+                                 ? concat({"GPU ", count(static_cast<std::uint64_t>(device_.id))})
+                                 : "The GPU";
+    return concat({name, " idled for ", ms_text(time), " of ", time_text(device_.account->window)});
+  }
+
+  BUSYTIME_COLD void add(const idle_share& idle, const char* kind, pieces evidence, pieces remedy) {
+    finding found;
+    state(found, kind, idle.stake(), evidence, remedy);
+    keep(all_, found, idle.home(scale_.whole));
+  }
+
+  BUSYTIME_COLD void launch_bound() {
+    idle_share idle = share([](const idle_time& each) {
+      return each.cause != idle_cause::synchronization && !is_allocation(each) && !is_loading(each);
+    });
+    double stake = 0;
+    double before_graphs = 0;
+    std::uint64_t gaps = 0;
+    for (idle_share::part& each : idle.parts) {
+      stake += ms(each.detail->brief);
+      before_graphs += ms(each.detail->brief_before_graphs);
+      gaps += each.detail->brief_gaps;
+      // The launch call itself tells best whose operations these are.
+      each.stake = static_cast<double>(each.detail->brief_gaps);
+    }
+    if (gaps < many_gaps || !scale_.matters(stake, 0.1)) return;
+    const bool graphs = before_graphs > stake / 2;
+    finding found;
+    state(found, "launch_bound", stake,
+          {idled(stake), " because its work ends sooner than the host can launch more: it waited ",
+           ms_text(stake / static_cast<double>(gaps)), " on average for each of ", count(gaps),
+           " launches."},
+          {graphs ? "The graphs are shorter than their launches: capture more steps in each."
+                  : "Launch fewer, larger kernels: fuse or batch them, or replay them as a CUDA "
+                    "graph.",
+           !graphs && scale_.run.python
+               ? " In PyTorch, see torch.compile, torch.cuda.graph and the foreach operations."
+               : ""});
+    keep(all_, found, idle.home(scale_.whole));
+  }
+
+  BUSYTIME_COLD void synchronization() {
+    idle_share idle =
+        share([](const idle_time& each) { return each.cause == idle_cause::synchronization; });
+    std::uint64_t drains = 0;
+    for (const idle_share::part& each : idle.parts) drains += each.detail->drains;
+    if (drains < many_drains) idle.keep_recurring();
+    if (!scale_.matters(idle.stake())) return;
+    add(idle, "synchronization",
+        {idled(idle.stake()), " after ", count(drains, "wait"),
+         " had emptied its queue: ", idle.places(), "."},
+        {"Remove the wait, wait less often, or queue the next work before it.",
+         scale_.run.python ? " In PyTorch, .item(), .cpu(), a test of a tensor's value and a "
+                             ".to() without non_blocking=True all wait."
+                           : ""});
+  }
+
+  BUSYTIME_COLD void allocation() {
+    idle_share idle = share(is_allocation);
+    idle.keep_recurring();
+    const bool pool = idle.stake("Async") + idle.stake("FromPool") > idle.stake() / 2;
+    if (pool) {
+      // A pool frees its memory inside the next synchronise.
+      idle = share([](const idle_time& each) {
+        return is_allocation(each) ||
+               (each.cause == idle_cause::api_call && contains(each.call, "Synchronize"));
+      });
+      idle.keep_recurring();
+    }
+    if (!scale_.matters(idle.stake()) || (!pool && !frees_repeatedly())) return;
+    add(idle, "allocation",
+        {idled(idle.stake()),
+         " while the host allocated and freed memory again and again: ", idle.places(), "."},
+        {pool ? "The pool returns its memory at every synchronisation: raise its "
+                "cudaMemPoolAttrReleaseThreshold."
+         : idle.stake("Host") > idle.stake() / 2 ? "Pin the host buffers once, and reuse them."
+         : scale_.run.python
+             ? "Let the framework's allocator reuse its memory: call no empty_cache() in the loop, "
+               "and keep shapes and peak memory steady."
+             : "Allocate once and reuse the memory, or use cudaMallocAsync. Give a library such as "
+               "Thrust a caching allocator."});
+  }
+
+  /// A program that only allocates is still setting up.
+  [[nodiscard]] BUSYTIME_COLD bool frees_repeatedly() const {
+    std::uint64_t frees = 0;
+    for (const idle_time& each : device_.account->idle_by) {
+      for (const char* part : {"Free", "Unregister", "cuMemRelease", "cuMemUnmap"}) {
+        if (contains(each.call, part)) frees += each.gaps;
+      }
+    }
+    return frees >= 3;
+  }
+
+  BUSYTIME_COLD void add_host_stall(const idle_share& idle) {
+    const bool in_calls = idle.stake("cu") > idle.stake() / 2;
+    add(idle, "host_stall",
+        {idled(idle.stake()), " while the host was busy with something else: ", idle.places(), "."},
+        {in_calls ? "Take the slow call out of the loop, or queue more work before making it."
+                  : "Do that host work beforehand or on another thread, or launch first and let it "
+                    "overlap the GPU's work."});
+  }
+
+  BUSYTIME_COLD bool recurring_host_stall() {
+    idle_share idle = share(is_host_work);
+    idle.keep_recurring();
+    if (!scale_.matters(idle.stake(), 0.1)) return false;
+    add_host_stall(idle);
+    return true;
+  }
+
+  /// A stall that does not recur counts only between the operations of one scope call. Elsewhere
+  /// it is set-up, or a program that has nothing for the GPU to do.
+  BUSYTIME_COLD void single_host_stall() {
+    idle_share idle = share([](const idle_time& each) {
+      return is_host_work(each) || each.cause == idle_cause::synchronization;
+    });
+    std::vector<const scope_row*> stalled;
+    for (const scope_row& row : scale_.whole.scopes) {
+      const double gaps = row.gap_causes ? row.gap_causes->host.count() : 0;
+      if (row.calls > 2 || gaps < ms(row.span) / 5 || !scale_.matters(gaps, 0.1)) continue;
+      if (stalled.empty() || !within(row.path, stalled.back()->path)) stalled.push_back(&row);
+    }
+    for (idle_share::part& each : idle.parts) {
+      const auto holds = [&](const scope_row* row) { return within(each.idle->path, row->path); };
+      if (each.detail->drains > 2 || std::none_of(stalled.begin(), stalled.end(), holds)) {
+        each.stake = 0;
+      }
+    }
+    double gaps = 0;
+    for (const scope_row* row : stalled) gaps += row->gap_causes->host.count();
+    const double all = idle.stake();
+    for (idle_share::part& each : idle.parts) each.stake *= all > gaps ? gaps / all : 1;
+    if (scale_.matters(idle.stake(), 0.1)) add_host_stall(idle);
+  }
+
+  std::vector<finding>& all_;
+  const device_row& device_;
+  const account_detail& detail_;
+  yardstick scale_;
+};
+
+}  // namespace output
+BUSYTIME_END_DETAIL

@@ -1,0 +1,119 @@
+// The part of a device's idle time that one rule is about, and where it lies.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "../../base/unicode.hpp"
+#include "yardstick.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+struct idle_share {
+  struct part {
+    const idle_time* idle;
+    const idle_detail* detail;
+    double stake;
+  };
+  using test = bool (*)(const idle_time&);
+
+  /// The entries that pass `wanted`, each with all that it lost at stake.
+  BUSYTIME_COLD idle_share(const device_account& account, const account_detail& details,
+                           test wanted)
+      : busy{details.busy} {
+    for (std::size_t i = 0; i < account.idle_by.size(); ++i) {
+      if (!wanted(account.idle_by[i])) continue;
+      nanoseconds lost = 0;
+      for (const nanoseconds time : details.idle_by[i].lost.until(busy)) lost += time;
+      parts.push_back({&account.idle_by[i], &details.idle_by[i], ms(lost)});
+    }
+  }
+
+  /// Leaves out of the stakes what happened only once or twice.
+  BUSYTIME_COLD void keep_recurring() {
+    spread::parts sums{};
+    for (const part& each : parts) {
+      const spread::parts own = each.detail->lost.until(busy);
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += own[i];
+    }
+    const nanoseconds most = spread::recurring_limit(sums);
+    for (part& each : parts) {
+      const spread::parts own = each.detail->lost.until(busy);
+      each.stake = 0;
+      for (std::size_t i = 0; i < sums.size(); ++i) {
+        each.stake += sums[i] <= most ? ms(own[i]) : ms(own[i]) * ms(most) / ms(sums[i]);
+      }
+    }
+  }
+
+  /// Of the entries in `path` whose call holds `call`.
+  [[nodiscard]] BUSYTIME_COLD double stake(std::string_view call = {},
+                                           const scope_path& path = {}) const {
+    double sum = 0;
+    for (const part& each : parts) {
+      if (contains(each.idle->call, call) && within(each.idle->path, path)) sum += each.stake;
+    }
+    return sum;
+  }
+
+  /// The innermost scope that holds most of the stake; null for the whole program.
+  [[nodiscard]] BUSYTIME_COLD const scope_row* home(const report& whole) const {
+    const double enough = stake() * 0.6;
+    scope_path path;
+    while (const part* leader = majority_below(path)) {
+      path.push_back(leader->idle->path[path.size()]);
+      if (stake({}, path) >= enough) continue;
+      path.pop_back();
+      break;
+    }
+    double unscoped = 0;
+    for (const part& each : parts) unscoped += each.idle->path.empty() ? each.stake : 0;
+    if (path.empty() && unscoped >= enough) path.emplace_back("(unscoped)");
+    return row_at(whole, path);
+  }
+
+  /// "cudaFree in step/sort (2.10 ms), cudaMalloc in step/sort (1.30 ms)": the largest parts.
+  [[nodiscard]] BUSYTIME_COLD std::string places() const {
+    std::vector<double> stakes;
+    stakes.reserve(parts.size());
+    for (const part& each : parts) stakes.push_back(each.stake);
+    const std::vector<std::size_t> order = longest_first(stakes);
+    std::string list;
+    for (std::size_t i = 0; i < std::min<std::size_t>(order.size(), 3); ++i) {
+      const part& each = parts[order[i]];
+      if (each.stake < stakes[order[0]] / 10) break;
+      const idle_time& idle = *each.idle;
+      const std::string where =
+          idle.path.empty() ? "outside every scope" : "in " + fitted(joined(idle.path), 80);
+      put_item(list, ", ",
+               {idle.call, idle.call.empty() ? "" : " ", where, " (", ms_text(each.stake), ")"});
+    }
+    return list;
+  }
+
+  nanoseconds busy;
+  std::vector<part> parts;
+
+ private:
+  /// A part inside the child of `path` that holds more than half of the children's stake, if one
+  /// does: a weighted majority vote.
+  [[nodiscard]] BUSYTIME_COLD const part* majority_below(const scope_path& path) const {
+    const part* leader = nullptr;
+    double lead = 0;
+    for (const part& each : parts) {
+      const scope_path& own = each.idle->path;
+      if (own.size() <= path.size() || !within(own, path)) continue;
+      const bool same = leader != nullptr && leader->idle->path[path.size()] == own[path.size()];
+      lead += same ? each.stake : -each.stake;
+      if (lead >= 0) continue;
+      leader = &each;
+      lead = -lead;
+    }
+    return leader;
+  }
+};
+
+}  // namespace output
+BUSYTIME_END_DETAIL

@@ -1,0 +1,198 @@
+// The findings that rest on one scope's figures.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "../../base/unicode.hpp"
+#include "../../formats/values/kernel_name.hpp"
+#include "../../formats/values/names.hpp"
+#include "yardstick.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+/// Whether work in `path` waits on an event for work in `other`.
+BUSYTIME_COLD bool waits_for(const report& whole, const scope_path& path, const scope_path& other) {
+  for (const scope_row& row : whole.scopes) {
+    if (!within(row.path, path)) continue;
+    for (const blocker& each : row.blockers) {
+      if (each.via == ordering::event && within(each.path, other)) return true;
+    }
+  }
+  return false;
+}
+
+/// The time that `other` cost `row`, leaving out what a healthy queue shows too.
+BUSYTIME_COLD double unwanted_wait(const scope_row& row, const blocker& other,
+                                   const yardstick& scale) {
+  if (other.kernel.empty() || other.path.empty() || within(other.path, row.path)) return 0;
+  if (other.cause == cause::contention) return other.time.count();
+  // Ordered work shows up as delay whenever the host runs ahead, and stages of one outer scope
+  // wait for each other by design.
+  if (other.in_gaps.count() <= 0 || other.path[0] == row.path[0]) return 0;
+  if (other.via == ordering::stream) return row.streams.size() == 1 ? other.in_gaps.count() : 0;
+  return other.via == ordering::event && scale.idle >= scale.busy / 10 ? other.in_gaps.count() : 0;
+}
+
+BUSYTIME_COLD void blocked(finding& found, const scope_row& row, const yardstick& scale) {
+  const auto is_long = [&](double wait) {
+    return wait >= 2 * ms(row.busy) && scale.matters(wait, 0.01);
+  };
+  // `waits_for` reads every row, so it is asked only about the few that waited long enough.
+  double at_most = 0;
+  for (const blocker& other : row.blockers) at_most += unwanted_wait(row, other, scale);
+  if (!is_long(at_most)) return;
+
+  const blocker* worst = nullptr;
+  double waited = 0;
+  double longest = 0;
+  for (const blocker& other : row.blockers) {
+    const double time = unwanted_wait(row, other, scale);
+    // The stages of a pipeline wait for each other's buffers.
+    if (time > 0 && other.via == ordering::event && waits_for(scale.whole, other.path, row.path)) {
+      continue;
+    }
+    waited += time;
+    if (time <= longest) continue;
+    worst = &other;
+    longest = time;
+  }
+  if (worst == nullptr || !is_long(waited)) return;
+  state(found, "blocked", scale.at_most_busy(waited),
+        {"It ran for ", time_text(row.busy), " and waited ", ms_text(longest), " behind ",
+         fitted(work_label(worst->path, worst->kernel), 160), " on ", stream_label(worst->stream),
+         "."},
+        {worst->cause == cause::contention
+             ? "Give it a stream of higher priority, or make the other kernel's blocks shorter or "
+               "fewer."
+         : worst->via == ordering::event
+             ? "Record the event earlier, or queue independent work ahead of the wait."
+             : "Give it a stream of its own."});
+}
+
+/// The time of a row's work that leaves room on the device for other work.
+BUSYTIME_COLD double time_with_room(const scope_row& row) {
+  double full = 0;
+  for (const kernel_row& kernel : row.kernels) {
+    for (const launch_row& launch : kernel.launches) {
+      if (launch.waves.value_or(0) >= 1) full += launch.sum.count();
+    }
+  }
+  return ms(row.sum) - full;
+}
+
+/// Running two pieces of work side by side saves no more than the shorter takes.
+BUSYTIME_COLD void serialised(finding& found, const scope_row& row, const yardstick& scale) {
+  // A copy that fetches results relies on this ordering.
+  if (row.kernels.empty() && !row.copies.empty()) return;
+  const blocker* worst = nullptr;
+  double waited = 0;
+  for (const blocker& other : row.blockers) {
+    if (other.via != ordering::default_stream) continue;
+    if (worst == nullptr) worst = &other;
+    waited += other.time.count();
+  }
+  if (worst == nullptr || waited < ms(row.busy) / 5 || !scale.matters(waited)) return;
+  double stake = std::min(waited, ms(row.busy));
+  if (const scope_row* other = row_at(scale.whole, worst->path)) {
+    const bool nested = within(row.path, other->path) || within(other->path, row.path);
+    const double room = time_with_room(row) + time_with_room(*other);
+    stake = std::min({stake, nested ? ms(row.busy) / 2 : ms(other->busy), room});
+  }
+  if (!scale.matters(stake)) return;
+  state(found, "default_stream", stake,
+        {"The legacy default stream ordered it behind ",
+         fitted(work_label(worst->path, worst->kernel), 160), " on ", stream_label(worst->stream),
+         "."},
+        {scale.run.python ? "If the two are independent, run both on non-blocking streams."
+                          : "If the two are independent, use cudaStreamNonBlocking streams, or "
+                            "compile with --default-stream per-thread."});
+}
+
+/// The most that the copies of `row` can cost: the time in which its devices ran nothing else.
+/// Outside scopes only what recurs counts, which leaves out a program's first uploads.
+BUSYTIME_COLD double exposed_copies(const scope_row& row, const yardstick& scale) {
+  if (scale.run.accounts.empty()) return scale.busy;
+  double time = 0;
+  for (std::size_t i = 0; i < scale.run.accounts.size(); ++i) {
+    const account_detail& detail = scale.run.accounts[i];
+    const spread::parts parts = detail.copies_alone.until(detail.busy);
+    const nanoseconds most = row.calls == 0 ? spread::recurring_limit(parts) : never;
+    nanoseconds sum = 0;
+    for (const nanoseconds part : parts) sum += std::min(part, most);
+    const std::optional<device_account>& account = scale.whole.devices[i].account;
+    if (account) time += std::min(ms(sum), account->copies.count());
+  }
+  return time;
+}
+
+/// The stake is device time: a copy's host time includes waiting for earlier kernels.
+BUSYTIME_COLD void blocking_copies(finding& found, const scope_row& row, const yardstick& scale) {
+  const copy_row* worst = nullptr;
+  double stake = 0;
+  for (const copy_row& copy : row.copies) {
+    // A small copy costs its latency, whatever the memory.
+    if ((copy.kind != "HtoD" && copy.kind != "DtoH") || copy.max.count() < 0.02) continue;
+    const bool waited_for = copy.memory == "pinned" && copy.calls >= 4 &&
+                            copy.average.count() >= 0.05 && copy.host >= copy.sum * 0.9;
+    if (copy.memory != "pageable" && !waited_for) continue;
+    if (worst == nullptr) worst = &copy;
+    stake += copy.sum.count();
+  }
+  if (worst == nullptr) return;
+  stake = std::min(stake, exposed_copies(row, scale));
+  if (!scale.matters(stake, 0.1)) return;
+  const bool python = scale.run.python;
+  state(found, "blocking_copy", stake,
+        {count(worst->calls), " ", worst->kind, worst->calls == 1 ? " copy" : " copies", " of ",
+         worst->memory, " memory moved ", bytes_text(worst->bytes), " in ", time_text(worst->sum),
+         " (", rate_text(worst->bytes_per_second), ")",
+         worst->host >= worst->sum / 2 ? " and held the host for " + time_text(worst->host) : "",
+         "."},
+        {worst->memory != "pageable"
+             ? "Copy asynchronously on a stream of its own, so that kernels overlap the copies."
+         : python ? "Pin the buffer and copy asynchronously: in PyTorch, pin_memory() and "
+                    "non_blocking=True."
+                  : "Pin the buffer (cudaMallocHost or cudaHostRegister), so that cudaMemcpyAsync "
+                    "is faster and does not block."});
+}
+
+/// How to leave warm-up out, for the way in which the program was run.
+inline const char* warm_up_advice(const run_facts& run) {
+  return run.launcher ? "warm up first, and leave that out with --window."
+         : run.python ? "warm up first, and leave that out with BUSYTIME_WINDOW."
+                      : "warm up and call busytime::reset().";
+}
+
+BUSYTIME_COLD void slow_first_call(finding& found, const scope_row& row, const yardstick& scale) {
+  const double loading = ms(row.loading);
+  if (loading >= 20 && scale.matters(loading)) {
+    return state(found, "slow_first_call", loading,
+                 {"Loading or compiling modules took ", ms_text(loading),
+                  " of host time; the GPU work took ", time_text(row.busy), "."},
+                 {scale.run.python ? "This happens once per process: "
+                                   : "Build for this GPU's architecture so that nothing is "
+                                     "compiled at run time, or ",
+                  warm_up_advice(scale.run)});
+  }
+  const std::uint64_t timed = row.calls - row.replayed_calls;
+  if (timed < 3 || row.operations == 0) return;
+  const double first = row.first_call_host.count();
+  const double usual = (row.host.count() - first) / static_cast<double>(timed - 1);
+  // The first call may simply have waited for the GPU.
+  double waiting = row.busy_per_call ? row.busy_per_call->max.count() : 0;
+  if (row.delay_causes) {
+    waiting += scale.at_most_busy(row.delay_causes->dependency.count());
+  }
+  const double stake = scale.at_most_idle(first - usual - waiting);
+  if (stake < 50 || first < 10 * usual || !scale.matters(stake)) return;
+  state(found, "slow_first_call", stake,
+        {"The first call took ", ms_text(first), " on the host, and the others ", ms_text(usual),
+         " on average."},
+        {"Do one-time set-up beforehand, or ", warm_up_advice(scale.run)});
+}
+
+}  // namespace output
+BUSYTIME_END_DETAIL

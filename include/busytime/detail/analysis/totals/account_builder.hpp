@@ -1,0 +1,52 @@
+// Turns a device's totals into its public account.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "../attribute/stalls.hpp"
+#include "../names/catalog.hpp"
+#include "device_totals.hpp"
+#include "longest_first.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// What the findings need to know of a `device_account`.
+struct account_detail {
+  nanoseconds busy = 0;
+  spread copies_alone;
+  std::vector<idle_detail> idle_by;  ///< in the account's order
+};
+
+inline device_account account_of(const device_totals& totals, const catalog& names,
+                                 account_detail& detail) {
+  // After a late record, the two unions are lower bounds that need not agree.
+  const nanoseconds kernels = std::min(totals.kernels.busy, totals.all.busy);
+  device_account account{to_duration(totals.all.busy + totals.all.gaps),
+                         to_duration(kernels),
+                         to_duration(totals.all.busy - kernels),
+                         to_duration(totals.all.gaps),
+                         {}};
+  detail.busy = totals.all.busy;
+  detail.copies_alone = totals.copies_alone;
+  std::vector<double> lengths;
+  lengths.reserve(totals.idle.size());
+  for (const idle_entry& entry : totals.idle) lengths.push_back(static_cast<double>(entry.time));
+  for (const std::size_t index : longest_first(lengths)) {
+    const idle_entry& entry = totals.idle[index];
+    idle_time& made = account.idle_by.emplace_back();
+    made.cause = entry.cause;
+    if (entry.row != catalog::root) made.path = names.path_of(entry.row);
+    if (entry.text == stall_log::module_loading) {
+      made.call = "module loading";
+    } else if (entry.text != none) {
+      made.call = names.texts[entry.text];
+    }
+    made.time = to_duration(entry.time);
+    made.gaps = entry.gaps;
+    detail.idle_by.push_back(entry);
+  }
+  return account;
+}
+
+BUSYTIME_END_DETAIL

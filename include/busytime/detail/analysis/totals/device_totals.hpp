@@ -1,0 +1,78 @@
+// The running totals of one device's account.
+#pragma once
+
+#include <vector>
+
+#include "../../../report/report.hpp"
+#include "../../base/limits.hpp"
+#include "../names/catalog.hpp"
+#include "coverage.hpp"
+#include "spread.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// What the findings need to know of an `idle_time`. These times leave out busytime's own cost.
+struct idle_detail {
+  /// In gaps that are no longer than a slow launch. Only gaps in which the host was late count.
+  nanoseconds brief = 0;
+  nanoseconds brief_before_graphs = 0;  ///< the part of `brief` that the launch of a graph ended
+  std::uint64_t brief_gaps = 0;         ///< each counts for the entry that has its last moment
+  std::uint64_t drains = 0;             ///< waits that emptied the queue
+  spread lost;                          ///< everything, except the host's time in brief gaps
+};
+
+struct idle_entry : idle_detail {
+  idle_cause cause = idle_cause::other;
+  std::uint32_t row = 0, text = none;
+  nanoseconds time = 0;
+  std::uint64_t gaps = 0;
+  std::uint64_t last_gap = 0;  ///< the number of the operation that ended it
+};
+
+/// The latest wait that emptied the device's queue.
+struct drain {
+  nanoseconds ended = -never;
+  /// How far ahead of the device the host would still be if it had not waited.
+  nanoseconds lead = 0;
+  std::uint64_t expires = 0;  ///< a count of operations
+  std::uint32_t row = 0, text = none;
+};
+
+struct device_totals {
+  coverage all, kernels;
+  spread copies_alone;  ///< copies and memsets, while no earlier operation ran
+  drain last_drain;
+  std::uint16_t last_thread = 0;  ///< launched the operation that ends last
+  std::vector<idle_entry> idle;
+
+  void add(const operation& op) {
+    if (op.kind == work_kind::kernel) {
+      kernels.add(op);
+    } else if (op.end > all.end) {
+      copies_alone.add(all.busy, op.end - std::max(op.start, all.end));
+    }
+    if (op.end > all.end) last_thread = op.thread;
+    all.add(op);
+  }
+
+  idle_entry& idle_for(idle_cause cause, std::uint32_t row, std::uint32_t text) {
+    const auto key = [&] { return pair_key(row << 3U | static_cast<std::uint32_t>(cause), text); };
+    std::uint32_t index = indices_.get(key());
+    if (index == none && idle.size() >= limit::idle_entries) {
+      row = catalog::overflow;
+      index = indices_.get(key());
+    }
+    if (index != none) return idle[index];
+    indices_.set(key(), size32(idle));
+    idle_entry& added = idle.emplace_back();
+    added.cause = cause;
+    added.row = row;
+    added.text = text;
+    return added;
+  }
+
+ private:
+  index_map indices_;
+};
+
+BUSYTIME_END_DETAIL

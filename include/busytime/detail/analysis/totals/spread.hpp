@@ -1,0 +1,51 @@
+// Tells time that is lost again and again from time that is lost once, as in start-up.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "../../base/time.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// A sum of times, split by how much work the device had done when each was added. Start-up does
+/// little GPU work, so however long it takes, it falls into one or two parts.
+class spread {
+ public:
+  static constexpr std::size_t size = 16;
+  using parts = std::array<nanoseconds, size>;
+
+  /// `progress` is the device's busy time so far.
+  void add(nanoseconds progress, nanoseconds time) {
+    widen_for(progress);
+    parts_[static_cast<std::size_t>(progress >> shift_)] += time;
+  }
+
+  /// The parts of a run that ended at `progress`. They are the same parts for all spreads.
+  [[nodiscard]] parts until(nanoseconds progress) const {
+    spread whole = *this;
+    whole.widen_for(progress);
+    return whole.parts_;
+  }
+
+  /// The most that one part can hold of a loss that recurs: twice the third largest.
+  static nanoseconds recurring_limit(parts times) {
+    std::partial_sort(times.begin(), times.begin() + 3, times.end(), std::greater<>{});
+    return 2 * times[2];
+  }
+
+ private:
+  void widen_for(nanoseconds progress) {
+    for (; progress >> shift_ >= static_cast<nanoseconds>(size); ++shift_) {
+      for (std::size_t i = 0; i < size; ++i) {
+        parts_[i] = 2 * i < size ? parts_[2 * i] + parts_[2 * i + 1] : 0;
+      }
+    }
+  }
+
+  parts parts_{};
+  unsigned shift_ = 0;
+};
+
+BUSYTIME_END_DETAIL
