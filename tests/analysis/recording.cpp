@@ -44,7 +44,7 @@ batch 1100000000 0 0 0
 text "cuLaunchKernel"
 text "_Z4fillv"
 site 0 12 "two %22words%22" "main.cu"
-work 0 1 1 0 1 1 1 32 1 1 16 0 0 32 0 0
+work 0 1 1 0 1 1 1 32 1 1 16 0 0 32 0 0 0
 device 0 132 2048 "GPU"
 open 9000000 0 0 1 0 1
 enter 8000000 0 3 0 0 7
@@ -84,7 +84,7 @@ TEST_CASE("a replay gives the report that the live analysis gave") {
 
 TEST_CASE("a recording of version 1 gives the same report as one of version 2") {
   const busytime::replayed old =
-      replay_text(replaced(replaced(sample, "recording 2", "recording 1"), " 32 0 0\n", " 32\n"));
+      replay_text(replaced(replaced(sample, "recording 2", "recording 1"), " 32 0 0 0\n", " 32\n"));
   CHECK(old.outcome.error.empty());
   CHECK(old.result.complete);
   CHECK(ns(row(old.result, "two \"words\"").busy) == 980 * us);
@@ -92,7 +92,7 @@ TEST_CASE("a recording of version 1 gives the same report as one of version 2") 
 }
 
 TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back") {
-  define({work_kind::kernel, text("parent"), text("warps"), 0, {}, {}, 0, 0, 0, 4, 16, true});
+  define({work_kind::kernel, text("parent"), text("warps"), 0, {}, {}, 0, 0, 0, 4, 16, 0, true});
   note(note_kind::stream_destroyed, stream{5}.key());
   note(note_kind::context_destroyed, 3);
   const support::scratch directory;
@@ -139,8 +139,8 @@ TEST_CASE("a damaged line is named") {
       {"\"main.cu\"", "main.cu", "line 6: a name in quotes"},
       {"work 0 1 1", "work 0 2 1", "line 7: text 2 has not been defined"},
       {"work 0", "work 3", "line 7: the kind"},
-      {" 32 0 0\n", " 32\n", "line 7: the count of multiprocessors is missing"},
-      {" 32 0 0\n", " 32 0 2\n", "line 7: the device launch flag"},
+      {" 32 0 0 0\n", " 32\n", "line 7: the count of multiprocessors is missing"},
+      {" 32 0 0 0\n", " 32 0 2 0\n", "line 7: the device launch flag"},
       {"recording 2", "recording 1", "line 7: it has too many fields"},
       {"device 0", "device 4000000000", "line 8: the device"},
       {"0 0 1 0 1", "0 0 1 0 2", "line 9: site 2"},
