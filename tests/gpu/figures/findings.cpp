@@ -55,7 +55,13 @@ TEST_CASE_METHOD(traced, "a healthy pipeline has no findings", "[findings]") {
 TEST_CASE_METHOD(traced, "thousands of tiny kernels are launch-bound", "[findings]") {
   {
     BUSYTIME_SCOPE("tiny");
-    for (int i = 0; i < 5000; ++i) spin(stream(), 0us);
+    for (int i = 0; i < 5000; ++i) {
+      // On a fast host, the gaps between bare launches are no longer than tracing's own cost.
+      const stopwatch pace;
+      spin(stream(), 0us);
+      while (pace.read() < 10us) {
+      }
+    }
   }
   check_finding("launch_bound", "tiny");
 }
