@@ -94,6 +94,43 @@ TEST_CASE_METHOD(actor, "a wait in every step is found, less busytime's own cost
   CHECK((remedy().find(".item()") != std::string::npos) == settings.python);
 }
 
+TEST_CASE_METHOD(actor, "busytime's flush before a synchronise is not at stake") {
+  const auto step = [&] {
+    run(50 * us);
+    compute(60 * us);
+    const nanoseconds called = now;
+    compute(300 * us);
+    wait();
+    note(note_kind::api, static_cast<std::uint64_t>(now - called), 0,
+         text("cudaStreamSynchronize"));
+  };
+  in("step", step, 16);
+  CHECK(found().empty());
+  CHECK(idle(idle_cause::api_call, "step") / (15 * us) == 301);
+}
+
+TEST_CASE_METHOD(actor, "a slow asynchronous copy waits only if its memory is pageable") {
+  const std::string memory = GENERATE("pageable", "pinned");
+  const work fetch{define({work_kind::copy, text("DtoH"), text(memory)}), 8};
+  const std::uint32_t id = submit({}, flag::submits, 40 * us, 0, "cudaMemcpyAsync");
+  ran(id, {}, fetch, now - 10 * us, now - 5 * us);
+  run(10 * us);
+  found();
+  CHECK((idle(idle_cause::synchronization, "") > 0) == (memory == "pageable"));
+}
+
+TEST_CASE_METHOD(actor, "host work that cudaFree has exposed counts as allocation") {
+  const auto step = [&] {
+    compute(500 * us);
+    run(1 * ms);
+    call("cudaFree", 1104 * us);
+  };
+  in("step", step, 21);
+  CHECK(found() == "allocation:step");
+  CHECK(stake() == Approx(12.1).epsilon(0.01));
+  CHECK_THAT(result.findings[0].evidence, ContainsSubstring("cudaFree in step (12.1 ms)."));
+}
+
 TEST_CASE_METHOD(actor, "tiny kernels are launch-bound, and a graph is not told to be one") {
   const std::uint32_t graph = GENERATE(0U, 7U);
   const auto step = [&] {

@@ -123,6 +123,14 @@ TEST_CASE("the default stream costs nothing between kernels that each fill the d
   CHECK(found_among({side, other}) == "default_stream:other");
 }
 
+TEST_CASE("a scope's own copies rely on the default stream") {
+  scope_row step = row({"step"}, 50, 100, 60);
+  step.kernels = {kernel("solve()", 50, 50)};
+  step.copies = {copy("HtoD", "pinned", 50, 1 << 20, 10, 0.1)};
+  add_blocker(step, {"step"}, ordering::default_stream, 0, 50);
+  CHECK(found_among({step}).empty());
+}
+
 TEST_CASE("pageable and synchronous copies are found, also outside scopes") {
   scope_row unscoped = row({"(unscoped)"}, 0, 20, 30);
   unscoped.copies = {copy("HtoD", GENERATE("pageable", "pinned"), 10, 200U << 20U, 20, 31)};

@@ -31,7 +31,7 @@ class analyzer {
   void ingest(const batch& input, bool hurry = false) {
     now_ = std::max(now_, input.now);
     names_.define(input);
-    history_.host.define(input.texts);
+    history_.host.define(input, names_.texts);
     for (const note& event : input.notes) on_note(event);
     // After the notes, so that the names of destroyed streams don't count towards the limit.
     for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);
@@ -167,6 +167,10 @@ class analyzer {
 
   void on_api_call(const note& event) {
     if (tree_.paused()) return;
+    if (history_.host.kind_of(event.c) == host_log::call_kind::synchronize) {
+      const nanoseconds began = event.time - static_cast<nanoseconds>(event.a);
+      history_.stalls.add_whole_call(event.thread, {began, event.time, event.c}, history_.settled);
+    }
     const std::uint32_t owner = tree_.top(event.thread);
     const std::uint32_t kind = (event.flags & flag::startup) != 0 ? summary_totals::startup : 0;
     period_.summaries

@@ -18,15 +18,17 @@ class host_log {
     std::uint32_t row;  ///< of the innermost open scope from then on
   };
 
-  enum class call_kind : std::uint8_t { other, synchronize, copy };
+  /// `async_copy` waits only for pageable memory, and `waits_too` always.
+  enum class call_kind : std::uint8_t { other, synchronize, async_copy, waits_too };
 
-  void define(const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) {
-      kinds_.push_back(contains(text, "Synchronize") ? call_kind::synchronize
-                       : contains(text, "Memcpy")    ? call_kind::copy
-                                                     : call_kind::other);
+  void define(const batch& input, const std::vector<std::string>& all_texts) {
+    for (const std::string& text : input.texts) kinds_.push_back(kind_of_name(text));
+    for (const work_record& work : input.works) {
+      pageable_.push_back(work.kind == work_kind::copy && all_texts[work.detail] == "pageable");
     }
   }
+
+  [[nodiscard]] bool copies_pageable_memory(std::uint32_t work) const { return pageable_[work]; }
 
   [[nodiscard]] call_kind kind_of(std::uint32_t text) const {
     return text < kinds_.size() ? kinds_[text] : call_kind::other;
@@ -52,9 +54,17 @@ class host_log {
   nanoseconds needed_from = -never;  ///< no gap that is still to be explained begins earlier
 
  private:
+  static call_kind kind_of_name(const std::string& name) {
+    if (contains(name, "Synchronize")) return call_kind::synchronize;
+    if (name == "cudaMemcpyAsync") return call_kind::async_copy;
+    const bool waits = name == "cudaMemcpy" || name == "cudaFree" || name == "cudaFreeHost";
+    return waits ? call_kind::waits_too : call_kind::other;
+  }
+
   std::vector<ring<scope_change>> threads_;
   ring<scope_change> no_changes_;
   std::vector<call_kind> kinds_;  ///< by text
+  std::vector<bool> pageable_;    ///< by work
 };
 
 BUSYTIME_END_DETAIL

@@ -18,8 +18,6 @@ class idle_explainer {
   static constexpr nanoseconds brief_gap = 50 * microsecond;
   /// How far the end of a wait can be from the end of the work that it waited for.
   static constexpr nanoseconds wake_up = 30 * microsecond;
-  /// A copy call that takes less has not waited for anything.
-  static constexpr nanoseconds shortest_blocking_copy = 10 * microsecond;
   /// The operations after a drain whose gaps can still be due to it.
   static constexpr std::uint64_t refill_operations = 64;
 
@@ -28,6 +26,16 @@ class idle_explainer {
 
   /// Must be called for each operation, before it is added to the device.
   void explain() {
+    explain_gap();
+    if (op_.kind == work_kind::copy && history_.host.copies_pageable_memory(op_.work)) {
+      device_.last_pageable_copy = op_.launched;
+    }
+  }
+
+ private:
+  using stall = stall_log::stall;
+
+  void explain_gap() {
     drain& last = device_.last_drain;
     if (!device_.all.has_gap_before(op_)) {
       const bool refilled = op_.start - op_.returned > brief_gap;
@@ -52,9 +60,6 @@ class idle_explainer {
     spend(idle_cause::other, op_.row, none, op_.start);
   }
 
- private:
-  using stall = stall_log::stall;
-
   [[nodiscard]] nanoseconds own_cost() const {
     const nanoseconds launch = history_.host.times_api_calls ? launch_cost_with_api : launch_cost;
     if (op_.replayed == nullptr || !host_late_) return launch;
@@ -63,8 +68,8 @@ class idle_explainer {
 
   [[nodiscard]] bool is_wait(const stall& call) const {
     const host_log::call_kind kind = history_.host.kind_of(call.text);
-    return kind == host_log::call_kind::synchronize ||
-           (kind == host_log::call_kind::copy && call.to - call.from >= shortest_blocking_copy);
+    if (kind == host_log::call_kind::async_copy) return call.from == device_.last_pageable_copy;
+    return kind != host_log::call_kind::other;
   }
 
   /// Looks for a wait that began before the gap, and ended with the work before it.
@@ -109,6 +114,7 @@ class idle_explainer {
         if (call.from >= until) break;
         compute_until(call.from);
         const std::uint32_t row = scope_at(op_.thread, call.from).row;
+        own_until_ = call.own_until;
         if (call.to == device_.last_drain.ended) {
           spend_or_blame_drain(idle_cause::api_call, row, std::min(call.to, from_ + wake_up),
                                call.text);
@@ -157,7 +163,7 @@ class idle_explainer {
     }
     if (brief_ && until == op_.start) ++entry.brief_gaps;
 
-    const nanoseconds untraced = std::min(until, own_from_) - from;
+    const nanoseconds untraced = std::min(until, own_from_) - std::max(from, own_until_);
     if (untraced <= 0) return;
     if (brief_) entry.brief += untraced;
     if (brief_ && op_.node != none) entry.brief_before_graphs += untraced;
@@ -168,7 +174,8 @@ class idle_explainer {
   const operation& op_;
   device_totals& device_;
   nanoseconds from_, now_;
-  nanoseconds own_from_ = 0;  ///< the rest of the gap is taken to be busytime's own cost
+  nanoseconds own_from_ = 0;        ///< the rest of the gap is taken to be busytime's own cost
+  nanoseconds own_until_ = -never;  ///< and so is the beginning of the call that the thread is in
   bool host_late_ = false, brief_ = false, uncounted_drain_ = false;
 };
 

@@ -1,6 +1,7 @@
 // The CUDA API calls in which threads stalled.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "../../base/containers.hpp"
@@ -18,6 +19,7 @@ class stall_log {
   struct stall {
     nanoseconds from, to;
     std::uint32_t text;
+    nanoseconds own_until = -never;  ///< its time before this was busytime's own
   };
 
   /// Stalls from before `settled` matter only to a long gap, so fewer of them are kept.
@@ -26,6 +28,19 @@ class stall_log {
     ring<stall>& log = threads_[thread];
     const bool old = !log.empty() && log.front().to < settled;
     log.push_within(old ? limit::settled_notes : limit::waiting_notes, next);
+  }
+
+  /// The whole of a synchronise, as API timing saw it. busytime may flush CUPTI's buffers before it
+  /// lets the driver's call begin, and only the latter is in the log, if it was slow.
+  void add_whole_call(std::uint16_t thread, const stall& whole, nanoseconds settled) {
+    if (of(thread) != nullptr && threads_[thread].back().to > whole.from) {
+      ring<stall>& log = threads_[thread];
+      if (log.size() > 1 && log[log.end() - 2].to > whole.from) return;
+      log.back().own_until = log.back().from;
+      log.back().from = std::min(log.back().from, whole.from);
+    } else if (whole.to - whole.from > 10 * microsecond) {
+      add(thread, {whole.from, whole.to, whole.text, whole.to}, settled);
+    }
   }
 
   /// Null if the thread has had none.

@@ -51,6 +51,10 @@ BUSYTIME_COLD bool covers(const finding& other, const finding& found) {
   if (other.kind == found.kind) {
     return found.kind != "idle_multiprocessors" && other.at_stake > found.at_stake;
   }
+  // That the copies block is why they empty the queue.
+  if (found.kind == "synchronization") {
+    return other.kind == "blocking_copy" && other.at_stake > found.at_stake;
+  }
   // A faster kernel gains nothing while the GPU waits for launches.
   if (found.kind == "idle_multiprocessors") {
     return other.kind == "launch_bound" && other.at_stake > found.at_stake;

@@ -11,8 +11,8 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
+/// Includes what follows when cudaFree has waited for the device.
 BUSYTIME_COLD bool is_allocation(const idle_time& idle) {
-  if (idle.cause != idle_cause::api_call) return false;
   for (const char* part : {"lloc", "Free", "HostRegister", "HostUnregister", "cuMemCreate",
                            "cuMemRelease", "cuMemMap", "cuMemUnmap", "cuMemSetAccess"}) {
     if (contains(idle.call, part)) return true;
@@ -32,6 +32,10 @@ BUSYTIME_COLD bool is_host_work(const idle_time& idle) {
     if (contains(idle.call, part)) return false;
   }
   return !is_allocation(idle) && !is_loading(idle);
+}
+
+inline bool is_after_wait(const idle_time& idle) {
+  return idle.cause == idle_cause::synchronization && !is_allocation(idle);
 }
 
 class idle_rules {
@@ -102,8 +106,7 @@ class idle_rules {
   }
 
   BUSYTIME_COLD void synchronization() {
-    idle_share idle =
-        share([](const idle_time& each) { return each.cause == idle_cause::synchronization; });
+    idle_share idle = share(is_after_wait);
     std::uint64_t drains = 0;
     for (const idle_share::part& each : idle.parts) drains += each.detail->drains;
     if (drains < many_drains) idle.keep_recurring();
@@ -132,7 +135,7 @@ class idle_rules {
     if (!scale_.matters(idle.stake()) || (!pool && !frees_repeatedly())) return;
     add(idle, "allocation",
         {idled(idle.stake()),
-         " while the host allocated and freed memory again and again: ", idle.places(), "."},
+         " because memory is allocated and freed again and again: ", idle.places(), "."},
         {pool ? "The pool returns its memory at every synchronisation: raise its "
                 "cudaMemPoolAttrReleaseThreshold."
          : idle.stake("Host") > idle.stake() / 2 ? "Pin the host buffers once, and reuse them."
@@ -156,11 +159,16 @@ class idle_rules {
 
   BUSYTIME_COLD void add_host_stall(const idle_share& idle) {
     const bool in_calls = idle.stake("cu") > idle.stake() / 2;
+    const scope_row* home = idle.home(scale_.whole);
+    const bool framework = scale_.run.python && (home == nullptr || home->operations > 0);
     add(idle, "host_stall",
-        {idled(idle.stake()), " while the host was busy with something else: ", idle.places(), "."},
+        {idled(idle.stake()), " while the host did other work: ", idle.places(), "."},
         {in_calls ? "Take the slow call out of the loop, or queue more work before making it."
                   : "Do that host work beforehand or on another thread, or launch first and let it "
-                    "overlap the GPU's work."});
+                    "overlap the GPU's work.",
+         framework ? " If it is the framework's own overhead, use larger batches, torch.compile or "
+                     "a CUDA graph."
+                   : ""});
   }
 
   BUSYTIME_COLD bool recurring_host_stall() {
@@ -174,9 +182,8 @@ class idle_rules {
   /// A stall that does not recur counts only between the operations of one scope call. Elsewhere
   /// it is set-up, or a program that has nothing for the GPU to do.
   BUSYTIME_COLD void single_host_stall() {
-    idle_share idle = share([](const idle_time& each) {
-      return is_host_work(each) || each.cause == idle_cause::synchronization;
-    });
+    idle_share idle =
+        share([](const idle_time& each) { return is_host_work(each) || is_after_wait(each); });
     std::vector<const scope_row*> stalled;
     for (const scope_row& row : scale_.whole.scopes) {
       const double gaps = row.gap_causes ? row.gap_causes->host.count() : 0;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "../../base/unicode.hpp"
@@ -79,16 +80,27 @@ struct idle_share {
     std::vector<double> stakes;
     stakes.reserve(parts.size());
     for (const part& each : parts) stakes.push_back(each.stake);
+    // A call can have two entries: its own time, and the time after it had emptied the queue.
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (parts[i].idle->cause != idle_cause::synchronization) continue;
+      for (std::size_t j = 0; j < parts.size(); ++j) {
+        const idle_time& other = *parts[j].idle;
+        if (other.cause != idle_cause::api_call || other.call != parts[i].idle->call ||
+            other.path != parts[i].idle->path)
+          continue;
+        stakes[j] += std::exchange(stakes[i], 0);
+      }
+    }
     const std::vector<std::size_t> order = longest_first(stakes);
     std::string list;
     for (std::size_t i = 0; i < std::min<std::size_t>(order.size(), 3); ++i) {
-      const part& each = parts[order[i]];
-      if (each.stake < stakes[order[0]] / 10) break;
-      const idle_time& idle = *each.idle;
+      if (stakes[order[i]] < stakes[order[0]] / 10) break;
+      const idle_time& idle = *parts[order[i]].idle;
       const std::string where =
           idle.path.empty() ? "outside every scope" : "in " + fitted(joined(idle.path), 80);
       put_item(list, ", ",
-               {idle.call, idle.call.empty() ? "" : " ", where, " (", ms_text(each.stake), ")"});
+               {idle.call.empty() ? "host code" : idle.call, " ", where, " (",
+                ms_text(stakes[order[i]]), ")"});
     }
     return list;
   }

@@ -98,6 +98,9 @@ BUSYTIME_COLD void serialised(finding& found, const scope_row& row, const yardst
   double stake = std::min(waited, ms(row.busy));
   if (const scope_row* other = row_at(scale.whole, worst->path)) {
     const bool nested = within(row.path, other->path) || within(other->path, row.path);
+    // The same holds for the copies between a scope's own kernels.
+    const auto is_transfer = [](const copy_row& copy) { return copy.kind != "memset"; };
+    if (nested && std::any_of(row.copies.begin(), row.copies.end(), is_transfer)) return;
     const double room = time_with_room(row) + time_with_room(*other);
     stake = std::min({stake, nested ? ms(row.busy) / 2 : ms(other->busy), room});
   }
@@ -166,32 +169,40 @@ inline const char* warm_up_advice(const run_facts& run) {
                       : "warm up and call busytime::reset().";
 }
 
-BUSYTIME_COLD void slow_first_call(finding& found, const scope_row& row, const yardstick& scale) {
-  const double loading = ms(row.loading);
-  if (loading >= 20 && scale.matters(loading)) {
-    return state(found, "slow_first_call", loading,
-                 {"Loading or compiling modules took ", ms_text(loading),
-                  " of host time; the GPU work took ", time_text(row.busy), "."},
-                 {scale.run.python ? "This happens once per process: "
-                                   : "Build for this GPU's architecture so that nothing is "
-                                     "compiled at run time, or ",
-                  warm_up_advice(scale.run)});
-  }
+/// How much longer a row's first call took on the host than the others; 0 unless it stands out.
+BUSYTIME_COLD double first_call_excess(const scope_row& row, const yardstick& scale) {
   const std::uint64_t timed = row.calls - row.replayed_calls;
-  if (timed < 3 || row.operations == 0) return;
+  if (timed < 3 || row.operations == 0) return 0;
   const double first = row.first_call_host.count();
   const double usual = (row.host.count() - first) / static_cast<double>(timed - 1);
   // The first call may simply have waited for the GPU.
   double waiting = row.busy_per_call ? row.busy_per_call->max.count() : 0;
-  if (row.delay_causes) {
-    waiting += scale.at_most_busy(row.delay_causes->dependency.count());
+  if (row.delay_causes) waiting += scale.at_most_busy(row.delay_causes->dependency.count());
+  const double excess = scale.at_most_idle(first - usual - waiting);
+  return excess >= 50 && first >= 10 * usual ? excess : 0;
+}
+
+BUSYTIME_COLD void slow_first_call(finding& found, const scope_row& row, const yardstick& scale) {
+  const double loading = ms(row.loading) >= 20 ? ms(row.loading) : 0;
+  const double excess = first_call_excess(row, scale);
+  const double stake = std::max(loading, excess);
+  if (!scale.matters(stake)) return;
+  const bool compiles = loading >= stake / 2 && !scale.run.python;
+  state(found, "slow_first_call", stake, {},
+        {compiles ? "Build for this GPU's architecture so that nothing is compiled at run time, or "
+                  : "Do one-time set-up beforehand, or ",
+         warm_up_advice(scale.run)});
+  if (excess > 0) {
+    const auto others = static_cast<double>(row.calls - row.replayed_calls - 1);
+    put(found.evidence,
+        {"The first call took ", time_text(row.first_call_host), " on the host, and the others ",
+         time_text((row.host - row.first_call_host) / others), " on average."});
   }
-  const double stake = scale.at_most_idle(first - usual - waiting);
-  if (stake < 50 || first < 10 * usual || !scale.matters(stake)) return;
-  state(found, "slow_first_call", stake,
-        {"The first call took ", ms_text(first), " on the host, and the others ", ms_text(usual),
-         " on average."},
-        {"Do one-time set-up beforehand, or ", warm_up_advice(scale.run)});
+  if (loading > 0) {
+    put_item(found.evidence, " ",
+             {"Loading or compiling modules took ", ms_text(loading),
+              " of host time; the GPU work took ", time_text(row.busy), "."});
+  }
 }
 
 }  // namespace output

@@ -42,7 +42,8 @@ struct device_totals {
   coverage all, kernels;
   spread copies_alone;  ///< copies and memsets, while no earlier operation ran
   drain last_drain;
-  std::uint16_t last_thread = 0;  ///< launched the operation that ends last
+  nanoseconds last_pageable_copy = never;  ///< when it was launched
+  std::uint16_t last_thread = 0;           ///< launched the operation that ends last
   std::vector<idle_entry> idle;
 
   void add(const operation& op) {
