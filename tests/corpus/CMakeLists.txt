@@ -17,3 +17,8 @@ set_target_properties(corpus PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_executable(corpus_replay replay.cpp)
 target_link_libraries(corpus_replay PRIVATE busytime::compiled busytime_warnings)
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+add_test(NAME corpus_test COMMAND Python3::Interpreter -B
+         ${CMAKE_CURRENT_SOURCE_DIR}/recorded_test.py $<TARGET_FILE:corpus_replay>)
+set_tests_properties(corpus_test PROPERTIES LABELS corpus TIMEOUT 900)

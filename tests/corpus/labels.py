@@ -34,7 +34,7 @@ PAIRS = {
     "torch_emptied_cache": Label("allocation", "empty_cache"),
     "torch_pageable_batches": Label("blocking_copy", "pin_memory"),
     "torch_tokenizer": Label("host_stall", "host work"),
-    "torch_compiled_late": Label("slow_first_call", "--window"),
+    "torch_first_request": Label("slow_first_call", "--window"),
 }
 
 # A name that ends in .whole is measured with its start-up, and may get `slow_first_call`.
@@ -53,7 +53,6 @@ HEALTHY = (
     "torch_long_steps",
     "torch_graphed_inference",
     "torch_attention",
-    "torch_inductor",
     "torch_training.whole",
 )
 

@@ -22,9 +22,9 @@ PYTORCH = Path(__file__).resolve().parent / "programs" / "pytorch.py"
 REPEATS = 3
 PROCESSES_PER_WAVE = 24
 # Seconds for a wave to start, and for one process to have its turn.
-START_LIMIT, TURN_LIMIT = 28, 15
+START_LIMIT, TURN_LIMIT = 35, 15
 # Untraced programs share a process, except those whose time depends on what PyTorch has cached.
-NEED_OWN_PROCESS = ("torch_emptied_cache", "torch_compiled_late")
+NEED_OWN_PROCESS = ("torch_emptied_cache", "torch_first_request")
 
 Times = dict[str, list[float]]
 
@@ -36,7 +36,7 @@ class Process:
         self.name, self.times = log.stem, times
         self.lines: queue.Queue[str | None] = queue.Queue()
         if str(PYTORCH) in command:
-            variables |= {"TORCHINDUCTOR_COMPILE_THREADS": "1", "OMP_NUM_THREADS": "1"}
+            variables["OMP_NUM_THREADS"] = "1"
         else:
             variables["CUDA_CACHE_DISABLE"] = "1"  # so that the driver compiles PTX in every run
         with log.open("w", encoding="utf-8") as errors:

@@ -1,7 +1,9 @@
 """Holds the findings in a folder of JSON reports against the labels and the untraced times."""
 
 import json
+import math
 import statistics
+import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,7 +34,8 @@ class Score:
             ("a healthy program has no finding", self.false_alarms, len(HEALTHY)),
         ):
             missed = f" (not {', '.join(misses)})" if misses else ""
-            lines.append(f"{total - len(misses)} of {total}: {what}{missed}")
+            line = f"{total - len(misses)} of {total}: {what}{missed}"
+            lines += textwrap.wrap(line, 100, subsequent_indent=" " * 10)
         return "\n".join(lines)
 
 
@@ -46,7 +49,13 @@ def findings_of(folder: Path, program: str) -> list[Finding] | None:
 
 
 def kinds(findings: list[Finding] | None) -> str:
-    return "no report" if findings is None else ", ".join(f["kind"] for f in findings) or "-"
+    if findings is None:
+        return "no report"
+    return ", ".join(dict.fromkeys(each["kind"] for each in findings)) or "-"
+
+
+def column(value: float) -> str:
+    return f"{'n/a':>8}" if math.isnan(value) else f"{value:8.1f}"
 
 
 def score_pair(result: Score, folder: Path, name: str, times: dict[str, list[float]]) -> None:
@@ -67,14 +76,14 @@ def score_pair(result: Score, folder: Path, name: str, times: dict[str, list[flo
     if after is None or any(each["kind"] == label.kind for each in after):
         result.not_gone.append(name)
     result.lines.append(
-        f"{name:26}{slow:9.1f}{gain:8.1f}{stake:8.1f}  {kinds(before)} / {kinds(after)}"
+        f"{name:26}{column(slow)}{column(gain)}{column(stake)}  {kinds(before)} / {kinds(after)}"
     )
 
 
 def score(folder: Path) -> Score:
     times = json.loads((folder / "times.json").read_text(encoding="utf-8"))["untraced"]
     result = Score()
-    result.lines.append(f"{'ms':26}{'untraced':>9}{'gain':>8}{'stake':>8}  findings / remedied")
+    result.lines.append(f"{'ms':26}{'untraced':>8}{'gain':>8}{'stake':>8}  findings / remedied")
     for name in PAIRS:
         score_pair(result, folder, name, times)
     for name in HEALTHY:
@@ -83,5 +92,5 @@ def score(folder: Path) -> Score:
         allowed = "slow_first_call" if name.endswith(".whole") else None
         if findings is None or any(each["kind"] != allowed for each in findings):
             result.false_alarms.append(name)
-        result.lines.append(f"{name:53}{kinds(findings)}")
+        result.lines.append(f"{name:52}{kinds(findings)}")
     return result

@@ -31,7 +31,7 @@ def random(*shape: int) -> torch.Tensor:
 
 
 def perceptron(inputs: int) -> nn.Module:
-    """Training it on 2,048 rows takes about 4 ms per step on an H100."""
+    """On an H100, training it on 8,192 rows takes 14 ms per step, of which the host needs 5."""
     layers = [nn.Linear(inputs, 2048, device="cuda")]
     for outputs in (2048, 2048, 2048, 256):
         layers += [nn.ReLU(), nn.Linear(2048, outputs, device="cuda")]
@@ -40,16 +40,17 @@ def perceptron(inputs: int) -> nn.Module:
 
 def trainer(inputs: int) -> Callable[[torch.Tensor], torch.Tensor]:
     model = perceptron(inputs)
-    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+    weights = list(model.parameters())
 
     def train(batch: torch.Tensor) -> torch.Tensor:
         with nvtx.range("forward"):
             loss = model(batch).square().mean()
         with nvtx.range("backward"):
             loss.backward()
-        with nvtx.range("optimizer"):
-            optimizer.step()
-            optimizer.zero_grad()
+        # What torch.optim.SGD does. That would import torch._dynamo, which takes many seconds.
+        with nvtx.range("optimizer"), torch.no_grad():
+            torch._foreach_add_(weights, [weight.grad for weight in weights], alpha=-1e-3)
+            model.zero_grad()
         return loss.detach()
 
     return train
@@ -71,8 +72,8 @@ def as_graph(work: Callable[[], object]) -> Callable[[], None]:
 def logged_loss(remedied: bool) -> Loop:
     """An .item() and a blocking upload per step."""
     train = trainer(32)
-    samples = [torch.randn(8, 32) for _ in range(256)]
-    staging = torch.empty(12, 2048, 32).pin_memory()
+    samples = [torch.randn(32, 32) for _ in range(256)]
+    staging = torch.empty(6, 8192, 32).pin_memory()
     losses = []
 
     def step(index: int) -> None:
@@ -85,7 +86,7 @@ def logged_loss(remedied: bool) -> Loop:
         with nvtx.range("log"):
             losses.append(loss if remedied else loss.item())
 
-    return Loop(12, step)
+    return Loop(6, step)
 
 
 @program
@@ -136,14 +137,14 @@ def weight_average(remedied: bool) -> Loop:
 @program
 def emptied_cache(remedied: bool) -> Loop:
     """Calls empty_cache() in every step, so that the next has to allocate again."""
-    train, batch = trainer(256), random(2048, 256)
+    train, batch = trainer(256), random(8192, 256)
 
     def step(_: int) -> None:
         train(batch)
         if not remedied:
             torch.cuda.empty_cache()
 
-    return Loop(8, step)
+    return Loop(6, step)
 
 
 @program
@@ -185,34 +186,30 @@ def tokenizer(remedied: bool) -> Loop:
 
 
 @program
-def compiled_late(remedied: bool) -> Loop:
-    """The first request pays for torch.compile. The remedy compiles beforehand."""
+def first_request(remedied: bool) -> Loop:
+    """The first request pays for loading cuBLAS and the kernels. The remedy warms up beforehand."""
     batch = random(2048, 256)
     model = perceptron(256).requires_grad_(False)
-    model(batch)
-    # Inductor would take too long for the corpus. The first compilation also imports a lot.
-    torch.compile(lambda x: x + 1, backend="aot_eager")(batch)
-    compiled = torch.compile(model, backend="aot_eager")
     if remedied:
-        compiled(batch)
+        model(batch)
 
     def step(_: int) -> None:
         with nvtx.range("request"):
-            compiled(batch)
+            model(batch)
 
     return Loop(15, step, first_call=True)
 
 
 @program
 def training(_: bool) -> Loop:
-    train, batch = trainer(256), random(2048, 256)
-    return Loop(10, lambda _: train(batch))
+    train, batch = trainer(256), random(8192, 256)
+    return Loop(5, lambda _: train(batch))
 
 
 @program
 def long_steps(_: bool) -> Loop:
     """An .item() per step is harmless when steps are long."""
-    train, batch = trainer(256), random(8192, 256)
+    train, batch = trainer(256), random(16384, 256)
     return Loop(4, lambda _: train(batch).item())
 
 
@@ -230,13 +227,6 @@ def attention(_: bool) -> Loop:
         1024, 8, 4096, dropout=0.0, batch_first=True, device="cuda", dtype=torch.bfloat16
     ).requires_grad_(False)
     return Loop(20, lambda _: layer(tokens))
-
-
-@program
-def inductor(_: bool) -> Loop:
-    values = random(1 << 26)
-    activation = torch.compile(lambda x: torch.tanh(x) * x + 1)
-    return Loop(100, lambda _: activation(values))
 
 
 def warm_up(loop: Loop) -> None:
