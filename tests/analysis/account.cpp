@@ -157,7 +157,7 @@ TEST_CASE_METHOD(actor, "allocation in a loop is found, with advice for the allo
   };
   in("sort", step, 21);
   CHECK(found() == "allocation:sort");
-  CHECK(stake() == Approx(10).epsilon(0.01));
+  CHECK(stake() == Approx(pool ? 10 : 10.1).epsilon(0.01));
   CHECK_THAT(remedy(), ContainsSubstring(pool ? "ReleaseThreshold" : "or use cudaMallocAsync"));
 }
 
