@@ -191,7 +191,12 @@ TEST_CASE("100,000 short-lived streams fit in bounded memory") {
     fake::kernel({1us, fake::fate::delivered, stream});
     fake::destroy_stream(stream);
   }
-  const busytime::report report = busytime::collect();
+  busytime::report report = busytime::collect();
+  // Rows of destroyed streams are merged many at a time, at most once per 100 ms.
+  for (int i = 0; i < 100 && row(report, "call").streams.size() > limit::streams + 1; ++i) {
+    usleep(100'000);
+    report = busytime::collect();
+  }
   CHECK(report.warnings.empty());
   const busytime::scope_row call = row(report, "call");
   CHECK(call.operations == streams);

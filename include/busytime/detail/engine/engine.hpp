@@ -122,7 +122,7 @@ class engine final : capture_host {
     if (window_.on_event(event)) source.log.guarded([&] { thread.follow_window(me); });
   }
 
-  /// A flush takes up to 50 us, so a thread may have a `burst` of them and then one per `period`.
+  /// A flush can take 0.4 ms, so a thread may have a `burst` of them and then one per `period`.
   void flush_within(thread_state& me, nanoseconds& budget, nanoseconds period, int burst) {
     if (me.buffers_in_use.load(std::memory_order_relaxed) == 0) return;
     const nanoseconds time = now();
