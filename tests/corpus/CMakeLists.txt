@@ -1,4 +1,4 @@
-# The programs that the findings are scored on; see docs/findings.md. run.py runs them on a GPU.
+# The programs that the findings are scored on; see docs/findings.md. collect.py runs them on a GPU.
 busytime_strip_programs()
 
 foreach(build ptx native)

@@ -1,4 +1,6 @@
 // Which CUPTI is used, when it is set up, and what its refusals cost.
+#include <busytime/detail/capture/cupti/library/releases.hpp>
+
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -183,3 +185,12 @@ TEST_CASE("a CUPTI that can't be set up leaves events, and the failed call is na
 }
 
 }  // namespace rig
+
+TEST_CASE("the requested cache preference is read as each release stores it") {
+  using busytime::detail::cupti::requested_cache_config;
+  // Bytes that CUPTI gave for a kernel that prefers L1, and for one without a preference.
+  CHECK(requested_cache_config(130001, 0x02) == 2);
+  CHECK(requested_cache_config(130001, 0x10) == 0);
+  CHECK(requested_cache_config(130501, 0x20) == 2);
+  CHECK(requested_cache_config(130501, 0x01) == 0);
+}

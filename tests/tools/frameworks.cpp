@@ -95,7 +95,10 @@ kernel_totals kernels_of(const json& row) {
 std::array<kernel_totals, phases.size()> kernels_by_phase(const json& trace) {
   std::multimap<double, const json*> in_order;
   for (const json& event : trace.at("traceEvents")) {
-    if (event.value("cat", "") == "kernel") in_order.emplace(event.at("ts").get<double>(), &event);
+    // torch.profiler lists a graph's copy nodes as the driver's kernels that run them.
+    if (event.value("cat", "") != "kernel" || event.value("name", "").rfind("memcpy", 0) == 0)
+      continue;
+    in_order.emplace(event.at("ts").get<double>(), &event);
   }
   std::array<kernel_totals, phases.size()> totals{};
   std::size_t marks = 0;

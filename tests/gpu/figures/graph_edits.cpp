@@ -119,8 +119,8 @@ TEST_CASE_METHOD(traced, "every turn of a WHILE node is charged", "[.][while]") 
   CHECK(operations(report, "(unscoped)") == 0);
 }
 
-TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole, or marked",
-                 "[.][spoilt]") {
+TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole", "[.][spoilt]") {
+  if (cupti_version() < 26) support::skip("before 12.8, CUPTI itself can crash here");
   for (int i = 0; i < 10; ++i) {
     replay(instantiate(conditional(cudaGraphCondTypeIf, true, [](auto) { spin(stream(), 1us); })),
            1);
@@ -129,8 +129,8 @@ TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole, or
     replay(later, 2);
     const busytime::measurement result = call.stop().get();
     INFO(describe(result));
-    CHECK(result.complete == (result.operations == 10));
-    CHECK((result.complete || cupti_version() < 26));
+    CHECK(result.complete);
+    CHECK(result.operations == 10);
   }
 }
 

@@ -164,7 +164,8 @@ TEST_CASE_METHOD(traced, "events of a whole context order its streams", "[.][con
 }
 #endif
 
-TEST_CASE_METHOD(traced, "occupancy follows the cache preference and clusters", "[odd]") {
+// In a process of its own, as CUPTI 13.0 to 13.3 omit the preference after the other tests.
+TEST_CASE_METHOD(traced, "occupancy follows the cache preference and clusters", "[.][cache]") {
   const double preferring_l1 = launch_preferring_l1(stream());
   const double clustered = launch_in_clusters(stream());
   const busytime::report report = whole_report();

@@ -48,7 +48,6 @@ limited_kernel run(void (*kernel)(float*), const char* name, const char* limiter
   int resident = 0;
   ok(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, block, bytes));
   const auto blocks = static_cast<unsigned>(attribute(cudaDevAttrMultiProcessorCount));
-  // The driver gives a grid only the shared memory that it can use.
   for (const unsigned per_multiprocessor : {1U, 2U, 3U, 100U}) {
     kernel<<<blocks * per_multiprocessor, static_cast<unsigned>(block), bytes, on>>>(nullptr);
   }

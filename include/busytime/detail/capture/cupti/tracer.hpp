@@ -89,7 +89,7 @@ class tracer {
   /// as the record of a body can only be placed if every launch is known.
   [[nodiscard]] bool is_entering_pause() const {
     return paused_ && callbacks_.notes_launches && is_attached() &&
-           !calls.graphs.conditionals_in_use;
+           !calls.graphs.uses_conditionals();
   }
 
   /// Makes a pause cheaper if `is_settled()` says that the observed launches have their records.

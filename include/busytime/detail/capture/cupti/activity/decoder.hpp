@@ -15,7 +15,7 @@ class decoder {
  public:
   decoder(const driver_api& driver, const cupti_api& api, kernel_facts& kernels,
           definitions& defined)
-      : api_{api}, works_{driver, kernels, defined} {}
+      : api_{api}, works_{driver, api, kernels, defined} {}
 
   /// `offset` is CUPTI's clock less the analysis's.
   void decode(buffer_pool::filled buffer, nanoseconds offset, batch& into) {

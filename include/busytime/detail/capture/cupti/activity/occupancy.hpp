@@ -1,7 +1,6 @@
 // How many of a kernel's blocks fit on an SM, by the toolkit's own calculator.
 #pragma once
 
-#include <algorithm>
 #include <climits>
 #include <string>
 
@@ -18,13 +17,6 @@ struct residency {
   std::uint32_t blocks;  ///< 0 if unknown
   std::string limiter;   ///< or why it is unknown
 };
-
-/// The blocks that the grid has for every SM, up to the most that any SM holds.
-inline std::uint32_t blocks_per_multiprocessor(const cupti::kernel_record& kernel,
-                                               double multiprocessors) {
-  const double blocks = 1.0 * kernel.grid[0] * kernel.grid[1] * kernel.grid[2];
-  return static_cast<std::uint32_t>(std::min(blocks / std::max(multiprocessors, 1.0), 32.0));
-}
 
 /// Weak, so that it exists if any file of the module found the header, in whatever link order.
 [[gnu::weak, gnu::visibility("hidden")]] extern residency (*const linked_calculator)(
@@ -63,25 +55,9 @@ inline residency calculate_residency(const cupti::kernel_record& kernel, const d
 
   cudaOccResult result{};
   const auto threads = static_cast<int>(kernel.block[0] * kernel.block[1] * kernel.block[2]);
-  const auto calculate = [&] {
-    return cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function, &state, threads,
-                                                   kernel.dynamic_shared) == CUDA_OCC_SUCCESS &&
-           result.activeBlocksPerMultiprocessor > 0;
-  };
-  bool known = calculate();
-  // CUPTI 13 may leave the cache preference out. It shows where the SMs had less shared memory than
-  // the grid could use; the driver gives a small grid little in any case.
-  const auto wanted = std::min(static_cast<std::uint32_t>(result.activeBlocksPerMultiprocessor),
-                               blocks_per_multiprocessor(kernel, device.numSms));
-  if (known && state.cacheConfig == CACHE_PREFER_NONE && kernel.carveout_is_requested == 0 &&
-      kernel.shared_executed != 0 &&
-      kernel.shared_executed < result.allocatedSharedMemPerBlock * wanted) {
-    state.cacheConfig = 2 * std::size_t{kernel.shared_executed} >= device.sharedMemPerMultiprocessor
-                            ? CACHE_PREFER_EQUAL
-                            : CACHE_PREFER_L1;
-    known = calculate();
-  }
-  if (!known) {
+  if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function, &state, threads,
+                                              kernel.dynamic_shared) != CUDA_OCC_SUCCESS ||
+      result.activeBlocksPerMultiprocessor <= 0) {
     return {0, "cuda_occupancy.h does not know this device"};
   }
   residency found{static_cast<std::uint32_t>(result.activeBlocksPerMultiprocessor), {}};

@@ -9,6 +9,7 @@
 
 #include "../../definitions.hpp"
 #include "../kernels/kernel_facts.hpp"
+#include "../library/cupti_api.hpp"
 #include "occupancy.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -20,8 +21,9 @@ class work_table {
     std::uint32_t work, fill;
   };
 
-  work_table(const driver_api& driver, kernel_facts& facts, definitions& defined)
-      : driver_{driver}, facts_{facts}, defined_{defined} {}
+  work_table(const driver_api& driver, const cupti_api& api, kernel_facts& facts,
+             definitions& defined)
+      : driver_{driver}, api_{api}, facts_{facts}, defined_{defined} {}
 
   kernel_work kernel(const cupti::kernel_record& kernel) {
     const std::uint32_t name = name_of(kernel);
@@ -29,7 +31,7 @@ class work_table {
     const std::uint64_t shape =
         hash_of(kernel.device + 1U, {kernel.block[0], kernel.block[1], kernel.block[2],
                                      kernel.registers, kernel.static_shared, kernel.dynamic_shared,
-                                     kernel.carveout, kernel.cache_config, kernel.shared_executed});
+                                     kernel.carveout, kernel.cache_config});
     const std::uint64_t key =
         hash_of(shape, {name, kernel.grid[0], kernel.grid[1], kernel.grid[2], multiprocessors,
                         cluster_size(kernel), names_[name].launches});
@@ -122,12 +124,13 @@ class work_table {
     return last_partition_ < device(kernel.device).multiprocessors ? last_partition_ : 0;
   }
 
-  const residency& residency_for(const cupti::kernel_record& kernel, std::uint64_t shape) {
+  const residency& residency_for(cupti::kernel_record kernel, std::uint64_t shape) {
     if (by_shape_.size() >= limit::configurations) {
       by_shape_ = {};
       shapes_.clear();
     }
     if (by_shape_.get(shape) == none) {
+      kernel.cache_config = cupti::requested_cache_config(api_.version, kernel.cache_config);
       shapes_.push_back(residency_of(kernel, driver_));
       by_shape_.set(shape, size32(shapes_) - 1);
     }
@@ -205,6 +208,7 @@ class work_table {
   }
 
   const driver_api& driver_;
+  const cupti_api& api_;
   kernel_facts& facts_;
   definitions& defined_;
   std::vector<device_record> devices_;

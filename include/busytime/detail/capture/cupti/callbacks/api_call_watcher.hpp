@@ -117,7 +117,7 @@ class api_call_watcher {
       case call_role::graph_update:
         if (!failed) graphs.update(me, argument(0), argument(sizeof(void*)));
         break;
-      case call_role::conditional: graphs.conditionals_in_use = true; break;
+      case call_role::conditional: graphs.use_conditionals(me); break;
       case call_role::context_end: events_.resume_reading(); break;
       case call_role::stream_destroy: streams.forget(); break;
       case call_role::quiet: break;

@@ -34,6 +34,13 @@ class graph_watcher {
     edit(executable, true);
   }
 
+  void use_conditionals(thread_state& me) {
+    if (conditionals_in_use_.exchange(true) || !api_.release->has(cupti::loses_graph_nodes)) return;
+    me.log.warn(
+        "CUPTI before 12.8 can lose records or crash once a graph with a conditional node is "
+        "destroyed: keep such graphs, or name a newer CUPTI in BUSYTIME_CUPTI");
+  }
+
   /// `target` is an executable graph or a node, one of whose kernels may have been replaced.
   void edit(void* target, bool is_executable) const {
     if (!names_.records_may_be_stale()) return;
@@ -76,8 +83,7 @@ class graph_watcher {
   }
 
   [[nodiscard]] bool predates_tracing(std::uint32_t id) const { return id < first_graph_; }
-
-  std::atomic<bool> conditionals_in_use{false};
+  [[nodiscard]] bool uses_conditionals() const { return conditionals_in_use_; }
 
  private:
   [[nodiscard]] std::uint32_t graph_id(void* graph) const {
@@ -103,7 +109,7 @@ class graph_watcher {
     me.made_node = data.node;
     me.made_kernel_node = data.node_type == cupti::kernel_node;
     const bool at_risk =
-        me.made_kernel_node && conditionals_in_use && api_.release->has(cupti::loses_graph_nodes);
+        me.made_kernel_node && conditionals_in_use_ && api_.release->has(cupti::loses_graph_nodes);
     me.write(note_kind::node_created, stamp(), id, 0, 0, at_risk ? flag::at_risk : 0);
     if (me.instantiating) me.new_nodes.add(data.node, id);
   }
@@ -123,7 +129,7 @@ class graph_watcher {
       me.new_nodes.add(node, moved);
       me.write(note_kind::node_inlined, stamp(), moved, former);
       if (names_.records_may_be_stale()) names_.copy_node(moved, former);
-      if (conditionals_in_use) with_bodies_[high_half(moved) % with_bodies_.size()] = 1;
+      if (conditionals_in_use_) with_bodies_[high_half(moved) % with_bodies_.size()] = 1;
     });
     me.write(note_kind::graph_destroyed, stamp(), id);
   }
@@ -131,6 +137,7 @@ class graph_watcher {
   const driver_api& driver_;
   const cupti_api& api_;
   kernel_names& names_;
+  std::atomic<bool> conditionals_in_use_{false};
   std::atomic<std::uint32_t> first_graph_{none};
   std::array<std::atomic<std::uint8_t>, 4096> with_bodies_{};
 };

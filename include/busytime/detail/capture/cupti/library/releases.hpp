@@ -19,7 +19,7 @@ enum limitation : unsigned {
   /// memory. That setting misses the contexts that exist when CUPTI is first called.
   needs_pinned_memory = 1U << 2U,
   /// Once a graph with a conditional node has been destroyed, kernel nodes of later graphs may get
-  /// no records.
+  /// no records, and instantiating one may crash inside CUPTI.
   loses_graph_nodes = 1U << 3U,
 };
 
@@ -45,6 +45,11 @@ constexpr const release* release_of(std::uint32_t version) {
     if (version >= each.first && version <= each.last) return &each;
   }
   return nullptr;
+}
+
+/// From 13.4, the requested and the executed value are swapped, although the header is the same.
+constexpr std::uint8_t requested_cache_config(std::uint32_t version, std::uint8_t both) {
+  return static_cast<std::uint8_t>(version >= 130400 ? both / 16 : both % 16);
 }
 
 }  // namespace cupti
