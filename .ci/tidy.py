@@ -38,9 +38,10 @@ def toolkit_of(nvcc: str) -> Path:
 
 def cuda_options(toolkit: Path, stand_ins: Path) -> list[str]:
     """clang 14 predates this toolkit, and includes texture headers that it no longer has."""
-    # The one function that is needed from the device runtime's header, which is left out below.
+    # What is needed from the device runtime's header, which is left out below.
     (stand_ins / "texture_fetch_functions.h").write_text(
         'extern "C" __device__ void cudaGraphSetConditional(unsigned long long, unsigned);\n'
+        "#define cudaStreamGraphFireAndForget cudaStream_t{}\n"
     )
     return [
         *("-x", "cuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}"),

@@ -73,7 +73,7 @@ TEST_CASE("kernels, copies, peer copies and memsets are read field by field") {
                device);
   }
   const busytime::report report = busytime::collect();
-  CHECK(is_loaded("libcupti.so"));
+  CHECK(is_loaded("libcupti.so") == (CUPTI_API_VERSION < 130100));
   CAPTURE(report.reason);
   CHECK(report.complete);
   const busytime::scope_row call = row(report, "call");

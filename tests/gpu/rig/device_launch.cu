@@ -7,7 +7,7 @@ __global__ void child_kernel(long long cycles) {
   for (const long long began = clock64(); clock64() - began < cycles;) continue;
 }
 
-__device__ __noinline__ void launch_child() { child_kernel<<<1, 1>>>(8'000'000); }
+__device__ __attribute__((noinline)) void launch_child() { child_kernel<<<1, 1>>>(8'000'000); }
 __global__ void parent_kernel() { launch_child(); }
 
 __global__ void graph_parent_kernel(cudaGraphExec_t graph) {

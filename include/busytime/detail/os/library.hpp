@@ -19,7 +19,9 @@ class library {
   }
   static std::string last_error() {
     const char* text = dlerror();
-    return text != nullptr ? text : "";
+    std::string copy = text != nullptr ? text : "";
+    dlerror();  // frees the text
+    return copy;
   }
 
   explicit operator bool() const { return handle_ != nullptr; }

@@ -140,8 +140,7 @@ class work_table {
   kernel_work define_kernel(const cupti::kernel_record& kernel, std::uint32_t name,
                             std::uint32_t partition, std::uint64_t shape, std::uint64_t key) {
     const device_record& on = device(kernel.device);
-    const residency& fit = residency_for(
-        kernel, hash_of(shape, {blocks_per_multiprocessor(kernel, on.multiprocessors)}));
+    const residency& fit = residency_for(kernel, shape);
     const double threads = 1.0 * kernel.block[0] * kernel.block[1] * kernel.block[2];
     const double per_multiprocessor = fit.blocks != 0 ? fit.blocks : on.resident_threads / threads;
     const double unclustered =

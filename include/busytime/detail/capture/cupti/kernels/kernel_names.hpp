@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "../../../base/containers/recent_map.hpp"
+#include "../../../base/containers/text_index.hpp"
 #include "../../diagnostics.hpp"
 #include "../../period_quota.hpp"
 
