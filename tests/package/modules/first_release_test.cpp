@@ -18,7 +18,8 @@ void check_both_releases(const std::string& host, const names& plugins, int dept
     support::skip("needs a clone with the history back to release 0.1.0");
   }
   CAPTURE(host, plugins);
-  const process run{host, plugins, with_fake_gpu()};
+  // 0.1.0 can't use a CUPTI that is newer than the driver.
+  const process run{host, plugins, with_fake_gpu({"FAKE_AS_OLD_AS_DRIVER=1"})};
   check_one_report(run, numbered(depth), readers);
 
   std::set<std::string> versions;

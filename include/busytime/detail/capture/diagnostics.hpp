@@ -42,6 +42,8 @@ class diagnostics {
 
   /// These two make reports and tickets incomplete for good.
   void out_of_memory() noexcept { out_of_memory_ = true; }
+  /// The thread that had the exception may not have named it yet.
+  void analysis_stopped() noexcept { stopped_ = true; }
   void internal_error(const char* what) noexcept {
     if (!is_first(failing_)) return;
     std::snprintf(error_.data(), error_.size(), "busytime had an internal error: %s", what);
@@ -63,7 +65,7 @@ class diagnostics {
   [[nodiscard]] std::string fault() const {
     std::string why = out_of_memory_ ? "busytime ran out of memory" : "";
     if (failed_) add_reason(why, error_.data());
-    return why;
+    return why.empty() && stopped_ ? "busytime's analysis was stopped by an error" : why;
   }
 
   /// Why a report is incomplete, the fault included; empty if it is not.
@@ -93,7 +95,7 @@ class diagnostics {
  private:
   mutable mutex mutex_{lock_rank::leaf};
   warning_list warnings_, losses_;
-  std::atomic<bool> out_of_memory_{false}, failing_{false}, failed_{false};
+  std::atomic<bool> out_of_memory_{false}, failing_{false}, failed_{false}, stopped_{false};
   std::array<char, 256> error_{};
 };
 

@@ -51,6 +51,7 @@ class feed {
   template <class Reader>
   bool read(Reader reader) {
     const lock held{analysis_};
+    if (analysing_) source_.log.analysis_stopped();
     if (!analyzer_ || analysing_) return false;
     reader(*analyzer_);
     return true;
