@@ -88,7 +88,7 @@ inline void check_row(const busytime::report& report, const std::string& path, s
   INFO(path << ": " << describe(found));
   CHECK(found.calls == calls);
   CHECK(found.operations == real.count());
-  CHECK(us(found.busy) == near(real.busy(), real.count()));
+  CHECK(us(found.busy) == near_for_release(real.busy(), real.count()));
 }
 
 inline void set_timeout(busytime::duration timeout) {

@@ -27,7 +27,7 @@ struct within {
   }
 };
 
-/// The accuracy that busytime promises: 1.5 us a kernel plus 0.5% of the truth.
+/// The accuracy that busytime promises: 1.5 us per kernel plus 0.5% of the truth.
 inline within near(micros real, std::size_t kernels) {
   return {real.count(), 1.5 * static_cast<double>(kernels) + 0.005 * real.count()};
 }

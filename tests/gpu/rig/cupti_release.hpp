@@ -19,6 +19,12 @@ inline std::uint32_t cupti_version() {
 /// For the limits that docs/limits.md states.
 inline bool traces_conditional_bodies() { return cupti_version() >= 24; }
 
+/// CUPTI 12.9 and 13.0.48 write timestamps to pinned host memory, which takes the GPU longer.
+inline within near_for_release(micros real, std::size_t kernels) {
+  const bool pinned = cupti_version() >= 27 && cupti_version() <= 130000;
+  return near(real, pinned ? kernels * 4 / 3 : kernels);
+}
+
 inline void needs_buffers_per_thread() {
   if (cupti_version() < 26) support::skip("before CUPTI 12.8, all threads share buffers");
 }
