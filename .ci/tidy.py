@@ -41,6 +41,7 @@ def cuda_options(toolkit: Path, stand_ins: Path) -> list[str]:
     # What is needed from the device runtime's header, which is left out below.
     (stand_ins / "texture_fetch_functions.h").write_text(
         'extern "C" __device__ void cudaGraphSetConditional(unsigned long long, unsigned);\n'
+        "__device__ int cudaGraphLaunch(struct CUgraphExec_st*, struct CUstream_st*);\n"
         "#define cudaStreamGraphFireAndForget cudaStream_t{}\n"
     )
     return [
