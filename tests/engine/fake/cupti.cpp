@@ -98,7 +98,8 @@ CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle /*s
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (is_refused("callback %d %d", domain, id)) return CUPTI_ERROR_NOT_SUPPORTED;
   // As a CUPTI that is newer than the driver does.
-  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == CUPTI_DRIVER_TRACE_CBID_cuParamSetv && std::getenv("FAKE_AS_OLD_AS_DRIVER") == nullptr)
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id == CUPTI_DRIVER_TRACE_CBID_cuParamSetv &&
+      std::getenv("FAKE_AS_OLD_AS_DRIVER") == nullptr)
     return CUPTI_ERROR_INVALID_PARAMETER;
   return answer(__func__, [&] { state.callbacks.at(domain).at(id) = enable != 0; });
 }

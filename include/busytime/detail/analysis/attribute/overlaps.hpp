@@ -118,7 +118,7 @@ class overlap_finder {
       }
     };
     for (const sequence each : earlier_) count(history_[each]);
-    for (sequence i = at_ + 1; starts_during(i) && history_[i].start < last_end; ++i)
+    for (sequence i = at_ + 1; starts_during(i) && last_end > history_[i].start; ++i)
       count(history_[i]);
   }
 
