@@ -5,7 +5,8 @@
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 #endif
-#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+// The macro tells that the header is this toolkit's, and not a newer one's on the system path.
+#if __has_include(<nvtx3/nvToolsExtPayload.h>) && defined(NVTX_NULLPTR)
 #include <nvtx3/nvToolsExtPayload.h>
 #endif
 
