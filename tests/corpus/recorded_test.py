@@ -35,7 +35,9 @@ def replayed_score(replay: Path) -> Score:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("replay", type=Path, help="the program corpus_replay")
-    parser.add_argument("--take", type=Path, help="replace the recordings by this output of collect.py")
+    parser.add_argument(
+        "--take", type=Path, help="replace the recordings by this output of collect.py"
+    )
     parser.add_argument("--update", action="store_true", help="write the score into the manual")
     arguments = parser.parse_args()
     if arguments.take:
