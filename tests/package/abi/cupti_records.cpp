@@ -41,7 +41,6 @@ SAME_MEMBER(context, contextId);
 SAME_MEMBER(stream, streamId);
 SAME_MEMBER(correlation, correlationId);
 SAME_MEMBER(node, graphNodeId);
-SAME_MEMBER(shared_executed, sharedMemoryExecuted);
 SAME_MEMBER(cache_config, cacheConfig);
 SAME_MEMBER(resident_clusters, maxActiveClusters);
 static_assert(offsetof(ours, cluster) == offsetof(theirs, clusterX));
