@@ -14,7 +14,7 @@ TEST_CASE_METHOD(traced, "each of 8 threads has exactly its own operations", "[t
   for (std::size_t i = 0; i < 8; ++i) {
     const std::string name = "thread " + std::to_string(i);
     const busytime::scope_row found = row(report, name);
-    check_row(report, name, calls, real.of(name));
+    check_row(report, name, calls, real.of(name), near_for_release);
     CHECK(operations(report, name + "/inner") == calls * i);
     CHECK(found.streams.size() == 1);
     CHECK(ns(found.busy) + ns(found.gaps) == ns(found.span));
