@@ -103,6 +103,11 @@ typedef struct busytime_options {
   int import_nvtx, api, unified_memory, timeline;
   uint32_t sample;
   const char* window;
+  uint32_t every_ms;
+  int whole_graphs, detach;
+  int counters;
+  uint32_t counters_interval_us;
+  int energy, memory, host;
 } busytime_options;
 
 /** Begins tracing now and not at the first scope. `options` may be null. */

@@ -13,6 +13,12 @@ enum class mode : std::uint8_t {
   off,     ///< nothing
 };
 
+/// How the replays of CUDA graphs are traced.
+enum class graph_tracing : std::uint8_t {
+  nodes,  ///< one record per node
+  whole,  ///< one record per replay, which includes the gaps between its nodes
+};
+
 /// What the text report shows. By default it is about one screen, whatever the program.
 struct text_options {
   /// BUSYTIME_FULL=1: fold and cut nothing.
@@ -54,6 +60,22 @@ struct options {
   std::string window;
   /// For the text among the reports at exit.
   text_options text;
+  /// BUSYTIME_EVERY_MS=N: also write the files of `report` every N ms; 0 for only at exit.
+  std::uint32_t every_ms = 0;
+  /// BUSYTIME_GRAPHS=nodes|whole
+  graph_tracing graphs = graph_tracing::nodes;
+  /// BUSYTIME_DETACH=1: let CUPTI go between sampled windows and in a pause.
+  bool detach = false;
+  /// BUSYTIME_COUNTERS=1: sample the GPU's hardware counters.
+  bool counters = false;
+  /// BUSYTIME_COUNTERS_INTERVAL_US=N: the length of one sample of the counters; 0 for the default.
+  std::uint32_t counters_interval_us = 0;
+  /// BUSYTIME_ENERGY=1: sample energy, the SM clock and throttling.
+  bool energy = false;
+  /// BUSYTIME_MEMORY=1: count allocations of device memory.
+  bool memory = false;
+  /// BUSYTIME_HOST=1: sample what the launching threads do in host gaps.
+  bool host = false;
 };
 
 BUSYTIME_END

@@ -81,6 +81,14 @@ inline status read_options(const busytime_options& given, options& to) {
   to.api = from.api != 0;
   to.unified_memory = from.unified_memory != 0;
   to.timeline = from.timeline != 0;
+  to.every_ms = from.every_ms;
+  to.graphs = from.whole_graphs != 0 ? graph_tracing::whole : graph_tracing::nodes;
+  to.detach = from.detach != 0;
+  to.counters = from.counters != 0;
+  to.counters_interval_us = from.counters_interval_us;
+  to.energy = from.energy != 0;
+  to.memory = from.memory != 0;
+  to.host = from.host != 0;
   return {};
 }
 

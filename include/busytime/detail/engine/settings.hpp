@@ -62,6 +62,16 @@ class settings_reader {
     if (const auto levels = read_number("BUSYTIME_DEPTH", 0)) values.text.depth = *levels;
     read_text("BUSYTIME_FILTER", values.text.filter);
     read_text("BUSYTIME_DOMAIN", values.text.domain);
+    if (const auto time = read_number("BUSYTIME_EVERY_MS", 0)) values.every_ms = *time;
+    read_graphs();
+    read_flag("BUSYTIME_DETACH", "1", values.detach);
+    read_flag("BUSYTIME_COUNTERS", "1", values.counters);
+    if (const auto time = read_number("BUSYTIME_COUNTERS_INTERVAL_US", 0)) {
+      values.counters_interval_us = *time;
+    }
+    read_flag("BUSYTIME_ENERGY", "1", values.energy);
+    read_flag("BUSYTIME_MEMORY", "1", values.memory);
+    read_flag("BUSYTIME_HOST", "1", values.host);
     for (const std::string& target : report_targets(values.report)) {
       if (needs_timeline(target)) values.timeline = true;
     }
@@ -86,6 +96,15 @@ class settings_reader {
       values.mode = mode::events;
     } else if (!value.empty()) {
       refuse("BUSYTIME", "on, events or off");
+    }
+  }
+
+  void read_graphs() {
+    const std::string value = environment("BUSYTIME_GRAPHS");
+    if (value == "nodes" || value == "whole") {
+      values.graphs = value == "whole" ? graph_tracing::whole : graph_tracing::nodes;
+    } else if (!value.empty()) {
+      refuse("BUSYTIME_GRAPHS", "nodes or whole");
     }
   }
 
@@ -141,11 +160,16 @@ class live_settings {
 
   /// Whether `chosen` asks for nothing that is fixed otherwise.
   [[nodiscard]] bool can_serve(const options& chosen) const {
-    const options &a = chosen, &b = fixed;
-    return a.mode == b.mode && (b.import_nvtx || !a.import_nvtx) && (b.api || !a.api) &&
-           (b.unified_memory || !a.unified_memory) && (b.timeline || !a.timeline) &&
-           (a.sample == b.sample || a.sample == 1) && (a.cupti == b.cupti || a.cupti.empty()) &&
-           (a.record == b.record || a.record.empty()) && (a.window == b.window || a.window.empty());
+    const options unset;
+    const auto agree = [&](auto... member) {
+      return ((chosen.*member == fixed.*member || chosen.*member == unset.*member) && ...);
+    };
+    return chosen.mode == fixed.mode &&
+           agree(&options::import_nvtx, &options::api, &options::unified_memory, &options::timeline,
+                 &options::sample, &options::cupti, &options::record, &options::window,
+                 &options::every_ms, &options::graphs, &options::detach, &options::counters,
+                 &options::counters_interval_us, &options::energy, &options::memory,
+                 &options::host);
   }
 
   const options fixed;  ///< as they were at the start
