@@ -125,9 +125,9 @@ TEST_CASE("a file that is no recording of this version gets a status that says s
   CHECK_THAT(replay_text(std::string(1000000, '\0')).outcome.error, ContainsSubstring("line 1"));
   CHECK_THAT(replay_text("").outcome.error, ContainsSubstring("not a recording"));
   CHECK_THAT(replay_text("{\"schema\": 1}").outcome.error, ContainsSubstring("not a recording"));
-  const busytime::replayed later = replay_text(replaced(sample, "recording 2", "recording 3"));
-  CHECK_THAT(later.outcome.error, ContainsSubstring("version 3"));
-  CHECK_THAT(later.outcome.error, ContainsSubstring("reads versions 1 to 2"));
+  const busytime::replayed later = replay_text(replaced(sample, "recording 2", "recording 4"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("version 4"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("reads versions 1 to 3"));
   CHECK_FALSE(later.result.complete);
 }
 

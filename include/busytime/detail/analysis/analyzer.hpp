@@ -125,6 +125,9 @@ class analyzer {
         names_.streams.destroy_context(low_half(event.a), event.time);
         history_.dependencies.destroy_events_of(low_half(event.a));
         break;
+      case note_kind::declared:
+      case note_kind::allocated:
+      case note_kind::freed: break;
       case note_kind::tracing_lost:
         tree_.tracing_lost = true;
         correlator_.launches.on_callbacks_off(event.time);

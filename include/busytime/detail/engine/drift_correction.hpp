@@ -19,6 +19,15 @@ class drift_correction {
       if (each.kind != note_kind::blocked) continue;
       each.a = static_cast<std::uint64_t>(corrected(static_cast<nanoseconds>(each.a)));
     }
+    // Counters are sampled on CUPTI's clock, and the other sources on the host's.
+    for (sample_record& each : input.samples) {
+      if (sampler_of(each.what) == sampler::counters) continue;
+      each.start = corrected(each.start);
+      each.end = corrected(each.end);
+    }
+    for (sampler_record& each : input.samplers) {
+      if (each.delivered != never) each.delivered = corrected(each.delivered);
+    }
     // Holding back too much is safe, and too little is not.
     for (delayed_thread& hold : input.holds) {
       hold.since = hold.since < points_.front().time ? -never : corrected(hold.since);

@@ -33,7 +33,8 @@ class recording_reader {
     for (bool* setting : {&run_.traced, &run_.api, &run_.paging, &run_.timeline}) {
       *setting = in_.number<unsigned>("a setting", 1) != 0;
     }
-    for (bool* setting : {&run_.launcher, &run_.python}) {
+    for (bool* setting :
+         {&run_.launcher, &run_.python, &run_.counters, &run_.energy, &run_.host, &run_.memory}) {
       *setting = has_optional_field() && in_.number<unsigned>("a setting", 1) != 0;
     }
   }
@@ -81,6 +82,10 @@ class recording_reader {
       into.holds.push_back({bound(), in_.number<std::uint16_t>("the thread")});
     } else if (word == "paging") {
       into.paging.push_back(read_paging());
+    } else if (word == "sample") {
+      into.samples.push_back(read_sample());
+    } else if (word == "sampler") {
+      into.samplers.push_back(read_sampler());
     } else if (word == "text") {
       into.texts.push_back(in_.name());
       ++texts_;
@@ -116,6 +121,9 @@ class recording_reader {
     if (kind == note_kind::open || kind == note_kind::adopt || kind == note_kind::elapsed) {
       defined("site", event.c, depths_.size());
     }
+    if (kind == note_kind::allocated && (event.c > last_device || event.b > most_lost)) {
+      in_.fail("the device or the size is out of range");
+    }
     if (kind == note_kind::enter) defined("text", event.b, texts_);
     if (kind == note_kind::blocked || kind == note_kind::api) defined("text", event.c, texts_);
     if (kind == note_kind::blocked) in_run(static_cast<nanoseconds>(event.a));
@@ -147,6 +155,32 @@ class recording_reader {
     event.cause = choice("the cause", paging_cause::counters);
     event.amount = in_.number<std::uint64_t>("the amount");
     return event;
+  }
+
+  sample_record read_sample() {
+    sample_record sample{};
+    sample.what = named<counter>("the counter", counter_words);
+    sample.start = in_run(time());
+    sample.end = in_run(time());
+    const bool of_thread = sampler_of(sample.what) == sampler::host;
+    sample.subject = in_.number("the subject", of_thread ? any_thread - 1U : last_device);
+    sample.text = in_.number<std::uint32_t>("the text");
+    if (sample.what == counter::throttled || sample.what == counter::system_call) {
+      defined("text", sample.text, texts_);
+    }
+    sample.value = in_.number<std::uint64_t>("the value");
+    return sample;
+  }
+
+  sampler_record read_sampler() {
+    sampler_record state;
+    state.source = named<sampler>("the source", sampler_words);
+    state.delivered = bound();
+    state.subject = in_.number<std::uint32_t>("the subject");
+    const std::uint32_t last = state.source == sampler::host ? any_thread - 1U : last_device;
+    if (state.subject > last && state.subject != every_subject) in_.fail("the subject is unknown");
+    state.trouble = in_.name();
+    return state;
   }
 
   site_record read_site() {
@@ -185,6 +219,14 @@ class recording_reader {
   template <class Enum>
   Enum choice(const char* what, Enum last) {
     return static_cast<Enum>(in_.number(what, static_cast<std::uint8_t>(last)));
+  }
+
+  template <class Enum, class Words>
+  Enum named(const char* what, const Words& words) {
+    const auto* found = std::find(words.begin(), words.end(), in_.word());
+    if (found != words.end()) return static_cast<Enum>(found - words.begin());
+    in_.fail(std::string{what} + " is unknown");
+    return {};
   }
 
   std::uint32_t index(const char* what, std::size_t count) {

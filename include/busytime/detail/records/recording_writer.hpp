@@ -11,8 +11,8 @@
 BUSYTIME_BEGIN_DETAIL
 
 inline constexpr const char* recording_magic = "busytime-recording";
-inline constexpr int recording_version = 2;
-/// Version 1 lacks the last fields of `run`, `site`, `work` and `device` lines, and `merge`.
+inline constexpr int recording_version = 3;
+/// docs/recordings.md lists what each version added.
 inline constexpr int oldest_recording_version = 1;
 
 /// Notes go by name, so that a recording outlives a change to `note_kind`.
@@ -43,8 +43,11 @@ inline constexpr std::array note_words{"open",
                                        "reset",
                                        "tracing_lost",
                                        "stream_destroyed",
-                                       "context_destroyed"};
-static_assert(note_words.size() == static_cast<std::size_t>(note_kind::context_destroyed) + 1);
+                                       "context_destroyed",
+                                       "declared",
+                                       "allocated",
+                                       "freed"};
+static_assert(note_words.size() == static_cast<std::size_t>(note_kind::freed) + 1);
 
 template <class Number>
 void record_number(std::string& to, Number number) {
@@ -87,7 +90,7 @@ inline void record_run(std::string& to, const run_record& run) {
   record_line(to, recording_magic, 0, {}, {recording_version});
   record_line(to, "run", 0, {},
               {static_cast<std::uint64_t>(run.start), run.traced, run.api, run.paging, run.timeline,
-               run.launcher, run.python});
+               run.launcher, run.python, run.counters, run.energy, run.host, run.memory});
 }
 
 /// Appends a batch. A recording that ends after any batch is valid.
@@ -129,6 +132,16 @@ inline void record_batch(std::string& to, const batch& input) {
     record_line(to, "paging", now, {event.start, event.end},
                 {static_cast<std::uint8_t>(event.kind), static_cast<std::uint8_t>(event.cause),
                  event.amount});
+  }
+  for (const sample_record& sample : input.samples) {
+    to += "sample ";
+    record_line(to, counter_words[static_cast<std::size_t>(sample.what)], now,
+                {sample.start, sample.end}, {sample.subject, sample.text, sample.value});
+  }
+  for (const sampler_record& state : input.samplers) {
+    to += "sampler ";
+    record_line(to, sampler_words[static_cast<std::size_t>(state.source)], now, {state.delivered},
+                {state.subject}, {&state.trouble});
   }
   for (const delayed_thread& hold : input.holds) {
     record_line(to, "hold", now, {hold.since}, {hold.thread});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../base/time.hpp"
+#include "samples.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -53,6 +54,9 @@ enum class note_kind : std::uint8_t {
   tracing_lost,       ///< no more operations will be recorded
   stream_destroyed,   ///< a: stream key. Its queued work may still run
   context_destroyed,  ///< a: the context of stream keys; its streams are destroyed too
+  declared,           ///< a: call, or 0 for the innermost; b: bytes, or with flag `flops` those
+  allocated,          ///< device memory. a: a number that is never reused, b: bytes, c: device
+  freed,              ///< a: the number of an `allocated` note
 };
 
 namespace flag {
@@ -76,6 +80,7 @@ inline constexpr std::uint8_t legacy = 1;     ///< the legacy default stream
 inline constexpr std::uint8_t blocking = 2;   ///< a stream that is ordered against it
 inline constexpr std::uint8_t nothing = 4;    ///< the call failed, or was captured into a graph
 inline constexpr std::uint8_t loaded = 8;     ///< a module was loaded during the call
+inline constexpr std::uint8_t flops = 1;
 }  // namespace flag
 
 /// Something that happened on a host thread.
@@ -176,6 +181,8 @@ struct batch {
   std::vector<note> notes;                   ///< in order of time
   std::vector<operation_record> operations;  ///< in any order
   std::vector<paging_record> paging;
+  std::vector<sample_record> samples;
+  std::vector<sampler_record> samplers;
   std::vector<delayed_thread> holds;
   nanoseconds delivered = 0;  ///< except for `holds`, earlier API calls have all their records
   nanoseconds now = 0;        ///< when the batch was made
@@ -191,6 +198,8 @@ struct batch {
     notes.clear();
     operations.clear();
     paging.clear();
+    samples.clear();
+    samplers.clear();
     holds.clear();
     delivered = 0;
     dropped = unknown = 0;
@@ -204,6 +213,7 @@ struct run_record {
   bool api = false, paging = false, timeline = false;
   bool launcher = false;  ///< under busytime-run, so the program can't call busytime
   bool python = false;
+  bool counters = false, energy = false, host = false, memory = false;  ///< were asked for
 };
 
 BUSYTIME_END_DETAIL
