@@ -55,6 +55,19 @@ enum class html_place : std::uint8_t {
   none,     ///< nowhere, or wherever the script draws it by name
 };
 
+/// How a Prometheus metric follows a figure from one interval to the next.
+enum class metric_kind : std::uint8_t {
+  counter,  ///< adds it up; the name gets the ending "_total"
+  gauge,    ///< keeps the latest value
+  peak,     ///< keeps the largest value
+};
+
+struct metric_rule {
+  const char* name = nullptr;  ///< in base units; null for a figure without a metric
+  const char* help = nullptr;
+  metric_kind kind = metric_kind::counter;
+};
+
 /// By default a figure is in JSON, in CSV and in the HTML details. The functions below change that.
 struct figure {
   const char* key;  ///< without the unit's suffix
@@ -71,6 +84,7 @@ struct figure {
   job_member<duration> job_time = nullptr;
   job_member<double> job_number = nullptr;
   row_test counts_in_job = nullptr;
+  metric_rule metric{};
 
   /// A copy with one field changed. clang needs it defined before its callers.
   template <class Field, class Value>
@@ -113,6 +127,17 @@ struct figure {
 
   [[nodiscard]] constexpr figure reduced(job_member<double> to, row_test only_if = nullptr) const {
     return with(&figure::job_number, to).with(&figure::counts_in_job, only_if);
+  }
+
+  /// These three make it the metric busytime_scope_`name`, with times in seconds.
+  [[nodiscard]] constexpr figure counter(const char* name, const char* help) const {
+    return with(&figure::metric, metric_rule{name, help, metric_kind::counter});
+  }
+  [[nodiscard]] constexpr figure gauge(const char* name, const char* help) const {
+    return with(&figure::metric, metric_rule{name, help, metric_kind::gauge});
+  }
+  [[nodiscard]] constexpr figure peak(const char* name, const char* help) const {
+    return with(&figure::metric, metric_rule{name, help, metric_kind::peak});
   }
 
   /// "min_ns": its key in JSON, inside its group's object.

@@ -1,6 +1,6 @@
-// The figures of a scope. The JSON, CSV, text, HTML and MPI writers and the MPI reduction loop over
-// this table. To add a figure, add its member to `scope_row` and abi/wire.hpp, append an entry
-// here, and describe it in docs/report.schema.json.
+// The figures of a scope. The writers of all formats and the MPI reduction loop over this table. To
+// add a figure, add its member to `scope_row` and abi/wire.hpp, append an entry here, and describe
+// it in docs/report.schema.json.
 #pragma once
 
 #include <algorithm>
@@ -45,20 +45,24 @@ constexpr figure delay_cause(const char* key) {
 inline constexpr figure scope_figures[] = {
     // MPI reduces the calls separately, because they tell which ranks have the scope.
     figure{"calls", unit::count, member<&scope_row::calls>}
-        .text({"calls", 10, when::always, when::called}).page(html_place::column),
+        .text({"calls", 10, when::always, when::called}).page(html_place::column)
+        .counter("calls", "Calls of the scope."),
     figure{"open_calls", unit::count, member<&scope_row::open_calls>}.json_only(),
     figure{"partial_calls", unit::count, member<&scope_row::partial_calls>}.json_only(),
     figure{"replayed_calls", unit::count, member<&scope_row::replayed_calls>}.json_only(),
     figure{"elapsed_calls", unit::count, member<&scope_row::elapsed_calls>}.json_only(),
     figure{"operations", unit::count, member<&scope_row::operations>}.per_stream()
         .text({"ops", 20, when::operations_counted, when::always, 4}).page(html_place::column)
-        .reduced(&mpi::job_row::operations, when::traced),
+        .reduced(&mpi::job_row::operations, when::traced)
+        .counter("operations", "Kernels, copies and memsets."),
     figure{"busy", unit::time, member<&scope_row::busy>}.per_stream()
         .text({"busy", 30, when::always, when::always}).page(html_place::column)
-        .reduced(&mpi::job_row::busy),
+        .reduced(&mpi::job_row::busy)
+        .counter("busy_seconds", "Time in which the scope's work executed on a GPU."),
     figure{"self_busy", unit::time, member<&scope_row::self_busy>}
         .text({"self", 40, when::partly_nested, when::always, 2}).page(html_place::column)
-        .reduced(&mpi::job_row::self_busy),
+        .reduced(&mpi::job_row::self_busy)
+        .counter("self_busy_seconds", "Busy time, leaving out nested scopes."),
     figure{"sum", unit::time, member<&scope_row::sum>}.per_stream()
         .text({"sum", 50, when::operations_overlap, when::always, 5})
         .reduced(&mpi::job_row::sum),
@@ -66,21 +70,26 @@ inline constexpr figure scope_figures[] = {
         .reduced(&mpi::job_row::span),
     figure{"gaps", unit::time, member<&scope_row::gaps>}.per_stream().rounded_by(rounded_gaps)
         .text({"gaps", 80}).page(html_place::column)
-        .reduced(&mpi::job_row::gaps),
+        .reduced(&mpi::job_row::gaps)
+        .counter("gaps_seconds", "Time between the operations of a call."),
     figure{"delay", unit::time, member<&scope_row::delay>}
         .text({"delay", 90, nullptr, nullptr, 7, per_call::only}).page(html_place::column)
-        .reduced(&mpi::job_row::delay),
+        .reduced(&mpi::job_row::delay)
+        .counter("delay_seconds", "Time from a call's first launch to its first operation."),
     figure{"shared", unit::time, member<&scope_row::shared>}
         .text({"shared", 100, when::gpu_shared}).page(html_place::column)
-        .reduced(&mpi::job_row::shared),
+        .reduced(&mpi::job_row::shared)
+        .counter("shared_seconds", "Busy time spent beside other scopes' kernels."),
     figure{"elapsed", unit::time, member<&scope_row::elapsed>}
         .text({"elapsed", 110}).page(html_place::column)
-        .reduced(&mpi::job_row::elapsed),
+        .reduced(&mpi::job_row::elapsed)
+        .counter("elapsed_seconds", "Time between the events of a scope with a stream."),
     figure{"loading", unit::time, member<&scope_row::loading>},
     figure{"host", unit::time, member<&scope_row::host>}
         .text({"host", 120, when::always, when::called_on_host, 3, per_call::also})
         .page(html_place::column)
-        .reduced(&mpi::job_row::host, when::called_on_host),
+        .reduced(&mpi::job_row::host, when::called_on_host)
+        .counter("host_seconds", "Wall time from opening to closing."),
     figure{"first_call_host", unit::time, member<&scope_row::first_call_host>}.json_only(),
 
     busy_per_call<&distribution::min>("min"),
