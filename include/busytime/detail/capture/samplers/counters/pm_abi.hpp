@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "../../../../version.hpp"
 
@@ -72,6 +73,10 @@ struct image {
   std::size_t bytes = 0;
   std::uint8_t* data = nullptr;
 };
+
+inline image image_of(void* handle, std::vector<std::uint8_t>& bytes) {
+  return {{sizeof(image)}, handle, bytes.size(), bytes.data()};
+}
 
 struct evaluate {
   header head{sizeof(evaluate)};

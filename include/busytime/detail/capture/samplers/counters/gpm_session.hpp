@@ -1,0 +1,83 @@
+// NVML's GPU performance monitoring (GPM) of one device, from Hopper on. It needs no rights and
+// works beside a profiler, but has long samples and no bytes or issue rate.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../nvml.hpp"
+#include "../sampled_source.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// The functions return why they failed, or nothing.
+class gpm_session {
+ public:
+  gpm_session(const sampler_services& services, std::uint32_t device)
+      : services_{services}, ordinal_{device} {}
+
+  std::string open() {
+    if (std::string why = nvml_.open(services_.driver, ordinal_, device_); !why.empty()) return why;
+    request_ = std::make_unique<nvml::gpm_request>();
+    for (void** sample : {&request_->earlier, &request_->later}) {
+      if (const nvml::result error = nvml_.allocate_gpm_sample(sample); error != nvml::success) {
+        return nvml_.describe("nvmlGpmSampleAlloc", error);
+      }
+    }
+    return read();
+  }
+
+  std::string read() {
+    constexpr nanoseconds shortest = 101 * millisecond;  // NVML asks for over 100 ms
+    const nanoseconds asked = now();
+    if (read_at_ != 0 && asked - read_at_ < shortest) return {};
+    std::swap(request_->earlier, request_->later);
+    if (const nvml::result error = nvml_.get_gpm_sample(device_, request_->later);
+        error != nvml::success) {
+      return error == nvml::not_supported ? "this GPU has none"
+                                          : nvml_.describe("nvmlGpmSampleGet", error);
+    }
+    const nanoseconds start = std::exchange(read_at_, (asked + now()) / 2);
+    return start != 0 ? add_sample(start, read_at_) : "";
+  }
+
+  /// The next sample begins at the next `read`.
+  void rest() { read_at_ = 0; }
+
+  [[nodiscard]] nanoseconds delivered() const { return read_at_ != 0 ? read_at_ : now(); }
+
+ private:
+  std::string add_sample(nanoseconds start, nanoseconds end) {
+    constexpr std::array<std::pair<nvml::gpm_id, counter>, 3> wanted{
+        {{nvml::gpm_sm_active, counter::sm_active},
+         {nvml::gpm_occupancy, counter::occupancy},
+         {nvml::gpm_tensor, counter::tensor}}};
+    request_->count = size32(wanted);
+    for (std::size_t i = 0; i < wanted.size(); ++i) request_->metrics[i].id = wanted[i].first;
+    if (const nvml::result error = nvml_.get_gpm_metrics(request_.get()); error != nvml::success) {
+      return nvml_.describe("nvmlGpmMetricsGet", error);
+    }
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const nvml::gpm_metric& metric = request_->metrics[i];
+      if (metric.outcome != nvml::success || !(metric.percent >= 0 && metric.percent < 200)) continue;
+      const auto millionths = static_cast<std::uint64_t>(metric.percent * 1e4);
+      records_.push_back({start, end, millionths, ordinal_, 0, wanted[i].second});
+    }
+    if (records_.empty()) return "nvmlGpmMetricsGet gave no values";
+    services_.queue.add(records_);
+    return {};
+  }
+
+  const sampler_services& services_;
+  std::uint32_t ordinal_;
+  nvml_api nvml_{};
+  nvml::device device_ = nullptr;
+  std::unique_ptr<nvml::gpm_request> request_;
+  nanoseconds read_at_ = 0;
+  std::vector<sample_record> records_;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,150 @@
+// Energy, the SM clock and throttling, from NVML.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "nvml.hpp"
+#include "sampled_source.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// The energy counter rises in steps, and a sample runs from one step to another. Reading it takes
+/// milliseconds, so the instant power, which changes with it, is polled to find the step.
+class energy_meter {
+ public:
+  static constexpr nanoseconds step = 100 * millisecond, poll = 2 * millisecond;
+
+  energy_meter(const sampler_services& services, std::uint32_t device)
+      : services_{services}, ordinal_{device} {
+    const std::string why = nvml_.open(services.driver, device, device_);
+    if (!why.empty()) give_up(why);
+    if (!failed_ && nvml_.get_max_clock(device_, nvml::sm_clock, &full_clock_) != nvml::success) {
+      full_clock_ = 0;
+    }
+  }
+
+  [[nodiscard]] bool is_starting() const { return !failed_ && stepped_at_ == 0 && !resting_; }
+
+  /// Returns when it is to be called again.
+  nanoseconds sample() {
+    resting_ = false;
+    if (failed_) return never;
+    if (now() < due_) return due_;
+    const nanoseconds time = now();
+    const std::uint64_t power = instant_power();
+    const bool changed = power != std::exchange(power_, power);
+    const bool first_poll = std::exchange(polled_at_, time) == 0;
+    // The power may stay the same over a step, or be unknown.
+    if (read_at_ == 0 || (changed && !first_poll) || time - read_at_ > step + step / 4) read(time);
+    return due_ = std::max(due_, time + poll);
+  }
+
+  void rest() {
+    resting_ = true;
+    read_at_ = stepped_at_ = polled_at_ = 0;
+    if (!failed_) services_.queue.deliver(sampler::energy, ordinal_, now());
+  }
+
+ private:
+  std::uint64_t instant_power() const {
+    nvml::field_value field{};
+    field.id = nvml::instant_power;
+    const bool known =
+        nvml_.get_fields(device_, 1, &field) == nvml::success && field.outcome == nvml::success;
+    return known ? low_half(field.value) : 0;
+  }
+
+  void read(nanoseconds time) {
+    unsigned long long millijoules = 0;
+    if (const nvml::result error = nvml_.get_energy(device_, &millijoules);
+        error != nvml::success) {
+      return give_up(error == nvml::not_supported
+                         ? "this GPU, or its virtual machine, has no energy counter"
+                         : nvml_.describe("nvmlDeviceGetTotalEnergyConsumption", error));
+    }
+    const bool first = std::exchange(read_at_, time) == 0;
+    const std::uint64_t before = std::exchange(millijoules_, millijoules);
+    if (first) changed_at_ = time;
+    if (first || millijoules == before) {
+      if (time - changed_at_ > 2 * second) give_up("NVML's energy counter stands still");
+      return;
+    }
+    // It falls when the driver is reloaded.
+    if (stepped_at_ != 0 && millijoules > before) add_sample(time, millijoules - before);
+    stepped_at_ = changed_at_ = time;
+    polled_at_ = 0;
+    due_ = time + step - 4 * poll;
+  }
+
+  void add_sample(nanoseconds end, std::uint64_t millijoules) {
+    constexpr std::uint64_t megahertz = 1000000;
+    const auto add = [&](counter what, std::uint64_t value, std::uint32_t text = 0) {
+      records_.push_back({stepped_at_, end, value, ordinal_, text, what});
+    };
+    add(counter::energy, millijoules * 1000);
+    if (unsigned clock = 0; nvml_.get_clock(device_, nvml::sm_clock, &clock) == nvml::success) {
+      add(counter::clock, clock * megahertz);
+    }
+    if (full_clock_ != 0) add(counter::full_clock, full_clock_ * megahertz);
+    if (unsigned long long events = 0; nvml_.get_clock_events(device_, &events) == nvml::success) {
+      const std::string_view cause = cause_of_throttling(events);
+      add(counter::throttled, cause.empty() ? 0 : static_cast<std::uint64_t>(end - stepped_at_),
+          services_.defined.text(cause));
+    }
+    services_.queue.add(records_);
+  }
+
+  /// Idleness, and clocks that an administrator has set, are not throttling.
+  static std::string_view cause_of_throttling(std::uint64_t events) {
+    if ((events & (nvml::software_thermal | nvml::hardware_thermal)) != 0) return "temperature";
+    if ((events & (nvml::power_cap | nvml::power_brake)) != 0) return "power";
+    return (events & nvml::hardware_slowdown) != 0 ? "hardware slowdown" : "";
+  }
+
+  void give_up(const std::string& why) {
+    failed_ = true;
+    services_.queue.give_up(sampler::energy, ordinal_, why);
+  }
+
+  const sampler_services& services_;
+  std::uint32_t ordinal_;
+  nvml_api nvml_{};
+  nvml::device device_ = nullptr;
+  unsigned full_clock_ = 0;
+  std::uint64_t millijoules_ = 0, power_ = 0;
+  nanoseconds due_ = 0, polled_at_ = 0, read_at_ = 0, changed_at_ = 0, stepped_at_ = 0;
+  bool failed_ = false, resting_ = false;
+  std::vector<sample_record> records_;
+};
+
+class energy_source final : public sampled_source {
+ public:
+  explicit energy_source(const sampler_services& services) : services_{services} {}
+
+  nanoseconds sample(const sampling_round& round) override {
+    for_each_device(round.new_devices,
+                    [&](std::uint32_t device) { meters_.emplace_back(services_, device); });
+    // A meter loses a step when it starts again, so it runs on through a short pause.
+    if (!round.paused) active_at_ = now();
+    const bool rests = now() - active_at_ > second;
+    nanoseconds due = now() + energy_meter::step;
+    for (energy_meter& meter : meters_) {
+      rests ? meter.rest() : static_cast<void>(due = std::min(due, meter.sample()));
+    }
+    return std::max<nanoseconds>(due - now(), 0);
+  }
+
+  [[nodiscard]] bool is_starting() const override {
+    return std::any_of(meters_.begin(), meters_.end(),
+                       [](const energy_meter& meter) { return meter.is_starting(); });
+  }
+
+ private:
+  const sampler_services& services_;
+  std::vector<energy_meter> meters_;
+  nanoseconds active_at_ = -never / 2;
+};
+
+BUSYTIME_END_DETAIL

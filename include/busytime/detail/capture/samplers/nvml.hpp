@@ -1,0 +1,107 @@
+// NVML, opened with dlopen. It holds only calls that read: none changes a setting of the card.
+// tests/package/abi compares the declarations with nvml.h.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "../driver.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+namespace nvml {
+
+using result = int;
+using device = void*;
+
+inline constexpr result success = 0, not_supported = 3;
+inline constexpr int sm_clock = 1;
+
+enum field : unsigned { instant_power = 186 };
+
+struct field_value {
+  field id;
+  unsigned scope;
+  long long timestamp, latency;
+  int type;
+  result outcome;
+  std::uint64_t value;
+};
+
+/// Why the clocks are below their maximum.
+enum clock_event : std::uint64_t {
+  power_cap = 0x4,
+  hardware_slowdown = 0x8,
+  software_thermal = 0x20,
+  hardware_thermal = 0x40,
+  power_brake = 0x80,
+};
+
+enum gpm_id : unsigned { gpm_sm_active = 2, gpm_occupancy = 3, gpm_tensor = 5, gpm_dram = 10 };
+
+struct gpm_metric {
+  gpm_id id;
+  result outcome;
+  double percent;
+  std::array<const char*, 3> names;
+};
+
+struct gpm_request {
+  unsigned version = 1, count = 0;
+  void *earlier = nullptr, *later = nullptr;
+  std::array<gpm_metric, 1024> metrics{};  ///< each release has room for more
+};
+
+}  // namespace nvml
+
+struct nvml_api {
+  using result = nvml::result;
+
+  result (*init)();
+  const char* (*get_error_text)(result);
+  result (*get_device)(const char*, nvml::device*);
+  result (*get_energy)(nvml::device, unsigned long long*);
+  result (*get_fields)(nvml::device, int, nvml::field_value*);
+  result (*get_clock)(nvml::device, int, unsigned*);
+  result (*get_max_clock)(nvml::device, int, unsigned*);
+  result (*get_clock_events)(nvml::device, unsigned long long*);
+  result (*allocate_gpm_sample)(void**);
+  result (*get_gpm_sample)(nvml::device, void*);
+  result (*get_gpm_metrics)(nvml::gpm_request*);
+
+  /// Finds NVML's handle of a CUDA device, by UUID, as the two number devices differently. Returns
+  /// why that failed, or nothing.
+  std::string open(const driver_api& driver, std::uint32_t ordinal, nvml::device& found) {
+    const library file = library::open("libnvidia-ml.so.1");
+    if (!file) {
+      return "NVML could not be loaded (" + library::last_error() +
+             "): it comes with the driver, and a container needs the driver capability \"utility\"";
+    }
+    const bool whole = file.find(init, "nvmlInit_v2") &&
+                       file.find(get_error_text, "nvmlErrorString") &&
+                       file.find(get_device, "nvmlDeviceGetHandleByUUID") &&
+                       file.find(get_energy, "nvmlDeviceGetTotalEnergyConsumption") &&
+                       file.find(get_fields, "nvmlDeviceGetFieldValues") &&
+                       file.find(get_clock, "nvmlDeviceGetClockInfo") &&
+                       file.find(get_max_clock, "nvmlDeviceGetMaxClockInfo") &&
+                       file.find(get_clock_events, "nvmlDeviceGetCurrentClocksEventReasons") &&
+                       file.find(allocate_gpm_sample, "nvmlGpmSampleAlloc") &&
+                       file.find(get_gpm_sample, "nvmlGpmSampleGet") &&
+                       file.find(get_gpm_metrics, "nvmlGpmMetricsGet");
+    if (!whole) return "NVML is older than that of driver 535 (" + library::last_error() + ')';
+    // Each nvmlInit counts, so a program's own nvmlShutdown leaves ours in force.
+    if (const result outcome = init(); outcome != nvml::success) {
+      return describe("nvmlInit", outcome);
+    }
+    const result outcome = get_device(driver.uuid(ordinal).c_str(), &found);
+    return outcome == nvml::success ? "" : describe("nvmlDeviceGetHandleByUUID", outcome);
+  }
+
+  [[nodiscard]] std::string describe(const char* call, result error) const {
+    return std::string{call} + " gave \"" + get_error_text(error) + "\" (" + std::to_string(error) +
+           ')';
+  }
+};
+
+BUSYTIME_END_DETAIL

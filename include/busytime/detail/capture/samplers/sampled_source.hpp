@@ -1,0 +1,54 @@
+// What a source of samples has to do, and what it may use.
+#pragma once
+
+#include <cstdint>
+
+#include "../cupti/library/cupti_api.hpp"
+#include "../definitions.hpp"
+#include "../threads/thread_registry.hpp"
+#include "sample_queue.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+struct sampler_services {
+  capture_host& host;
+  const driver_api& driver;
+  const cupti_api& cupti;
+  thread_registry& threads;
+  definitions& defined;
+  sample_queue& queue;
+};
+
+/// One bit per CUDA ordinal.
+using device_set = std::uint64_t;
+inline constexpr std::uint32_t most_sampled_devices = 64;
+
+template <class Action>
+void for_each_device(device_set devices, Action action) {
+  for (std::uint32_t device = 0; device < most_sampled_devices; ++device) {
+    if ((devices >> device & 1U) != 0) action(device);
+  }
+}
+
+struct sampling_round {
+  device_set new_devices;  ///< the program has begun to use them since the last round
+  bool paused;             ///< and the work from before the pause has finished
+  bool hurry;              ///< someone waits for a result
+};
+
+/// All its functions are called on one thread, which serves no other source.
+class sampled_source {
+ public:
+  sampled_source() = default;
+  sampled_source(const sampled_source&) = delete;
+  sampled_source& operator=(const sampled_source&) = delete;
+  virtual ~sampled_source() = default;
+
+  /// Queues what is new. Returns the time until the next round, or `never` if it has given up.
+  virtual nanoseconds sample(const sampling_round& round) = 0;
+
+  /// Whether work that began now would be missed.
+  [[nodiscard]] virtual bool is_starting() const { return false; }
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,102 @@
+// Runs one source on a thread of its own, so that a slow or stuck one holds up no other.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+
+#include "../../os/gate.hpp"
+#include "../../os/thread.hpp"
+#include "../cupti/tracer.hpp"
+#include "sampled_source.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class sampler_thread {
+ public:
+  sampler_thread(sampler kind, std::unique_ptr<sampled_source> source,
+                 const sampler_services& services, const tracer& trace)
+      : kind_{kind},
+        source_{std::move(source)},
+        services_{services},
+        trace_{trace} {}
+
+  /// Starts the thread if need be.
+  void add_devices(device_set devices) {
+    if ((wanted_.fetch_or(devices) & devices) == devices || ended_) return;
+    if (!is_first(started_)) return wake();
+    if (!start_thread(run, this)) end("no thread could be started to take the samples");
+  }
+
+  [[nodiscard]] bool is_starting(device_set devices) const {
+    return !ended_ && (ready_ & devices) != devices;
+  }
+
+  void wake() { wakeup_.notify(); }
+
+  /// May be called in a tight loop.
+  void hurry() {
+    hurry_ = true;
+    if (now() - last_round_ > millisecond) wake();
+  }
+
+  /// For good, and without waiting. `why` is empty if no samples will be missed.
+  void end(const std::string& why) {
+    if (!is_first(ended_)) return;
+    services_.queue.give_up(kind_, every_subject, why);
+    wake();
+  }
+
+  /// After `end`: waits until the thread has left CUDA's libraries. False if it is stuck there.
+  [[nodiscard]] bool wait_for_round() { return gate_.shut(); }
+
+  /// The thread does not exist in a child.
+  void after_fork() { gate_.after_fork(); }
+
+ private:
+  static void* run(void* self) {
+    auto& owner = *static_cast<sampler_thread*>(self);
+    if (thread_state* me = owner.services_.threads.current()) {
+      const own_calls ours{*me};
+      me->log.guarded([&] { owner.sample_until_end(); });
+    }
+    owner.end("an internal error stopped the sampling");
+    return nullptr;
+  }
+
+  void sample_until_end() {
+    for (device_set known = 0;;) {
+      nanoseconds rest = 0;
+      {
+        const gate::pass allowed{gate_};
+        if (!allowed || ended_) return;
+        if (known == 0) relax_capture_mode();
+        const device_set added = wanted_ & ~known;
+        known |= added;
+        rest = source_->sample({added, trace_.is_at_rest(), hurry_.exchange(false)});
+      }
+      if (rest == never) return end({});
+      if (!source_->is_starting()) ready_ = known;
+      last_round_ = now();
+      if (wanted_ == known) wakeup_.wait(rest);
+    }
+  }
+
+  /// For the life of the thread: by its end, the driver may be gone.
+  void relax_capture_mode() const {
+    int mode = cu::relaxed_capture;
+    services_.driver.exchange_capture_mode(&mode);
+  }
+
+  const sampler kind_;
+  const std::unique_ptr<sampled_source> source_;
+  const sampler_services& services_;
+  const tracer& trace_;
+  wakeup wakeup_;
+  gate gate_;
+  std::atomic<device_set> wanted_{0}, ready_{0};
+  std::atomic<nanoseconds> last_round_{0};
+  std::atomic<bool> started_{false}, ended_{false}, hurry_{false};
+};
+
+BUSYTIME_END_DETAIL

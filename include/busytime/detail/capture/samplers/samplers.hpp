@@ -1,0 +1,106 @@
+// The sampled sources that were asked for. They begin with the first launch on a device, so that a
+// process takes no counters from a device that it does not use.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "../../../options.hpp"
+#include "counters/counter_source.hpp"
+#include "energy_source.hpp"
+#include "host/host_source.hpp"
+#include "sampler_thread.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class sampler_set {
+ public:
+  sampler_set(capture_host& host, const driver_api& driver, const cupti_api& api,
+              thread_registry& threads, definitions& defined, const tracer& trace)
+      : services_{host, driver, api, threads, defined, queue_}, trace_{trace} {}
+
+  /// Precedes all else.
+  void choose(const options& settings) {
+    if (settings.counters) add<counter_source>(sampler::counters, settings.counters_interval_us);
+    if (settings.energy) add<energy_source>(sampler::energy);
+    if (settings.host) add<host_source>(sampler::host);
+  }
+
+  [[nodiscard]] bool any() const { return !threads_.empty(); }
+
+  /// Precedes a thread's first launch in its current context. Returns whether it had to wait for a
+  /// source's set-up. The wait has a limit, as the thread may hold a lock that the set-up needs.
+  bool before_launch(thread_state& me) {
+    constexpr nanoseconds patience = 3 * second;
+    if (!any()) return false;
+    if (me.launcher_id == 0) me.launcher_id = thread_id();
+    const own_calls ours{me};
+    const device_set device = add_device(services_.driver.current_device());
+    const auto is_starting = [&](const auto& each) { return each->is_starting(device); };
+    bool waited = false;
+    for (const nanoseconds limit = now() + patience;
+         !out_of_patience_ && std::any_of(threads_.begin(), threads_.end(), is_starting);
+         sleep_for(200 * microsecond)) {
+      waited = true;
+      if (now() > limit) out_of_patience_ = true;
+    }
+    return waited;
+  }
+
+  /// Work can also reach a device whose context was never current.
+  void follow_devices(const batch& input) {
+    for (const device_record& device : input.devices) add_device(device.id);
+  }
+
+  void move_into(batch& target) {
+    if (any()) queue_.move_into(target);
+  }
+
+  void wake() {
+    for (const auto& each : threads_) each->wake();
+  }
+
+  void hurry() {
+    for (const auto& each : threads_) each->hurry();
+  }
+
+  /// Without operations, there is nothing to share samples among.
+  void end_untraced(const std::string& why) {
+    for (const auto& each : threads_) each->end("sampling needs CUPTI's records: " + why);
+  }
+
+  /// For the exit. Nothing is released: the driver does that. False if a thread is stuck.
+  [[nodiscard]] bool stop() {
+    bool stopped = true;
+    for (const auto& each : threads_) each->end({});
+    for (const auto& each : threads_) stopped = each->wait_for_round() && stopped;
+    return stopped;
+  }
+
+  void after_fork() {
+    for (const auto& each : threads_) each->after_fork();
+  }
+
+ private:
+  template <class Source, class... Settings>
+  void add(sampler kind, Settings... settings) {
+    threads_.push_back(std::make_unique<sampler_thread>(
+        kind, std::make_unique<Source>(services_, settings...), services_, trace_));
+  }
+
+  device_set add_device(std::uint32_t device) {
+    if (device >= most_sampled_devices) return 0;
+    for (const auto& each : threads_) each->add_devices(device_set{1} << device);
+    return device_set{1} << device;
+  }
+
+  sample_queue queue_;
+  const sampler_services services_;
+  const tracer& trace_;
+  std::vector<std::unique_ptr<sampler_thread>> threads_;
+  std::atomic<bool> out_of_patience_{false};
+};
+
+BUSYTIME_END_DETAIL
