@@ -73,6 +73,10 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
   return answer(__func__, [&] { *context = state.has_context ? fake::context() : nullptr; });
 }
 
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return answer(__func__, [&] { *device = 0; });
+}
+
 CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) {
   return answer(__func__, [&] { *id = fake::context_id; });
 }

@@ -51,6 +51,7 @@ SAME_CALL(driver_api::query_event, cuEventQuery);
 SAME_CALL(driver_api::get_elapsed_time, cuEventElapsedTime);
 SAME_CALL(driver_api::get_device_uuid, cuDeviceGetUuid);
 static_assert(sizeof(CUuuid) == 16);
+SAME_CALL(driver_api::get_context_device, cuCtxGetDevice);
 SAME_CALL(driver_api::release_primary_context, cuDevicePrimaryCtxRelease_v2);
 SAME_CALL(driver_api::get_primary_context_state, cuDevicePrimaryCtxGetState);
 SAME_CALL(driver_api::get_context_resource, cuCtxGetDevResource);

@@ -86,6 +86,7 @@ struct driver_api {
   cu::result (*get_elapsed_time)(float*, cu::event, cu::event);
   // These may be null, which costs a detail.
   cu::result (*get_device_uuid)(std::uint8_t*, int);
+  cu::result (*get_context_device)(int*);
   cu::result (*release_primary_context)(int);
   cu::result (*get_primary_context_state)(int, unsigned*, int*);
   cu::result (*get_context_resource)(cu::context, cu::device_resource*, int);
@@ -124,6 +125,7 @@ struct driver_api {
          file.find(get_elapsed_time, "cuEventElapsedTime"));
     if (!whole) return "the CUDA driver is older than 12.0";
     file.find(get_device_uuid, "cuDeviceGetUuid");  // its _v2 names a MIG instance instead
+    file.find(get_context_device, "cuCtxGetDevice");
     file.find(release_primary_context, "cuDevicePrimaryCtxRelease_v2");
     file.find(get_primary_context_state, "cuDevicePrimaryCtxGetState");
     file.find(get_context_resource, "cuCtxGetDevResource");
@@ -141,6 +143,13 @@ struct driver_api {
   [[nodiscard]] bool is_initialized() const {
     cu::context current = nullptr;
     return version != 0 && get_context(&current) == cu::success;
+  }
+
+  /// The ordinal of the current context's device; UINT32_MAX where the driver does not answer.
+  [[nodiscard]] std::uint32_t current_device() const {
+    int device = 0;
+    const bool known = get_context_device != nullptr && get_context_device(&device) == cu::success;
+    return known ? static_cast<std::uint32_t>(device) : UINT32_MAX;
   }
 
   /// The devices whose primary context exists.

@@ -18,6 +18,8 @@ class capture_host {
   virtual void on_backlog(bool urgent) noexcept = 0;
   /// Called before a thread's next scope or launch, if it `has_deferred_work`.
   virtual void run_deferred_work(thread_state& me) noexcept = 0;
+  /// The thread is about to launch in another context than before. Returns whether it was held up.
+  virtual bool on_launch_context(thread_state& me) noexcept = 0;
   /// The thread is about to wait for the GPU.
   virtual void before_wait(thread_state& me) noexcept = 0;
   /// More of CUDA has been initialised, so it may have registered exit handlers of its own.

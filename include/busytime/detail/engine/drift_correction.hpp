@@ -19,9 +19,7 @@ class drift_correction {
       if (each.kind != note_kind::blocked) continue;
       each.a = static_cast<std::uint64_t>(corrected(static_cast<nanoseconds>(each.a)));
     }
-    // Counters are sampled on CUPTI's clock, and the other sources on the host's.
     for (sample_record& each : input.samples) {
-      if (sampler_of(each.what) == sampler::counters) continue;
       each.start = corrected(each.start);
       each.end = corrected(each.end);
     }

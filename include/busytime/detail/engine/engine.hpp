@@ -27,6 +27,7 @@ class engine final : capture_host {
     const options& chosen = settings.fixed;
     source.events.usable = source.driver.version != 0;
     const nanoseconds began = now();
+    samplers_.choose(chosen);
     source.scopes.window_range = window_.setting.range;
     if (untraced.empty() && may_defer && !source.driver.is_initialized()) {
       source.cupti.defer();
@@ -38,12 +39,16 @@ class engine final : capture_host {
     const bool traced = untraced.empty();
     if (!traced) source.cupti.trouble.set(untraced);
     feed_.open({began, traced, traced && chosen.api, traced && chosen.unified_memory,
-                keeps_timeline(chosen), is_under_launcher(), is_python()},
+                keeps_timeline(chosen), is_under_launcher(), is_python(), chosen.counters,
+                chosen.energy, chosen.host, chosen.memory},
                chosen.record);
     connect_nvtx();
-    std::atexit([] { instance->process.leave_cuda(); });
+    on_cuda_initialized(false);
     on_fork([] { instance->process.before_fork(); }, [] { mutex::after_fork(false); },
-            [] { instance->process.become_child(); });
+            [] {
+              instance->process.become_child();
+              instance->samplers_.after_fork();
+            });
     started_ = true;
     thread_state* me = source.threads.current();
     if (me == nullptr) return;
@@ -72,14 +77,16 @@ class engine final : capture_host {
   capture source;
 
  private:
-  feed feed_{source};
+  sampler_set samplers_{*this,          source.driver,  source.api,
+                        source.threads, source.defined, source.cupti};
+  feed feed_{source, samplers_};
   measuring_window window_{settings.fixed.window};
   waiter wait_{source, feed_, settings};
 
  public:
   ticket_reader tickets{source, feed_, wait_};
   report_reader reports{source, feed_, wait_, settings.fixed, window_};
-  worker thread{source, feed_, window_, settings.fixed.sample};
+  worker thread{source, samplers_, feed_, window_, settings.fixed.sample};
   life_cycle process{source, feed_, settings, wait_, reports, thread};
 
  private:
@@ -101,6 +108,13 @@ class engine final : capture_host {
     flush_within(me, me.ticket_flush_budget, millisecond, 64);
   }
 
+  bool on_launch_context(thread_state& me) noexcept override {
+    const errno_guard keep;
+    bool waited = false;
+    source.log.guarded([&] { waited = samplers_.before_launch(me); });
+    return waited;
+  }
+
   /// A kernel's fault takes the times of all work that CUPTI has not looked at yet with it, and a
   /// thread that is about to wait has the time to spare.
   void before_wait(thread_state& me) noexcept override {
@@ -111,7 +125,10 @@ class engine final : capture_host {
   /// been initialised.
   void on_cuda_initialized(bool first_work) noexcept override {
     if (first_work) {
-      std::atexit([] { instance->process.before_exit(); });
+      std::atexit([] {
+        instance->process.before_exit();
+        static_cast<void>(instance->samplers_.stop());
+      });
     } else {
       std::atexit([] { instance->process.leave_cuda(); });
     }

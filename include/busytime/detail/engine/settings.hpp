@@ -72,6 +72,10 @@ class settings_reader {
     read_flag("BUSYTIME_ENERGY", "1", values.energy);
     read_flag("BUSYTIME_MEMORY", "1", values.memory);
     read_flag("BUSYTIME_HOST", "1", values.host);
+    if (values.counters && std::exchange(values.detach, false)) {
+      problems.emplace_back(
+          "BUSYTIME_DETACH is ignored: the sampling of BUSYTIME_COUNTERS needs CUPTI to stay");
+    }
     for (const std::string& target : report_targets(values.report)) {
       if (needs_timeline(target)) values.timeline = true;
     }

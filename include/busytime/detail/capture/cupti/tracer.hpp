@@ -92,6 +92,9 @@ class tracer {
            !calls.graphs.uses_conditionals();
   }
 
+  /// Whether a pause has begun, and the work from before it has finished.
+  [[nodiscard]] bool is_at_rest() const { return paused_ && !is_entering_pause(); }
+
   /// Makes a pause cheaper if `is_settled()` says that the observed launches have their records.
   /// CUPTI is not told; see `subscription`.
   template <class Settled>

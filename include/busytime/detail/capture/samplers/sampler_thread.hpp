@@ -16,10 +16,7 @@ class sampler_thread {
  public:
   sampler_thread(sampler kind, std::unique_ptr<sampled_source> source,
                  const sampler_services& services, const tracer& trace)
-      : kind_{kind},
-        source_{std::move(source)},
-        services_{services},
-        trace_{trace} {}
+      : kind_{kind}, source_{std::move(source)}, services_{services}, trace_{trace} {}
 
   /// Starts the thread if need be.
   void add_devices(device_set devices) {
@@ -32,7 +29,9 @@ class sampler_thread {
     return !ended_ && (ready_ & devices) != devices;
   }
 
-  void wake() { wakeup_.notify(); }
+  void wake_from_rest() {
+    if (may_rest_) wake();
+  }
 
   /// May be called in a tight loop.
   void hurry() {
@@ -54,6 +53,8 @@ class sampler_thread {
   void after_fork() { gate_.after_fork(); }
 
  private:
+  void wake() { wakeup_.notify(); }
+
   static void* run(void* self) {
     auto& owner = *static_cast<sampler_thread*>(self);
     if (thread_state* me = owner.services_.threads.current()) {
@@ -73,7 +74,9 @@ class sampler_thread {
         if (known == 0) relax_capture_mode();
         const device_set added = wanted_ & ~known;
         known |= added;
-        rest = source_->sample({added, trace_.is_at_rest(), hurry_.exchange(false)});
+        may_rest_ = true;  // before the question, so that no resumption is missed
+        const bool paused = may_rest_ = trace_.is_at_rest();
+        rest = source_->sample({added, paused, hurry_.exchange(false)});
       }
       if (rest == never) return end({});
       if (!source_->is_starting()) ready_ = known;
@@ -96,7 +99,7 @@ class sampler_thread {
   gate gate_;
   std::atomic<device_set> wanted_{0}, ready_{0};
   std::atomic<nanoseconds> last_round_{0};
-  std::atomic<bool> started_{false}, ended_{false}, hurry_{false};
+  std::atomic<bool> started_{false}, ended_{false}, hurry_{false}, may_rest_{false};
 };
 
 BUSYTIME_END_DETAIL

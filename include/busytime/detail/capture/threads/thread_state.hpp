@@ -84,6 +84,9 @@ struct thread_state {
   std::uint16_t follows = any_thread;         ///< an autograd thread's caller, as last noted
   std::atomic<std::uint32_t> last_kernel{0};  ///< the correlation id of its latest launch
 
+  std::uint32_t launch_context = none;  ///< CUPTI's id of the context of its latest launch
+  std::atomic<int> launcher_id{0};      ///< the kernel's id of the thread, if it is to be sampled
+
   std::vector<pushed_scope> pushed;
   std::uint64_t pushed_beyond = 0;  ///< pushes that were too deep to keep
 

@@ -55,6 +55,10 @@ class api_call_watcher {
     if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch ||
         me.instantiating) {
       me.write(note_kind::enter, time, graph, profile.familiar_name, call.correlation, flags);
+      if (profile.flags != 0 && me.launch_context != call.context_id) {
+        me.launch_context = call.context_id;
+        me.loaded_module |= me.host.on_launch_context(me);  // such a wait counts as loading
+      }
     } else if (profile.role == call_role::capture_begin) {
       events_.capture_began();
       me.write(note_kind::capture_begin, time);

@@ -62,7 +62,8 @@ class gpm_session {
     }
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       const nvml::gpm_metric& metric = request_->metrics[i];
-      if (metric.outcome != nvml::success || !(metric.percent >= 0 && metric.percent < 200)) continue;
+      if (metric.outcome != nvml::success || !(metric.percent >= 0 && metric.percent < 200))
+        continue;
       const auto millionths = static_cast<std::uint64_t>(metric.percent * 1e4);
       records_.push_back({start, end, millionths, ordinal_, 0, wanted[i].second});
     }

@@ -28,7 +28,8 @@ class host_source final : public sampled_source {
     for (const auto& each : watched_) {
       thread_reading next = each->history.last();
       each->is_lost = !each->probe->read(next);
-      if (!each->is_lost) each->history.add(next, next.time - each->history.last().time > 5 * interval);
+      if (!each->is_lost)
+        each->history.add(next, next.time - each->history.last().time > 5 * interval);
     }
     if (round.hurry || round.paused || began - delivered_at_ >= 20 * millisecond) deliver(began);
     return round.paused ? 100 * millisecond : interval;
@@ -98,7 +99,7 @@ class host_source final : public sampled_source {
   void give_up(int error) {
     drop_ended_threads(true);
     services_.queue.add(records_);
-    const char* advice = error == ENOENT   ? ": it needs /proc of a Linux kernel, which gVisor lacks"
+    const char* advice = error == ENOENT ? ": it needs /proc of a Linux kernel, which gVisor lacks"
                          : error == EACCES ? ": a process that changed its user must set "
                                              "PR_SET_DUMPABLE again"
                                            : "";

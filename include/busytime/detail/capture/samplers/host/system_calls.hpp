@@ -14,7 +14,8 @@ inline std::string system_call_name(long number) {
     long number;
     const char* name;
   };
-#define BUSYTIME_CALL(name) entry{SYS_##name, #name}
+#define BUSYTIME_CALL(name) \
+  entry { SYS_##name, #name }
   // clang-format off
   static constexpr entry known[] = {
       entry{-1, "page fault"},

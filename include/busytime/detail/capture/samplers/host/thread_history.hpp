@@ -53,8 +53,8 @@ class thread_history {
   nanoseconds drain(bool all, Take take) {
     constexpr nanoseconds longest_doubt = second;
     std::size_t count = all ? slices_.size() : settled_;
-    while (count < slices_.size() && (!is_in_doubt(slices_[count]) ||
-                                      slices_[count].span.end < last_.time - longest_doubt)) {
+    while (count < slices_.size() &&
+           (!is_in_doubt(slices_[count]) || slices_[count].span.end < last_.time - longest_doubt)) {
       ++count;
     }
     for (std::size_t i = 0; i < count;) {

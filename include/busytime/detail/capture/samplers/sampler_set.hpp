@@ -58,17 +58,16 @@ class sampler_set {
     if (any()) queue_.move_into(target);
   }
 
-  void wake() {
-    for (const auto& each : threads_) each->wake();
+  void wake_from_rest() {
+    for (const auto& each : threads_) each->wake_from_rest();
   }
 
-  void hurry() {
-    for (const auto& each : threads_) each->hurry();
-  }
-
-  /// Without operations, there is nothing to share samples among.
-  void end_untraced(const std::string& why) {
-    for (const auto& each : threads_) each->end("sampling needs CUPTI's records: " + why);
+  /// Without operations, there is nothing to share samples among. `hurry` if someone waits.
+  void follow_trace(const std::string& why_untraced, bool hurry) {
+    for (const auto& each : threads_) {
+      if (!why_untraced.empty()) each->end("sampling needs CUPTI's records: " + why_untraced);
+      if (hurry) each->hurry();
+    }
   }
 
   /// For the exit. Nothing is released: the driver does that. False if a thread is stuck.
