@@ -27,6 +27,10 @@ report compiled::query_report(const abi::table& engine, double timeout_ms) {
   return detail::query_report(engine, timeout_ms);
 }
 
+report compiled::query_interval(const abi::table& engine, abi::id interval, double timeout_ms) {
+  return detail::query_interval(engine, interval, timeout_ms);
+}
+
 report compiled::collect(std::optional<duration> timeout) { return busytime::collect(timeout); }
 
 report compiled::snapshot() { return busytime::snapshot(); }

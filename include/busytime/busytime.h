@@ -87,6 +87,19 @@ char* busytime_report_json(double timeout_ms);
 
 void busytime_free(char* text);
 
+/* Intervals: reports of what finished since the last one */
+
+typedef struct busytime_interval busytime_interval;
+
+/** Null when busytime is switched off, which reads as an empty report. */
+busytime_interval* busytime_interval_create(void);
+
+/** What finished since the last call, or since `busytime_interval_create`, as
+ * `busytime_report_json` gives it. With a `timeout_ms` of 0 it waits for nothing. */
+char* busytime_interval_next_json(busytime_interval* interval, double timeout_ms);
+
+void busytime_interval_free(busytime_interval* interval);
+
 /* Switches */
 
 enum { BUSYTIME_MODE_ON = 0, BUSYTIME_MODE_EVENTS = 1, BUSYTIME_MODE_OFF = 2 };

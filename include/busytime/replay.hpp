@@ -50,7 +50,7 @@ using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
   made.result.recording = true;
   if (error.empty()) return made;
   made.outcome.error = "cannot replay " + path + ": " + error;
-  made.result.complete = false;
+  made.result.complete = made.result.only_pending = false;
   detail::add_reason(made.result.reason, made.outcome.error);
   return made;
 }

@@ -10,6 +10,7 @@
 #endif
 
 #include "detail/api/queries.hpp"
+#include "interval.hpp"
 #include "options.hpp"
 #include "report/report.hpp"
 #include "scope.hpp"

@@ -12,12 +12,6 @@ namespace {
 
 constexpr int steps = 700;
 
-/// BUSYTIME_TEST_SEEDS asks for a longer search.
-std::uint64_t seeds() {
-  const char* asked = std::getenv("BUSYTIME_TEST_SEEDS");
-  return asked != nullptr ? std::stoull(asked) : 40;
-}
-
 template <class Figures>
 void check_coverage(const Figures& got, const true_coverage& want, bool has_calls) {
   REQUIRE(got.operations == want.operations);

@@ -154,6 +154,7 @@ class program {
         for (auto i = each.call; i != unscoped; i = truth_.calls[i].parent) {
           true_call& call = truth_.calls[i];
           call.since = out_.now;
+          if (call.pauses_at_first_open < 0) call.pauses_at_first_open = call.pauses_at_open;
           if (call.closed == never) call.pauses_at_open = pauses_;
         }
       }

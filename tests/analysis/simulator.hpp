@@ -1,6 +1,7 @@
 // A random program on simulated GPUs: its records, and what really happened.
 #pragma once
 
+#include <cstdlib>
 #include <random>
 #include <string>
 #include <vector>
@@ -45,6 +46,7 @@ struct true_call {
   std::uint64_t ticket = 0;
   bool counted = true;  ///< false: it carries the work of an adoption that came too late
   bool replayed = false;
+  int pauses_at_first_open = -1;  ///< set by the first reset that changes `pauses_at_open`
 };
 
 struct true_operation {
@@ -91,6 +93,12 @@ struct simulation {
   nanoseconds last_reset = 0, end = 0;
   batch records;
 };
+
+/// BUSYTIME_TEST_SEEDS asks for a longer search.
+inline std::uint64_t seeds() {
+  const char* asked = std::getenv("BUSYTIME_TEST_SEEDS");
+  return asked != nullptr ? std::stoull(asked) : 40;
+}
 
 simulation simulate(std::uint64_t seed, int steps);
 

@@ -12,6 +12,12 @@ void test_analyzer::ingest(const batch& input) { analysis_->ingest(input); }
 busytime::report test_analyzer::report() const { return analysis_->make_report(); }
 bool test_analyzer::is_final(std::uint64_t ticket) const { return analysis_->is_final(ticket); }
 std::size_t test_analyzer::graphs_kept() const { return analysis_->graphs_kept(); }
+std::uint32_t test_analyzer::open_interval() { return analysis_->open_interval(); }
+void test_analyzer::close_interval(std::uint32_t id) { analysis_->close_interval(id); }
+
+busytime::report test_analyzer::next_interval(std::uint32_t id, bool last) {
+  return analysis_->next_interval(id, last).value().make_report();
+}
 
 busytime::measurement test_analyzer::measure(std::uint64_t ticket) const {
   return analysis_->measure(ticket, "tracing is off");

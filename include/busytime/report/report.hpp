@@ -1,6 +1,7 @@
 // The report as plain data.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,6 +22,21 @@ struct distribution {
   duration min{}, median{}, p95{}, p99{}, max{};
 };
 
+/// Busy time per call in fixed buckets, which can be added up over intervals and processes. A call
+/// within 1% of a bound may be on its other side.
+struct histogram {
+  /// 1, 2.5 and 5 times each power of ten, from 1 us to 100 s.
+  static constexpr std::array<std::int64_t, 25> bounds_ns = [] {
+    std::array<std::int64_t, 25> bounds{1000, 2500, 5000};
+    for (std::size_t i = 3; i < bounds.size(); ++i) bounds[i] = 10 * bounds[i - 3];
+    return bounds;
+  }();
+
+  /// The calls up to each bound and above the one before, and then those above all bounds.
+  std::vector<std::uint64_t> counts;
+  duration sum{};
+};
+
 /// The calls of one path, added up. The row "(unscoped)" has no calls, and so only the figures
 /// that need none: busy, self busy, sum and its streams and devices.
 struct scope_row : figures, summaries {
@@ -36,6 +52,7 @@ struct scope_row : figures, summaries {
   std::optional<distribution> busy_per_call;  ///< of the whole, finished calls
   std::optional<slowest_call> slowest;
   std::string domain;  ///< the NVTX domain of an imported range; empty for the default one
+  std::optional<histogram> busy_histogram;  ///< of the calls in `busy_per_call`
 };
 
 /// Why a device had nothing to run. docs/causes.md defines the causes.
@@ -99,6 +116,17 @@ struct finding {
   std::string remedy;
 };
 
+/// Where a report of `interval::next` lies, and what it leaves to later ones. The launches in
+/// flight are in `losses::pending`.
+struct interval_facts {
+  std::uint64_t number = 0;           ///< counts from 1
+  duration start{};                   ///< since tracing began; its length is `report::wall`
+  std::uint64_t calls_in_flight = 0;  ///< still open, or with work that is not all known yet
+  /// Finished, but not yet counted for their devices, as work launched before them is in flight.
+  std::uint64_t unsettled_operations = 0;
+  bool last = false;  ///< no later one follows, so it counts open calls too
+};
+
 struct report : summaries {
   busytime::source source = busytime::source::none;
   std::string reason;    ///< why the source is not CUPTI, or the report is not complete
@@ -130,6 +158,15 @@ struct report : summaries {
   std::vector<std::string> command_line;
   std::string driver_version;       ///< the CUDA version that the driver supports, such as "13.0"
   std::uint32_t cupti_version = 0;  ///< CUPTI's API version
+
+  bool only_pending = false;               ///< it is incomplete only because work is in flight
+  std::optional<interval_facts> interval;  ///< only from `interval::next`
+  /// Multiplies a total into an estimate for the time between sampled windows too. Absent if there
+  /// was no such time, or no window.
+  std::optional<double> scale;
+
+  /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.
+  [[nodiscard]] bool lossless() const { return complete || only_pending; }
 
   /// The row whose names, joined by '/', spell `path`; null if there is none.
   [[nodiscard]] const scope_row* find(std::string_view path) const {

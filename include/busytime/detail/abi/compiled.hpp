@@ -27,6 +27,7 @@ status query_start(const abi::table& engine, options settings);
 bool query_ticket(const abi::table& engine, abi::handle call, double timeout_ms,
                   measurement& result);
 report query_report(const abi::table& engine, double timeout_ms);
+report query_interval(const abi::table& engine, abi::id interval, double timeout_ms);
 
 // From results.hpp and busytime.hpp.
 [[nodiscard]] report collect(std::optional<duration> timeout = {});

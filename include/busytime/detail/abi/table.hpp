@@ -71,6 +71,11 @@ struct table {
   int (*inject_nvtx_extension)(void* module_info);
   /// For an injection library: the process is about to call `_exit`. True if it owes no report now.
   bool (*before_immediate_exit)();
+  /// Returns 0 if it can't.
+  id (*open_interval)();
+  /// Sends a report.
+  void (*read_interval)(id interval, double timeout_ms, receiver to);
+  void (*close_interval)(id interval);
 };
 
 /// Whether the engine, which may be of an earlier release, has this member.

@@ -145,10 +145,11 @@ inline void fields(wire& w, host_range& v) { w(v.start, v.end, v.thread, v.scope
 inline void fields(wire& w, slowest_call& v) { w(v.busy, v.span, v.slices, v.truncated); }
 inline void fields(wire& w, timeline_window& v) { w(v.slices, v.ranges, v.truncated, v.waits); }
 inline void fields(wire& w, distribution& v) { w(v.min, v.median, v.p95, v.p99, v.max); }
+inline void fields(wire& w, histogram& v) { w(v.counts, v.sum); }
 inline void fields(wire& w, scope_row& v) {
   w(as<figures>(v), as<summaries>(v), v.path, v.file, v.line, v.calls, v.open_calls,
     v.partial_calls, v.replayed_calls, v.elapsed_calls, v.first_call_host, v.busy_per_call,
-    v.slowest, v.domain);
+    v.slowest, v.domain, v.busy_histogram);
 }
 inline void fields(wire& w, idle_time& v) { w(v.cause, v.path, v.call, v.time, v.gaps); }
 inline void fields(wire& w, device_account& v) {
@@ -163,11 +164,14 @@ inline void fields(wire& w, losses& v) {
 inline void fields(wire& w, finding& v) {
   w(v.kind, v.path, v.file, v.line, v.at_stake, v.evidence, v.remedy);
 }
+inline void fields(wire& w, interval_facts& v) {
+  w(v.number, v.start, v.calls_in_flight, v.unsettled_operations, v.last);
+}
 inline void fields(wire& w, report& v) {
   w(as<summaries>(v), v.source, v.reason, v.complete, v.lost, v.warnings, v.wall, v.observed,
     v.sample, v.recording, v.host, v.process, v.rank, v.devices, v.scopes, v.findings,
     v.api_traced, v.unified_memory_reason, v.timeline, v.names, v.streams, v.started_unix_ms,
-    v.command_line, v.driver_version, v.cupti_version);
+    v.command_line, v.driver_version, v.cupti_version, v.only_pending, v.interval, v.scale);
 }
 // clang-format on
 

@@ -2,24 +2,25 @@
 // does not use CUDA, threads or clocks, so a recording gives the same results as the live run.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "../../report/report.hpp"
 #include "../records/records.hpp"
+#include "attribute/interval_feeder.hpp"
 #include "attribute/pipeline.hpp"
 #include "correlate/correlator.hpp"
 #include "correlate/scope_call_tree.hpp"
-#include "findings/findings.hpp"
+#include "report_source.hpp"
 #include "ticket_table.hpp"
-#include "totals/report_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class analyzer {
  public:
   explicit analyzer(const run_record& run) : run_{run}, now_{run.start} {
-    period_.began = run.start;
+    period_.begin(run.start);
     history_.host.times_api_calls = run.api;
   }
   analyzer(const analyzer&) = delete;
@@ -41,6 +42,10 @@ class analyzer {
         if (event.start >= period_.began) tree_.unified_memory.on_record(event);
       }
       tree_.unified_memory.assign(known_, tree_.calls);
+      for (interval_totals& each : tree_.intervals) {
+        for (const paging_record& event : input.paging) each.unified_memory.on_record(event);
+        each.unified_memory.assign(known_, tree_.calls);
+      }
     }
     pipeline_.ingest(joined_, hurry ? -never : known_);
     pipeline_.make_room_for_streams(correlator_.launches, known_, now_);
@@ -62,29 +67,58 @@ class analyzer {
     return correlator_.pending(time);
   }
 
-  [[nodiscard]] report make_report() const {
-    report result;
-    report_totals overall = pipeline_.look_ahead_all(now_, correlator_);
-    unified_memory_totals unified_memory = tree_.unified_memory;
-    unified_memory.assign(never, tree_.calls);
-    run_facts facts{run_.launcher, run_.python, {}};
-    report_builder{names_, period_.summaries, run_}.fill(result, overall, unified_memory,
-                                                         facts.accounts);
+  /// A copy of the totals since the last reset, as they would be if every scope call ended now.
+  [[nodiscard]] report_source totals() const {
+    report_source made =
+        source_of(pipeline_.look_ahead_all(now_, correlator_), period_, tree_.unified_memory);
+    made.unified_memory.assign(never, tree_.calls);
+    made.pending = pending();
+    return made;
+  }
 
-    result.source = run_.traced ? source::cupti : source::none;
-    result.api_traced = run_.api;
-    result.warnings = names_.warnings.texts();
-    result.wall = to_duration(now_ - period_.began);
-    result.observed = to_duration(period_.observed(now_, tree_.paused()));
-    period_.report_losses(result, pending(), names_);
-    result.complete = result.reason.empty() && !tree_.tracing_lost;
-    result.findings = find_findings(result, facts);
-    return result;
+  [[nodiscard]] report make_report() const { return totals().make_report(); }
+
+  /// Returns its id, or `none` if there are too many.
+  std::uint32_t open_interval() {
+    interval_feeder_.run(correlator_.launches, known_, now_);
+    return tree_.intervals.open(now_);
+  }
+
+  void close_interval(std::uint32_t id) { tree_.intervals.close(id); }
+
+  /// Takes what has finished since the interval was opened or last read. The `last` reading takes
+  /// the rest too, as `totals` would, and closes the interval.
+  std::optional<report_source> next_interval(std::uint32_t id, bool last = false) {
+    interval_totals* wanted = tree_.intervals.find(id);
+    if (wanted == nullptr) return std::nullopt;
+    interval_facts facts = interval_feeder_.run(correlator_.launches, known_, now_);
+    interval_totals taken = wanted->take(now_);
+    if (last) {
+      pipeline_.look_ahead_last(taken.overall, now_, correlator_);
+      facts = {};
+      facts.last = true;
+      close_interval(id);
+    }
+    facts.number = taken.number;
+    facts.start = to_duration(taken.period.began - run_.start);
+    report_source made = source_of(std::move(taken.overall), std::move(taken.period),
+                                   std::move(taken.unified_memory));
+    made.run.timeline = false;
+    made.pending = correlator_.in_flight();
+    made.interval = facts;
+    return made;
   }
 
   [[nodiscard]] std::size_t graphs_kept() const { return graphs_.size(); }
 
  private:
+  [[nodiscard]] report_source source_of(report_totals overall, period_totals period,
+                                        unified_memory_totals unified_memory) const {
+    if (tree_.paused()) period.count_pause(now_, between_samples_);
+    return {run_, names_, std::move(overall), std::move(period), std::move(unified_memory),
+            now_, 0,      tree_.tracing_lost, std::nullopt};
+  }
+
   void on_note(const note& event) {
     switch (event.kind) {
       case note_kind::open: tree_.open(event); break;
@@ -116,10 +150,13 @@ class analyzer {
       case note_kind::edge: graphs_.on_note(event); break;
       case note_kind::pause:
         if ((event.flags & flag::listening) == 0) correlator_.launches.on_callbacks_off(event.time);
-        set_paused(true, event.time);
+        set_paused(true, event);
         break;
-      case note_kind::resume: set_paused(false, event.time); break;
-      case note_kind::reset: reset(event.time); break;
+      case note_kind::resume: set_paused(false, event); break;
+      case note_kind::reset:
+        reset(event.time);
+        if ((event.flags & flag::forked) != 0) interval_feeder_.forget_parent(event.time);
+        break;
       case note_kind::stream_destroyed: names_.streams.destroy(event.a, event.time); break;
       case note_kind::context_destroyed:
         names_.streams.destroy_context(low_half(event.a), event.time);
@@ -162,10 +199,14 @@ class analyzer {
 
   void on_elapsed(const note& event) {
     tickets_.on_elapsed(event);
-    if ((event.flags & (flag::unread | flag::before_reset)) != 0) return;
-    row_totals& row = tree_.overall.row(names_.site_rows[event.c]);
-    row.elapsed += static_cast<nanoseconds>(event.b);
-    ++row.elapsed_calls;
+    const std::uint32_t index = names_.site_rows[event.c];
+    for (interval_totals& each : tree_.intervals) ++each.overall.row(index).with_events;
+    if ((event.flags & flag::unread) != 0) return;
+    const bool current = (event.flags & flag::before_reset) == 0;
+    tree_.add_everywhere(period_, current, [&](report_totals& overall, period_totals&) {
+      overall.row(index).elapsed += static_cast<nanoseconds>(event.b);
+      ++overall.row(index).elapsed_calls;
+    });
   }
 
   void on_api_call(const note& event) {
@@ -176,28 +217,30 @@ class analyzer {
     }
     const std::uint32_t owner = tree_.top(event.thread);
     const std::uint32_t kind = (event.flags & flag::startup) != 0 ? summary_totals::startup : 0;
-    period_.summaries
-        .at(owner != none ? tree_.calls[owner].row : catalog::root,
-            event.c | summary_totals::api | kind, names_.warnings)
-        .times.add(std::max<nanoseconds>(static_cast<nanoseconds>(event.a), 0));
+    const std::uint32_t row = owner != none ? tree_.calls[owner].row : catalog::root;
+    tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
+      period.summaries.at(row, event.c | summary_totals::api | kind, names_.warnings)
+          .times.add(std::max<nanoseconds>(static_cast<nanoseconds>(event.a), 0));
+    });
   }
 
-  void set_paused(bool paused, nanoseconds time) {
+  void set_paused(bool paused, const note& event) {
+    tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
+      if (tree_.paused()) period.count_pause(event.time, between_samples_);
+      period.paused_at = event.time;
+    });
+    between_samples_ = paused && (event.flags & flag::between_samples) != 0;
     if (paused == tree_.paused()) return;
     ++tree_.pause_changes;
-    if (paused) {
-      period_.paused_at = time;
-    } else {
-      period_.paused_for += time - period_.paused_at;
-      correlator_.launches.on_callbacks_on();
-    }
+    if (!paused) correlator_.launches.on_callbacks_on();
   }
 
   void reset(nanoseconds time) {
     names_.reset(time);
     tree_.reset(time);
     period_ = {};
-    period_.reset_at = period_.began = period_.paused_at = time;
+    period_.reset_at = time;
+    period_.begin(time);
   }
 
   run_record run_;
@@ -208,11 +251,13 @@ class analyzer {
   period_totals period_;
   correlator correlator_{names_, tree_, history_, period_};
   pipeline pipeline_{names_, tree_, history_, period_};
+  interval_feeder interval_feeder_{tree_, history_, pipeline_};
   ticket_table tickets_{names_, tree_, period_, correlator_, pipeline_, run_};
 
   std::vector<operation> joined_;
   nanoseconds now_;
-  nanoseconds known_ = -never;  ///< every operation that was launched before this has come
+  nanoseconds known_ = -never;    ///< every operation that was launched before this has come
+  bool between_samples_ = false;  ///< the current pause is due to sampling alone
 };
 
 BUSYTIME_END_DETAIL

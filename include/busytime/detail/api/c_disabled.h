@@ -12,6 +12,7 @@
 static inline int busytime_off_ok(void) { return BUSYTIME_OK; }
 static inline busytime_scope* busytime_off_scope(void) { return NULL; }
 static inline busytime_ticket* busytime_off_ticket(void) { return NULL; }
+static inline busytime_interval* busytime_off_interval(void) { return NULL; }
 static inline char* busytime_off_text(void) { return NULL; }
 
 static inline int busytime_off_get(busytime_measurement* result) {
@@ -46,6 +47,10 @@ static inline int busytime_off_get(busytime_measurement* result) {
 #define busytime_write(path) (BUSYTIME_OFF(path), busytime_off_ok())
 #define busytime_report_json(timeout_ms) (BUSYTIME_OFF(timeout_ms), busytime_off_text())
 #define busytime_free(text) BUSYTIME_OFF(text)
+#define busytime_interval_create() busytime_off_interval()
+#define busytime_interval_next_json(interval, timeout_ms) \
+  (BUSYTIME_OFF(interval), busytime_report_json(timeout_ms))
+#define busytime_interval_free(interval) BUSYTIME_OFF(interval)
 #define busytime_start(options) (BUSYTIME_OFF(options), busytime_off_ok())
 #define busytime_reset() ((void)0)
 #define busytime_pause() ((void)0)

@@ -30,6 +30,18 @@ auto with_ticket(const busytime_ticket* handle, Read read) {
   return read(handle != nullptr ? *reinterpret_cast<const ticket*>(handle) : empty);
 }
 
+/// The JSON of the report that `read` returns, from malloc; null after a failure.
+template <class Read>
+char* json_of(Read read) noexcept {
+  char* copy = nullptr;
+  without_throwing([&] {
+    const std::string json = to_json(read());
+    if (!json.empty()) copy = strdup(json.c_str());
+    return copy != nullptr ? BUSYTIME_OK : fail("out of memory");
+  });
+  return copy;
+}
+
 }  // namespace c_api
 
 BUSYTIME_END_DETAIL
@@ -149,15 +161,28 @@ BUSYTIME_C_FUNCTION int (busytime_write)(const char* path) {
 }
 
 BUSYTIME_C_FUNCTION char* (busytime_report_json)(double timeout_ms) {
-  namespace c_api = busytime::detail::c_api;
-  char* copy = nullptr;
-  c_api::without_throwing([&] {
-    const std::string json = busytime::to_json(
-        timeout_ms >= 0 ? busytime::collect(busytime::duration{timeout_ms}) : busytime::collect());
-    if (!json.empty()) copy = strdup(json.c_str());
-    return copy != nullptr ? BUSYTIME_OK : c_api::fail("out of memory");
+  return busytime::detail::c_api::json_of([&] {
+    return timeout_ms >= 0 ? busytime::collect(busytime::duration{timeout_ms}) : busytime::collect();
   });
-  return copy;
+}
+
+BUSYTIME_C_FUNCTION busytime_interval* (busytime_interval_create)() {
+  if (busytime::detail::running_engine() == nullptr) return nullptr;
+  return reinterpret_cast<busytime_interval*>(new (std::nothrow) busytime::interval);
+}
+
+BUSYTIME_C_FUNCTION char* (busytime_interval_next_json)(busytime_interval* interval,
+                                                        double timeout_ms) {
+  return busytime::detail::c_api::json_of([&] {
+    auto* const wanted = reinterpret_cast<busytime::interval*>(interval);
+    busytime::interval empty{nullptr};
+    return (wanted != nullptr ? *wanted : empty)
+        .next(timeout_ms >= 0 ? std::optional{busytime::duration{timeout_ms}} : std::nullopt);
+  });
+}
+
+BUSYTIME_C_FUNCTION void (busytime_interval_free)(busytime_interval* interval) {
+  delete reinterpret_cast<busytime::interval*>(interval);
 }
 
 BUSYTIME_C_FUNCTION void (busytime_free)(char* text) { std::free(text); }

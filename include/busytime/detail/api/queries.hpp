@@ -10,6 +10,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 // NOLINTBEGIN(misc-unused-using-decls)
+using compiled::query_interval;
 using compiled::query_report;
 using compiled::query_start;
 using compiled::query_ticket;
@@ -43,6 +44,14 @@ inline report query_report(const abi::table& engine, double timeout_ms) {
   result.reason = "out of memory";
   result.complete = false;
   engine.read_report(timeout_ms, into(result));
+  return result;
+}
+
+inline report query_interval(const abi::table& engine, abi::id interval, double timeout_ms) {
+  report result;
+  result.reason = "out of memory";
+  result.complete = false;
+  engine.read_interval(interval, timeout_ms, into(result));
   return result;
 }
 

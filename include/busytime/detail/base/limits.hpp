@@ -23,6 +23,7 @@ inline constexpr std::uint32_t configurations_per_kernel = 64;
 inline constexpr std::uint32_t summary_rows = 32768;   // pairs of a scope and a configuration
 inline constexpr std::uint32_t started_ranges = 4096;  // NVTX start/end ranges, open at once
 inline constexpr std::uint32_t tickets = 65536;
+inline constexpr std::uint32_t intervals = 64;      // alive at once
 inline constexpr std::uint32_t event_pairs = 4096;  // unread, per thread and context
 inline constexpr std::uint32_t graph_nodes = 1U << 22U;
 inline constexpr std::size_t blame_entries = 64;   // blockers, neighbours and stalls, per scope

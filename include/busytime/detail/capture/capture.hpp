@@ -16,14 +16,14 @@ struct capture {
   capture(capture_host& owner, const cuda_libraries& loaded)
       : host{owner}, driver{loaded.driver}, api{loaded.api} {}
 
-  void reset(thread_state& me) {
+  void reset(thread_state& me, std::uint8_t flags = 0) {
     ++events.resets;
     events.skipped = false;
     cupti.activity.records.evictions = 0;
     cupti.kernels.names.reset();
     scopes.sites.reset();
     log.reset();
-    me.write(note_kind::reset, stamp());
+    me.write(note_kind::reset, stamp(), 0, 0, 0, flags);
   }
 
   void name_stream(thread_state& me, cu::stream stream, std::string_view name) {

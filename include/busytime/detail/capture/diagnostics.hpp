@@ -1,6 +1,7 @@
 // What went wrong, on its way to the report.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
@@ -34,10 +35,15 @@ class diagnostics {
     warnings_.limit_reached(most, what);
   }
 
-  /// Makes reports incomplete until the next reset.
+  /// Makes reports incomplete until the next reset, and the current intervals.
   void report_loss(const std::string& why) {
     const lock held{mutex_};
     losses_.add(why);
+    const auto same = [&](const numbered_loss& each) { return each.why == why; };
+    const auto known = std::find_if(latest_.begin(), latest_.end(), same);
+    if (known != latest_.end()) latest_.erase(known);
+    if (latest_.size() >= limit::warnings) latest_.erase(latest_.begin());
+    latest_.push_back({why, ++losses_so_far_});
   }
 
   /// These two make reports and tickets incomplete for good.
@@ -76,6 +82,17 @@ class diagnostics {
     return why;
   }
 
+  /// The same for the losses after number `seen`, which becomes the number of the latest.
+  std::string losses_after(std::uint64_t& seen) const {
+    std::string why = fault();
+    const lock held{mutex_};
+    for (const numbered_loss& each : latest_) {
+      if (each.number > seen) add_reason(why, each.why);
+    }
+    seen = losses_so_far_;
+    return why;
+  }
+
   /// Runs `work`, and keeps any exception from the program.
   template <class Work>
   void guarded(Work work) noexcept {
@@ -93,8 +110,15 @@ class diagnostics {
   }
 
  private:
+  struct numbered_loss {
+    std::string why;
+    std::uint64_t number;
+  };
+
   mutable mutex mutex_{lock_rank::leaf};
   warning_list warnings_, losses_;
+  std::vector<numbered_loss> latest_;  ///< of each kind; a reset keeps them
+  std::uint64_t losses_so_far_ = 0;
   std::atomic<bool> out_of_memory_{false}, failing_{false}, failed_{false}, stopped_{false};
   std::array<char, 256> error_{};
 };

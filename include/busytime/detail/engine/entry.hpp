@@ -125,6 +125,29 @@ inline void read_report(double timeout_ms, abi::receiver to) noexcept {
   });
 }
 
+inline abi::id open_interval() noexcept {
+  abi::id opened = 0;
+  serve([&](engine& e, thread_state& me) {
+    const errno_guard keep;
+    opened = e.reports.open_interval(me);
+  });
+  return opened;
+}
+
+inline void read_interval(abi::id interval, double timeout_ms, abi::receiver to) noexcept {
+  serve([&](engine& e, thread_state& me) {
+    const errno_guard keep;
+    e.reports.read_rank();
+    send(e.reports.read_interval(me, interval, timeout_ms), to);
+  });
+}
+
+inline void close_interval(abi::id interval) noexcept {
+  // A static one is destroyed by `exit`, which a signal handler may call inside busytime.
+  if (lock::held_by_thread > 0) return;
+  serve([&](engine& e, thread_state& /*me*/) { e.reports.close_interval(interval); });
+}
+
 inline void reset() noexcept {
   serve([](engine& e, thread_state& me) { e.source.reset(me); });
 }
@@ -174,7 +197,10 @@ inline constexpr abi::table table{sizeof(abi::table),
                                   inject_nvtx,
                                   open_all_threads,
                                   inject_nvtx_extension,
-                                  before_immediate_exit};
+                                  before_immediate_exit,
+                                  open_interval,
+                                  read_interval,
+                                  close_interval};
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.

@@ -98,7 +98,7 @@ class life_cycle {
     if (me == nullptr) return;
     me->has_deferred_work = true;
     source_.threads.end_others(*me);
-    source_.reset(*me);
+    source_.reset(*me, flag::forked);
     source_.log.guarded([&] { source_.cupti.end_after_fork(*me); });
     if (!had_cuda_) return;
     source_.events.usable = false;

@@ -48,9 +48,9 @@ enum class note_kind : std::uint8_t {
   node_cloned,   ///< a: node, b: its original
   node_inlined,  ///< a: node, b: the id that it had in its child graph
   edge,          ///< a: node, b: the node that it follows
-  pause,         ///< flag `listening`; may come again without it
+  pause,         ///< flags `listening`, `between_samples`; comes again when they change
   resume,
-  reset,
+  reset,              ///< flag `forked`, in a child
   tracing_lost,       ///< no more operations will be recorded
   stream_destroyed,   ///< a: stream key. Its queued work may still run
   context_destroyed,  ///< a: the context of stream keys; its streams are destroyed too
@@ -75,11 +75,13 @@ inline constexpr std::uint8_t kernels = 2;     ///< may run kernels
 inline constexpr std::uint8_t unrecorded = 4;  ///< submits GPU work that CUPTI has no record for
 inline constexpr std::uint8_t at_risk = 1;     ///< a kernel node whose records CUPTI may leave out
 inline constexpr std::uint8_t startup = 1;
-inline constexpr std::uint8_t listening = 1;  ///< calls are still being noted
-inline constexpr std::uint8_t legacy = 1;     ///< the legacy default stream
-inline constexpr std::uint8_t blocking = 2;   ///< a stream that is ordered against it
-inline constexpr std::uint8_t nothing = 4;    ///< the call failed, or was captured into a graph
-inline constexpr std::uint8_t loaded = 8;     ///< a module was loaded during the call
+inline constexpr std::uint8_t forked = 1;
+inline constexpr std::uint8_t listening = 1;        ///< calls are still being noted
+inline constexpr std::uint8_t between_samples = 2;  ///< sampling is the pause's only reason
+inline constexpr std::uint8_t legacy = 1;           ///< the legacy default stream
+inline constexpr std::uint8_t blocking = 2;         ///< a stream that is ordered against it
+inline constexpr std::uint8_t nothing = 4;  ///< the call failed, or was captured into a graph
+inline constexpr std::uint8_t loaded = 8;   ///< a module was loaded during the call
 inline constexpr std::uint8_t flops = 1;
 }  // namespace flag
 

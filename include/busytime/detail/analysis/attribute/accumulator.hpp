@@ -39,10 +39,13 @@ class accumulator {
     prepare(at);
     for (std::uint32_t index = op.scope_call; index != none; index = calls[index].parent) {
       const scope_call& owner = calls[index];
+      if (whole_call* whole = calls.whole(index, op.launched)) {
+        add(at, index, {whole->since, whole->first_launch}, calls, whole->totals);
+      }
       if (op.launched < owner.since) continue;
       call_totals& totals = calls.edit_totals(index);
       const bool gap = totals.all.operations > 0;
-      add(at, index, calls, totals);
+      add(at, index, {owner.since, owner.first_launch}, calls, totals);
       if (!wait_in_timeline && (gap || owner.parent == none)) {
         wait_in_timeline = true;
         add_wait_slices(op, owner.row, [&](const raw_slice& s) {
@@ -51,11 +54,16 @@ class accumulator {
       }
     }
     if (!current) return;
+    add_to_device(op, overall);
+    if (overall.keeps_timeline) overall.slices.push_within(limit::timeline, slice_of(op));
+  }
+
+  /// And to the unscoped row, which has no calls.
+  void add_to_device(const operation& op, report_totals& overall) const {
     if (op.scope_call == none) overall.row(catalog::root).totals.add(op, true);
     if (op.device >= overall.devices.size()) overall.devices.resize(op.device + 1U);
     idle_explainer{history_, op, overall.devices[op.device]}.explain();
     overall.devices[op.device].add(op);
-    if (overall.keeps_timeline) overall.slices.push_within(limit::timeline, slice_of(op));
   }
 
   /// Adds the operation `at` to `into`, a copy of the totals of the scope call `index`, if that
@@ -65,32 +73,46 @@ class accumulator {
     if (history_[at].launched < calls[index].since || !is_within(history_[at], index, calls))
       return;
     prepare(at);
-    add(at, index, calls, into);
+    add(at, index, {calls[index].since, calls[index].first_launch}, calls, into);
+  }
+
+  /// Adds the operation `at` to `into`, a copy of the whole totals of a call that owns it.
+  void accumulate_whole(sequence at, std::uint32_t index, const scope_call_pool& calls,
+                        call_totals& into) {
+    if (at != prepared_) prepare(at);
+    add(at, index, {calls.whole_since(index), calls.whole_first_launch(index)}, calls, into);
   }
 
  private:
+  /// The part of a call that a set of totals covers.
+  struct extent {
+    nanoseconds since, first_launch;
+  };
+
   static raw_slice slice_of(const operation& op) {
     return {op.start,  op.end,  op.launched, op.size,     op.row,
             op.stream, op.work, op.thread,   cause::other};
   }
 
   void prepare(sequence at) {
+    prepared_ = at;
     waits_.move_to(at);
     overlaps_.move_to(at);
   }
 
-  void add(sequence at, std::uint32_t index, const scope_call_pool& calls, call_totals& into) {
+  void add(sequence at, std::uint32_t index, extent covered, const scope_call_pool& calls,
+           call_totals& into) {
     const operation& op = history_[at];
     const bool gap = into.all.has_gap_before(op);
     split_ = {};
     if (gap || into.all.operations == 0) {
-      const nanoseconds from = gap ? into.all.end : std::min(calls[index].first_launch, op.start);
+      const nanoseconds from = gap ? into.all.end : std::min(covered.first_launch, op.start);
       split_ = waits_.explain(from, gap, into);
       if (!into.slices_truncated) {
         add_wait_slices(op, calls[index].row, [&](const raw_slice& s) { into.add_slice(s); });
       }
     }
-    if (!overlaps_.alone()) overlaps_.add_shared(index, calls, into);
+    if (!overlaps_.alone()) overlaps_.add_shared(index, covered.since, calls, into);
     into.add(op, op.scope_call == index);
     if (!into.slices_truncated) into.add_slice(slice_of(op));
   }
@@ -112,6 +134,7 @@ class accumulator {
   const operation_history& history_;
   wait_explainer waits_;
   overlap_finder overlaps_;
+  sequence prepared_ = 0;
   cause_times split_{};
 };
 

@@ -31,7 +31,9 @@ class overlap_finder {
 
   /// Adds the operation's shared time to `into`, the totals of the scope call `index` so far. Each
   /// moment counts once, and is blamed on the neighbour that started first.
-  void add_shared(std::uint32_t index, const scope_call_pool& calls, call_totals& into) {
+  /// The totals leave out what was launched before `since`.
+  void add_shared(std::uint32_t index, nanoseconds since, const scope_call_pool& calls,
+                  call_totals& into) {
     const operation& op = history_[at_];
     const bool one_device = !into.devices.has_other_than(op.device);
     // Time that overlaps the call's earlier operations on this device has been counted already.
@@ -40,7 +42,7 @@ class overlap_finder {
     if (from >= op.end) return;
     counted_.clear();
     next_counted_ = 0;
-    if (across_devices) find_counted(index, calls);
+    if (across_devices) find_counted(index, since, calls);
 
     const auto share_with = [&](const operation& other) {
       if (other.end <= from) return;
@@ -99,14 +101,14 @@ class overlap_finder {
   }
 
   /// Gathers, in order, the intervals that the call's earlier operations have counted already.
-  void find_counted(std::uint32_t index, const scope_call_pool& calls) {
+  void find_counted(std::uint32_t index, nanoseconds since, const scope_call_pool& calls) {
     earlier_.clear();
     history_.find_running(at_, history_[at_].start, earlier_);
     own_ends_.clear();
     nanoseconds last_end = -never;
     for (const sequence each : earlier_) {
       const operation& own = history_[each];
-      if (own.launched < calls[index].since || !is_within(own, index, calls)) continue;
+      if (own.launched < since || !is_within(own, index, calls)) continue;
       if (own.device >= own_ends_.size()) own_ends_.resize(own.device + 1U, -never);
       own_ends_[own.device] = std::max(own_ends_[own.device], own.end);
       last_end = std::max(last_end, own.end);

@@ -57,7 +57,9 @@ class pipeline {
     const stream_merges merges = streams.make_room(in_use, known, now);
     if (merges.empty()) return;
     tree_.calls.merge_streams(merges);
-    tree_.overall.merge_streams(merges);
+    tree_.add_everywhere(period_, true, [&](report_totals& overall, period_totals&) {
+      overall.merge_streams(merges);
+    });
     accumulator_.history_changed();
   }
 
@@ -77,6 +79,40 @@ class pipeline {
   /// The totals as they would be if every scope call ended now.
   [[nodiscard]] report_totals look_ahead_all(nanoseconds now, const correlator& awaited) const {
     report_totals overall = tree_.overall;
+    const scope_call_pool calls = look_ahead_calls(overall, awaited);
+    for (std::uint32_t i = 0; i < calls.extent(); ++i) {
+      if (calls[i].refs > 0) overall.add(calls[i], calls.totals(i), now);
+    }
+    return overall;
+  }
+
+  /// Adds to an interval's totals all that it would get if every scope call ended now.
+  void look_ahead_last(report_totals& interval, nanoseconds now, const correlator& awaited) const {
+    report_totals unused;
+    const scope_call_pool calls = look_ahead_calls(unused, awaited);
+    for (std::uint32_t i = 0; i < calls.extent(); ++i) {
+      if (calls[i].refs == 0 || calls[i].in_intervals) continue;
+      interval.add(calls.whole_state(i), calls.whole_totals(i), now);
+    }
+    for (sequence at = next_; at < history_.end(); ++at) {
+      if (!history_[at].in_intervals) accumulator_.add_to_device(history_[at], interval);
+    }
+  }
+
+  /// Operations before this one have been accumulated.
+  [[nodiscard]] sequence next() const { return next_; }
+  [[nodiscard]] accumulator fork() const { return accumulator_.fork(); }
+
+  void add_to_intervals(operation& op) {
+    op.in_intervals = true;
+    for (interval_totals& each : tree_.intervals) accumulator_.add_to_device(op, each.overall);
+  }
+
+ private:
+  static constexpr std::size_t step = 4096;
+
+  /// A copy of the calls with every operation added. `overall` gets what needs no calls.
+  scope_call_pool look_ahead_calls(report_totals& overall, const correlator& awaited) const {
     scope_call_pool calls = tree_.calls;
     accumulator ahead = accumulator_.fork();
     for (sequence at = next_; at < history_.end(); ++at) {
@@ -86,14 +122,8 @@ class pipeline {
       if (calls[i].refs > 0 && calls[i].closed == never) tree_.classify_pauses(calls[i]);
     }
     awaited.mark_pending(calls);
-    for (std::uint32_t i = 0; i < calls.extent(); ++i) {
-      if (calls[i].refs > 0) overall.add(calls[i], calls.totals(i), now);
-    }
-    return overall;
+    return calls;
   }
-
- private:
-  static constexpr std::size_t step = 4096;
 
   /// Operations are large, and arrive in long ordered runs, one per thread or stream. So their
   /// indices are merge-sorted, and each operation is moved only once.
@@ -120,29 +150,36 @@ class pipeline {
 
   void admit(const operation& op) {
     if (history_.repeats(op)) {
-      ++period_.lost.duplicated;
+      tree_.add_everywhere(period_, true,
+                           [](report_totals&, period_totals& period) { ++period.lost.duplicated; });
       tree_.drop_ref(op.scope_call);
       return;
     }
     if (op.start < accumulated_until_) admit_late(op);
-    if (op.launched >= period_.reset_at) {
-      summary_totals::entry& totals = period_.summaries.at(op.row, op.work, names_.warnings);
+    const bool current = op.launched >= period_.reset_at;
+    tree_.add_everywhere(period_, current, [&](report_totals&, period_totals& period) {
+      summary_totals::entry& totals = period.summaries.at(op.row, op.work, names_.warnings);
       totals.times.add(op.end - op.start);
       totals.bytes += op.size;
-    }
+    });
     append(op);
   }
 
   /// A union is right only if its intervals are added in order, so a late operation is reported.
   void admit_late(const operation& op) {
     for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
+      if (whole_call* whole = tree_.calls.whole(i, op.launched)) {
+        whole->lost_records |= op.start < whole->totals.all.end;
+      }
       if (op.launched < tree_.calls[i].since) continue;
       tree_.calls[i].lost_records |= op.start < tree_.calls.totals(i).all.end;
     }
-    if (op.launched < period_.reset_at) return;
-    ++period_.lost.late;
-    row_totals& unscoped = tree_.overall.row(catalog::root);
-    if (op.scope_call == none && op.start < unscoped.totals.all.end) ++unscoped.lost_records;
+    const bool current = op.launched >= period_.reset_at;
+    tree_.add_everywhere(period_, current, [&](report_totals& overall, period_totals& period) {
+      ++period.lost.late;
+      row_totals& unscoped = overall.row(catalog::root);
+      if (op.scope_call == none && op.start < unscoped.totals.all.end) ++unscoped.lost_records;
+    });
   }
 
   void append(const operation& op) {
@@ -157,6 +194,7 @@ class pipeline {
       if (op.accumulated) continue;
       if (op.end >= known && history_.end() - next_ <= limit::waiting_operations) break;
       accumulator_.accumulate(next_, tree_.calls, tree_.overall, period_.reset_at);
+      if (!op.in_intervals) add_to_intervals(op);
       op.accumulated = true;
       accumulated_until_ = std::max(accumulated_until_, op.end);
       running_.push({op.end, next_});
@@ -188,9 +226,11 @@ class pipeline {
     forgot_at_ = next_;
     history_.settled = std::max(history_.settled, horizon);
     nanoseconds idle_from = history_.settled - clock_slack;
-    for (const device_totals& device : tree_.overall.devices) {
-      if (device.all.operations > 0) idle_from = std::min(idle_from, device.all.end);
-    }
+    tree_.add_everywhere(period_, true, [&](const report_totals& overall, period_totals&) {
+      for (const device_totals& device : overall.devices) {
+        if (device.all.operations > 0) idle_from = std::min(idle_from, device.all.end);
+      }
+    });
     history_.host.needed_from = idle_from - idle_explainer::wake_up;
     while (history_.first() < next_) {
       const operation& oldest = history_[history_.first()];

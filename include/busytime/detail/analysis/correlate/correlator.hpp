@@ -63,7 +63,8 @@ class correlator {
                         history_.settled);
     if (!loaded) return;
     for (std::uint32_t i = tree_.top(event.thread); i != none; i = tree_.calls[i].parent) {
-      tree_.calls.edit_totals(i).loading += event.time - from;
+      tree_.calls.change_totals(i, never,
+                                [&](call_totals& totals) { totals.loading += event.time - from; });
     }
   }
 
@@ -85,8 +86,10 @@ class correlator {
     retried_.clear();
     if (!bodies_.empty()) join_bodies(now, joined);
 
-    period_.lost.dropped += input.dropped;
-    period_.lost.unknown += input.unknown;
+    tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
+      period.lost.dropped += input.dropped;
+      period.lost.unknown += input.unknown;
+    });
     if (input.dropped > 0) launches.mark_all_lost();
     return launches.settle(input, [this](std::uint32_t index) { finish(index); });
   }
@@ -96,6 +99,15 @@ class correlator {
     std::uint64_t count = 0;
     launches.for_each(
         [&](const launch& each) { count += is_awaited(each) && each.entered < time ? 1U : 0U; });
+    return count;
+  }
+
+  /// The same for an interval, which no reset concerns.
+  [[nodiscard]] std::uint64_t in_flight() const {
+    std::uint64_t count = 0;
+    launches.for_each([&](const launch& each) {
+      count += (each.flags & flag::submits) != 0 && !each.in_pause() ? 1U : 0U;
+    });
     return count;
   }
 
@@ -133,12 +145,19 @@ class correlator {
     return (each.flags & flag::submits) != 0 && is_current(each);
   }
 
+  /// Calls `add` with the totals of each period that the launch counts in.
+  template <class Add>
+  void add_for(const launch& source, Add add) {
+    if (!source.in_pause()) tree_.add_everywhere(period_, is_current(source), add);
+  }
+
   /// Notes that `source` submitted `work` in the scope call `index`, which may be `none`.
   void mark_unrecorded(const launch& source, std::uint32_t index, const unrecorded_work& work) {
     tree_.mark_unrecorded(index, source.entered, work);
-    if (!is_current(source)) return;
-    period_.unrecorded.add(work);
-    if (index == none) tree_.overall.row(catalog::root).totals.unrecorded.add(work);
+    add_for(source, [&](report_totals& overall, period_totals& period) {
+      period.unrecorded.add(work);
+      if (index == none) overall.row(catalog::root).totals.unrecorded.add(work);
+    });
   }
 
   void find_unrecorded(std::uint32_t index) {
@@ -173,8 +192,9 @@ class correlator {
   void join(const operation_record& record, std::uint32_t index, nanoseconds now,
             std::vector<operation>& joined) {
     if (index == none) {
-      period_.orphans += launches.began_untraced(record.correlation) ? 0U : 1U;
-      return;
+      if (launches.began_untraced(record.correlation)) return;
+      return tree_.add_everywhere(period_, true,
+                                  [](report_totals&, period_totals& period) { ++period.orphans; });
     }
     launch& source = launches[index];
     // The launch's stream is known only once it has returned.
@@ -183,7 +203,7 @@ class correlator {
     if (source.in_pause()) return;
     if (record.end < record.start || record.start < source.entered - clock_slack ||
         record.end > now + clock_slack || record.end == 0) {
-      period_.lost.untimed += is_current(source) ? 1U : 0U;
+      add_for(source, [](report_totals&, period_totals& period) { ++period.lost.untimed; });
       source.lost_records = true;
       return;
     }
@@ -194,9 +214,11 @@ class correlator {
     if (names_.works[op.work].launches_from_device) {
       mark_unrecorded(source, op.scope_call, {unrecorded_work::origin::device_launch, op.label});
     }
-    if (first && op.kind != work_kind::kernel && record.node == 0 && is_current(source)) {
-      period_.summaries.at(op.row, op.work, names_.warnings).host +=
-          std::max<nanoseconds>(source.left - source.entered, 0);
+    if (first && op.kind != work_kind::kernel && record.node == 0) {
+      add_for(source, [&](report_totals&, period_totals& period) {
+        period.summaries.at(op.row, op.work, names_.warnings).host +=
+            std::max<nanoseconds>(source.left - source.entered, 0);
+      });
     }
   }
 
@@ -237,6 +259,10 @@ class correlator {
     ++tree_.calls[op.scope_call].refs;
     for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
       scope_call& owner = tree_.calls[i];
+      if (whole_call* whole = tree_.calls.whole(i, op.launched)) {
+        whole->first_launch = std::min(whole->first_launch, op.launched);
+        whole->last_end = std::max(whole->last_end, op.end);
+      }
       if (op.launched < owner.since) continue;
       owner.first_launch = std::min(owner.first_launch, op.launched);
       owner.first_start = std::min(owner.first_start, op.start);
@@ -273,12 +299,13 @@ class correlator {
       mark_unrecorded(done, done.scope_call, {unrecorded_work::origin::graph_body, done.text});
     }
     if (done.lacks_record()) {
-      period_.without_records += is_current(done) ? 1U : 0U;
+      add_for(done, [](report_totals&, period_totals& period) { ++period.without_records; });
       done.lost_records = true;
     }
     if (done.lost_records && !done.in_pause()) {
-      if (done.scope_call == none && is_current(done))
-        ++tree_.overall.row(catalog::root).lost_records;
+      add_for(done, [&](report_totals& overall, period_totals&) {
+        if (done.scope_call == none) ++overall.row(catalog::root).lost_records;
+      });
       tree_.mark_lost_records(done.scope_call, done.entered);
     }
     replayed_scopes_.finish(index);

@@ -36,6 +36,7 @@ struct operation {
   bool needs_multiprocessors;
   bool blocking;               ///< its stream is ordered against the legacy default stream
   bool accumulated, released;  ///< the latter: it no longer keeps its scope call alive
+  bool in_intervals;           ///< it has been added to the intervals' devices
 };
 
 using operation_ring = ring<operation>;

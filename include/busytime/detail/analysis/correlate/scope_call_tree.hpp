@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "../names/catalog.hpp"
+#include "../totals/interval_totals.hpp"
 #include "../totals/report_totals.hpp"
 #include "../totals/unified_memory_totals.hpp"
 #include "scope_call.hpp"
@@ -17,6 +18,7 @@ class scope_call_tree {
   scope_call_tree(catalog& names, const run_record& run)
       : names_{names}, counts_unified_memory_{run.paging} {
     overall.keeps_timeline = run.timeline;
+    intervals.remembers_calls = run.paging;
   }
 
   /// The call that owns what a thread does now, or `none`.
@@ -81,6 +83,7 @@ class scope_call_tree {
     }
     if (index != none) {
       calls[index].has_events = (event.flags & flag::has_events) != 0;
+      calls[index].events_recorded = (event.flags & flag::events_recorded) != 0;
       calls[index].ticketed = (event.flags & flag::ticket) != 0;
     }
     pop_closed(frames);
@@ -150,6 +153,10 @@ class scope_call_tree {
     while (index != none && --calls[index].refs == 0) {
       overall.add(calls[index], calls.totals(index), 0);
       if (counts_unified_memory_) unified_memory.remember(calls[index]);
+      if (!intervals.empty() && !calls[index].in_intervals) {
+        intervals.add(calls, index, calls.whole_totals(index));
+      }
+      calls.drop_whole(index);
       const std::uint32_t parent = calls[index].parent;
       if (calls[index].ticketed) {
         calls.edit_totals(index).slices = std::vector<raw_slice>{};
@@ -169,13 +176,22 @@ class scope_call_tree {
   void mark_lost_records(std::uint32_t index, nanoseconds time) {
     for (; index != none; index = calls[index].parent) {
       if (time >= calls[index].since) calls[index].lost_records = true;
+      if (whole_call* whole = calls.whole(index, time)) whole->lost_records = true;
     }
   }
 
   void mark_unrecorded(std::uint32_t index, nanoseconds time, const unrecorded_work& work) {
     for (; index != none; index = calls[index].parent) {
-      if (time >= calls[index].since) calls.edit_totals(index).unrecorded.add(work);
+      calls.change_totals(index, time, [&](call_totals& totals) { totals.unrecorded.add(work); });
     }
+  }
+
+  /// Calls `add` with the `report_totals` and `period_totals` of each interval, and with those
+  /// since the last reset if what it adds is `current`.
+  template <class Add>
+  void add_everywhere(period_totals& period, bool current, Add add) {
+    if (current) add(overall, period);
+    for (interval_totals& each : intervals) add(each.overall, each.period);
   }
 
   /// Sets `unobserved` and `partial` from the pauses that the call has seen so far.
@@ -203,6 +219,7 @@ class scope_call_tree {
   scope_call_pool calls;
   report_totals overall;
   unified_memory_totals unified_memory;
+  interval_set intervals;
   std::uint32_t pause_changes = 0;  ///< pauses and resumptions so far
   bool tracing_lost = false;
 
@@ -266,8 +283,13 @@ class scope_call_tree {
 
   void restart(std::uint32_t index, nanoseconds time) {
     for (; index != none && calls[index].before_reset; index = calls[index].parent) {
-      calls.clear_totals(index);
       scope_call& each = calls[index];
+      if (!intervals.empty() || each.whole != none) {
+        whole_call& whole = calls.keep_whole(index);
+        whole.partial |= each.closed == never && each.pause_changes != pause_changes;
+        whole.lost_records |= each.lost_records;
+      }
+      calls.clear_totals(index);
       each.before_reset = false;
       each.since = time;
       each.first_launch = each.first_start = never;

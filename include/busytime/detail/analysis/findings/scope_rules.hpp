@@ -172,7 +172,9 @@ inline const char* warm_up_advice(const run_facts& run) {
 /// How much longer a row's first call took on the host than the others; 0 unless it stands out.
 BUSYTIME_COLD double first_call_excess(const scope_row& row, const yardstick& scale) {
   const std::uint64_t timed = row.calls - row.replayed_calls;
-  if (timed < 3 || row.operations == 0) return 0;
+  // The first call of a later interval is no warm-up.
+  const bool later = scale.whole.interval && scale.whole.interval->number > 1;
+  if (timed < 3 || row.operations == 0 || later) return 0;
   const double first = row.first_call_host.count();
   const double usual = (row.host.count() - first) / static_cast<double>(timed - 1);
   // The first call may simply have waited for the GPU.

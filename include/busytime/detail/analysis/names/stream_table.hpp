@@ -141,14 +141,13 @@ class stream_table {
   }
 
   /// The streams that have had operations, in the order of their first. Of those that had none
-  /// since the last reset, only the live ones.
-  [[nodiscard]] std::vector<std::uint32_t> listed() const {
+  /// since the last reset, only the live ones, unless `all`.
+  [[nodiscard]] std::vector<std::uint32_t> listed(bool all) const {
     std::vector<std::uint32_t> found;
     for (std::uint32_t i = 0; i < streams_.extent(); ++i) {
       const stream& each = streams_[i];
-      if (each.current || (each.single && each.first_use != 0 && each.destroyed_at == never)) {
-        found.push_back(i);
-      }
+      const bool live = each.single && each.destroyed_at == never;
+      if (each.current || (each.first_use != 0 && (live || all))) found.push_back(i);
     }
     std::sort(found.begin(), found.end(), [this](std::uint32_t a, std::uint32_t b) {
       return streams_[a].first_use < streams_[b].first_use;

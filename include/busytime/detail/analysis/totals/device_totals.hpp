@@ -1,6 +1,8 @@
 // The running totals of one device's account.
 #pragma once
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "../../../report/report.hpp"
@@ -47,13 +49,35 @@ struct device_totals {
   std::vector<idle_entry> idle;
 
   void add(const operation& op) {
-    if (op.kind == work_kind::kernel) {
-      kernels.add(op);
-    } else if (op.end > all.end) {
-      copies_alone.add(all.busy, op.end - std::max(op.start, all.end));
+    if (op.start >= counted_until_) return add_from_start(op);
+    operation rest = op;
+    rest.start = counted_until_;
+    rest.end = std::max(op.end, counted_until_);
+    add_from_start(rest);
+  }
+
+  /// Begins an interval where `before` ended, so that no moment is in the busy time of both.
+  void continue_after(const device_totals& before) {
+    counted_until_ = std::max(before.counted_until_, before.all.end);
+  }
+
+  /// Adds up the entries of rows that have merged. A gap that had a part in two of them is counted
+  /// twice, but never more gaps than there were.
+  [[gnu::cold]] void merge_rows(const catalog& names) {
+    const auto is_old = [&](const idle_entry& each) { return names.rows[each.row].merged; };
+    if (std::none_of(idle.begin(), idle.end(), is_old)) return;
+    indices_ = {};
+    for (const idle_entry& from : std::exchange(idle, {})) {
+      idle_entry& into = idle_for(from.cause, names.current_row(from.row), from.text);
+      into.time += from.time;
+      into.gaps = std::min(into.gaps + from.gaps, all.operations - 1);
+      into.last_gap = std::max(into.last_gap, from.last_gap);
+      into.brief += from.brief;
+      into.brief_before_graphs += from.brief_before_graphs;
+      into.brief_gaps += from.brief_gaps;
+      into.drains += from.drains;
+      into.lost.merge(from.lost);
     }
-    if (op.end > all.end) last_thread = op.thread;
-    all.add(op);
   }
 
   idle_entry& idle_for(idle_cause cause, std::uint32_t row, std::uint32_t text) {
@@ -73,7 +97,18 @@ struct device_totals {
   }
 
  private:
+  void add_from_start(const operation& op) {
+    if (op.kind == work_kind::kernel) {
+      kernels.add(op);
+    } else if (op.end > all.end) {
+      copies_alone.add(all.busy, op.end - std::max(op.start, all.end));
+    }
+    if (op.end > all.end) last_thread = op.thread;
+    all.add(op);
+  }
+
   index_map indices_;
+  nanoseconds counted_until_ = -never;
 };
 
 BUSYTIME_END_DETAIL

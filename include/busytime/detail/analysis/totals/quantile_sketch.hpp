@@ -49,6 +49,18 @@ class quantile_sketch {
     return std::clamp(middle_of(lowest_ + at), min_, max_);
   }
 
+  [[nodiscard]] histogram in_fixed_buckets() const {
+    histogram made{std::vector<std::uint64_t>(histogram::bounds_ns.size() + 1), to_duration(sum_)};
+    std::size_t into = 0;
+    for (std::uint32_t at = 0; at < counts_.size(); ++at) {
+      if (counts_[at] == 0) continue;
+      const nanoseconds value = std::clamp(middle_of(lowest_ + at), min_, max_);
+      while (into < histogram::bounds_ns.size() && value > histogram::bounds_ns[into]) ++into;
+      made.counts[into] += counts_[at];
+    }
+    return made;
+  }
+
   [[nodiscard]] statistics summary() const {
     const auto count = static_cast<double>(count_);
     const double mean = static_cast<double>(sum_) / count;

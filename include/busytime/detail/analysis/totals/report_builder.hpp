@@ -35,13 +35,13 @@ class report_builder {
       } while (row != none && row != catalog::root);
     }
     const std::vector<std::uint32_t> order =
-        depth_first(overall, !entries[catalog::overflow].empty());
+        depth_first(overall, entries, into.interval.has_value());
     positions_.assign(names_.rows.size(), 0);
     for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
     for (std::uint32_t i = 0; i < positions_.size(); ++i)
       positions_[i] = positions_[names_.current_row(i)];
     stream_positions_.assign(names_.streams.extent(), 0);
-    for (const std::uint32_t index : names_.streams.listed()) {
+    for (const std::uint32_t index : names_.streams.listed(into.interval.has_value())) {
       stream_positions_[index] = size32(into.streams);
       into.streams.push_back(names_.streams.id_of(index));
     }
@@ -61,12 +61,16 @@ class report_builder {
   }
 
  private:
-  /// The rows that have something to show, with their ancestors; overflow and unscoped last.
-  [[nodiscard]] std::vector<std::uint32_t> depth_first(const report_totals& overall,
-                                                       bool overflowed) const {
+  /// The rows that have something to show, with their ancestors; overflow and unscoped last. In
+  /// an interval, a row's tables and readings can come without a finished call.
+  [[nodiscard]] std::vector<std::uint32_t> depth_first(
+      const report_totals& overall, const std::vector<std::vector<std::uint32_t>>& entries,
+      bool interval) const {
+    const bool overflowed = !entries[catalog::overflow].empty();
     std::vector<std::vector<std::uint32_t>> children(names_.rows.size());
     const auto shown = [&](std::uint32_t row) {
       const row_totals& totals = overall.rows[row];
+      if (interval && (totals.with_events > 0 || !entries[row].empty())) return true;
       return totals.calls > 0 || totals.totals.all.operations > 0 || totals.lost_records > 0 ||
              !totals.totals.unrecorded.empty();
     };
@@ -111,6 +115,11 @@ class report_builder {
         from.pending + from.lost_records > 0 || !from.totals.unrecorded.empty();
     const bool nothing_known = from.totals.all.operations == 0 && lacks_records;
     if (!run_.traced || nothing_known) return;
+    if (whole.interval && from.calls == 0 && from.totals.all.operations == 0) {
+      return add_reason(row.reason, index == catalog::root
+                                        ? "its work is left to a later interval"
+                                        : "none of its calls finished in this interval");
+    }
     if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
       return add_reason(row.reason, "it holds only what other rows had no room for");
     }
@@ -120,6 +129,7 @@ class report_builder {
       row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),
                            to_duration(busy.percentile(95)), to_duration(busy.percentile(99)),
                            to_duration(busy.percentile(100))};
+      row.busy_histogram = busy.in_fixed_buckets();
     }
     if (from.slowest_span < 0) return;
     row.slowest = {to_duration(from.slowest_busy),
@@ -139,6 +149,7 @@ class report_builder {
     mention(from.calls > 0 ? from.lost_records : 0, "with lost records");
     if (from.calls == 0 && from.lost_records > 0) add_reason(row.reason, "records were lost");
     mention(from.partial, "only partly observed");
+    mention(from.early, "beside unfinished work, which shared and the causes leave out");
     if (from.with_events > from.elapsed_calls) {
       mention(from.with_events - from.elapsed_calls, "without a reading of the events");
     }
@@ -165,7 +176,8 @@ class report_builder {
       const device_totals& totals = overall.devices[device.id];
       row.operations = totals.all.operations;
       account_detail& detail = accounts.emplace_back();
-      if (!run_.traced) continue;
+      const bool unsettled = into.interval && into.interval->unsettled_operations > 0;
+      if (!run_.traced || (row.operations == 0 && unsettled)) continue;
       row.busy = to_duration(totals.all.busy);
       if (row.operations > 0) row.account = account_of(totals, names_, detail);
     }

@@ -18,6 +18,7 @@ struct row_totals {
   nanoseconds slowest_span = -1, slowest_busy = 0;
   std::uint64_t calls = 0, open = 0, pending = 0, partial = 0, lost_records = 0, replayed = 0;
   std::uint64_t with_events = 0, elapsed_calls = 0;
+  std::uint64_t early = 0;  ///< calls that an interval took before the work around them was known
 };
 
 struct raw_host_range {

@@ -22,6 +22,12 @@ class spread {
     parts_[static_cast<std::size_t>(progress >> shift_)] += time;
   }
 
+  void merge(spread other) {
+    widen_for(nanoseconds{size - 1} << other.shift_);
+    other.widen_for(nanoseconds{size - 1} << shift_);
+    for (std::size_t i = 0; i < size; ++i) parts_[i] += other.parts_[i];
+  }
+
   /// The parts of a run that ended at `progress`. They are the same parts for all spreads.
   [[nodiscard]] parts until(nanoseconds progress) const {
     spread whole = *this;

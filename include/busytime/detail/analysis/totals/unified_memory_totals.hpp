@@ -52,6 +52,13 @@ class unified_memory_totals {
     }
   }
 
+  /// Hands over the figures so far, and keeps what later events need.
+  unified_memory_totals take_figures() {
+    unified_memory_totals taken;
+    taken.rows_.swap(rows_);
+    return taken;
+  }
+
   /// Moves the figures of each row to `current_row` of it.
   template <class CurrentRow>
   void merge_rows(CurrentRow current_row) {

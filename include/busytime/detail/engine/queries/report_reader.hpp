@@ -1,6 +1,8 @@
 // Gives the analysis's report, with what only the engine knows.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,18 +16,75 @@ class report_reader {
  public:
   report_reader(capture& source, feed& feeder, const waiter& wait, const options& settings,
                 const measuring_window& window)
-      : source_{source}, feed_{feeder}, wait_{wait}, settings_{settings}, window_{window} {}
+      : source_{source}, feed_{feeder}, wait_{wait}, settings_{settings}, window_{window} {
+    read_rank();
+  }
 
   report read(thread_state& me, double timeout_ms) const {
+    read_rank();
     wait_.for_all_work(me, timeout_ms);
+    std::optional<report_source> totals;
+    feed_.read([&](analyzer& analysis) { totals.emplace(analysis.totals()); });
+    return make_report(totals, source_.log.losses());
+  }
+
+  /// Returns 0 if it can't. It makes no call of CUDA, so what the analysis has not had yet goes
+  /// into the first interval.
+  [[nodiscard]] abi::id open_interval() const {
+    std::uint32_t index = none;
+    const bool working = feed_.read([&](analyzer& analysis) {
+      index = analysis.open_interval();
+      if (index != none) source_.log.losses_after(losses_seen_[index]);
+    });
+    if (index != none) return index + 1;
+    if (working) {
+      source_.log.warn("more than " + std::to_string(limit::intervals) +
+                       " intervals alive: further ones are empty");
+    }
+    return 0;
+  }
+
+  /// Leaves out what has finished so far.
+  [[nodiscard]] abi::id open_interval(thread_state& me) const {
+    wait_.for_all_work(me, 0);
+    return open_interval();
+  }
+
+  /// The `last` reading includes open calls, as a snapshot does, and closes the interval.
+  report read_interval(thread_state& me, abi::id id, double timeout_ms, bool last = false) const {
+    wait_.for_all_work(me, timeout_ms);
+    std::optional<report_source> totals;
+    std::string losses;
+    const bool working = feed_.read([&](analyzer& analysis) {
+      std::optional<report_source> taken = analysis.next_interval(index_of(id), last);
+      if (!taken) return add_reason(losses, "the interval is closed");
+      totals.emplace(std::move(*taken));
+      losses = source_.log.losses_after(losses_seen_[index_of(id)]);
+    });
+    return make_report(totals, working ? losses : source_.log.losses());
+  }
+
+  void close_interval(abi::id id) const {
+    feed_.read([&](analyzer& analysis) { analysis.close_interval(index_of(id)); });
+  }
+
+  /// Call it on one of the program's threads: getenv races with the program's setenv.
+  void read_rank() const { rank_.set(mpi_rank()); }
+  [[nodiscard]] std::optional<int> rank() const { return rank_.get(); }
+
+ private:
+  static std::uint32_t index_of(abi::id id) { return static_cast<std::uint32_t>(id - 1); }
+
+  /// This is the slow part of reading, so it holds no lock that a launch can need.
+  report make_report(std::optional<report_source>& totals, const std::string& losses) const {
     report result;
     result.complete = false;
-    feed_.read([&](analyzer& analysis) { result = analysis.make_report(); });
-    describe_source(result);
+    if (totals) result = totals->make_report();
+    describe_source(result, losses);
     for (std::string& warning : source_.log.warnings())
       result.warnings.push_back(std::move(warning));
     if (const std::string why = window_.why_never_opened(); !why.empty()) {
-      result.complete = false;
+      result.complete = result.only_pending = false;
       add_reason(result.reason, "the window never opened");
       result.warnings.push_back(concat(
           {"nothing was measured, as the window ", settings_.window, " never opened: ", why}));
@@ -33,7 +92,7 @@ class report_reader {
     result.sample = settings_.sample;
     result.host = host_name();
     result.process = process_id();
-    result.rank = mpi_rank();
+    result.rank = rank_.get();
     result.started_unix_ms = started_ / millisecond;
     result.command_line = command_line_;
     if (const int version = source_.driver.version; version != 0) {
@@ -44,8 +103,7 @@ class report_reader {
     return result;
   }
 
- private:
-  void describe_source(report& result) const {
+  void describe_source(report& result, std::string losses) const {
     const trace_stage stage = source_.cupti.stage();
     const bool has_gpu = source_.driver.version != 0 && source_.events.init_error == cu::success;
     const bool subscribed = stage != trace_stage::absent && stage != trace_stage::refused;
@@ -53,7 +111,6 @@ class report_reader {
     result.source = traced ? source::cupti : has_gpu ? source::events : source::none;
     if (!traced) forget_gpu_figures(result);
     std::string reason = source_.why_untraced();
-    std::string losses = source_.log.losses();
     if (!traced && source_.events.skipped) {
       add_reason(losses, "some calls have no elapsed time, as the host was over " +
                              std::to_string(queued_pairs::most) + " calls ahead of their stream");
@@ -62,6 +119,7 @@ class report_reader {
     add_reason(reason, result.reason);
     result.reason = reason;
     result.complete = result.complete && losses.empty();
+    result.only_pending = result.only_pending && losses.empty();
     if (!settings_.unified_memory || source_.cupti.activity.counts_unified_memory) return;
     result.unified_memory_reason =
         traced ? source_.cupti.unified_memory_trouble.get() : "the counters need CUPTI";
@@ -72,6 +130,7 @@ class report_reader {
   /// The analysis expected records, as CUPTI was subscribed to before CUDA turned out to have none.
   static void forget_gpu_figures(report& result) {
     result.complete = true;
+    result.only_pending = false;
     result.reason.clear();
     result.lost = {};
     for (scope_row& row : result.scopes) {
@@ -81,6 +140,7 @@ class report_reader {
       if (!row.busy && row.elapsed_calls > 0) known.reason = row.reason;
       static_cast<figures&>(row) = known;
       row.busy_per_call.reset();
+      row.busy_histogram.reset();
     }
   }
 
@@ -91,6 +151,9 @@ class report_reader {
   const measuring_window& window_;
   const nanoseconds started_ = unix_time();
   const std::vector<std::string> command_line_ = command_line();
+  mutable locked<std::optional<int>> rank_;
+  /// For each interval, the number of the last loss that it has told of.
+  mutable std::array<std::uint64_t, limit::intervals> losses_seen_{};
 };
 
 BUSYTIME_END_DETAIL

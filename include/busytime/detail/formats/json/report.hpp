@@ -147,12 +147,23 @@ BUSYTIME_COLD void json_finding(json_writer& json, const finding& row) {
   json.text("remedy", row.remedy);
 }
 
+BUSYTIME_COLD void json_interval(json_writer& json, const interval_facts& interval) {
+  json.open("interval", '{');
+  json.natural("number", interval.number);
+  json.time("start_ns", interval.start);
+  json.natural("calls_in_flight", interval.calls_in_flight);
+  json.natural("unsettled_operations", interval.unsettled_operations);
+  json.flag("last", interval.last);
+  json.close('}');
+}
+
 BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   json.natural("schema", 1);
   json.text("version", BUSYTIME_VERSION);
   json.text("source", name_of(result.source));
   json.text_or_null("reason", result.reason);
   json.flag("complete", result.complete);
+  json.flag("lossless", result.lossless());
   json.open("lost", '{');
   for (const loss_figure& each : loss_figures) json.natural(each.key, result.lost.*each.number);
   json.close('}');
@@ -172,6 +183,7 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   json.integer("started_unix_ms", unless_zero(result.started_unix_ms));
   json.text_or_null("driver_version", result.driver_version);
   json.integer("cupti_version", unless_zero(result.cupti_version));
+  if (result.interval) json_interval(json, *result.interval);
 }
 
 BUSYTIME_COLD std::string json_report(const report& result) {

@@ -1,0 +1,61 @@
+// All that a report is made from. It refers to nothing in the analyzer, so the slow part of
+// reading can run while the analysis goes on.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "correlate/row_merges.hpp"
+#include "findings/findings.hpp"
+#include "totals/period_totals.hpp"
+#include "totals/report_builder.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+struct report_source {
+  run_record run;
+  catalog names;
+  report_totals overall;
+  period_totals period;  ///< its pauses are counted up to `now`
+  unified_memory_totals unified_memory;
+  nanoseconds now = 0;
+  std::uint64_t pending = 0;
+  bool tracing_lost = false;
+  std::optional<interval_facts> interval;
+
+  [[nodiscard]] report make_report() {
+    report result;
+    result.interval = interval;
+    merge_named_rows(overall, names);
+    run_facts facts{run.launcher, run.python, {}};
+    report_builder{names, period.summaries, run}.fill(result, overall, unified_memory,
+                                                      facts.accounts);
+
+    result.source = run.traced ? source::cupti : source::none;
+    result.api_traced = run.api;
+    result.warnings = names.warnings.texts();
+    const nanoseconds observed = now - period.began - period.paused_for;
+    result.wall = to_duration(now - period.began);
+    result.observed = to_duration(observed);
+    if (period.between_samples > 0 && observed > 0) {
+      result.scale =
+          static_cast<double>(observed + period.between_samples) / static_cast<double>(observed);
+    }
+    period.report_losses(result, pending, names);
+    // A call can finish in a later interval than the one in which its loss was counted.
+    const auto lacks_records = [](const row_totals& row) {
+      return row.lost_records > 0 || !row.totals.unrecorded.empty();
+    };
+    if (interval && (result.reason.empty() || result.only_pending) &&
+        std::any_of(overall.rows.begin(), overall.rows.end(), lacks_records)) {
+      add_reason(result.reason, "some of its calls lack records");
+      result.only_pending = false;
+    }
+    result.complete = result.reason.empty() && !tracing_lost;
+    result.only_pending = result.only_pending && !tracing_lost;
+    result.findings = find_findings(result, facts);
+    return result;
+  }
+};
+
+BUSYTIME_END_DETAIL
