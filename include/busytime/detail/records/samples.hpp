@@ -22,6 +22,7 @@ enum class counter : std::uint8_t {
   occupancy,      ///< level: the millionths of all SMs' warp slots that were in use
   issue,          ///< level: the millionths of all SMs' issue slots that were used
   tensor,         ///< level: the millionths of all SMs' cycles in which the tensor pipe was active
+  dram,           ///< level: the millionths of the DRAM's peak bandwidth, where bytes are unknown
   // Of `sampler::energy`.
   energy,      ///< amount: microjoules
   clock,       ///< level: the SMs' clock in hertz
@@ -35,9 +36,9 @@ enum class counter : std::uint8_t {
 
 /// Counters go by name in recordings.
 inline constexpr std::array counter_words{
-    "dram_read", "dram_write", "dram_capacity",   "sm_active",  "occupancy",
-    "issue",     "tensor",     "energy",          "clock",      "full_clock",
-    "throttled", "computing",  "waiting_for_cpu", "system_call"};
+    "dram_read",  "dram_write", "dram_capacity", "sm_active",       "occupancy",
+    "issue",      "tensor",     "dram",          "energy",          "clock",
+    "full_clock", "throttled",  "computing",     "waiting_for_cpu", "system_call"};
 static_assert(counter_words.size() == static_cast<std::size_t>(counter::system_call) + 1);
 inline constexpr std::array sampler_words{"counters", "energy", "host"};
 
