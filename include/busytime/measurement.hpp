@@ -1,18 +1,14 @@
 // The figures of one call of a scope. docs/figures.md defines them.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "version.hpp"
+#include "usage.hpp"
 
 BUSYTIME_BEGIN
-
-/// Milliseconds, the unit of cudaEventElapsedTime.
-using duration = std::chrono::duration<double, std::milli>;
 
 /// Scope names from the outermost inwards.
 using scope_path = std::vector<std::string>;
@@ -100,6 +96,15 @@ struct figures {
 
   /// Why figures are absent or partial; empty when none is.
   std::string reason;
+
+  // How well the GPU was used. Each is absent unless it was asked for, and applies.
+  std::optional<counter_figures> counters{};
+  std::optional<energy_figures> energy{};
+  std::optional<memory_figures> memory{};
+  std::optional<host_figures> host_gaps{};  ///< the host's part of `gaps`, split
+  std::optional<work_figures> work{};
+  /// Why one that was asked for is absent. In a row, only what `report::sources` does not say.
+  std::string usage_reason{};
 };
 
 /// One call of a scope.

@@ -40,6 +40,15 @@ struct job_row {
   std::optional<spread<duration>> busy, self_busy, sum, span, gaps, delay, shared, elapsed, host;
   std::optional<mpi::balance> balance;  ///< absent when no figure is common to the ranks
 
+  // The figures of docs/usage.md. An `estimate` is 1 on a rank where its figures are one, else 0.
+  std::optional<spread<double>> dram_read_bytes{}, dram_write_bytes{}, dram{}, sm_active{},
+      occupancy{}, issue{}, tensor{}, counters_alone{}, counters_estimate{};
+  std::optional<spread<double>> joules{}, watts{}, clock_hz{}, energy_alone{}, energy_estimate{};
+  std::optional<spread<duration>> throttled{};
+  std::optional<spread<double>> allocations{}, allocated_bytes{}, peak_bytes{};
+  std::optional<spread<duration>> host_computing{}, host_waiting_for_cpu{}, host_system_calls{};
+  std::optional<spread<double>> host_estimate{}, bytes_per_second{}, flops_per_second{};
+
   /// The spread of the figure that `basis` names.
   [[nodiscard]] const std::optional<spread<duration>>& of(basis figure) const {
     return figure == basis::busy ? busy : figure == basis::elapsed ? elapsed : host;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "../measurement.hpp"
+#include "sources.hpp"
 #include "summaries.hpp"
 #include "timeline.hpp"
 
@@ -91,6 +92,9 @@ struct device_row {
   std::optional<duration> busy;             ///< the union of all this process's work on the device
   std::optional<device_account> account{};  ///< absent if it had no operations
   std::string uuid{};                       ///< as nvidia-smi shows it; empty if unknown
+  std::optional<counter_figures> counters{};  ///< while this process's kernels ran
+  std::optional<energy_figures> energy{};     ///< all that the board used, idle or not
+  std::optional<device_memory> memory{};
 };
 
 /// Counts of the records that the figures are missing, or that were irregular.
@@ -106,7 +110,8 @@ struct losses {
 /// Something worth fixing, in plain words.
 struct finding {
   /// "launch_bound", "synchronization", "allocation", "host_stall", "blocked", "default_stream",
-  /// "blocking_copy", "slow_first_call", "idle_multiprocessors" or "oversubscribed"
+  /// "blocking_copy", "slow_first_call", "idle_multiprocessors", "oversubscribed" or
+  /// "throttled"
   std::string kind;
   scope_path path;  ///< empty when it concerns the whole program
   std::string file;
@@ -164,6 +169,10 @@ struct report : summaries {
   /// Multiplies a total into an estimate for the time between sampled windows too. Absent if there
   /// was no such time, or no window.
   std::optional<double> scale;
+
+  usage_sources sources;
+  /// All the time of the threads that launch, with the table of their system calls.
+  std::optional<host_figures> host_threads;
 
   /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.
   [[nodiscard]] bool lossless() const { return complete || only_pending; }

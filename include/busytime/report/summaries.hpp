@@ -38,9 +38,10 @@ struct launch_row {
 };
 
 struct kernel_row : statistics {
-  std::string name;                  ///< demangled, in full
-  double share = 0;                  ///< of the table's total time, 0 to 1
-  std::vector<launch_row> launches;  ///< longest first
+  std::string name;                           ///< demangled, in full
+  double share = 0;                           ///< of the table's total time, 0 to 1
+  std::vector<launch_row> launches;           ///< longest first
+  std::optional<counter_figures> counters{};  ///< if it had enough samples alone
 };
 
 struct copy_row : statistics {

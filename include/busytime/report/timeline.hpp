@@ -47,6 +47,19 @@ struct slowest_call {
   bool truncated = false;     ///< the call had more slices than are kept
 };
 
+/// A sample's mean. For memory, `start` and `end` are equal, and the value holds until the next.
+struct track_point {
+  duration start{}, end{};
+  double value = 0;
+};
+
+/// One counter of one device over time.
+struct counter_track {
+  int device = 0;
+  std::string name, unit;
+  std::vector<track_point> points;
+};
+
 /// The latest activity. Its waits are the gaps of the innermost scope that spans each, and the
 /// delays of outermost scopes.
 struct timeline_window {
@@ -54,6 +67,7 @@ struct timeline_window {
   std::vector<host_range> ranges;
   bool truncated = false;  ///< older activity has been discarded
   std::vector<host_wait> waits{};
+  std::vector<counter_track> tracks{};
 };
 
 BUSYTIME_END

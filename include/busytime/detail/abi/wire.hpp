@@ -113,10 +113,31 @@ inline void fields(wire& w, stream_figures& v) {
 inline void fields(wire& w, device_figures& v) {
   w(v.id, v.operations, v.busy, v.sum, v.span, v.gaps);
 }
+inline void fields(wire& w, sample_quality& v) { w(v.time, v.alone, v.estimate); }
+inline void fields(wire& w, counter_figures& v) {
+  w(as<sample_quality>(v), v.dram_read_bytes, v.dram_write_bytes, v.dram_bytes_per_second, v.dram,
+    v.sm_active, v.occupancy, v.issue, v.tensor, v.verdict);
+}
+inline void fields(wire& w, energy_figures& v) {
+  w(as<sample_quality>(v), v.joules, v.self_joules, v.watts, v.clock_hz, v.full_clock_hz,
+    v.throttled, v.throttle_reason);
+}
+inline void fields(wire& w, memory_figures& v) {
+  w(v.allocations, v.allocated_bytes, v.peak_bytes);
+}
+inline void fields(wire& w, system_call_time& v) { w(v.name, v.time); }
+inline void fields(wire& w, host_figures& v) {
+  w(as<sample_quality>(v), v.computing, v.waiting_for_cpu, v.in_system_calls, v.unknown,
+    v.system_calls);
+}
+inline void fields(wire& w, work_figures& v) {
+  w(v.bytes, v.flops, v.busy, v.bytes_per_second, v.flops_per_second);
+}
 inline void fields(wire& w, figures& v) {
   w(v.busy, v.self_busy, v.sum, v.span, v.gaps, v.delay, v.shared, v.elapsed, v.host, v.loading,
     v.operations, v.gap_causes, v.delay_causes, v.blockers, v.shared_with, v.host_stalls,
-    v.streams, v.devices, v.reason);
+    v.streams, v.devices, v.reason, v.counters, v.energy, v.memory, v.host_gaps, v.work,
+    v.usage_reason);
 }
 inline void fields(wire& w, measurement& v) { w(as<figures>(v), v.complete); }
 inline void fields(wire& w, statistics& v) {
@@ -126,7 +147,9 @@ inline void fields(wire& w, launch_row& v) {
   w(v.device, v.grid, v.block, v.registers, v.static_shared, v.dynamic_shared, v.calls, v.sum,
     v.waves, v.occupancy, v.limiter, v.multiprocessors, v.slowed_by_tracing);
 }
-inline void fields(wire& w, kernel_row& v) { w(as<statistics>(v), v.name, v.share, v.launches); }
+inline void fields(wire& w, kernel_row& v) {
+  w(as<statistics>(v), v.name, v.share, v.launches, v.counters);
+}
 inline void fields(wire& w, copy_row& v) {
   w(as<statistics>(v), v.kind, v.memory, v.share, v.bytes, v.bytes_per_second, v.host);
 }
@@ -143,7 +166,11 @@ inline void fields(wire& w, slice& v) {
 inline void fields(wire& w, host_wait& v) { w(v.start, v.end, v.thread, v.name); }
 inline void fields(wire& w, host_range& v) { w(v.start, v.end, v.thread, v.scope); }
 inline void fields(wire& w, slowest_call& v) { w(v.busy, v.span, v.slices, v.truncated); }
-inline void fields(wire& w, timeline_window& v) { w(v.slices, v.ranges, v.truncated, v.waits); }
+inline void fields(wire& w, track_point& v) { w(v.start, v.end, v.value); }
+inline void fields(wire& w, counter_track& v) { w(v.device, v.name, v.unit, v.points); }
+inline void fields(wire& w, timeline_window& v) {
+  w(v.slices, v.ranges, v.truncated, v.waits, v.tracks);
+}
 inline void fields(wire& w, distribution& v) { w(v.min, v.median, v.p95, v.p99, v.max); }
 inline void fields(wire& w, histogram& v) { w(v.counts, v.sum); }
 inline void fields(wire& w, scope_row& v) {
@@ -155,8 +182,13 @@ inline void fields(wire& w, idle_time& v) { w(v.cause, v.path, v.call, v.time, v
 inline void fields(wire& w, device_account& v) {
   w(v.window, v.kernels, v.copies, v.idle, v.idle_by);
 }
+inline void fields(wire& w, memory_holder& v) { w(v.path, v.bytes); }
+inline void fields(wire& w, device_memory& v) { w(v.held_bytes, v.peak_bytes, v.at_peak); }
+inline void fields(wire& w, source_state& v) { w(v.asked, v.reason); }
+inline void fields(wire& w, usage_sources& v) { w(v.counters, v.energy, v.memory, v.host); }
 inline void fields(wire& w, device_row& v) {
-  w(v.id, v.name, v.multiprocessors, v.operations, v.busy, v.account, v.uuid);
+  w(v.id, v.name, v.multiprocessors, v.operations, v.busy, v.account, v.uuid, v.counters,
+    v.energy, v.memory);
 }
 inline void fields(wire& w, losses& v) {
   w(v.dropped, v.untimed, v.pending, v.late, v.duplicated, v.unknown);
@@ -171,7 +203,8 @@ inline void fields(wire& w, report& v) {
   w(as<summaries>(v), v.source, v.reason, v.complete, v.lost, v.warnings, v.wall, v.observed,
     v.sample, v.recording, v.host, v.process, v.rank, v.devices, v.scopes, v.findings,
     v.api_traced, v.unified_memory_reason, v.timeline, v.names, v.streams, v.started_unix_ms,
-    v.command_line, v.driver_version, v.cupti_version, v.only_pending, v.interval, v.scale);
+    v.command_line, v.driver_version, v.cupti_version, v.only_pending, v.interval, v.scale,
+    v.sources, v.host_threads);
 }
 // clang-format on
 

@@ -2,6 +2,7 @@
 // does not use CUDA, threads or clocks, so a recording gives the same results as the live run.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "correlate/scope_call_tree.hpp"
 #include "report_source.hpp"
 #include "ticket_table.hpp"
+#include "usage/usage_tracker.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -22,6 +24,9 @@ class analyzer {
   explicit analyzer(const run_record& run) : run_{run}, now_{run.start} {
     period_.begin(run.start);
     history_.host.times_api_calls = run.api;
+    if (usage_tracker::is_wanted(run)) {
+      usage_ = std::make_unique<usage_tracker>(run_, names_, tree_, period_, pipeline_);
+    }
   }
   analyzer(const analyzer&) = delete;
   analyzer& operator=(const analyzer&) = delete;
@@ -49,12 +54,15 @@ class analyzer {
     }
     pipeline_.ingest(joined_, hurry ? -never : known_);
     pipeline_.make_room_for_streams(correlator_.launches, known_, now_);
+    if (usage_) usage_->ingest(input, known_, now_);
   }
 
   void catch_up() { pipeline_.ingest(joined_, known_); }
 
-  /// Whether the scope call has all its records, and its events have been read.
-  [[nodiscard]] bool is_final(std::uint64_t ticket) const { return tickets_.is_final(ticket); }
+  /// Whether the scope call has all its records, and its events and samples have been read.
+  [[nodiscard]] bool is_final(std::uint64_t ticket) const {
+    return tickets_.is_final(ticket) && !tickets_.awaits_samples(ticket, now_);
+  }
 
   /// What is known of the scope call that was closed with a ticket. If tracing is off, `untraced`
   /// is the reason.
@@ -69,10 +77,12 @@ class analyzer {
 
   /// A copy of the totals since the last reset, as they would be if every scope call ended now.
   [[nodiscard]] report_source totals() const {
-    report_source made =
-        source_of(pipeline_.look_ahead_all(now_, correlator_), period_, tree_.unified_memory);
+    const std::unique_ptr<sample_sharer> sharer = usage_ ? usage_->fork() : nullptr;
+    report_source made = source_of(pipeline_.look_ahead_all(now_, correlator_, sharer.get()),
+                                   period_, tree_.unified_memory);
     made.unified_memory.assign(never, tree_.calls);
     made.pending = pending();
+    if (usage_) usage_->finish(*sharer, made.pending > 0, made.overall.usage, period_.reset_at);
     return made;
   }
 
@@ -93,8 +103,11 @@ class analyzer {
     if (wanted == nullptr) return std::nullopt;
     interval_facts facts = interval_feeder_.run(correlator_.launches, known_, now_);
     interval_totals taken = wanted->take(now_);
+    if (usage_) usage_->finish_memory(taken.overall.usage);
     if (last) {
-      pipeline_.look_ahead_last(taken.overall, now_, correlator_);
+      const std::unique_ptr<sample_sharer> sharer = usage_ ? usage_->fork() : nullptr;
+      pipeline_.look_ahead_last(taken.overall, now_, correlator_, sharer.get());
+      if (usage_) usage_->finish(*sharer, pending() > 0, taken.overall.usage, -never);
       facts = {};
       facts.last = true;
       close_interval(id);
@@ -115,8 +128,16 @@ class analyzer {
   [[nodiscard]] report_source source_of(report_totals overall, period_totals period,
                                         unified_memory_totals unified_memory) const {
     if (tree_.paused()) period.count_pause(now_, between_samples_);
-    return {run_, names_, std::move(overall), std::move(period), std::move(unified_memory),
-            now_, 0,      tree_.tracing_lost, std::nullopt};
+    return {run_,
+            names_,
+            std::move(overall),
+            std::move(period),
+            std::move(unified_memory),
+            now_,
+            0,
+            tree_.tracing_lost,
+            std::nullopt,
+            usage_ ? usage_->sources() : usage_sources{}};
   }
 
   void on_note(const note& event) {
@@ -162,9 +183,11 @@ class analyzer {
         names_.streams.destroy_context(low_half(event.a), event.time);
         history_.dependencies.destroy_events_of(low_half(event.a));
         break;
-      case note_kind::declared:
+      case note_kind::declared: tree_.declare(event); break;
       case note_kind::allocated:
-      case note_kind::freed: break;
+      case note_kind::freed:
+        if (usage_) usage_->on_memory_note(event);
+        break;
       case note_kind::tracing_lost:
         tree_.tracing_lost = true;
         correlator_.launches.on_callbacks_off(event.time);
@@ -238,6 +261,7 @@ class analyzer {
   void reset(nanoseconds time) {
     names_.reset(time);
     tree_.reset(time);
+    if (usage_) usage_->follow_reset();
     period_ = {};
     period_.reset_at = time;
     period_.begin(time);
@@ -252,7 +276,8 @@ class analyzer {
   correlator correlator_{names_, tree_, history_, period_};
   pipeline pipeline_{names_, tree_, history_, period_};
   interval_feeder interval_feeder_{tree_, history_, pipeline_};
-  ticket_table tickets_{names_, tree_, period_, correlator_, pipeline_, run_};
+  std::unique_ptr<usage_tracker> usage_;
+  ticket_table tickets_{names_, tree_, period_, correlator_, pipeline_, usage_, run_};
 
   std::vector<operation> joined_;
   nanoseconds now_;

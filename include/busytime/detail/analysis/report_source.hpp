@@ -22,16 +22,19 @@ struct report_source {
   std::uint64_t pending = 0;
   bool tracing_lost = false;
   std::optional<interval_facts> interval;
+  usage_sources sources;
 
   [[nodiscard]] report make_report() {
     report result;
     result.interval = interval;
+    result.sources = sources;
+    result.source = run.traced ? source::cupti : source::none;
     merge_named_rows(overall, names);
+    overall.usage.merge_rows([this](std::uint32_t row) { return names.current_row(row); });
     run_facts facts{run.launcher, run.python, {}};
     report_builder{names, period.summaries, run}.fill(result, overall, unified_memory,
                                                       facts.accounts);
 
-    result.source = run.traced ? source::cupti : source::none;
     result.api_traced = run.api;
     result.warnings = names.warnings.texts();
     const nanoseconds observed = now - period.began - period.paused_for;

@@ -1,6 +1,7 @@
 // The scope calls that the program holds a ticket for, and their measurements.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -9,18 +10,21 @@
 #include "correlate/scope_call_tree.hpp"
 #include "totals/figures_builder.hpp"
 #include "totals/period_totals.hpp"
+#include "usage/usage_tracker.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class ticket_table {
  public:
   ticket_table(catalog& names, scope_call_tree& tree, period_totals& current,
-               const correlator& launched, const pipeline& operations, const run_record& run)
+               const correlator& launched, const pipeline& operations,
+               const std::unique_ptr<usage_tracker>& usage, const run_record& run)
       : names_{names},
         tree_{tree},
         period_{current},
         correlator_{launched},
         pipeline_{operations},
+        usage_{usage},
         run_{run} {}
 
   /// `event` closed the scope call `index`.
@@ -59,6 +63,11 @@ class ticket_table {
            (tree_.calls[tickets_[slot].scope_call].sources == 0 && !tickets_[slot].awaits_events);
   }
 
+  [[nodiscard]] bool awaits_samples(std::uint64_t ticket, nanoseconds now) const {
+    const std::uint32_t slot = usage_ ? slots_.get(ticket) : none;
+    return slot != none && usage_->awaits(tickets_[slot].scope_call, now);
+  }
+
   [[nodiscard]] measurement measure(std::uint64_t ticket, nanoseconds now,
                                     const std::string& untraced) const {
     measurement result;
@@ -85,6 +94,7 @@ class ticket_table {
     } else {
       measure_work(result, state.scope_call);
       if (wanted.lost_records) add_reason(result.reason, untraced);
+      if (usage_) usage_->measure(result, state.scope_call);
     }
     if (wanted.spans_reset()) {
       add_reason(result.reason, "reset() was called during it, so only what followed is counted");
@@ -116,6 +126,8 @@ class ticket_table {
     }
     label_cache labels{names_};
     figures_builder{names_, labels}.fill(result, totals);
+    if (!wanted.lacks_work() && totals.unrecorded.empty())
+      result.work = work_of({wanted.declared, totals.all.busy});
     if (wanted.refs == 0 || !correlator_.may_have_neighbours(wanted)) return;
     result.shared.reset();
     add_reason(result.reason, "shared is unknown while another stream's kernel is unfinished");
@@ -126,6 +138,7 @@ class ticket_table {
   period_totals& period_;
   const correlator& correlator_;
   const pipeline& pipeline_;
+  const std::unique_ptr<usage_tracker>& usage_;
   const run_record& run_;
   index_map slots_;
   pool<ticket_state> tickets_;

@@ -41,6 +41,10 @@ inline constexpr std::size_t unsettled_launches = 65536;
 /// Stalls per thread and event waits per stream: before their operations arrive, and after.
 inline constexpr std::size_t waiting_notes = 131072, settled_notes = 4096;
 
+/// Per source and device: operations that wait for samples, and samples that wait for operations.
+inline constexpr std::size_t operations_for_samples = 126976, waiting_samples = 16384;
+inline constexpr std::size_t host_samples = 8192;  ///< per thread; equal neighbours count once
+
 }  // namespace limit
 
 inline constexpr const char* overflow_name = "(overflow)";

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstddef>
-#include <iterator>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "../base/unicode.hpp"
 #include "figures/table.hpp"
@@ -51,15 +51,17 @@ inline constexpr std::size_t figures_before_file = 32;
 
 /// Appends `cell(figure)` for each figure, with `context` in its place among them.
 template <class Cell>
-void csv_figures(std::string& out, std::string_view context, Cell cell) {
-  for (std::size_t i = 0; i < std::size(scope_figures); ++i) {
-    if (scope_figures[i].in_csv) put(out, {",", cell(scope_figures[i])});
+void csv_figures(std::string& out, const std::vector<const figure*>& figures,
+                 std::string_view context, Cell cell) {
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    if (figures[i]->in_csv) put(out, {",", cell(*figures[i])});
     if (i + 1 == figures_before_file) put(out, {",", context});
   }
   out.append("\r\n");
 }
 
-BUSYTIME_COLD void csv_row(std::string& out, const report& result, const scope_row& row) {
+BUSYTIME_COLD void csv_row(std::string& out, const report& result,
+                           const std::vector<const figure*>& figures, const scope_row& row) {
   std::string context;
   csv_text(context, row.file);
   put(context, {",", row.file.empty() ? "" : decimal(row.line), ",", name_of(result.source), ",",
@@ -69,15 +71,16 @@ BUSYTIME_COLD void csv_row(std::string& out, const report& result, const scope_r
 
   csv_text(out, joined(row.path));
   put(out, {",", count(row.path.size())});
-  csv_figures(out, context, [&](const figure& each) { return each.literal(row); });
+  csv_figures(out, figures, context, [&](const figure& each) { return each.literal(row); });
 }
 
 BUSYTIME_COLD std::string csv_report(const report& result) {
   // Excel reads UTF-8 only after a byte-order mark.
   std::string out = "\xef\xbb\xbfpath,depth";
-  csv_figures(out, "file,line,source,complete,sample,recording,reason",
+  const std::vector<const figure*> figures = figures_of(result);
+  csv_figures(out, figures, "file,line,source,complete,sample,recording,reason",
               [](const figure& each) { return each.flat_key() + each.unit.suffix; });
-  for (const scope_row& row : result.scopes) csv_row(out, result, row);
+  for (const scope_row& row : result.scopes) csv_row(out, result, figures, row);
   return out;
 }
 

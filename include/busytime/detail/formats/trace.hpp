@@ -38,6 +38,7 @@ class trace_writer {
     for (const host_range& range : result_.timeline->ranges) put_range(range);
     for (const host_wait& wait : result_.timeline->waits) put_host_wait(wait);
     put_slices();
+    for (const counter_track& each : result_.timeline->tracks) put_counter(each);
     json_.close(']');
     json_.close('}');
   }
@@ -216,6 +217,25 @@ class trace_writer {
       while (last != end && last->stream == first->stream && last->is_wait == first->is_wait)
         ++last;
       first->is_wait ? put_waits(first, last) : put_operations(first, last);
+    }
+  }
+
+  /// A value holds until the next event, so a sample that none follows is ended by a 0.
+  BUSYTIME_COLD void put_counter(const counter_track& counter) {
+    const std::string name = concat({counter.name, " (", counter.unit, ")"});
+    const auto put_value = [&](duration time, double value) {
+      open_event("C", name, {host_ + 1 + counter.device, 0});
+      json_.literal("ts", decimal(std::max<std::int64_t>(whole_ns(time), 0), 3));
+      json_.open("args", '{');
+      json_.real("value", value);
+      close_with_arguments();
+    };
+    for (std::size_t i = 0; i < counter.points.size(); ++i) {
+      const track_point& point = counter.points[i];
+      put_value(point.start, point.value);
+      const bool followed =
+          i + 1 < counter.points.size() && counter.points[i + 1].start <= point.end;
+      if (!followed && point.end > point.start) put_value(point.end, 0);
     }
   }
 

@@ -55,8 +55,12 @@ reduced_values reduce_figure(const std::vector<agreed_path>& paths, collectives&
 inline std::vector<mpi::job_row> reduce_rows(const report& own, std::vector<agreed_path> paths,
                                              collectives& all) {
   std::vector<mpi::job_row> rows(paths.size());
+  output::usage_part part = output::usage_part::none;
+  bool any_rank_asked = true;
   for (const output::figure& each : output::scope_figures) {
-    if (each.job_time == nullptr && each.job_number == nullptr) continue;
+    if (std::exchange(part, each.part) != each.part)
+      any_rank_asked = all.count(output::is_asked(own, part)) > 0;
+    if (!any_rank_asked || (each.job_time == nullptr && each.job_number == nullptr)) continue;
     const reduced_values values = reduce_figure(paths, all, [&](const scope_row& row) {
       const bool counts = each.counts_in_job == nullptr || each.counts_in_job(own, row);
       return counts ? output::number_of(each.read(row)) : std::nullopt;

@@ -9,12 +9,14 @@
 #include <cstdio>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "../../mpi/job_report.hpp"
 #include "../formats/figures/table.hpp"
 #include "../formats/format.hpp"
 #include "../formats/json/writer.hpp"
 #include "../formats/text/layout.hpp"
+#include "../formats/values/scope_paths.hpp"
 #include "../formats/values/units.hpp"
 #include "../os/file.hpp"
 
@@ -54,6 +56,49 @@ inline void put_job_row(text_table& table, const mpi::job_row& row) {
                     decimal(row.balance->slowest_rank)});
 }
 
+/// With times in milliseconds.
+inline std::optional<mpi::spread<double>> job_spread(const figure& of, const mpi::job_row& row) {
+  if (of.job_number != nullptr) return row.*of.job_number;
+  if (of.job_time == nullptr || !(row.*of.job_time)) return std::nullopt;
+  const mpi::spread<duration>& time = *(row.*of.job_time);
+  return mpi::spread<double>{time.ranks,       time.min.count(), time.mean.count(),
+                             time.max.count(), time.min_rank,    time.max_rank};
+}
+
+inline bool is_estimate(usage_part part, const mpi::job_row& row) {
+  const auto on_any_rank = [](const auto& flag) { return flag && flag->max > 0; };
+  return (part == usage_part::counters && on_any_rank(row.counters_estimate)) ||
+         (part == usage_part::energy && on_any_rank(row.energy_estimate)) ||
+         (part == usage_part::host && on_any_rank(row.host_estimate));
+}
+
+/// The opt-in figures, one per line under their scope.
+inline void put_job_usage(std::string& out, const mpi::job_report& job) {
+  text_table table;
+  table.row("usage (~ marks an estimate)", {"ranks", "min", "mean", "max", "highest"});
+  bool any = false;
+  for (const mpi::job_row& row : job.scopes) {
+    bool named = false;
+    for (const figure& each : scope_figures) {
+      const std::optional<mpi::spread<double>> values = job_spread(each, row);
+      if (each.heading == nullptr || !values) continue;
+      if (!std::exchange(named, true)) table.row(joined(row.path), {});
+      const bool marked = is_estimate(each.part, row) && !ends_with(each.key, "alone");
+      const auto cell = [&](double value) {
+        return concat({marked ? "~" : "", each.unit.text == literal_of ? decimal(nearest(value))
+                                                                       : each.unit.text(value)});
+      };
+      table.row(concat({"  ", each.flat_key()}),
+                {decimal(values->ranks), cell(values->min), cell(values->mean), cell(values->max),
+                 decimal(values->max_rank)});
+      any = true;
+    }
+  }
+  if (!any) return;
+  out.push_back('\n');
+  table.put_into(out);
+}
+
 inline std::string job_text(const mpi::job_report& job) {
   std::string out;
   if (!job.outcome) {
@@ -66,6 +111,7 @@ inline std::string job_text(const mpi::job_report& job) {
   for (const mpi::job_row& row : job.scopes) put_job_row(table, row);
   out.push_back('\n');
   table.put_into(out);
+  put_job_usage(out, job);
   return out;
 }
 
@@ -102,7 +148,11 @@ inline void json_job_row(json_writer& json, const mpi::job_row& row) {
   json.integer("ranks", row.ranks);
   json_spread<double>(json, "calls", row.calls);
   for (const figure& each : scope_figures) {
-    const std::string key = each.flat_key();
+    // An opt-in figure is left out where no rank has it. A time's unit is in the keys inside.
+    const bool optional = each.part != usage_part::none;
+    if (optional && !job_spread(each, row)) continue;
+    const std::string key =
+        each.flat_key() + (optional && each.job_time == nullptr ? each.unit.suffix : "");
     if (each.job_time != nullptr) json_spread(json, key.c_str(), row.*each.job_time);
     if (each.job_number != nullptr) json_spread(json, key.c_str(), row.*each.job_number);
   }

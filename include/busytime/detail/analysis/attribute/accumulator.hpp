@@ -6,6 +6,7 @@
 
 #include "../correlate/scope_call.hpp"
 #include "../totals/report_totals.hpp"
+#include "../usage/sample_sharer.hpp"
 #include "history.hpp"
 #include "idle.hpp"
 #include "overlaps.hpp"
@@ -37,6 +38,7 @@ class accumulator {
     const bool current = op.launched >= reset_at;
     bool wait_in_timeline = !overall.keeps_timeline || !current;
     prepare(at);
+    if (sharer != nullptr) sharer->on_operation(op);
     for (std::uint32_t index = op.scope_call; index != none; index = calls[index].parent) {
       const scope_call& owner = calls[index];
       if (whole_call* whole = calls.whole(index, op.launched)) {
@@ -46,6 +48,7 @@ class accumulator {
       call_totals& totals = calls.edit_totals(index);
       const bool gap = totals.all.operations > 0;
       add(at, index, {owner.since, owner.first_launch}, calls, totals);
+      if (gap && sharer != nullptr) share_host_gap(op, index);
       if (!wait_in_timeline && (gap || owner.parent == none)) {
         wait_in_timeline = true;
         add_wait_slices(op, owner.row, [&](const raw_slice& s) {
@@ -73,7 +76,9 @@ class accumulator {
     if (history_[at].launched < calls[index].since || !is_within(history_[at], index, calls))
       return;
     prepare(at);
+    const bool gap = into.all.operations > 0;
     add(at, index, {calls[index].since, calls[index].first_launch}, calls, into);
+    if (gap && sharer != nullptr) share_host_gap(history_[at], index);
   }
 
   /// Adds the operation `at` to `into`, a copy of the whole totals of a call that owns it.
@@ -82,6 +87,8 @@ class accumulator {
     if (at != prepared_) prepare(at);
     add(at, index, {calls.whole_since(index), calls.whole_first_launch(index)}, calls, into);
   }
+
+  sample_sharer* sharer = nullptr;  ///< is told of operations and gaps; a fork has none
 
  private:
   /// The part of a call that a set of totals covers.
@@ -115,6 +122,18 @@ class accumulator {
     if (!overlaps_.alone()) overlaps_.add_shared(index, covered.since, calls, into);
     into.add(op, op.scope_call == index);
     if (!into.slices_truncated) into.add_slice(slice_of(op));
+  }
+
+  /// The host's part of the last gap comes first, but for the end of a call that had not returned.
+  void share_host_gap(const operation& op, std::uint32_t index) const {
+    nanoseconds from = op.start;
+    for (const nanoseconds part : split_) from -= part;
+    const nanoseconds host = split_[static_cast<std::size_t>(cause::host)];
+    const nanoseconds first =
+        op.returned <= op.start ? host : std::clamp<nanoseconds>(op.launched - from, 0, host);
+    if (from + host == op.start) return sharer->on_host_gap(op, index, from, op.start);
+    sharer->on_host_gap(op, index, from, from + first);
+    sharer->on_host_gap(op, index, op.start - (host - first), op.start);
   }
 
   /// Makes one slice per cause of the last wait, in the order in which the causes usually occur.

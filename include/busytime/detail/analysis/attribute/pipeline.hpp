@@ -64,11 +64,12 @@ class pipeline {
   }
 
   /// The scope call's totals, including operations that have arrived but are not accumulated yet.
-  [[nodiscard]] call_totals look_ahead(std::uint32_t index) const {
+  [[nodiscard]] call_totals look_ahead(std::uint32_t index, sample_sharer* sharer = nullptr) const {
     const scope_call& wanted = tree_.calls[index];
     call_totals totals = tree_.calls.totals(index);
     if (wanted.refs == 0) return totals;
     accumulator ahead = accumulator_.fork();
+    ahead.sharer = sharer;
     for (sequence at = std::max(next_, history_.first_from(wanted.first_start));
          at < history_.end() && history_[at].start <= wanted.last_end; ++at) {
       if (!history_[at].accumulated) ahead.accumulate_if_within(at, index, tree_.calls, totals);
@@ -76,10 +77,19 @@ class pipeline {
     return totals;
   }
 
+  /// Tells a forked sharer of the scope call's gaps, and of all operations that have arrived.
+  void look_ahead_samples(std::uint32_t index, sample_sharer& sharer) const {
+    for (sequence at = next_; at < history_.end(); ++at) {
+      if (!history_[at].accumulated) sharer.on_operation(history_[at]);
+    }
+    static_cast<void>(look_ahead(index, &sharer));
+  }
+
   /// The totals as they would be if every scope call ended now.
-  [[nodiscard]] report_totals look_ahead_all(nanoseconds now, const correlator& awaited) const {
+  [[nodiscard]] report_totals look_ahead_all(nanoseconds now, const correlator& awaited,
+                                             sample_sharer* sharer) const {
     report_totals overall = tree_.overall;
-    const scope_call_pool calls = look_ahead_calls(overall, awaited);
+    const scope_call_pool calls = look_ahead_calls(overall, awaited, sharer);
     for (std::uint32_t i = 0; i < calls.extent(); ++i) {
       if (calls[i].refs > 0) overall.add(calls[i], calls.totals(i), now);
     }
@@ -87,9 +97,10 @@ class pipeline {
   }
 
   /// Adds to an interval's totals all that it would get if every scope call ended now.
-  void look_ahead_last(report_totals& interval, nanoseconds now, const correlator& awaited) const {
+  void look_ahead_last(report_totals& interval, nanoseconds now, const correlator& awaited,
+                       sample_sharer* sharer) const {
     report_totals unused;
-    const scope_call_pool calls = look_ahead_calls(unused, awaited);
+    const scope_call_pool calls = look_ahead_calls(unused, awaited, sharer);
     for (std::uint32_t i = 0; i < calls.extent(); ++i) {
       if (calls[i].refs == 0 || calls[i].in_intervals) continue;
       interval.add(calls.whole_state(i), calls.whole_totals(i), now);
@@ -103,6 +114,14 @@ class pipeline {
   [[nodiscard]] sequence next() const { return next_; }
   [[nodiscard]] accumulator fork() const { return accumulator_.fork(); }
 
+  void share_with(sample_sharer& sharer) { accumulator_.sharer = &sharer; }
+
+  /// Every operation that starts before the result has been accumulated, given that all that were
+  /// launched before `known` have come.
+  [[nodiscard]] nanoseconds accumulated_before(nanoseconds known) const {
+    return std::min(known - clock_slack, next_ < history_.end() ? history_[next_].start : never);
+  }
+
   void add_to_intervals(operation& op) {
     op.in_intervals = true;
     for (interval_totals& each : tree_.intervals) accumulator_.add_to_device(op, each.overall);
@@ -112,9 +131,11 @@ class pipeline {
   static constexpr std::size_t step = 4096;
 
   /// A copy of the calls with every operation added. `overall` gets what needs no calls.
-  scope_call_pool look_ahead_calls(report_totals& overall, const correlator& awaited) const {
+  scope_call_pool look_ahead_calls(report_totals& overall, const correlator& awaited,
+                                   sample_sharer* sharer) const {
     scope_call_pool calls = tree_.calls;
     accumulator ahead = accumulator_.fork();
+    ahead.sharer = sharer;
     for (sequence at = next_; at < history_.end(); ++at) {
       if (!history_[at].accumulated) ahead.accumulate(at, calls, overall, period_.reset_at);
     }

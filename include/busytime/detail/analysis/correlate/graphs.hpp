@@ -7,6 +7,7 @@
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
 #include "../../records/records.hpp"
+#include "../usage/declared_work.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -14,6 +15,7 @@ BUSYTIME_BEGIN_DETAIL
 struct captured_scope {
   std::shared_ptr<const captured_scope> parent;
   std::uint32_t row, serial;
+  mutable declared_work declared{};  ///< it may be declared after the first node is made
 };
 
 struct graph_node {

@@ -28,6 +28,8 @@ class replayed_scopes {
     tree_.calls[made].closed = source.entered;
     tree_.calls[made].replayed = true;
     tree_.calls[made].before_reset = source.entered < period_.reset_at;
+    tree_.calls[made].declared = scope->declared;
+    if (scope->declared.any() && !scope->parent) tree_.add_declared(parent, scope->declared);
     calls_.set(pair_key(index, scope->serial), made);
     source.scopes.push_back(scope->serial);
     return made;

@@ -12,11 +12,13 @@ BUSYTIME_BEGIN_DETAIL
 /// What is known of a scope call before any of its operations is accumulated.
 struct scope_call_state {
   std::uint32_t parent = none, row = 0, depth = 0;
+  std::uint32_t serial = 0;  ///< tells it from the calls that had its index before
   nanoseconds opened = 0, closed = never;
   nanoseconds since = -never;        ///< the last reset during the call; earlier work is left out
   nanoseconds first_launch = never;  ///< these three: of the operations so far
   nanoseconds first_start = never, last_end = -never;
   std::uint32_t last_order = none;  ///< where the operation that ended last was launched
+  declared_work declared;           ///< nested calls included, and whatever resets there were
 
   /// Counts what may still add operations: being open, adoptions, unsettled launches, and children
   /// that have sources.

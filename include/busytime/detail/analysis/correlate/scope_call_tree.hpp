@@ -102,6 +102,29 @@ class scope_call_tree {
     stack.follows = any_thread;
   }
 
+  void declare(const note& event) {
+    std::uint32_t index = event.a == 0 ? top(event.thread) : none;
+    if (event.a != 0) {
+      for (const frame& each : stack_of(owner_of(event.a)).frames) {
+        if (each.id == event.a && !each.closed) index = each.scope_call;
+      }
+    }
+    if (index == none) return names_.warnings.add("add_work was called with no scope open");
+    const auto amount = static_cast<double>(event.b);
+    add_declared(index, (event.flags & flag::flops) != 0 ? declared_work{0, amount}
+                                                         : declared_work{amount, 0});
+  }
+
+  /// What a captured scope declares is done at each replay, and not by the calls around the
+  /// capture.
+  void add_declared(std::uint32_t index, const declared_work& work) {
+    const bool captured = index != none && calls[index].in_capture;
+    for (; index != none && calls[index].in_capture == captured; index = calls[index].parent) {
+      calls[index].declared.add(work);
+      if (calls[index].captured) calls[index].captured->declared.add(work);
+    }
+  }
+
   void set_capturing(const note& event) {
     thread_stack& stack = stack_of(event.thread);
     if (event.kind == note_kind::capture_end) {
@@ -129,6 +152,7 @@ class scope_call_tree {
     added = {};
     added.parent = parent;
     added.row = row;
+    added.serial = ++serials_;
     added.opened = time;
     added.sources = added.refs = 1;
     added.pause_changes = pause_changes;
@@ -360,8 +384,8 @@ class scope_call_tree {
     scope_call& open = calls[index];
     open.in_capture = true;
     if (!open.captured) {
-      open.captured = std::make_shared<captured_scope>(
-          captured_scope{captured(open.parent, since), open.row, ++captured_scopes_});
+      open.captured = std::make_shared<captured_scope>(captured_scope{
+          captured(open.parent, since), open.row, ++captured_scopes_, open.declared});
     }
     return open.captured;
   }
@@ -377,7 +401,7 @@ class scope_call_tree {
   std::vector<thread_stack> threads_;
   shared_scopes shared_;
   index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it
-  std::uint32_t captured_scopes_ = 0;
+  std::uint32_t captured_scopes_ = 0, serials_ = 0;
 };
 
 BUSYTIME_END_DETAIL

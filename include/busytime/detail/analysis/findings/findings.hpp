@@ -10,6 +10,7 @@
 #include "device_rules.hpp"
 #include "idle_rules.hpp"
 #include "scope_rules.hpp"
+#include "throttling.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -72,8 +73,8 @@ BUSYTIME_COLD std::vector<finding> find_findings(const report& whole, const run_
   for (std::size_t device = 0; device < run.accounts.size(); ++device) {
     if (whole.devices[device].account) output::idle_rules{all, whole, run, device}.apply();
   }
-  for (const auto rule :
-       {output::blocked, output::serialised, output::blocking_copies, output::slow_first_call}) {
+  for (const auto rule : {output::blocked, output::serialised, output::blocking_copies,
+                          output::slow_first_call, output::throttled}) {
     output::apply_rule(all, whole, run, rule);
   }
   for (const kernel_row& kernel : whole.kernels) {

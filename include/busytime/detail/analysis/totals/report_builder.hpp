@@ -7,6 +7,7 @@
 #include "../../../report/report.hpp"
 #include "../../base/strings.hpp"
 #include "../names/catalog.hpp"
+#include "../usage/usage_builder.hpp"
 #include "account_builder.hpp"
 #include "figures_builder.hpp"
 #include "report_totals.hpp"
@@ -48,16 +49,19 @@ class report_builder {
     tables_.fill(into, every_entry);
     if (run_.paging) into.unified_memory = unified_memory.figures_of(catalog::root);
 
+    usage_builder usage{overall.usage, names_, labels_};
     into.scopes = std::vector<scope_row>(order.size());
     for (const std::uint32_t index : order) {
       scope_row& row = into.scopes[positions_[index]];
       fill_row(row, index, overall.rows[index], into);
       tables_.fill(row, entries[index]);
+      usage.fill_row(row, index, lacks_records(overall.rows[index]), into);
       if (run_.paging && index != catalog::root)
         row.unified_memory = unified_memory.figures_of(index);
     }
     fill_devices(into, overall, accounts);
     if (run_.timeline) fill_timeline(into, overall);
+    usage.fill_report(into, run_.start);
   }
 
  private:
@@ -71,6 +75,7 @@ class report_builder {
     const auto shown = [&](std::uint32_t row) {
       const row_totals& totals = overall.rows[row];
       if (interval && (totals.with_events > 0 || !entries[row].empty())) return true;
+      if (overall.usage.has_row(row)) return true;
       return totals.calls > 0 || totals.totals.all.operations > 0 || totals.lost_records > 0 ||
              !totals.totals.unrecorded.empty();
     };
@@ -111,9 +116,7 @@ class report_builder {
     explain(row, from);
     from.totals.unrecorded.explain(row.reason, names_);
 
-    const bool lacks_records =
-        from.pending + from.lost_records > 0 || !from.totals.unrecorded.empty();
-    const bool nothing_known = from.totals.all.operations == 0 && lacks_records;
+    const bool nothing_known = from.totals.all.operations == 0 && lacks_records(from);
     if (!run_.traced || nothing_known) return;
     if (whole.interval && from.calls == 0 && from.totals.all.operations == 0) {
       return add_reason(row.reason, index == catalog::root
@@ -138,6 +141,10 @@ class report_builder {
                    from.totals.slices_truncated};
     for (const raw_slice& each : from.totals.slices)
       row.slowest->slices.push_back(public_slice(each, whole));
+  }
+
+  static bool lacks_records(const row_totals& row) {
+    return row.pending + row.lost_records > 0 || !row.totals.unrecorded.empty();
   }
 
   static void explain(scope_row& row, const row_totals& from) {

@@ -5,6 +5,7 @@
 
 #include "../correlate/scope_call.hpp"
 #include "../names/catalog.hpp"
+#include "../usage/usage_totals.hpp"
 #include "device_totals.hpp"
 #include "quantile_sketch.hpp"
 
@@ -36,6 +37,7 @@ struct raw_host_wait {
 struct report_totals {
   std::vector<row_totals> rows;  ///< the root's row has the unscoped work
   std::vector<device_totals> devices;
+  usage_totals usage;
 
   bool keeps_timeline = false;
   ring<raw_slice> slices;
@@ -81,6 +83,9 @@ struct report_totals {
     }
     const bool lacks_records = done.pending || done.lost_records || !totals.unrecorded.empty();
     if (!open && !partial && !lacks_records) into.busy_per_call.add(covered.busy);
+    if (done.declared.any() && !partial && !lacks_records && !done.spans_reset()) {
+      usage.work[done.row].add({done.declared, covered.busy});
+    }
     if (covered.operations > 0 && covered.busy + covered.gaps > into.slowest_span) {
       into.slowest_span = covered.busy + covered.gaps;
       into.slowest_busy = covered.busy;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "../../../mpi/job_report.hpp"
+#include "usage_rules.hpp"
 #include "value.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -85,6 +86,8 @@ struct figure {
   job_member<double> job_number = nullptr;
   row_test counts_in_job = nullptr;
   metric_rule metric{};
+  usage_part part = usage_part::none;
+  const char* heading = nullptr;  ///< of its column in the text report's table of its part
 
   /// A copy with one field changed. clang needs it defined before its callers.
   template <class Field, class Value>
@@ -115,6 +118,11 @@ struct figure {
 
   /// It is measured only on request, so HTML leaves it out of a report in which no row has it.
   [[nodiscard]] constexpr figure opt_in() const { return with(&figure::is_opt_in, true); }
+
+  /// Every format leaves it out unless `of` was asked for.
+  [[nodiscard]] constexpr figure usage(usage_part of, const char* title = nullptr) const {
+    return with(&figure::part, of).with(&figure::heading, title).opt_in();
+  }
 
   /// A scope's streams and devices have it too; see `as_row`.
   [[nodiscard]] constexpr figure per_stream() const { return with(&figure::is_per_stream, true); }

@@ -40,6 +40,44 @@ constexpr figure delay_cause(const char* key) {
       .page(html_place::none);
 }
 
+inline constexpr figure_group counters_group{"counters", "counters_"};
+inline constexpr figure_group memory_group{"memory", "memory_"};
+inline constexpr figure_group host_group{"host_gaps", "host_gaps_"};
+inline constexpr figure_group work_group{"work", "work_"};
+
+template <auto Member>
+constexpr figure of_counters(const char* key, figure_unit unit, const char* heading = nullptr) {
+  return figure{key, unit, member<&scope_row::counters, Member>}
+      .in(counters_group)
+      .usage(usage_part::counters, heading);
+}
+
+template <auto Member>
+constexpr figure of_energy(const char* key, figure_unit unit, const char* heading = nullptr) {
+  return figure{key, unit, member<&scope_row::energy, Member>}.usage(usage_part::energy, heading);
+}
+
+template <auto Member>
+constexpr figure of_memory(const char* key, figure_unit unit, const char* heading) {
+  return figure{key, unit, member<&scope_row::memory, Member>}
+      .in(memory_group)
+      .usage(usage_part::memory, heading);
+}
+
+template <auto Member>
+constexpr figure of_host(const char* key, figure_unit unit, const char* heading = nullptr) {
+  return figure{key, unit, member<&scope_row::host_gaps, Member>}
+      .in(host_group)
+      .usage(usage_part::host, heading);
+}
+
+template <auto Member>
+constexpr figure of_work(const char* key, figure_unit unit, const char* heading) {
+  return figure{key, unit, member<&scope_row::work, Member>}
+      .in(work_group)
+      .usage(usage_part::work, heading);
+}
+
 // clang-format off
 /// In the order of the CSV columns. `text` takes a `column_rule`.
 inline constexpr figure scope_figures[] = {
@@ -111,6 +149,88 @@ inline constexpr figure scope_figures[] = {
     delay_cause<&causes::contention, cause::contention>("contention"),
     delay_cause<&causes::launch, cause::launch>("launch"),
     delay_cause<&causes::other, cause::other>("other"),
+
+    of_counters<&counter_figures::dram_read_bytes>("dram_read", unit::bytes, "read")
+        .reduced(&mpi::job_row::dram_read_bytes)
+        .counter("dram_read_bytes", "Bytes that the scope's kernels read from DRAM."),
+    of_counters<&counter_figures::dram_write_bytes>("dram_write", unit::bytes, "written")
+        .reduced(&mpi::job_row::dram_write_bytes)
+        .counter("dram_write_bytes", "Bytes that the scope's kernels wrote to DRAM."),
+    of_counters<&counter_figures::dram_bytes_per_second>("dram_bytes", unit::rate),
+    of_counters<&counter_figures::dram>("dram", unit::share, "DRAM")
+        .reduced(&mpi::job_row::dram)
+        .gauge("dram_ratio", "The share of the DRAM's peak bandwidth."),
+    of_counters<&counter_figures::sm_active>("sm_active", unit::share, "SMs")
+        .reduced(&mpi::job_row::sm_active)
+        .gauge("sm_active_ratio", "The share of the SMs that had a warp."),
+    of_counters<&counter_figures::occupancy>("occupancy", unit::share, "occup")
+        .reduced(&mpi::job_row::occupancy)
+        .gauge("occupancy_ratio", "Achieved occupancy of the active SMs."),
+    of_counters<&counter_figures::issue>("issue", unit::share, "issue")
+        .reduced(&mpi::job_row::issue)
+        .gauge("issue_ratio", "The share of all SMs' issue slots that were used."),
+    of_counters<&counter_figures::tensor>("tensor", unit::share, "tensor")
+        .reduced(&mpi::job_row::tensor)
+        .gauge("tensor_ratio", "The share of all SMs' cycles with the tensor pipe active."),
+    of_counters<&counter_figures::alone>("alone", unit::share, "alone")
+        .reduced(&mpi::job_row::counters_alone)
+        .gauge("counters_alone_ratio", "Below 0.75, the counters are an estimate."),
+    figure{"verdict", unit::plain, verdict_of}.in(counters_group)
+        .usage(usage_part::counters, "verdict"),
+    of_counters<&counter_figures::estimate>("estimate", unit::plain)
+        .reduced(&mpi::job_row::counters_estimate),
+
+    of_energy<&energy_figures::joules>("energy", unit::joules, "used")
+        .reduced(&mpi::job_row::joules)
+        .counter("energy_joules", "The board's energy from each call's first operation to its last."),
+    of_energy<&energy_figures::self_joules>("self_energy", unit::joules),
+    of_energy<&energy_figures::time>("energy_time", unit::time, "over"),
+    of_energy<&energy_figures::watts>("power", unit::watts, "power")
+        .reduced(&mpi::job_row::watts),
+    of_energy<&energy_figures::clock_hz>("clock", unit::hertz, "clock")
+        .reduced(&mpi::job_row::clock_hz),
+    of_energy<&energy_figures::throttled>("throttled", unit::time, "throttled")
+        .reduced(&mpi::job_row::throttled)
+        .counter("throttled_seconds", "Time in which the GPU was throttled."),
+    of_energy<&energy_figures::alone>("energy_alone", unit::share, "alone")
+        .reduced(&mpi::job_row::energy_alone)
+        .gauge("energy_alone_ratio", "Below 0.9, the energy is an estimate."),
+    of_energy<&energy_figures::estimate>("energy_estimate", unit::plain)
+        .reduced(&mpi::job_row::energy_estimate),
+
+    of_memory<&memory_figures::allocations>("allocations", unit::count, "allocations")
+        .reduced(&mpi::job_row::allocations)
+        .counter("allocations", "Allocations of device memory."),
+    of_memory<&memory_figures::allocated_bytes>("allocated", unit::bytes, "allocated")
+        .reduced(&mpi::job_row::allocated_bytes)
+        .counter("allocated_bytes", "Device memory that was allocated."),
+    of_memory<&memory_figures::peak_bytes>("peak", unit::bytes, "peak/call")
+        .reduced(&mpi::job_row::peak_bytes)
+        .peak("memory_peak_bytes", "The most that one call held of its own allocations."),
+
+    of_host<&host_figures::computing>("computing", unit::time, "computing")
+        .reduced(&mpi::job_row::host_computing)
+        .counter("host_computing_seconds", "Host gaps in which the thread was on a CPU."),
+    of_host<&host_figures::waiting_for_cpu>("waiting_for_cpu", unit::time, "waiting for a CPU")
+        .reduced(&mpi::job_row::host_waiting_for_cpu)
+        .counter("host_waiting_for_cpu_seconds", "Host gaps in which it waited for a CPU."),
+    of_host<&host_figures::in_system_calls>("system_calls", unit::time, "system calls")
+        .reduced(&mpi::job_row::host_system_calls)
+        .counter("host_system_call_seconds", "Host gaps in which it was in a system call."),
+    of_host<&host_figures::unknown>("unknown", unit::time, "unknown"),
+    of_host<&host_figures::alone>("alone", unit::share, "alone"),
+    of_host<&host_figures::estimate>("estimate", unit::plain)
+        .reduced(&mpi::job_row::host_estimate),
+
+    of_work<&work_figures::bytes>("bytes", unit::size, "bytes")
+        .counter("declared_bytes", "Bytes that were passed to add_work."),
+    of_work<&work_figures::flops>("flops", unit::flops, "operations")
+        .counter("declared_flops", "Floating-point operations that were passed to add_work."),
+    of_work<&work_figures::busy>("busy", unit::time, "busy"),
+    of_work<&work_figures::bytes_per_second>("bytes", unit::rate, "bandwidth")
+        .reduced(&mpi::job_row::bytes_per_second),
+    of_work<&work_figures::flops_per_second>("flops", unit::flop_rate, "rate")
+        .reduced(&mpi::job_row::flops_per_second),
 };
 // clang-format on
 
@@ -122,6 +242,17 @@ std::vector<const figure*> figures_where(Test chosen) {
     if (chosen(each)) found.push_back(&each);
   }
   return found;
+}
+
+/// All but those of the parts that were not asked for.
+BUSYTIME_COLD std::vector<const figure*> figures_of(const report& whole) {
+  unsigned asked = 1;
+  for (const usage_part part : usage_parts) {
+    asked |= is_asked(whole, part) ? 1U << static_cast<unsigned>(part) : 0;
+  }
+  return figures_where([asked](const figure& each) {
+    return (asked >> static_cast<unsigned>(each.part) & 1U) != 0;
+  });
 }
 
 /// The figures that have a `column_rule`, from left to right.

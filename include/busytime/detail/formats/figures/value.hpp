@@ -14,8 +14,13 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-/// Absent, a whole number, a real number or a time.
-using figure_value = std::variant<std::monostate, std::uint64_t, double, duration>;
+/// One of a few fixed words, which need no escapes.
+struct word {
+  const char* text;
+};
+
+/// Absent, a whole number, a real number, a time, a flag or a word.
+using figure_value = std::variant<std::monostate, std::uint64_t, double, duration, bool, word>;
 
 inline bool is_present(const figure_value& value) {
   return !std::holds_alternative<std::monostate>(value);
@@ -26,6 +31,7 @@ inline std::optional<double> number_of(const figure_value& value) {
   if (const auto* whole = std::get_if<std::uint64_t>(&value)) return static_cast<double>(*whole);
   if (const auto* real = std::get_if<double>(&value)) return *real;
   if (const auto* time = std::get_if<duration>(&value)) return time->count();
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1.0 : 0.0;
   return std::nullopt;
 }
 
@@ -33,6 +39,8 @@ inline std::optional<double> number_of(const figure_value& value) {
 BUSYTIME_COLD std::string literal_of(const figure_value& value) {
   if (const auto* whole = std::get_if<std::uint64_t>(&value)) return count(*whole);
   if (const auto* time = std::get_if<duration>(&value)) return decimal(whole_ns(*time));
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  if (const auto* name = std::get_if<word>(&value)) return concat({"\"", name->text, "\""});
   const auto* real = std::get_if<double>(&value);
   return real != nullptr && std::isfinite(*real) ? real_text(*real) : "";
 }
@@ -52,7 +60,7 @@ figure_value follow(const Value& from, [[maybe_unused]] Members... members) {
     return from ? follow(*from, members...) : figure_value{};
   } else if constexpr (sizeof...(Members) > 0) {
     return follow_member(from, members...);
-  } else if constexpr (std::is_integral_v<Value>) {
+  } else if constexpr (std::is_integral_v<Value> && !std::is_same_v<Value, bool>) {
     return std::uint64_t{from};
   } else {
     return from;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../json/report.hpp"
+#include "../text/usage.hpp"
 #include "../text/verdict.hpp"
 #include "../view/scope_view.hpp"
 #include "lanes.hpp"
@@ -58,6 +59,7 @@ class page_data {
                      result_.unified_memory};
     if (size != unlimited) shorten(tables, unlimited, 4);
     json_summaries(json, tables, false);
+    put_usage(json, size);
     put_names(json);
     json.objects("streams", result_.streams, json_stream_id);
     if (lanes_) {
@@ -131,13 +133,14 @@ class page_data {
         labels.push_back(idle_label(each));
       }
     }
+    if (device.memory) device.memory->at_peak.clear();
     json_device(json, device);
     json.texts("idle_labels", labels);
   }
 
   /// Returns how many of the report's rows they stand for.
   BUSYTIME_COLD std::size_t put_scopes(json_writer& json, std::size_t size) {
-    const json_layout layout;
+    const json_layout layout{result_};
     std::size_t rows = 0;
     json.open("scopes", '[');
     for (const shown_scope& shown : scopes_) {
@@ -157,6 +160,15 @@ class page_data {
     }
     json.close(']');
     return rows;
+  }
+
+  /// The text report's sections, which mark estimates and say what is missing.
+  BUSYTIME_COLD void put_usage(json_writer& json, std::size_t size) const {
+    text_page page{result_, short_limits[0]};
+    for (const shown_scope& shown : scopes_) page.scopes.push_back(&shown);
+    usage_sections{page, std::min<std::size_t>(size, 128)}.put_all();
+    if (!page.left_out.empty()) put_paragraph(page.out, "left out: ", {page.left_out});
+    if (!page.out.empty()) json.text("usage", std::string_view{page.out}.substr(1));
   }
 
   BUSYTIME_COLD void use_names(const slowest_call& call) {

@@ -40,6 +40,11 @@ function inUnits(value, step, units) {
 const time = ns => inUnits(ns, 1000, ['ns', 'us', 'ms', 's']);
 const bytes = n => inUnits(n, 1024, ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB']);
 const rate = n => inUnits(n, 1000, ['B/s', 'kB/s', 'MB/s', 'GB/s', 'TB/s']);
+const scaled = (unit, prefixes) => n => inUnits(n, 1000, prefixes.map(prefix => prefix + unit));
+const large = ['', 'k', 'M', 'G', 'T', 'P', 'E'];
+const units = {rate, hertz: scaled('Hz', large), watts: scaled('W', large),
+  joules: n => scaled('J', ['u', 'm', ...large])(n * 1e6),
+  flops: scaled('FLOP', large), flopRate: scaled('FLOP/s', large)};
 const percent = share => share == null ? 'n/a' : (share * 100).toFixed(1) + '%';
 // A figure of the layout as [label, a row's value, its format].
 const repeated = report.scopes.some(row => row.calls > 1);
@@ -47,7 +52,7 @@ const perCall = (row, ns) => ns == null ? null : ns / Math.max(row.calls, 1);
 const fromLayout = ({label, group, key, format, per_call}) => [
   per_call && repeated ? label + '/call' : label,
   row => per_call ? perCall(row, row[key]) : (group ? row[group] : row)?.[key],
-  value => value == null ? 'n/a' : {String, time, bytes, percent}[format](value)];
+  value => value == null ? 'n/a' : {String, time, bytes, percent, ...units}[format](value)];
 const path = row => row.path.join('/');
 const place = row => row.file ? `${row.file}:${row.line}` : '';
 const stream = s => (s.id || s.name ? `stream ${s.id}` : 'other streams') +
@@ -143,6 +148,7 @@ function details(row) {
     line('quiet', [path(row), place(row), row.domain && `NVTX domain ${row.domain}`,
       row.rows > 1 && `${row.rows} scopes added up`].filter(Boolean).join(', ')),
     row.reason && line('alert', row.reason),
+    row.usage_reason && line('quiet', row.usage_reason),
     ['open', 'partial', 'replayed'].map(kind =>
       row[kind + '_calls'] > 0 && line('', `${kind} calls: ${row[kind + '_calls']}`)),
     line('', layout.details.map(fromLayout)
@@ -156,6 +162,8 @@ function details(row) {
       ['per call', b => time(perCall(row, b.ns))], timed('in gaps', 'in_gaps_ns'),
       ['on', b => stream(b.stream)], ['cause', b => b.cause + (b.via ? ` (${b.via})` : '')]]),
     table('h3', 'The host was in', row.host_stalls, [counted('call'), timed('time', 'ns')]),
+    table('h3', 'System calls in its gaps', row.system_calls ?? [],
+      [counted('name'), timed('time', 'ns')]),
     table('h3', 'Shared the GPU with', row.shared_with, work),
     table('h3', 'Streams', row.streams, [['stream', stream], counted('operations'),
       ...['busy', 'sum', 'span', 'gaps'].map(name => timed(name))]),

@@ -27,8 +27,10 @@ inline constexpr std::string_view leading_keys[] = {
 /// The figures for each part of a scope's object.
 struct json_layout {
   figure_list totals, by_cause, per_stream;
+  bool has_sources, has_host;
 
-  BUSYTIME_COLD json_layout() {
+  BUSYTIME_COLD explicit json_layout(const report& whole)
+      : has_sources{asks_for_a_source(whole)}, has_host{whole.sources.host.asked} {
     const auto key_of = [](const figure& each) {
       return each.group != nullptr ? each.group->key : each.key;
     };
@@ -37,12 +39,12 @@ struct json_layout {
         if (key == key_of(each)) totals.push_back(&each);
       }
     }
-    for (const figure& each : scope_figures) {
-      if (each.is_per_stream) per_stream.push_back(&each);
-      if (each.group != nullptr && each.group->by_cause) {
-        by_cause.push_back(&each);
-      } else if (std::find(totals.begin(), totals.end(), &each) == totals.end()) {
-        totals.push_back(&each);
+    for (const figure* each : figures_of(whole)) {
+      if (each->is_per_stream) per_stream.push_back(each);
+      if (each->group != nullptr && each->group->by_cause) {
+        by_cause.push_back(each);
+      } else if (std::find(totals.begin(), totals.end(), each) == totals.end()) {
+        totals.push_back(each);
       }
     }
   }

@@ -81,6 +81,8 @@ BUSYTIME_COLD void json_scope(json_writer& json, const json_layout& layout, cons
   json.text_or_null("domain", row.domain);
   json_figures(json, layout.totals, row);
   json.text_or_null("reason", row.reason);
+  if (layout.has_sources) json.text_or_null("usage_reason", row.usage_reason);
+  if (layout.has_host) json_system_calls(json, row.host_gaps);
   json_figures(json, layout.by_cause, row);
   json.objects("blockers", row.blockers, json_blocker);
   json.objects("shared_with", row.shared_with, json_neighbour);
@@ -132,6 +134,7 @@ BUSYTIME_COLD void json_device(json_writer& json, const device_row& row) {
   json.natural("operations", row.operations);
   json.time("busy_ns", row.busy);
   json.text_or_null("uuid", row.uuid);
+  json_device_usage(json, row);
   if (!row.account) return json.null("account");
   json.open("account", '{');
   json_account(json, *row.account);
@@ -195,10 +198,11 @@ BUSYTIME_COLD std::string json_report(const report& result) {
                               : json.texts("command_line", result.command_line);
   json.objects("devices", result.devices, json_device);
   json.objects("findings", result.findings, json_finding);
-  const json_layout layout;
+  const json_layout layout{result};
   json.objects("scopes", result.scopes,
                [&](json_writer& to, const scope_row& row) { json_scope(to, layout, row); });
   json_summaries(json, result, false);
+  json_sources(json, result);
   json.texts("names", result.names);
   json.objects("streams", result.streams, json_stream_id);
   if (result.timeline) {
@@ -207,6 +211,8 @@ BUSYTIME_COLD std::string json_report(const report& result) {
     json.objects("slices", result.timeline->slices, json_slice);
     json.objects("ranges", result.timeline->ranges, json_range);
     json.objects("waits", result.timeline->waits, json_host_wait);
+    if (!result.timeline->tracks.empty())
+      json.objects("tracks", result.timeline->tracks, json_track);
     json.close('}');
   } else {
     json.null("timeline");

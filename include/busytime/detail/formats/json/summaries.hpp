@@ -4,6 +4,7 @@
 #include "../../../report/summaries.hpp"
 #include "../values/kernel_name.hpp"
 #include "operation_size.hpp"
+#include "usage.hpp"
 #include "writer.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -41,6 +42,7 @@ BUSYTIME_COLD void json_kernel(json_writer& json, const kernel_row& row) {
   json.text("short_name", short_kernel_name(row.name));
   json_statistics(json, row, row.share);
   json.objects("launches", row.launches, json_launch);
+  if (row.counters) json_part(json, usage_part::counters, usage_row(row.counters));
 }
 
 BUSYTIME_COLD void json_copy(json_writer& json, const copy_row& row) {

@@ -12,6 +12,7 @@
 #include "scope_contents.hpp"
 #include "scope_table.hpp"
 #include "summaries.hpp"
+#include "usage.hpp"
 #include "verdict.hpp"
 #include "waits.hpp"
 
@@ -41,15 +42,23 @@ BUSYTIME_COLD void put_scopes(text_page& page, const std::vector<shown_scope>& s
   put_waits(page);
 }
 
+inline std::size_t lines_of(const std::string& text) {
+  return static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
+}
+
+/// `asked_for` is set to the lines of the opt-in sections, which come on top of the page's length.
 BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& result,
                                       const std::vector<shown_scope>& scopes,
-                                      const text_options& options) {
+                                      const text_options& options, std::size_t& asked_for) {
   text_page page{result, limits};
   put_header(page);
   put_devices(page);
   put_findings(page);
   put_warnings(page);
   put_scopes(page, scopes);
+  const std::size_t before = lines_of(page.out);
+  usage_sections{page, page.is_full() ? unlimited : short_limits[0].kernels}.put_all();
+  asked_for = lines_of(page.out) - before;
   put_kernels(page);
   put_copies(page);
   put_api(page);
@@ -66,8 +75,10 @@ BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& r
 }
 
 BUSYTIME_COLD std::string text_report_with(const report& result, const text_options& options) {
+  std::size_t asked_for = 0;
   if (options.full) {
-    return text_within(no_limits, result, scope_view{result, options, {}}.scopes(), options);
+    return text_within(no_limits, result, scope_view{result, options, {}}.scopes(), options,
+                       asked_for);
   }
   // A few numbered siblings, such as "conv1" to "conv3", are more likely parts than repetitions.
   const fold_rules rules{short_limits[0].scopes, 4,
@@ -75,8 +86,8 @@ BUSYTIME_COLD std::string text_report_with(const report& result, const text_opti
   const std::vector<shown_scope> scopes = scope_view{result, options, rules}.scopes();
   std::string text;
   for (const text_limits& limits : short_limits) {
-    text = text_within(limits, result, scopes, options);
-    if (static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n')) <= page_length) break;
+    text = text_within(limits, result, scopes, options, asked_for);
+    if (lines_of(text) <= page_length + asked_for) break;
   }
   return text;
 }

@@ -53,6 +53,17 @@ BUSYTIME_COLD const char* name_of(slice::type value) {
   }
 }
 
+BUSYTIME_COLD const char* name_of(verdict value) {
+  switch (value) {
+    case verdict::memory: return "memory";
+    case verdict::arithmetic: return "arithmetic";
+    case verdict::tensor_cores: return "tensor_cores";
+    case verdict::latency: return "latency";
+    case verdict::too_small: return "too_small";
+    default: return "mixed";
+  }
+}
+
 /// "stream 13", or "stream 13 (copy)" where it has a name.
 BUSYTIME_COLD std::string stream_label(const stream_id& stream) {
   if (stream.name) return concat({"stream ", count(stream.id), " (", *stream.name, ")"});

@@ -41,5 +41,9 @@ BUSYTIME_COLD std::string rate_text(const std::optional<double>& bytes_per_secon
   return in_units(*bytes_per_second, 1000, {" B/s", " kB/s", " MB/s", " GB/s", " TB/s"});
 }
 
+BUSYTIME_COLD std::string hertz_text(double hertz) {
+  return in_units(hertz, 1000, {" Hz", " kHz", " MHz", " GHz"});
+}
+
 }  // namespace output
 BUSYTIME_END_DETAIL

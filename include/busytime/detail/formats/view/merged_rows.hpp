@@ -11,6 +11,7 @@
 
 #include "../../../report/report.hpp"
 #include "../values/names.hpp"
+#include "merged_usage.hpp"
 #include "numbered_names.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -136,6 +137,7 @@ std::vector<Entry> list(const row_group& rows, std::vector<Entry> Holder::*membe
 
 BUSYTIME_COLD void add(scope_row& to, const scope_row& more) {
   generalize(to.path, more.path);
+  add_usage(to, more);
   to.calls += more.calls;
   to.open_calls += more.open_calls;
   to.partial_calls += more.partial_calls;
@@ -183,7 +185,10 @@ BUSYTIME_COLD scope_row merged_row(const row_group& rows) {
   sum.kernels = merge::list(rows, &summaries::kernels);
   sum.copies = merge::list(rows, &summaries::copies);
   sum.api = merge::list(rows, &summaries::api);
-  for (kernel_row& kernel : sum.kernels) kernel.launches.clear();
+  for (kernel_row& kernel : sum.kernels) {
+    kernel.launches.clear();
+    kernel.counters.reset();
+  }
   return sum;
 }
 

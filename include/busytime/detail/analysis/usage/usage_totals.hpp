@@ -1,0 +1,191 @@
+// Running totals of counters, energy, memory, the host's time and declared work. They hold nothing
+// while those are off.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "../../../usage.hpp"
+#include "../../base/containers.hpp"
+#include "../../records/samples.hpp"
+#include "declared_work.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// One number for each counter of a device's source. A level is multiplied by its nanoseconds, so
+/// all of them add up.
+using amounts = std::array<double, 8>;
+
+constexpr std::size_t slot_of(counter what) {
+  return static_cast<std::size_t>(what) -
+         (what < counter::energy ? 0 : static_cast<std::size_t>(counter::energy));
+}
+
+/// What a scope call, a row, a kernel or a device got of one source's samples.
+struct share_totals {
+  amounts values{};
+  amounts sampled{};  ///< the part of `time` that has a value of each counter
+  double time = 0, alone = 0;
+  double own_energy = 0;
+  std::array<double, 6> verdicts{};  ///< the parts of `alone`, by `verdict`
+  std::uint32_t text = none;         ///< the latest reason for throttling
+
+  void add(const share_totals& more) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] += more.values[i];
+      sampled[i] += more.sampled[i];
+    }
+    time += more.time;
+    alone += more.alone;
+    own_energy += more.own_energy;
+    for (std::size_t i = 0; i < verdicts.size(); ++i) verdicts[i] += more.verdicts[i];
+    if (more.text != none) text = more.text;
+  }
+};
+
+struct host_totals {
+  struct system_call {
+    std::uint32_t text;
+    double time;
+  };
+
+  double time = 0, alone = 0, computing = 0, waiting_for_cpu = 0;
+  std::vector<system_call> system_calls;
+
+  void add(counter what, std::uint32_t text, double length) {
+    if (what != counter::system_call) {
+      (what == counter::computing ? computing : waiting_for_cpu) += length;
+      return;
+    }
+    auto found = std::find_if(system_calls.begin(), system_calls.end(),
+                              [text](const system_call& each) { return each.text == text; });
+    if (found == system_calls.end()) found = system_calls.insert(found, {text, 0});
+    found->time += length;
+  }
+
+  void add(const host_totals& more) {
+    time += more.time;
+    alone += more.alone;
+    computing += more.computing;
+    waiting_for_cpu += more.waiting_for_cpu;
+    for (const system_call& each : more.system_calls) {
+      add(counter::system_call, each.text, each.time);
+    }
+  }
+};
+
+struct memory_totals : memory_figures {
+  void add(const memory_totals& more) {
+    allocations += more.allocations;
+    allocated_bytes += more.allocated_bytes;
+    peak_bytes = std::max(peak_bytes, more.peak_bytes);
+  }
+};
+
+struct work_totals {
+  declared_work declared;
+  nanoseconds busy = 0;
+
+  void add(const work_totals& more) {
+    declared.add(more.declared);
+    busy += more.busy;
+  }
+};
+
+struct held_memory {
+  std::uint32_t row;
+  std::uint64_t bytes;
+};
+
+struct memory_level {
+  std::uint64_t bytes = 0;
+  std::vector<held_memory> holders;
+};
+
+/// A point of a counter track in the timeline.
+struct raw_point {
+  nanoseconds start, end;
+  std::uint64_t value;  ///< as in its record
+  std::uint32_t device;
+  counter what;
+  bool is_memory;  ///< it is not a sample, but the bytes held from `start` on
+};
+
+/// Totals for the few keys that have any, in the order in which they came.
+template <class Totals>
+class sparse_totals {
+ public:
+  struct entry {
+    std::uint64_t key;
+    Totals totals;
+  };
+
+  Totals& operator[](std::uint64_t key) {
+    const std::uint32_t known = indices_.get(key);
+    if (known != none) return entries_[known].totals;
+    indices_.set(key, size32(entries_));
+    return entries_.emplace_back(entry{key, {}}).totals;
+  }
+
+  [[nodiscard]] const Totals* find(std::uint64_t key) const {
+    const std::uint32_t index = indices_.get(key);
+    return index != none ? &entries_[index].totals : nullptr;
+  }
+
+  [[nodiscard]] const std::vector<entry>& entries() const { return entries_; }
+
+  /// Keeps its allocations.
+  void clear() {
+    for (const entry& each : entries_) indices_.erase(each.key);
+    entries_.clear();
+  }
+
+  /// Adds up the totals whose keys `new_key` makes equal.
+  template <class NewKey>
+  void merge(NewKey new_key) {
+    const std::vector<entry> old = entries_;
+    clear();
+    for (const entry& each : old) (*this)[new_key(each.key)].add(each.totals);
+  }
+
+ private:
+  std::vector<entry> entries_;
+  index_map indices_;
+};
+
+/// A row's totals include those of its descendants, but the root's are only the unscoped ones.
+struct usage_totals {
+  sparse_totals<share_totals> counters, energy;  ///< these five: by row
+  sparse_totals<host_totals> host_gaps;
+  sparse_totals<memory_totals> memory;
+  sparse_totals<work_totals> work;
+  /// By the pair of a row, or `none` for the whole program, and a kernel's label.
+  sparse_totals<share_totals> kernel_counters;
+  sparse_totals<share_totals> device_counters, device_energy;  ///< these three: by device
+  sparse_totals<memory_level> memory_peaks, memory_held;
+  host_totals threads;
+  ring<raw_point> points;
+
+  /// Whether a row has figures that came without a finished call or an operation.
+  [[nodiscard]] bool has_row(std::uint32_t row) const {
+    return counters.find(row) != nullptr || energy.find(row) != nullptr ||
+           host_gaps.find(row) != nullptr || memory.find(row) != nullptr;
+  }
+
+  /// Moves the totals of each row to `current_row` of it.
+  template <class CurrentRow>
+  void merge_rows(CurrentRow current_row) {
+    const auto of_row = [&](std::uint64_t row) { return current_row(low_half(row)); };
+    counters.merge(of_row);
+    energy.merge(of_row);
+    host_gaps.merge(of_row);
+    memory.merge(of_row);
+    work.merge(of_row);
+    kernel_counters.merge([&](std::uint64_t key) {
+      return high_half(key) == none ? key : pair_key(current_row(high_half(key)), low_half(key));
+    });
+  }
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,187 @@
+// The analysis of counters, energy, memory and the host's time. It exists only if one of them is
+// on.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "../../../report/sources.hpp"
+#include "../attribute/pipeline.hpp"
+#include "memory_tracker.hpp"
+#include "usage_figures.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class usage_tracker {
+ public:
+  static bool is_wanted(const run_record& run) {
+    return run.counters || run.energy || run.memory || run.host;
+  }
+
+  usage_tracker(const run_record& run, const catalog& names, scope_call_tree& tree,
+                const period_totals& period, pipeline& operations)
+      : in_{run, names, tree.calls}, tree_{tree}, period_{period}, pipeline_{operations} {
+    operations.share_with(sharer_);
+  }
+  usage_tracker(const usage_tracker&) = delete;
+  usage_tracker& operator=(const usage_tracker&) = delete;
+  ~usage_tracker() = default;
+
+  void on_memory_note(const note& event) {
+    if (event.kind == note_kind::freed) return memory_.free(event, targets());
+    memory_.allocate(event, tree_.top(event.thread), tree_.paused(), targets());
+  }
+
+  void follow_reset() {
+    sharer_.links.follow_reset(tree_.calls);
+    memory_.follow_reset();
+  }
+
+  /// After the batch's operations. Every operation launched before `known` has come.
+  void ingest(const batch& input, nanoseconds known, nanoseconds now) {
+    const std::vector<usage_target>& all = targets();
+    for (const sample_record& record : input.samples) {
+      if (sampler_of(record.what) == sampler::host) {
+        if (in_.threads.add(record)) add_to_threads(record, all);
+        continue;
+      }
+      sharer_.on_sample(record);
+      if (!in_.run.timeline || record.end <= std::max(record.start, period_.began)) continue;
+      tree_.overall.usage.points.push_within(
+          limit::timeline,
+          {record.start, record.end, record.value, record.subject, record.what, false});
+    }
+    for (const sampler_record& record : input.samplers) {
+      in_.progress[static_cast<std::size_t>(record.source)].on_record(record);
+    }
+    sharer_.advance(pipeline_.accumulated_before(known), now, all);
+  }
+
+  /// A copy to hand to the pipeline's look-ahead, and then to `finish`.
+  [[nodiscard]] std::unique_ptr<sample_sharer> fork() const {
+    return std::make_unique<sample_sharer>(sharer_);
+  }
+
+  /// Adds what is still waiting in `ahead` to a copy of the totals that count from `since`.
+  void finish(sample_sharer& ahead, bool unfinished, usage_totals& into, nanoseconds since) const {
+    ahead.finish(unfinished, {{&into, since}});
+    finish_memory(into);
+  }
+
+  void finish_memory(usage_totals& into) const { memory_.finish(into); }
+
+  [[nodiscard]] usage_sources sources() const {
+    const run_record& run = in_.run;
+    const auto state = [&](bool asked, std::string reason) {
+      if (reason.empty() && (!run.traced || tree_.tracing_lost))
+        reason = "it needs CUPTI's records";
+      return source_state{asked, asked ? reason : ""};
+    };
+    return {state(run.counters, in_.of(sampler::counters).troubles()),
+            state(run.energy, in_.of(sampler::energy).troubles()), state(run.memory, {}),
+            state(run.host, in_.of(sampler::host).troubles())};
+  }
+
+  /// Whether samples that the ticket of a call with all its records needs may still come.
+  [[nodiscard]] bool awaits(std::uint32_t index, nanoseconds now) const {
+    const scope_call& call = tree_.calls[index];
+    for (const sampler source : {sampler::counters, sampler::energy}) {
+      if (is_long_enough(call, source) && sharer_.awaits(source, call.last_end, now)) return true;
+    }
+    // No gap of its own ends after it has closed, and the thread's samples may end there.
+    return is_long_enough(call, sampler::host) &&
+           !sharer_.has_host_samples(call.thread, std::min(call.closed, call.last_end), now);
+  }
+
+  /// Adds to the measurement of a call that has all its records.
+  void measure(measurement& result, std::uint32_t index) const {
+    const run_record& run = in_.run;
+    const scope_call& call = tree_.calls[index];
+    if (run.memory && !tree_.tracing_lost) result.memory = memory_.of_call(index);
+    if (result.operations == 0 || !result.busy) return;
+    const bool counted = is_long_enough(call, sampler::counters);
+    const bool used = is_long_enough(call, sampler::energy);
+    const bool waited = is_long_enough(call, sampler::host) && result.gap_causes &&
+                        result.gap_causes->host >= to_duration(2 * host_samples::resolution);
+    call_shares got;
+    if (counted || used || waited) {
+      sample_sharer ahead = sharer_;
+      pipeline_.look_ahead_samples(index, ahead);
+      ahead.finish(false, {});
+      got = ahead.links.totals_of(index, tree_.calls);
+    }
+    if (counted) result.counters = counters_of(got.counters);
+    if (used && got.energy.alone >= trust::least * got.energy.time) {
+      result.energy = energy_of(got.energy, in_.names);
+    }
+    if (waited) result.host_gaps = host_of(got.host_gaps, in_.names);
+    if (run.counters && !result.counters) explain(result, sampler::counters, counted, got.counters);
+    if (run.energy && !result.energy) explain(result, sampler::energy, used, got.energy);
+    if (run.host && !result.host_gaps && result.gap_causes) {
+      if (!waited) got.host_gaps.time = std::min(result.gap_causes->host.count(), 1.0);
+      const std::string trouble = waited ? in_.of(sampler::host).troubles() : "";
+      add_reason(result.usage_reason, why_absent(got.host_gaps, !trouble.empty()));
+      add_reason(result.usage_reason, trouble);
+    }
+    // Work whose records have not come may have run in its samples.
+    if (result.complete && result.shared) return;
+    if (result.counters) result.counters->estimate = true;
+    if (result.energy) result.energy->estimate = true;
+  }
+
+ private:
+  const std::vector<usage_target>& targets() {
+    targets_.assign(1, {&tree_.overall.usage, period_.reset_at, in_.run.timeline});
+    for (interval_totals& each : tree_.intervals) targets_.push_back({&each.overall.usage, -never});
+    return targets_;
+  }
+
+  static void add_to_threads(const sample_record& record, const std::vector<usage_target>& all) {
+    const auto length = static_cast<double>(record.end - record.start);
+    for (const usage_target& each : all) {
+      if (record.end <= each.since) continue;
+      const auto after = static_cast<double>(record.end - std::max(record.start, each.since));
+      const double time = std::min(static_cast<double>(record.value), length) * after / length;
+      host_totals& into = each.totals->threads;
+      into.add(record.what, record.text, time);
+      into.time += time;
+      into.alone += time;
+    }
+  }
+
+  /// A ticket waits for samples only if its call is at least as long as one.
+  [[nodiscard]] bool is_long_enough(const scope_call_state& call, sampler source) const {
+    const run_record& run = in_.run;
+    const nanoseconds span =
+        call.last_end > call.first_start ? call.last_end - call.first_start : 0;
+    if (source == sampler::host) return run.host && span >= 2 * host_samples::resolution;
+    const nanoseconds usual = source == sampler::energy ? 100 * millisecond : millisecond;
+    const nanoseconds length = sharer_.sample_length(source);
+    return (source == sampler::energy ? run.energy : run.counters) &&
+           span >= (length > 0 ? length : usual);
+  }
+
+  void explain(measurement& result, sampler source, bool long_enough,
+               const share_totals& got) const {
+    const char* what = sampler_words[static_cast<std::size_t>(source)];
+    const std::string trouble = in_.of(source).troubles();
+    std::string why = long_enough ? why_absent(what, got, !trouble.empty())
+                                  : concat({"no ", what, ": the call is shorter than a sample"});
+    if (!trouble.empty() && (why.empty() || sharer_.sample_length(source) == 0)) {
+      why = concat({"no ", what, ": ", trouble});
+    }
+    add_reason(result.usage_reason, why);
+  }
+
+  sharing_inputs in_;
+  scope_call_tree& tree_;
+  const period_totals& period_;
+  const pipeline& pipeline_;
+  sample_sharer sharer_{in_};
+  memory_tracker memory_{tree_.calls};
+  std::vector<usage_target> targets_;
+};
+
+BUSYTIME_END_DETAIL
