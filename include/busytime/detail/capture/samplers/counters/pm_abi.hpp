@@ -47,7 +47,7 @@ struct host_initialize {
   void* host = nullptr;
 };
 
-/// For the calls that take nothing but a host object or a sampling object.
+/// For the calls that take nothing but a sampling object.
 struct object {
   header head{sizeof(object)};
   void* handle = nullptr;

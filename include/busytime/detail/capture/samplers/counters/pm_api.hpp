@@ -12,7 +12,6 @@ struct pm_api {
   result (*initialize)(pm::initialize*);
   result (*get_chip_name)(pm::chip_name*);
   result (*create_host)(pm::host_initialize*);
-  result (*destroy_host)(pm::object*);
   result (*add_metrics)(pm::add_metrics*);
   result (*get_config_size)(pm::config_size*);
   result (*get_config)(pm::image*);
@@ -30,10 +29,11 @@ struct pm_api {
 
   /// False for a CUPTI before 12.6.
   bool bind(const library& file) {
-    return file.find(initialize, "cuptiProfilerInitialize") &&
+    if (!file.find(initialize, "cuptiProfilerInitialize")) return false;
+    load_own_libraries();
+    return
            file.find(get_chip_name, "cuptiDeviceGetChipName") &&
            file.find(create_host, "cuptiProfilerHostInitialize") &&
-           file.find(destroy_host, "cuptiProfilerHostDeinitialize") &&
            file.find(add_metrics, "cuptiProfilerHostConfigAddMetrics") &&
            file.find(get_config_size, "cuptiProfilerHostGetConfigImageSize") &&
            file.find(get_config, "cuptiProfilerHostGetConfigImage") &&
@@ -47,6 +47,19 @@ struct pm_api {
            file.find(decode, "cuptiPmSamplingDecodeData") &&
            file.find(get_data_info, "cuptiPmSamplingGetCounterDataInfo") &&
            file.find(get_sample_info, "cuptiPmSamplingCounterDataGetSampleInfo");
+  }
+
+ private:
+  /// CUPTI opens these by name alone, and would get another release's, or none, unless its folder
+  /// is on the loader's path.
+  void load_own_libraries() const {
+    Dl_info cupti{};
+    if (dladdr(reinterpret_cast<void*>(initialize), &cupti) == 0) return;
+    std::string folder = cupti.dli_fname;
+    folder.erase(folder.rfind('/') + 1);
+    for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"}) {
+      if (!library::open(folder + name)) library::last_error();
+    }
   }
 };
 
