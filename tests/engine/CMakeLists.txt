@@ -9,15 +9,19 @@ target_compile_options(engine_fake_gpu PRIVATE -O1)
 
 # In folders of their own, so that no other program in bin/ takes them for the real ones.
 add_library(engine_fake_driver MODULE fake/driver.cpp)
-add_library(engine_fake_cupti MODULE fake/cupti.cpp)
+add_library(engine_fake_cupti MODULE fake/cupti.cpp fake/pm_sampling.cpp)
+add_library(engine_fake_nvml MODULE fake/nvml.cpp)
 set_target_properties(engine_fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
-foreach(fake engine_fake_driver engine_fake_cupti)
+set_target_properties(engine_fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)
+foreach(fake engine_fake_driver engine_fake_cupti engine_fake_nvml)
+  target_include_directories(${fake} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${fake} PRIVATE engine_fake_gpu busytime_warnings ${CMAKE_DL_LIBS})
   set_target_properties(${fake} PROPERTIES
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_fakes)
 endforeach()
 # A file that can't be loaded ends the loader's search, also on a machine that has a driver.
 file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_no_driver/libcuda.so.1 "")
+file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_no_nvml/libnvidia-ml.so.1 "")
 
 add_executable(engine_program program/main.cpp program/exits.cpp program/forks.cpp
                program/outputs.cpp)
@@ -30,10 +34,11 @@ busytime_add_test(engine_test
   SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
           releases_test.cpp odd_work_test.cpp harm_test.cpp owners_test.cpp window_test.cpp
-          cubin_test.cpp intervals_test.cpp allocations.cpp
+          cubin_test.cpp samplers_test.cpp host_time_test.cpp intervals_test.cpp allocations.cpp
   LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
-  SKIPPABLE forks main_thread_exit many_threads)
-add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_plugin)
+  SKIPPABLE forks main_thread_exit many_threads proc)
+add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_fake_nvml
+                 engine_plugin)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")
 # Catch2 and nlohmann/json are compiled once per program, not once per file.
 set_target_properties(engine_program engine_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -104,7 +104,8 @@ TEST_CASE("a thread's time goes to computing, waiting for a CPU, or the call tha
                                        {"system call 9999", 3}});
 }
 
-TEST_CASE("a shared CPU is split by the scheduler's counts, and brief sleeps are not waits for it") {
+TEST_CASE(
+    "a shared CPU is split by the scheduler's counts, and brief sleeps are not waits for it") {
   played_thread shared, sleepy;
   shared.share_cpu(100, 250, 0);
   sleepy.share_cpu(100, 0, 500);

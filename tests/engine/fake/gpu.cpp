@@ -237,6 +237,8 @@ std::uint32_t contexts_retained() { return state.retained; }
 std::uint32_t events_captured() { return state.captured_events; }
 bool is_initialized() { return state.initialized; }
 bool is_subscribed() { return state.callback != nullptr; }
+bool are_counters_taken() { return state.counters_taken; }
+bool are_counters_running() { return state.counters_running; }
 bool uses_pinned_memory() { return state.pinned_memory; }
 std::uint32_t events_created() { return state.events; }
 

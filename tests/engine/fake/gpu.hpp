@@ -12,6 +12,10 @@
 //   FAKE_KEEP_FAILING=1    and so does every later call of that function
 //   FAKE_BROKEN=function   every call of this function fails
 //   FAKE_ITERATOR=library  a real CUPTI, which then walks the buffers
+//   FAKE_PM_ERROR=n        what a failing call of PM sampling gives
+//   FAKE_CHIP=name         the chip, if not GH100
+//   FAKE_GPM=1             NVML has GPM
+//   FAKE_CLOCK_EVENTS=n    NVML's reasons for a lower clock
 #pragma once
 
 #include <cupti.h>
@@ -74,10 +78,14 @@ void set_next_correlation(std::uint32_t id);
 void detach(const char* message);
 /// The calling thread gets the signal inside its next call of `function`.
 void raise_in(const char* function, int signal);
+/// Changes FAKE_BROKEN in mid-run; null mends the function.
+void set_broken(const char* function);
 void set_attribute(CUdevice_attribute which, int value);
 
 bool is_initialized();
 bool is_subscribed();
+bool are_counters_taken();
+bool are_counters_running();
 /// Whether CUPTI was subscribed to before cuInit returned, so before any kernel could run.
 bool subscribed_in_time();
 std::uint32_t contexts_retained();

@@ -56,7 +56,7 @@ inline constexpr std::uint32_t context_id = 1;
 
 struct shared_state {
   std::atomic<bool> initialized{false}, events_held{false}, buffers_per_thread{false};
-  std::atomic<bool> pinned_memory{false};
+  std::atomic<bool> pinned_memory{false}, counters_taken{false}, counters_running{false};
   std::atomic<bool> has_context{true}, capturing{false}, subscribed_in_time{false};
   std::atomic<std::uint32_t> events{0}, retained{0}, captured_events{0};
   std::array<std::atomic<int>, CU_DEVICE_ATTRIBUTE_MAX> attributes{};

@@ -36,6 +36,9 @@ TEST_CASE("each chip from Ampere to Blackwell has its metrics, and collects them
   int (*get_passes)(config_passes*) = nullptr;
   REQUIRE(file.find(get_chips, "cuptiProfilerHostGetSupportedChips"));
   REQUIRE(file.find(get_passes, "cuptiProfilerHostGetNumOfPasses"));
+  int (*get_version)(std::uint32_t*) = nullptr;
+  std::uint32_t version = 0;
+  REQUIRE((file.find(get_version, "cuptiGetVersion") && get_version(&version) == 0));
   supported_chips chips;
   REQUIRE(get_chips(&chips) == 0);
   int checked = 0;
@@ -48,7 +51,8 @@ TEST_CASE("each chip from Ampere to Blackwell has its metrics, and collects them
     if (family == nullptr) continue;
     pm_configuration configuration;
     pm_failure failure;
-    const bool created = configuration.create(api, chip.c_str(), *family, failure);
+    const bool created =
+        configuration.create(api, chip.c_str(), pm::metrics_of(*family, version), failure);
     CAPTURE(failure.call, failure.error);
     CHECK(created);
     config_passes asked;

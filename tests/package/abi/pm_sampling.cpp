@@ -28,13 +28,13 @@ template <class Result, class Parameters>
 Parameters parameters_of(Result (*function)(Parameters*));
 
 /// Names the two structs that a call takes, and checks how they begin and where ours ends.
-#define SAME_PARAMETERS(pointer, function, their_last)                   \
-  SAME_CALL(pm_api::pointer, function);                                  \
-  using ours = decltype(parameters_of(decltype(pm_api::pointer){}));     \
-  using theirs = decltype(parameters_of(&(function)));                   \
-  SAME_MEMBER(head.size, structSize);                                    \
-  SAME_MEMBER(head.reserved, pPriv);                                     \
-  static_assert(ours{}.head.size ==                                      \
+#define SAME_PARAMETERS(pointer, function, their_last)               \
+  SAME_CALL(pm_api::pointer, function);                              \
+  using ours = decltype(parameters_of(decltype(pm_api::pointer){})); \
+  using theirs = decltype(parameters_of(&(function)));               \
+  SAME_MEMBER(head.size, structSize);                                \
+  SAME_MEMBER(head.reserved, pPriv);                                 \
+  static_assert(ours{}.head.size ==                                  \
                 offsetof(theirs, their_last) + sizeof(decltype(theirs::their_last)))
 
 namespace initialize_layout {

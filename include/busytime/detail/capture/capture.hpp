@@ -7,6 +7,7 @@
 
 #include "cupti/library/libraries.hpp"
 #include "cupti/tracer.hpp"
+#include "samplers/sampler_set.hpp"
 #include "scopes/nvtx_import.hpp"
 #include "scopes/scope_recorder.hpp"
 
@@ -55,6 +56,7 @@ struct capture {
   scope_recorder scopes{threads, events, defined, log};
   nvtx_importer importer{threads, scopes};
   tracer cupti{host, driver, api, threads, events, defined, log};
+  sampler_set samplers{host, driver, api, threads, defined, cupti};
   std::atomic<bool> left_cuda{false};  ///< the process is exiting, and CUDA may be gone
 };
 

@@ -27,7 +27,7 @@ class engine final : capture_host {
     const options& chosen = settings.fixed;
     source.events.usable = source.driver.version != 0;
     const nanoseconds began = now();
-    samplers_.choose(chosen);
+    source.samplers.choose(chosen);
     source.scopes.window_range = window_.setting.range;
     if (untraced.empty() && may_defer && !source.driver.is_initialized()) {
       source.cupti.defer();
@@ -43,12 +43,9 @@ class engine final : capture_host {
                 chosen.energy, chosen.host, chosen.memory},
                chosen.record);
     connect_nvtx();
-    on_cuda_initialized(false);
+    std::atexit([] { instance->process.leave_cuda(); });
     on_fork([] { instance->process.before_fork(); }, [] { mutex::after_fork(false); },
-            [] {
-              instance->process.become_child();
-              instance->samplers_.after_fork();
-            });
+            [] { instance->process.become_child(); });
     started_ = true;
     thread_state* me = source.threads.current();
     if (me == nullptr) return;
@@ -77,16 +74,14 @@ class engine final : capture_host {
   capture source;
 
  private:
-  sampler_set samplers_{*this,          source.driver,  source.api,
-                        source.threads, source.defined, source.cupti};
-  feed feed_{source, samplers_};
+  feed feed_{source};
   measuring_window window_{settings.fixed.window};
   waiter wait_{source, feed_, settings};
 
  public:
   ticket_reader tickets{source, feed_, wait_};
   report_reader reports{source, feed_, wait_, settings.fixed, window_};
-  worker thread{source, samplers_, feed_, window_, settings.fixed.sample};
+  worker thread{source, feed_, window_, settings.fixed.sample};
   life_cycle process{source, feed_, settings, wait_, reports, thread};
 
  private:
@@ -111,7 +106,7 @@ class engine final : capture_host {
   bool on_launch_context(thread_state& me) noexcept override {
     const errno_guard keep;
     bool waited = false;
-    source.log.guarded([&] { waited = samplers_.before_launch(me); });
+    source.log.guarded([&] { waited = source.samplers.before_launch(me); });
     return waited;
   }
 
@@ -125,10 +120,7 @@ class engine final : capture_host {
   /// been initialised.
   void on_cuda_initialized(bool first_work) noexcept override {
     if (first_work) {
-      std::atexit([] {
-        instance->process.before_exit();
-        static_cast<void>(instance->samplers_.stop());
-      });
+      std::atexit([] { instance->process.before_exit(); });
     } else {
       std::atexit([] { instance->process.leave_cuda(); });
     }

@@ -6,7 +6,6 @@
 
 #include "../analysis/analyzer.hpp"
 #include "../capture/capture.hpp"
-#include "../capture/samplers/sampler_set.hpp"
 #include "drift_correction.hpp"
 #include "recorder.hpp"
 
@@ -14,8 +13,7 @@ BUSYTIME_BEGIN_DETAIL
 
 class feed {
  public:
-  feed(capture& source, sampler_set& samplers)
-      : source_{source}, samplers_{samplers}, recorder_{source.log} {}
+  explicit feed(capture& source) : source_{source}, recorder_{source.log} {}
 
   /// `recording` is a path with %p and the like, or empty.
   void open(const run_record& run, const std::string& recording) {
@@ -28,7 +26,7 @@ class feed {
   bool pump(thread_state& me, bool hurry = false) {
     activity_source& activity = source_.cupti.activity;
     const lock delivering{delivery_};
-    if (samplers_.any()) samplers_.follow_trace(source_.why_untraced(), hurry);
+    if (source_.samplers.any()) source_.samplers.follow_trace(source_.why_untraced(), hurry);
     bool any = false;
     for (std::size_t parts = activity.buffers.readings_due(); parts > 0; --parts) {
       records_.clear();
@@ -38,7 +36,7 @@ class feed {
         drift_ = drift;
         any |= analyse(records_, hurry);
       }
-      samplers_.follow_devices(records_);
+      source_.samplers.follow_work(records_);
       recorder_.write();
     }
     return any;
@@ -74,7 +72,7 @@ class feed {
   bool analyse(batch& input, bool hurry) {
     // After an exception in the middle of a batch, the analyzer's state can't be trusted.
     const bool trusted = analyzer_ && !std::exchange(analysing_, true);
-    samplers_.move_into(input);
+    source_.samplers.move_into(input);
     input.now = source_.threads.drain(input.notes);
     source_.defined.move_into(input);
     if (!trusted) return false;
@@ -86,7 +84,6 @@ class feed {
   }
 
   capture& source_;
-  sampler_set& samplers_;
   recorder recorder_;
   mutex delivery_{lock_rank::delivery};
   batch records_;

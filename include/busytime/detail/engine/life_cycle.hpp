@@ -36,6 +36,9 @@ class life_cycle {
       const bool waits = wants_exit_report() || !settings_.fixed.record.empty();
       wait_.for_all_work(*me, waits ? std::min(settings_.timeout_ms.load(), longest_ms) : 0);
       if (waits) settings_.timeout_ms = std::min(settings_.timeout_ms.load(), longest_ms / 10);
+      if (!source_.samplers.stop()) {
+        source_.log.warn("a sampler's thread was still busy when the process exited");
+      }
     });
   }
 
@@ -91,6 +94,7 @@ class life_cycle {
     active_ = asked_to_start_ = false;
     source_.cupti.forget_work();
     worker_.after_fork();
+    source_.samplers.after_fork();
     source_.events.after_fork();
     source_.cupti.activity.after_fork();
     feed_.after_fork();

@@ -12,9 +12,8 @@ BUSYTIME_BEGIN_DETAIL
 
 class worker {
  public:
-  worker(capture& source, sampler_set& samplers, feed& feeder, measuring_window& window,
-         std::uint32_t sample)
-      : source_{source}, samplers_{samplers}, feed_{feeder}, window_{window}, sample_{sample} {}
+  worker(capture& source, feed& feeder, measuring_window& window, std::uint32_t sample)
+      : source_{source}, feed_{feeder}, window_{window}, sample_{sample} {}
 
   /// Does nothing if the thread is running.
   void start() {
@@ -116,11 +115,10 @@ class worker {
     source_.cupti.follow(me, [this] {
       return source_.scopes.paused = paused_ || between_samples_ || !window_.is_open();
     });
-    if (!source_.scopes.paused) samplers_.wake_from_rest();
+    if (!source_.scopes.paused) source_.samplers.wake_from_rest();
   }
 
   capture& source_;
-  sampler_set& samplers_;
   feed& feed_;
   measuring_window& window_;
   const std::uint32_t sample_;

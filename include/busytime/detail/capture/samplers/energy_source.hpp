@@ -73,6 +73,7 @@ class energy_meter {
     }
     // It falls when the driver is reloaded.
     if (stepped_at_ != 0 && millijoules > before) add_sample(time, millijoules - before);
+    if (stepped_at_ == 0) services_.queue.deliver(sampler::energy, ordinal_, time);
     stepped_at_ = changed_at_ = time;
     polled_at_ = 0;
     due_ = time + step - 4 * poll;

@@ -1,6 +1,7 @@
 // Samples and the progress of their sources, on their way to the analysis.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,43 +14,71 @@ BUSYTIME_BEGIN_DETAIL
 /// Safe on any thread. All times are those of `now()`.
 class sample_queue {
  public:
-  /// Takes the records, and leaves `samples` empty.
+  /// Takes the records of one source, and leaves `samples` empty. A device's are of one device.
   void add(std::vector<sample_record>& samples) {
     // Only if the analysis has stalled. The time of what is dropped stays unmeasured.
     constexpr std::size_t most_waiting = std::size_t{1} << 18U;
+    if (samples.empty()) return;
     const lock held{mutex_};
     if (samples_.size() < most_waiting) {
       samples_.insert(samples_.end(), samples.begin(), samples.end());
     }
+    const sample_record& last = samples.back();
+    if (const sampler source = sampler_of(last.what); source != sampler::host) {
+      advance(source, last.subject, last.end);
+    }
     samples.clear();
   }
 
-  /// No later sample will begin before `time`. `remark` tells what is amiss, if anything.
+  /// No later sample will begin before `time`. A `remark` on what is amiss stays until the next.
   void deliver(sampler source, std::uint32_t subject, nanoseconds time, std::string remark = {}) {
     const lock held{mutex_};
-    for (sampler_record& waiting : progress_) {
-      if (waiting.source != source || waiting.subject != subject) continue;
-      waiting.delivered = time;
-      if (!remark.empty()) waiting.trouble = std::move(remark);
-      return;
-    }
-    progress_.push_back({source, subject, time, std::move(remark)});
+    progress& state = advance(source, subject, time);
+    if (!remark.empty()) state.record.trouble = std::move(remark);
+    state.is_news = true;
   }
 
   void give_up(sampler source, std::uint32_t subject, std::string why) {
     deliver(source, subject, never, std::move(why));
   }
 
+  /// Whether every source that is still going has passed `time`.
+  [[nodiscard]] bool has_passed(nanoseconds time) const {
+    const lock held{mutex_};
+    return std::all_of(progress_.begin(), progress_.end(),
+                       [&](const progress& each) { return each.record.delivered >= time; });
+  }
+
   void move_into(batch& target) {
     const lock held{mutex_};
     target.samples.swap(samples_);
-    target.samplers.swap(progress_);
+    for (progress& each : progress_) {
+      if (std::exchange(each.is_news, false)) target.samplers.push_back(each.record);
+    }
   }
 
  private:
-  mutex mutex_{lock_rank::leaf};
+  struct progress {
+    sampler_record record;
+    bool is_news = false;
+  };
+
+  progress& advance(sampler source, std::uint32_t subject, nanoseconds time) {
+    progress* found = nullptr;
+    for (progress& each : progress_) {
+      if (each.record.source != source) continue;
+      if (each.record.subject == subject) found = &each;
+      if (each.record.subject != subject && subject != every_subject) continue;
+      each.record.delivered = std::max(each.record.delivered, time);
+    }
+    if (found != nullptr) return *found;
+    progress_.push_back({{source, subject, time}});
+    return progress_.back();
+  }
+
+  mutable mutex mutex_{lock_rank::leaf};
   std::vector<sample_record> samples_;
-  std::vector<sampler_record> progress_;
+  std::vector<progress> progress_;
 };
 
 BUSYTIME_END_DETAIL

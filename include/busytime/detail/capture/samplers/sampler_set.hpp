@@ -50,9 +50,19 @@ class sampler_set {
   }
 
   /// Work can also reach a device whose context was never current.
-  void follow_devices(const batch& input) {
+  void follow_work(const batch& input) {
+    if (!any()) return;
+    nanoseconds latest = work_until_;
+    for (const operation_record& operation : input.operations) latest = std::max(latest, operation.end);
+    work_until_ = std::min(latest, now());
     for (const device_record& device : input.devices) add_device(device.id);
   }
+
+  /// The end of the latest operation so far.
+  [[nodiscard]] nanoseconds work_until() const { return work_until_; }
+
+  /// Whether all samples up to `time` are ready for `move_into`.
+  [[nodiscard]] bool have_passed(nanoseconds time) const { return queue_.has_passed(time); }
 
   void move_into(batch& target) {
     if (any()) queue_.move_into(target);
@@ -99,6 +109,7 @@ class sampler_set {
   const sampler_services services_;
   const tracer& trace_;
   std::vector<std::unique_ptr<sampler_thread>> threads_;
+  std::atomic<nanoseconds> work_until_{0};
   std::atomic<bool> out_of_patience_{false};
 };
 

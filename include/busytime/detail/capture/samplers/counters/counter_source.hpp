@@ -17,6 +17,7 @@ class device_counters {
         device_{device},
         pm_{services, device, interval},
         gpm_{services, device} {
+    queue_.deliver(sampler::counters, device_, now());
     if (!pm_.open()) fall_back();
   }
 
@@ -33,36 +34,26 @@ class device_counters {
 
   void sample_pm(bool paused) {
     if (pm_.read() && pm_.set_running(!paused)) {
-      if (paused) queue_.deliver(sampler::counters, device_, now(), remark_);
+      if (paused) queue_.deliver(sampler::counters, device_, now());
       return;
     }
     if (!pm_.has_overflowed()) return fall_back();
     pm_.disable();
     if (!pm_.enable()) return fall_back();
-    remark_ =
-        "some samples were lost, as they were not read in time: raise "
-        "BUSYTIME_COUNTERS_INTERVAL_US";
-    queue_.deliver(sampler::counters, device_, now(), remark_);
+    queue_.deliver(sampler::counters, device_, now(), "some samples were lost, as they were not read in time: raise BUSYTIME_COUNTERS_INTERVAL_US");
   }
 
   void fall_back() {
     why_no_pm_ = pm_.why();
     pm_.disable();
     method_ = method::gpm;
-    remark_ = "the counters come from NVML's GPM, in samples of 0.1 s: " + why_no_pm_;
-    if (const std::string why = gpm_.open(); !why.empty()) give_up(why);
+    if (const std::string why = gpm_.open(); !why.empty()) return give_up(why);
+    queue_.deliver(sampler::counters, device_, gpm_.delivered(), "the counters come from NVML's GPM, in samples of 0.1 s: " + why_no_pm_);
   }
 
   void sample_gpm(bool paused) {
-    if (paused) {
-      gpm_.rest();
-    } else if (const std::string why = gpm_.read(); !why.empty()) {
-      return give_up(why);
-    }
-    const nanoseconds time = gpm_.delivered();
-    if (std::exchange(delivered_, time) != time) {
-      queue_.deliver(sampler::counters, device_, time, remark_);
-    }
+    if (const std::string why = gpm_.read(paused); !why.empty()) return give_up(why);
+    if (paused) queue_.deliver(sampler::counters, device_, gpm_.delivered());
   }
 
   void give_up(const std::string& why_no_gpm) {
@@ -76,8 +67,7 @@ class device_counters {
   method method_ = method::pm;
   pm_session pm_;
   gpm_session gpm_;
-  std::string why_no_pm_, remark_;
-  nanoseconds delivered_ = 0;
+  std::string why_no_pm_;
 };
 
 class counter_source final : public sampled_source {

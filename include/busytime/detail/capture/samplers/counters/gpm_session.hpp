@@ -27,32 +27,32 @@ class gpm_session {
         return nvml_.describe("nvmlGpmSampleAlloc", error);
       }
     }
-    return read();
+    return read(false);
   }
 
-  std::string read() {
+  /// In a pause, it finishes the current sample and begins no other.
+  std::string read(bool paused) {
     constexpr nanoseconds shortest = 101 * millisecond;  // NVML asks for over 100 ms
     const nanoseconds asked = now();
-    if (read_at_ != 0 && asked - read_at_ < shortest) return {};
+    if (read_at_ != 0 ? asked - read_at_ < shortest : paused) return {};
     std::swap(request_->earlier, request_->later);
     if (const nvml::result error = nvml_.get_gpm_sample(device_, request_->later);
         error != nvml::success) {
       return error == nvml::not_supported ? "this GPU has none"
                                           : nvml_.describe("nvmlGpmSampleGet", error);
     }
-    const nanoseconds start = std::exchange(read_at_, (asked + now()) / 2);
-    return start != 0 ? add_sample(start, read_at_) : "";
+    const nanoseconds end = (asked + now()) / 2;
+    const nanoseconds start = std::exchange(read_at_, paused ? 0 : end);
+    return start != 0 ? add_sample(start, end) : "";
   }
-
-  /// The next sample begins at the next `read`.
-  void rest() { read_at_ = 0; }
 
   [[nodiscard]] nanoseconds delivered() const { return read_at_ != 0 ? read_at_ : now(); }
 
  private:
   std::string add_sample(nanoseconds start, nanoseconds end) {
-    constexpr std::array<std::pair<nvml::gpm_id, counter>, 3> wanted{
-        {{nvml::gpm_sm_active, counter::sm_active},
+    constexpr std::array<std::pair<nvml::gpm_id, counter>, 4> wanted{
+        {{nvml::gpm_dram, counter::dram},
+         {nvml::gpm_sm_active, counter::sm_active},
          {nvml::gpm_occupancy, counter::occupancy},
          {nvml::gpm_tensor, counter::tensor}}};
     request_->count = size32(wanted);

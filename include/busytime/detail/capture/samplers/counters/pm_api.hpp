@@ -31,8 +31,7 @@ struct pm_api {
   bool bind(const library& file) {
     if (!file.find(initialize, "cuptiProfilerInitialize")) return false;
     load_own_libraries();
-    return
-           file.find(get_chip_name, "cuptiDeviceGetChipName") &&
+    return file.find(get_chip_name, "cuptiDeviceGetChipName") &&
            file.find(create_host, "cuptiProfilerHostInitialize") &&
            file.find(add_metrics, "cuptiProfilerHostConfigAddMetrics") &&
            file.find(get_config_size, "cuptiProfilerHostGetConfigImageSize") &&

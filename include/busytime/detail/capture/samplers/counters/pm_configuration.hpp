@@ -1,6 +1,7 @@
 // What CUPTI's host API needs to collect and evaluate one chip's metrics. It needs no GPU.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "pm_api.hpp"
@@ -22,9 +23,9 @@ struct pm_failure {
 
 class pm_configuration {
  public:
-  bool create(const pm_api& api, const char* chip, const pm::chip_family& family,
+  bool create(const pm_api& api, const char* chip, std::vector<pm::metric> wanted,
               pm_failure& failure) {
-    metrics = pm::metrics_of(family);
+    metrics = std::move(wanted);
     for (const pm::metric& each : metrics) names.push_back(each.name.c_str());
     pm::host_initialize created;
     created.chip = chip;

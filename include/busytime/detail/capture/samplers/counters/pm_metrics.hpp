@@ -27,15 +27,17 @@ inline constexpr const char *reads = "dram__bytes_read", *writes = "dram__bytes_
                             *all_warps = "sm__warps_active_realtime";
 
 /// The first match counts.
-inline constexpr std::array<chip_family, 9> chip_families{{
+inline constexpr std::array<chip_family, 11> chip_families{{
     {"GA100", by_cycles, reads, writes, compute_warps},
     {"GA10B", by_time, nullptr, nullptr, compute_warps},
     {"GA10", by_time, reads, writes, compute_warps},
     {"AD10", by_time, reads, writes, compute_warps},
     {"GH100", by_time, reads, writes, compute_warps},
     {"GB10B", by_time, nullptr, nullptr, all_warps},
+    {"GB10C", by_time, nullptr, nullptr, all_warps},
     {"GB1", by_time, reads, writes, all_warps},
     {"GB20B", by_time, nullptr, nullptr, compute_warps},
+    {"GB20C", by_time, nullptr, nullptr, compute_warps},
     {"GB20", by_time, "dram__bytes_op_read", "dram__bytes_op_write", compute_warps},
 }};
 
@@ -53,7 +55,8 @@ struct metric {
   double scale;  ///< to the unit of the record
 };
 
-inline std::vector<metric> metrics_of(const chip_family& family) {
+inline std::vector<metric> metrics_of(const chip_family& family, std::uint32_t cupti_version) {
+  constexpr std::uint32_t first_with_bytes = 27;  // 12.9
   const auto level = [](counter what, const char* name) {
     return metric{what, concat({name, ".avg.pct_of_peak_sustained_elapsed"}), 1e4};
   };
@@ -62,6 +65,10 @@ inline std::vector<metric> metrics_of(const chip_family& family) {
                               level(counter::issue, "sm__inst_executed_realtime"),
                               level(counter::tensor, "sm__pipe_tensor_cycles_active_realtime")};
   if (family.dram_read == nullptr) return metrics;
+  if (cupti_version < first_with_bytes) {
+    metrics.push_back(level(counter::dram, "dram__throughput"));
+    return metrics;
+  }
   metrics.push_back({counter::dram_read, concat({family.dram_read, ".sum"}), 1});
   metrics.push_back({counter::dram_write, concat({family.dram_write, ".sum"}), 1});
   metrics.push_back(

@@ -32,7 +32,9 @@ class pm_session {
       return refuse(concat({"busytime has no metric names for the chip ", chip.name,
                             ": it knows Ampere, Ada, Hopper and Blackwell"}));
     }
-    return configuration_.create(api_, chip.name, *family_, failure_) && enable();
+    return configuration_.create(api_, chip.name, pm::metrics_of(*family_, services_.cupti.version),
+                                 failure_) &&
+           enable();
   }
 
   /// Takes the device's counters.

@@ -64,7 +64,8 @@ class host_source final : public sampled_source {
       const auto is_it = [&](const auto& each) { return &each->state == &state; };
       if (id == 0 || std::any_of(watched_.begin(), watched_.end(), is_it)) continue;
       if (watched_.size() == most_threads) {
-        remark_ = "only " + std::to_string(most_threads) + " launching threads are sampled at once";
+        if (std::exchange(has_warned_, true)) break;
+        services_.queue.deliver(sampler::host, every_subject, 0, "only " + std::to_string(most_threads) + " launching threads are sampled at once");
         break;
       }
       auto probe = std::make_unique<thread_probe>(id);
@@ -93,7 +94,7 @@ class host_source final : public sampled_source {
     delivered_at_ = time;
     for (const auto& each : watched_) time = std::min(time, drain(*each, false));
     services_.queue.add(records_);
-    services_.queue.deliver(sampler::host, every_subject, time, remark_);
+    services_.queue.deliver(sampler::host, every_subject, time);
   }
 
   void give_up(int error) {
@@ -112,7 +113,7 @@ class host_source final : public sampled_source {
   std::vector<std::unique_ptr<watched_thread>> watched_;
   std::vector<sample_record> records_;
   nanoseconds delivered_at_ = 0;
-  std::string remark_;
+  bool has_warned_ = false;
 };
 
 BUSYTIME_END_DETAIL
