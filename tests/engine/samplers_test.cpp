@@ -130,7 +130,8 @@ TEST_CASE("sources that were not asked for load nothing and take no counters") {
 }
 
 TEST_CASE("samples begin before the first launch, and follow one another", "[proc]") {
-  if (ran_in_child(sampled_gpu({"BUSYTIME_COUNTERS_INTERVAL_US=250", "FAKE_CLOCK_EVENTS=4"}))) return;
+  if (ran_in_child(sampled_gpu({"BUSYTIME_COUNTERS_INTERVAL_US=250", "FAKE_CLOCK_EVENTS=4"})))
+    return;
   sampled_run run;
   fake::initialize();
   CHECK_FALSE(fake::are_counters_taken());

@@ -53,7 +53,8 @@ class sampler_set {
   void follow_work(const batch& input) {
     if (!any()) return;
     nanoseconds latest = work_until_;
-    for (const operation_record& operation : input.operations) latest = std::max(latest, operation.end);
+    for (const operation_record& operation : input.operations)
+      latest = std::max(latest, operation.end);
     work_until_ = std::min(latest, now());
     for (const device_record& device : input.devices) add_device(device.id);
   }

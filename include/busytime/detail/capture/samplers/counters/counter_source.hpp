@@ -40,7 +40,9 @@ class device_counters {
     if (!pm_.has_overflowed()) return fall_back();
     pm_.disable();
     if (!pm_.enable()) return fall_back();
-    queue_.deliver(sampler::counters, device_, now(), "some samples were lost, as they were not read in time: raise BUSYTIME_COUNTERS_INTERVAL_US");
+    queue_.deliver(sampler::counters, device_, now(),
+                   "some samples were lost, as they were not read in time: raise "
+                   "BUSYTIME_COUNTERS_INTERVAL_US");
   }
 
   void fall_back() {
@@ -48,7 +50,8 @@ class device_counters {
     pm_.disable();
     method_ = method::gpm;
     if (const std::string why = gpm_.open(); !why.empty()) return give_up(why);
-    queue_.deliver(sampler::counters, device_, gpm_.delivered(), "the counters come from NVML's GPM, in samples of 0.1 s: " + why_no_pm_);
+    queue_.deliver(sampler::counters, device_, gpm_.delivered(),
+                   "the counters come from NVML's GPM, in samples of 0.1 s: " + why_no_pm_);
   }
 
   void sample_gpm(bool paused) {

@@ -65,7 +65,9 @@ class host_source final : public sampled_source {
       if (id == 0 || std::any_of(watched_.begin(), watched_.end(), is_it)) continue;
       if (watched_.size() == most_threads) {
         if (std::exchange(has_warned_, true)) break;
-        services_.queue.deliver(sampler::host, every_subject, 0, "only " + std::to_string(most_threads) + " launching threads are sampled at once");
+        services_.queue.deliver(
+            sampler::host, every_subject, 0,
+            "only " + std::to_string(most_threads) + " launching threads are sampled at once");
         break;
       }
       auto probe = std::make_unique<thread_probe>(id);
