@@ -77,6 +77,19 @@ CUresult cuCtxGetDevice(CUdevice* device) {
   return answer(__func__, [&] { *device = 0; });
 }
 
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* asked, void** answers,
+                                CUdeviceptr /*address*/) {
+  return answer(__func__, [&] {
+    for (unsigned i = 0; i < count; ++i) {
+      if (asked[i] == CU_POINTER_ATTRIBUTE_CONTEXT) {
+        *static_cast<CUcontext*>(answers[i]) = fake::context();
+      } else if (asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+        *static_cast<CUmemorytype*>(answers[i]) = CU_MEMORYTYPE_DEVICE;
+      }
+    }
+  });
+}
+
 CUresult cuCtxGetId(CUcontext /*context*/, unsigned long long* id) {
   return answer(__func__, [&] { *id = fake::context_id; });
 }

@@ -204,6 +204,19 @@ void fill(const work& what, std::uint64_t bytes) {
   run(CUPTI_DRIVER_TRACE_CBID_cuMemsetD8Async, &parameters, what, record);
 }
 
+void allocate(CUdeviceptr address, std::size_t bytes, CUresult result) {
+  initialize();
+  const cuMemAlloc_v2_params parameters{&address, bytes};
+  call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, &parameters, [](std::uint32_t /*id*/) {}, result);
+}
+
+void free(CUdeviceptr address, void (*meanwhile)()) {
+  const cuMemFree_v2_params parameters{address};
+  call(CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, &parameters, [&](std::uint32_t /*id*/) {
+    if (meanwhile != nullptr) meanwhile();
+  });
+}
+
 void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std::uint32_t flags,
           nanoseconds length) {
   paging_record record{};

@@ -54,6 +54,9 @@ void kernel(const work& what);
 void copy(const work& what, std::uint64_t bytes, CUpti_ActivityMemcpyKind direction,
           CUpti_ActivityMemoryKind source, CUpti_ActivityMemoryKind target);
 void fill(const work& what, std::uint64_t bytes);
+void allocate(CUdeviceptr address, std::size_t bytes, CUresult result = CUDA_SUCCESS);
+/// `meanwhile` runs inside the call, when the address is free again.
+void free(CUdeviceptr address, void (*meanwhile)() = nullptr);
 
 /// A call in `api_calls` that has no effect, but for those that begin and end a capture.
 void call(const char* name);

@@ -34,7 +34,7 @@ struct api_call {
   const char* name;
 };
 
-inline constexpr std::array<api_call, 14> api_calls{{
+inline constexpr std::array<api_call, 16> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuInit, "cuInit"},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync, "cuMemcpyAsync"},
@@ -45,6 +45,8 @@ inline constexpr std::array<api_call, 14> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, "cuStreamEndCapture"},
     {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, "cuProfilerStart"},
     {CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "cuProfilerStop"},
+    {CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, "cuMemAlloc_v2"},
+    {CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, "cuMemFree_v2"},
     // These borrow the ids of old calls, as not every toolkit has theirs.
     {CUPTI_DRIVER_TRACE_CBID_cuParamSetf, "cuMemBatchDecompressAsync"},
     {CUPTI_DRIVER_TRACE_CBID_cuParamSeti, "cuStreamBeginRecaptureToGraph"},

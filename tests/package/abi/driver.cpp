@@ -62,6 +62,19 @@ SAME_CALL(driver_api::get_module_global, cuModuleGetGlobal_v2);
 SAME_CALL(driver_api::get_kernel_node_parameters, cuGraphKernelNodeGetParams_v2);
 SAME_CALL(driver_api::get_function_name, cuFuncGetName);
 SAME_CALL(driver_api::get_kernel_name, cuKernelGetName);
+SAME_CALL(driver_api::get_pointer_attributes, cuPointerGetAttributes);
+
+SAME_VALUE(cu::pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT);
+SAME_VALUE(cu::pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+SAME_VALUE(cu::pointer_is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED);
+SAME_VALUE(cu::pointer_device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+SAME_VALUE(cu::host_memory, CU_MEMORYTYPE_HOST);
+SAME_VALUE(cu::device_memory, CU_MEMORYTYPE_DEVICE);
+SAME_VALUE(cu::on_device, CU_MEM_LOCATION_TYPE_DEVICE);
+static_assert(offsetof(cu::allocation_properties, location) ==
+              offsetof(CUmemAllocationProp, location.type));
+static_assert(offsetof(cu::allocation_properties, device) ==
+              offsetof(CUmemAllocationProp, location.id));
 
 SAME_VALUE(cu::sm_resource, CU_DEV_RESOURCE_TYPE_SM);
 static_assert(sizeof(cu::device_resource) >= sizeof(CUdevResource));

@@ -51,6 +51,10 @@ TEST_CASE("each call's stream is read from where CUPTI puts it") {
   CHECK_STREAM_OF(cuEventRecordWithFlags);
   CHECK_STREAM_OF(cuStreamWaitEvent);
   CHECK_STREAM_OF(cuStreamDestroy_v2);
+  CHECK(profile_of("cuMemAllocAsync_ptsz").memory.stream_at ==
+        offsetof(cuMemAllocAsync_ptsz_params, hStream));
+  CHECK(profile_of("cuMemAllocFromPoolAsync").memory.stream_at ==
+        offsetof(cuMemAllocFromPoolAsync_params, hStream));
 }
 
 TEST_CASE("the default streams have the driver's handles") {
@@ -75,3 +79,29 @@ static_assert(offsetof(cuCtxWaitEvent_params, hEvent) == sizeof(void*));
 static_assert(offsetof(cuCtxRecordEvent_params, hEvent) == sizeof(void*));
 static_assert(offsetof(cuGreenCtxWaitEvent_params, hEvent) == sizeof(void*));
 static_assert(offsetof(cuGreenCtxRecordEvent_params, hEvent) == sizeof(void*));
+
+// Those of memory_watcher.hpp, in words.
+#define WORD_IS(call, index, member) \
+  static_assert(offsetof(call##_params, member) == (index) * sizeof(void*))
+WORD_IS(cuMemAlloc_v2, 0, dptr);
+WORD_IS(cuMemAlloc_v2, 1, bytesize);
+WORD_IS(cuMemAllocPitch_v2, 0, dptr);
+WORD_IS(cuMemAllocPitch_v2, 1, pPitch);
+WORD_IS(cuMemAllocPitch_v2, 3, Height);
+WORD_IS(cuMemAllocAsync, 0, dptr);
+WORD_IS(cuMemAllocAsync, 1, bytesize);
+WORD_IS(cuMemAllocFromPoolAsync, 0, dptr);
+WORD_IS(cuMemAllocFromPoolAsync, 1, bytesize);
+WORD_IS(cuMemFree_v2, 0, dptr);
+WORD_IS(cuMemFreeAsync, 0, dptr);
+WORD_IS(cuMemCreate, 0, handle);
+WORD_IS(cuMemCreate, 1, size);
+WORD_IS(cuMemCreate, 2, prop);
+WORD_IS(cuMemRetainAllocationHandle, 0, handle);
+WORD_IS(cuMemRetainAllocationHandle, 1, addr);
+WORD_IS(cuMemRelease, 0, handle);
+WORD_IS(cuMemMap, 0, ptr);
+WORD_IS(cuMemMap, 1, size);
+WORD_IS(cuMemMap, 3, handle);
+WORD_IS(cuMemUnmap, 0, ptr);
+WORD_IS(cuMemUnmap, 1, size);

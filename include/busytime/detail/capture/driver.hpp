@@ -42,6 +42,20 @@ enum attribute : int {
   reserved_shared_memory = 111,
 };
 
+enum pointer_attribute : int {
+  pointer_context = 1,
+  pointer_memory_type = 2,
+  pointer_is_managed = 8,
+  pointer_device = 9,
+};
+inline constexpr std::uint32_t host_memory = 1, device_memory = 2;
+
+/// The beginning of CUmemAllocationProp.
+struct allocation_properties {
+  std::uint32_t type, handle_types, location, device;
+};
+inline constexpr std::uint32_t on_device = 1;
+
 inline constexpr int sm_resource = 1;
 
 /// CUdevResource, with room for what later drivers add.
@@ -97,6 +111,7 @@ struct driver_api {
   cu::result (*get_kernel_node_parameters)(void*, cu::kernel_node_parameters*);
   cu::result (*get_function_name)(const char**, void*);
   cu::result (*get_kernel_name)(const char**, void*);
+  cu::result (*get_pointer_attributes)(unsigned, cu::pointer_attribute*, void**, unsigned long long);
   int version;  ///< 0 without a driver
 
   /// Returns why there is no driver, or nothing. Does not initialise CUDA: the program may not have
@@ -136,6 +151,7 @@ struct driver_api {
     file.find(get_kernel_node_parameters, "cuGraphKernelNodeGetParams_v2");
     file.find(get_function_name, "cuFuncGetName");
     file.find(get_kernel_name, "cuKernelGetName");
+    file.find(get_pointer_attributes, "cuPointerGetAttributes");
     version = found;
     return {};
   }

@@ -76,6 +76,9 @@ class settings_reader {
       problems.emplace_back(
           "BUSYTIME_DETACH is ignored: the sampling of BUSYTIME_COUNTERS needs CUPTI to stay");
     }
+    if (values.memory && std::exchange(values.detach, false)) {
+      problems.emplace_back("BUSYTIME_DETACH is ignored: BUSYTIME_MEMORY has to see every free");
+    }
     for (const std::string& target : report_targets(values.report)) {
       if (needs_timeline(target)) values.timeline = true;
     }

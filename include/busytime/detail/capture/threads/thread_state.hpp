@@ -76,6 +76,7 @@ struct thread_state {
   void* made_node = nullptr;                         ///< in the current API call
   bool made_kernel_node = false;
   std::uint32_t entered_call = 0;  ///< the driver call whose entry was noted
+  std::uint64_t memory_mark = 0;   ///< of the table of allocations, when that call began
   std::uint32_t depth = 0;
   std::array<frame, 2 * std::size_t{limit::depth}> frames;
   std::atomic<std::uint32_t> stray_ranges{0};  ///< NVTX ranges of scopes that others closed

@@ -6,6 +6,7 @@
 
 #include "../../scopes/event_pool.hpp"
 #include "../activity/buffer_pool.hpp"
+#include "../memory/memory_watcher.hpp"
 #include "api_calls.hpp"
 #include "graph_watcher.hpp"
 #include "stream_resolver.hpp"
@@ -18,6 +19,7 @@ class api_call_watcher {
                    buffer_pool& buffers, kernel_facts& kernels)
       : streams{driver, api, kernels.contexts},
         graphs{driver, api, kernels.names},
+        memory{driver},
         driver_{driver},
         api_{api},
         events_{events},
@@ -130,6 +132,7 @@ class api_call_watcher {
 
   stream_resolver streams;
   graph_watcher graphs;
+  memory_watcher memory;
 
  private:
   static cu::stream stream_of(const call_profile& profile, const void* parameters) {

@@ -9,6 +9,7 @@
 
 #include "../../../base/strings.hpp"
 #include "../../../records/records.hpp"
+#include "../memory/memory_calls.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -50,6 +51,7 @@ struct call_profile {
   bool green = false;             ///< its first parameter is a green context
   std::int8_t function_at = -1;   ///< the offset of the kernel that it launches, if any
   bool exists = false;
+  memory_call memory;
   std::uint32_t name = 0;           ///< a text: its own name
   std::uint32_t familiar_name = 0;  ///< a text: that of the runtime call behind it
 };
@@ -192,6 +194,7 @@ inline call_profile profile_of(std::string_view full_name) {
   const std::string_view name = plain_name(full_name);
   call_profile profile;
   profile.exists = true;
+  profile.memory = memory_call_of(full_name);
   profile.per_thread = contains(full_name, "_pt");
   profile.green = starts_with(name, "cuGreenCtx");
   profile.edits_executable = starts_with(name, "cuGraphExec");

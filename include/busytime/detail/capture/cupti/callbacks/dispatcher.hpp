@@ -48,6 +48,7 @@ class callback_dispatcher {
  private:
   void on_driver_call(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
     const call_profile& profile = table.driver[id];
+    if (profile.memory.effect != memory_effect::no_effect) calls_.memory.on_call(me, profile, call);
     if (call.is_exit != 0) {
       if (std::exchange(me.entered_call, 0) != id) return;
       calls_.leave_driver(me, profile, call);

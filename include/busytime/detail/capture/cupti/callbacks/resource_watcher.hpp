@@ -31,6 +31,7 @@ class resource_watcher {
   void destroy_context(thread_state& me, cu::context context) {
     events_.context_ending(context);
     calls_.streams.forget();
+    calls_.memory.end_context(me, context);
     std::uint32_t id = 0;
     if (api_.get_context_id(context, &id) == cupti::success) {
       me.write(note_kind::context_destroyed, stamp(), id);
