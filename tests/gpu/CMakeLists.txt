@@ -35,7 +35,8 @@ endforeach()
 
 add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenarios/main.cpp
                scenarios/neighbours.cpp scenarios/nvtx.cpp scenarios/process.cpp
-               scenarios/recordings.cpp scenarios/switches.cpp scenarios/hazards.cpp)
+               scenarios/recordings.cpp scenarios/switches.cpp scenarios/hazards.cpp
+               scenarios/intervals.cpp)
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
