@@ -3,13 +3,17 @@
 #include <getopt.h>
 #include <unistd.h>
 
-#include <array>
 #include <busytime/detail/engine/settings.hpp>
 #include <busytime/detail/formats/formats.hpp>
+#include <climits>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <functional>
 #include <stdexcept>
+
+#include "markers.hpp"
 
 namespace launcher {
 namespace {
@@ -18,6 +22,7 @@ namespace fs = std::filesystem;
 namespace output = busytime::detail::output;
 
 constexpr const char* usage = R"(Usage: busytime-run [options] program [arguments]
+       busytime-run --report-now PID [--live] [--quiet]
 
 Runs a CUDA program and, at its exit, prints how long its kernels, copies and API calls took.
 The program's NVTX ranges become scopes.
@@ -40,6 +45,28 @@ The program's NVTX ranges become scopes.
   --unified-memory    count page faults and migrations
   -h, --help          show this text
   --version           show the version
+
+While the job runs:
+  --every-ms N        also write the files every N ms
+  --live[=MS]         show a table on stderr that refreshes every second, or every MS ms
+  --report-now PID    have the job of the busytime-run with that process id write its files
+                      now, and print its text. With --live, show its table instead
+  --report-signal SIG report on USR1, USR2, HUP or URG, and do not forward that signal
+  --no-handlers       leave SIGTERM and SIGINT alone in the job's processes, which then have
+                      a report only if busytime-run gets the signal before them
+
+To cost less:
+  --sample N          measure one window of 100 ms in N
+  --detach            let CUPTI go between those windows
+  --graphs=HOW        trace CUDA graphs by their nodes (the default) or whole
+
+To measure more:
+  --counters          sample the GPU's hardware counters
+  --counters-interval-us N
+                      the same, with one sample per N us
+  --energy            sample energy, the SM clock and throttling
+  --memory            count allocations of device memory
+  --host              sample what the launching threads do in host gaps
 )";
 
 constexpr const char* exit_statuses = R"(
@@ -104,69 +131,123 @@ std::string checked_window(const std::string& value) {
   usage_error("bad window '" + value + "': expected " + window_setting::expected);
 }
 
-std::string checked_depth(const std::string& value) {
-  if (busytime::detail::whole_number(value)) return value;
-  usage_error("bad depth '" + value + "': expected a whole number");
+std::uint32_t checked_number(const char* what, const std::string& value, std::uint32_t least) {
+  const std::optional<std::uint32_t> number = busytime::detail::whole_number(value);
+  if (number && *number >= least && *number <= INT_MAX) return *number;
+  usage_error("bad " + std::string{what} + " '" + value + "': expected a whole number" +
+              (least > 0 ? " from " + std::to_string(least) : ""));
+}
+
+std::string checked_graphs(const std::string& value) {
+  if (value == "nodes" || value == "whole") return value;
+  usage_error("bad way of tracing graphs '" + value + "': expected nodes or whole");
+}
+
+int checked_signal(const std::string& value) {
+  const std::string name = value.rfind("SIG", 0) == 0 ? value.substr(3) : value;
+  const std::map<std::string, int> signals{
+      {"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"HUP", SIGHUP}, {"URG", SIGURG}};
+  if (const auto found = signals.find(name); found != signals.end()) return found->second;
+  usage_error("bad signal '" + value + "': expected USR1, USR2, HUP or URG");
+}
+
+struct long_option {
+  const char* name;
+  int argument;
+  std::function<void()> apply;  ///< reads `optarg`
+  char letter = 0;
+};
+
+std::vector<long_option> options_for(command_line& command) {
+  auto& variables = command.variables;
+  const auto flag = [&variables](const char* name, const char* variable) {
+    return long_option{name, no_argument, [&variables, variable] { variables[variable] = "1"; }};
+  };
+  const auto number = [&variables](const char* name, const char* variable, std::uint32_t least) {
+    return long_option{name, required_argument, [&variables, name, variable, least] {
+                         variables[variable] = std::to_string(checked_number(name, optarg, least));
+                       }};
+  };
+  constexpr int value = required_argument, none = no_argument;
+  return {
+      {"output", value, [&] { command.reports.push_back(checked_report(optarg)); }, 'o'},
+      {"quiet", none, [&] { command.quiet = true; }, 'q'},
+      {"no-api", none, [&] { command.api = false; }},
+      {"all-api", none, [&] { command.trivial_calls = true; }},
+      {"no-nvtx", none, [&] { command.nvtx = false; }},
+      {"unified-memory", none, [&] { command.unified_memory = true; }},
+      {"window", value, [&] { variables["BUSYTIME_WINDOW"] = checked_window(optarg); }},
+      {"filter", value, [&] { variables["BUSYTIME_FILTER"] = optarg; }},
+      {"domain", value, [&] { variables["BUSYTIME_DOMAIN"] = optarg; }},
+      {"graphs", value, [&] { variables["BUSYTIME_GRAPHS"] = checked_graphs(optarg); }},
+      flag("full", "BUSYTIME_FULL"),
+      number("depth", "BUSYTIME_DEPTH", 0),
+      number("every-ms", "BUSYTIME_EVERY_MS", 0),
+      number("sample", "BUSYTIME_SAMPLE", 1),
+      flag("detach", "BUSYTIME_DETACH"),
+      flag("counters", "BUSYTIME_COUNTERS"),
+      number("counters-interval-us", "BUSYTIME_COUNTERS_INTERVAL_US", 0),
+      flag("energy", "BUSYTIME_ENERGY"),
+      flag("memory", "BUSYTIME_MEMORY"),
+      flag("host", "BUSYTIME_HOST"),
+      flag("no-handlers", markers::no_handlers_variable),
+      {"live", optional_argument,
+       [&] { command.live.emplace(optarg != nullptr ? checked_number("live", optarg, 1) : 1000); }},
+      {"report-signal", value, [&] { command.report_signal = checked_signal(optarg); }},
+      {"report-now", value,
+       [&] { command.report_now = static_cast<int>(checked_number("process id", optarg, 1)); }},
+      {"help", none, [] { print_and_exit(help()); }, 'h'},
+      {"version", none, [] { print_and_exit("busytime-run " BUSYTIME_VERSION "\n"); }}};
+}
+
+void read_options(int argc, char** argv, command_line& command) {
+  const std::vector<long_option> options = options_for(command);
+  std::vector<option> codes;
+  for (const long_option& each : options) {
+    const int code = each.letter != 0 ? each.letter : 256 + static_cast<int>(codes.size());
+    codes.push_back({each.name, each.argument, nullptr, code});
+  }
+  codes.emplace_back();
+  while (optind < argc) {
+    const std::string argument = argv[optind];
+    const int found = getopt_long(argc, argv, "+:o:qh", codes.data(), nullptr);
+    if (found == -1) break;
+    if (found == '?') usage_error("unknown option '" + argument + "'");
+    if (found == ':') {
+      usage_error("option '" + argument + "' needs a " + (optopt == 'o' ? "file" : "value"));
+    }
+    for (std::size_t i = 0; i < options.size(); ++i) {
+      if (codes[i].val == found) options[i].apply();
+    }
+  }
+}
+
+bool is_set(const command_line& command, const char* variable) {
+  const auto found = command.variables.find(variable);
+  return found != command.variables.end() && found->second != "0";
 }
 
 }  // namespace
 
 command_line parse(int argc, char** argv) {
-  enum : int {
-    no_api = 256,
-    all_api,
-    no_nvtx,
-    unified_memory,
-    window,
-    full,
-    depth,
-    filter,
-    domain,
-    version
-  };
-  const std::array<option, 14> options{{{"output", required_argument, nullptr, 'o'},
-                                        {"quiet", no_argument, nullptr, 'q'},
-                                        {"no-api", no_argument, nullptr, no_api},
-                                        {"all-api", no_argument, nullptr, all_api},
-                                        {"window", required_argument, nullptr, window},
-                                        {"full", no_argument, nullptr, full},
-                                        {"depth", required_argument, nullptr, depth},
-                                        {"filter", required_argument, nullptr, filter},
-                                        {"domain", required_argument, nullptr, domain},
-                                        {"no-nvtx", no_argument, nullptr, no_nvtx},
-                                        {"unified-memory", no_argument, nullptr, unified_memory},
-                                        {"help", no_argument, nullptr, 'h'},
-                                        {"version", no_argument, nullptr, version},
-                                        {}}};
   command_line command;
-  bool quiet = false;
-  while (optind < argc) {
-    const std::string argument = argv[optind];
-    const int found = getopt_long(argc, argv, "+:o:qh", options.data(), nullptr);
-    if (found == -1) break;
-    switch (found) {
-      case 'o': command.reports.push_back(checked_report(optarg)); break;
-      case 'q': quiet = true; break;
-      case no_api: command.api = false; break;
-      case all_api: command.trivial_calls = true; break;
-      case window: command.variables["BUSYTIME_WINDOW"] = checked_window(optarg); break;
-      case full: command.variables["BUSYTIME_FULL"] = "1"; break;
-      case depth: command.variables["BUSYTIME_DEPTH"] = checked_depth(optarg); break;
-      case filter: command.variables["BUSYTIME_FILTER"] = optarg; break;
-      case domain: command.variables["BUSYTIME_DOMAIN"] = optarg; break;
-      case no_nvtx: command.nvtx = false; break;
-      case unified_memory: command.unified_memory = true; break;
-      case 'h': print_and_exit(help());
-      case version: print_and_exit("busytime-run " BUSYTIME_VERSION "\n");
-      case ':':
-        usage_error("option '" + argument + "' needs a " + (optopt == 'o' ? "file" : "value"));
-      default: usage_error("unknown option '" + argument + "'");
+  read_options(argc, argv, command);
+  if (command.report_now != 0) {
+    if (optind < argc || !command.reports.empty() || !command.variables.empty()) {
+      usage_error("--report-now takes no program, and of the options only --live and --quiet");
     }
+    return command;
   }
   if (optind >= argc) usage_error("no program was given");
-  if (quiet && command.reports.empty()) usage_error("--quiet without --output leaves no report");
+  if (command.reports.empty()) {
+    if (command.quiet) usage_error("--quiet without --output leaves no report");
+    if (is_set(command, "BUSYTIME_EVERY_MS")) {
+      usage_error("--every-ms needs a file from --output; --live shows a table");
+    }
+  }
   if (command.trivial_calls && !command.api) usage_error("--all-api contradicts --no-api");
-  if (!quiet) command.reports.insert(command.reports.begin(), "stderr");
+  if (is_set(command, "BUSYTIME_COUNTERS_INTERVAL_US")) command.variables["BUSYTIME_COUNTERS"] = "1";
+  if (!command.quiet) command.reports.insert(command.reports.begin(), "stderr");
   command.program = argv + optind;
   return command;
 }

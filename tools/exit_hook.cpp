@@ -13,30 +13,74 @@
 #include <cstdint>
 #include <string_view>
 
+#include "ending_signals.hpp"
+
 namespace injection {
 namespace {
 
 std::atomic<pid_t> hooked_process{0};
-std::atomic<void (*)()> pending_action{nullptr};
+std::atomic<void (*)()> before_exit{nullptr}, before_signalled_end{nullptr};
 
-/// A handler runs with its signal blocked.
-bool may_be_in_signal_handler() {
+bool is_ending_signal(int signal) { return signal == SIGTERM || signal == SIGINT; }
+
+sighandler_t handler_of(int signal) {
+  struct sigaction action {};
+  return sigaction(signal, nullptr, &action) == 0 ? action.sa_handler : SIG_IGN;
+}
+
+enum class context : std::uint8_t { no_handler, ending_handler, other_handler };
+
+/// A handler runs with its signal blocked. It may block others too, so this is a guess.
+context calling_context() {
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  context found = context::no_handler;
   for (int signal = 1; signal < NSIG; ++signal) {
-    struct sigaction action {};
-    if (sigismember(&blocked, signal) != 1 || sigaction(signal, nullptr, &action) != 0) continue;
-    if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) return true;
+    if (sigismember(&blocked, signal) != 1) continue;
+    const sighandler_t handler = handler_of(signal);
+    if (handler == SIG_DFL || handler == SIG_IGN || is_own_handler(handler)) continue;
+    if (is_ending_signal(signal)) return context::ending_handler;
+    found = context::other_handler;
   }
-  return false;
+  return found;
+}
+
+void call_once(std::atomic<void (*)()>& pending) {
+  if (const auto action = pending.exchange(nullptr)) action();
 }
 
 /// The child of a vfork comes here with its parent's memory, and must change nothing.
 [[noreturn]] void exit_after_action(int status) {
-  if (getpid() == hooked_process && !may_be_in_signal_handler()) {
-    if (const auto action = pending_action.exchange(nullptr)) action();
+  if (getpid() == hooked_process) {
+    const context caller = calling_context();
+    if (caller == context::no_handler) call_once(before_exit);
+    if (caller == context::ending_handler) call_once(before_signalled_end);
+    await_ending_signal();
   }
   _exit(status);
+}
+
+void before_signal_to_self(int signal) {
+  if (getpid() == hooked_process && is_ending_signal(signal) && handler_of(signal) == SIG_DFL) {
+    call_once(before_signalled_end);
+  }
+}
+
+int kill_after_action(pid_t process, int signal) {
+  if (process == getpid()) before_signal_to_self(signal);
+  return kill(process, signal);
+}
+
+int raise_after_action(int signal) {
+  before_signal_to_self(signal);
+  return raise(signal);
+}
+
+/// Null for a function that is left alone.
+void* replacement_of(std::string_view name) {
+  if (name == "_exit" || name == "_Exit") return reinterpret_cast<void*>(exit_after_action);
+  if (name == "kill") return reinterpret_cast<void*>(kill_after_action);
+  return name == "raise" ? reinterpret_cast<void*>(raise_after_action) : nullptr;
 }
 
 bool fills_table_entry([[maybe_unused]] const Elf64_Rela& relocation) {
@@ -104,12 +148,16 @@ class loaded_module {
       if (!fills_table_entry(relocations[i])) continue;
       const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocations[i].r_info)];
       if (symbol.st_shndx != SHN_UNDEF) continue;
-      const std::string_view name = names + symbol.st_name;
-      if (name == "_exit" || name == "_Exit") redirect(info_.dlpi_addr + relocations[i].r_offset);
+      // Without position-independent code, a function whose address is taken has that of its stub
+      // in the executable, and calling it from here could come back here.
+      if (symbol.st_value != 0) continue;
+      if (void* replacement = replacement_of(names + symbol.st_name)) {
+        redirect(info_.dlpi_addr + relocations[i].r_offset, replacement);
+      }
     }
   }
 
-  void redirect(std::uintptr_t entry) const {
+  void redirect(std::uintptr_t entry, void* replacement) const {
     const Elf64_Phdr* holder = segment_at(PT_LOAD, entry);
     if (holder == nullptr || (holder->p_flags & PF_W) == 0) return;
     const auto page_size = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
@@ -119,7 +167,7 @@ class loaded_module {
     const bool read_only =
         relro != nullptr && page + page_size <= start_of(*relro) + relro->p_memsz;
     if (mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0) return;
-    __atomic_store_n(reinterpret_cast<void (**)(int)>(entry), &exit_after_action, __ATOMIC_RELEASE);
+    __atomic_store_n(reinterpret_cast<void**>(entry), replacement, __ATOMIC_RELEASE);
     if (read_only) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
   }
 
@@ -138,8 +186,9 @@ int redirect_in(dl_phdr_info* info, std::size_t /*size*/, void* /*argument*/) {
 
 }  // namespace
 
-void call_before_immediate_exit(void (*action)()) {
-  pending_action = action;
+void call_before_immediate_exit(exit_actions actions) {
+  before_exit = actions.before_exit;
+  before_signalled_end = actions.before_signalled_end;
   hooked_process = getpid();
   dl_iterate_phdr(redirect_in, nullptr);
 }

@@ -1,10 +1,19 @@
-// Lets the injected library act before `_exit`, by which Python's forked workers end.
+// Lets the injected library act before a process ends itself without its exit handlers: by `_exit`,
+// as Python's forked workers do, or by raising a signal, as Python does after Ctrl-C.
 #pragma once
 
 namespace injection {
 
-/// Has `action` called when this process, and no child of it, calls `_exit` or `_Exit` from its
-/// executable or from libpython. It is not called from a signal handler, where it could deadlock.
-void call_before_immediate_exit(void (*action)());
+struct exit_actions {
+  /// Before `_exit` or `_Exit`. It is not called from a signal handler, where it could deadlock.
+  void (*before_exit)();
+  /// Before `_exit` in a handler of SIGTERM or SIGINT, and before the process kills itself with
+  /// either. It must be safe in a signal handler.
+  void (*before_signalled_end)();
+};
+
+/// Only the calls of this process, and no child of it, from its executable or from libpython, are
+/// seen.
+void call_before_immediate_exit(exit_actions actions);
 
 }  // namespace injection

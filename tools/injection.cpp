@@ -1,23 +1,21 @@
 // The library that the CUDA driver and NVTX load into a program under busytime-run. If the program
 // holds an engine of its own, these calls go to that one.
-#include <unistd.h>
 #include <busytime/busytime.hpp>
 #include <cstdlib>
-#include <string>
 
+#include "ending_signals.hpp"
 #include "exit_hook.hpp"
+#include "listener.hpp"
 #include "markers.hpp"
 
 namespace {
 
 using busytime::abi::table;
 
-std::string pending_marker() { return markers::report_pending + ("." + std::to_string(getpid())); }
-
 void report_before_immediate_exit() {
   const table* engine = busytime::detail::running_engine();
   if (engine == nullptr || !has(*engine, &table::before_immediate_exit)) return;
-  if (engine->before_immediate_exit()) markers::remove(pending_marker());
+  if (engine->before_immediate_exit()) injection::mark_reported();
 }
 
 }  // namespace
@@ -25,10 +23,17 @@ void report_before_immediate_exit() {
 /// Called by the driver, inside cuInit.
 extern "C" int InitializeInjection() {
   markers::create(markers::used_cuda);
-  markers::create(pending_marker());
-  std::atexit([] { markers::remove(pending_marker()); });
+  markers::create(markers::of_this_process(markers::report_pending));
+  std::atexit([] {
+    injection::await_ending_signal();
+    injection::mark_reported();
+  });
   busytime::start();
-  injection::call_before_immediate_exit(report_before_immediate_exit);
+  if (injection::listen() && std::getenv(markers::no_handlers_variable) == nullptr) {
+    injection::delay_ending_signals(injection::ask_for_last_report);
+  }
+  injection::call_before_immediate_exit(
+      {report_before_immediate_exit, injection::wait_for_last_report});
   return 1;
 }
 

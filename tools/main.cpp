@@ -3,6 +3,7 @@
 
 #include <busytime/detail/base/unicode.hpp>
 #include <busytime/detail/capture/cupti/library/other_tools.hpp>
+#include <busytime/detail/os/file.hpp>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -11,6 +12,9 @@
 #include <system_error>
 
 #include "command_line.hpp"
+#include "job.hpp"
+#include "live_view.hpp"
+#include "mailbox.hpp"
 #include "markers.hpp"
 #include "process.hpp"
 
@@ -86,36 +90,24 @@ void prepare_environment(const command_line& command) {
 
 class marker_folder {
  public:
-  marker_folder() : path_{fs::absolute(fs::temp_directory_path()) / "busytime-run.XXXXXX"} {
-    if (mkdtemp(path_.data()) == nullptr) {
-      throw std::system_error{errno, std::generic_category(), "cannot create " + path_};
+  marker_folder() : path{fs::absolute(fs::temp_directory_path()) / markers::folder_prefix} {
+    if (mkdtemp(path.append("XXXXXX").data()) == nullptr) {
+      throw std::system_error{errno, std::generic_category(), "cannot create " + path};
     }
-    set_variable(markers::folder_variable, path_);
+    // By this --report-now finds it. The launcher closes its stdin and stdout.
+    const int folder = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    busytime::detail::move_out_of_the_way(folder);
+    set_variable(markers::folder_variable, path);
     set_variable("BUSYTIME_RUN_FAILED", markers::path_of(markers::report_failed));
   }
   marker_folder(const marker_folder&) = delete;
   marker_folder& operator=(const marker_folder&) = delete;
   ~marker_folder() {
     std::error_code ignored;
-    fs::remove_all(path_, ignored);
+    fs::remove_all(path, ignored);
   }
 
-  [[nodiscard]] bool has(const char* marker) const { return fs::exists(fs::path{path_} / marker); }
-
-  /// The processes that used CUDA and have not run their exit handlers.
-  [[nodiscard]] std::vector<std::string> unreported() const {
-    std::vector<std::string> processes;
-    std::error_code removed;  // the program may have emptied the temporary folder
-    for (const fs::directory_entry& entry : fs::directory_iterator{path_, removed}) {
-      const fs::path& marker = entry.path();
-      if (marker.stem() != markers::report_pending) continue;
-      processes.push_back(marker.extension().string().substr(1));
-    }
-    return processes;
-  }
-
- private:
-  std::string path_;
+  std::string path;
 };
 
 [[noreturn]] void exec_program(char** program) {
@@ -127,20 +119,93 @@ class marker_folder {
   _exit(error == ENOENT ? not_found : cannot_execute);
 }
 
-/// Returns the wait status that the launcher should end with.
-int run(const command_line& command) {
-  prepare_environment(command);
-  const marker_folder folder;
-  const int status = run_child([&] { exec_program(command.program); });
-  if (!folder.has(markers::used_cuda) && !folder.has(markers::not_started)) {
+/// Has the job write its files, and prints its text `to` a stream, if any. True if all did.
+bool report_now(const job& processes, std::FILE* to, const waiting& wait) {
+  const job::answers answers =
+      processes.ask(to != nullptr ? mailbox::files | mailbox::text : mailbox::files, wait);
+  for (const std::string& process : answers.processes) {
+    const std::string text = to != nullptr ? processes.read(markers::text, process) : "";
+    if (text.empty()) continue;
+    const std::string title = answers.processes.size() > 1 ? "process " + process + "\n" : "";
+    busytime::detail::write_stream(to, title + text);
+  }
+  for (const std::string& process : answers.silent) {
+    print_message("process " + process + " has not answered yet");
+  }
+  if (answers.processes.empty() && answers.silent.empty()) {
+    print_message("no process of the job is using CUDA");
+  }
+  if (answers.files_failed) print_message("a report could not be written");
+  return !answers.processes.empty() && answers.silent.empty() && !answers.files_failed;
+}
+
+/// For --report-now. Returns a wait status.
+int visit(const command_line& command) {
+  const job processes = job::of_launcher(command.report_now);
+  if (!command.live) {
+    const bool done = report_now(processes, command.quiet ? nullptr : stdout, short_sleep);
+    return W_EXITCODE(done ? 0 : own_failure, 0);
+  }
+  sigset_t ending;
+  sigemptyset(&ending);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&ending, signal);
+  sigprocmask(SIG_BLOCK, &ending, nullptr);
+  const live_view view{processes, *command.live};
+  for (const timespec moment{0, 100'000'000}; processes.exists();) {
+    if (const int signal = sigtimedwait(&ending, nullptr, &moment); signal > 0) return signal;
+  }
+  return 0;
+}
+
+/// Runs the program, and has its processes report before a signal ends them.
+int supervise(const command_line& command, const job& processes) {
+  std::optional<live_view> view;
+  if (command.live) view.emplace(processes, *command.live);
+  bool asked = false;
+  const auto save_reports = [&](const waiting& wait) {
+    asked = true;
+    static_cast<void>(processes.ask(mailbox::files | mailbox::signal_text, wait));
+  };
+  const auto on_signal = [&](int signal, const waiting& wait) {
+    if (is_ending_signal(signal)) save_reports(wait);
+    if (signal != command.report_signal) return true;
+    report_now(processes, command.quiet ? nullptr : stderr, wait);
+    return false;
+  };
+  const int status = run_child([&] { exec_program(command.program); }, on_signal);
+  // A scheduler may have reached the program first, and be on its way to the program's children.
+  if (!asked && WIFSIGNALED(status) && is_ending_signal(WTERMSIG(status))) save_reports(short_sleep);
+  processes.await_ending();
+  return status;
+}
+
+void explain_missing_reports(const command_line& command, const job& processes) {
+  if (!processes.has(markers::used_cuda) && !processes.has(markers::not_started)) {
     print_message("'" + std::string{command.program[0]} +
                   "' did not use CUDA, or found no driver, so there is no GPU work to report");
   }
-  for (const std::string& process : folder.unreported()) {
-    print_message("no report from process " + process +
-                  ": it was ended by a signal or by _exit, or is still running");
+  for (const std::string& process : processes.with(markers::report_pending)) {
+    const std::string text = processes.read(markers::signal_text, process);
+    if (text.empty()) {
+      print_message("no report from process " + process +
+                    ": it was ended by a signal or by _exit, or is still running");
+      continue;
+    }
+    print_message("the report of process " + process + " is from when the signal came, as it " +
+                  (processes.is_running(process) ? "is still running" : "wrote none at its end"));
+    if (!command.quiet) busytime::detail::write_stream(stderr, text);
   }
-  if (!folder.has(markers::report_failed)) return status;
+}
+
+/// Returns the wait status that the launcher should end with.
+int run(const command_line& command) {
+  if (command.report_now != 0) return visit(command);
+  prepare_environment(command);
+  const marker_folder folder;
+  const job processes{folder.path};
+  const int status = supervise(command, processes);
+  explain_missing_reports(command, processes);
+  if (!processes.has(markers::report_failed)) return status;
   print_message("a report could not be written");
   return status == 0 ? W_EXITCODE(own_failure, 0) : status;
 }

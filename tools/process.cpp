@@ -23,13 +23,32 @@ sigset_t awaited_signals() {
 // A terminal signals the whole process group, so the child has had its Ctrl-C already. Only a
 // hang-up goes to the session's leader alone.
 bool needs_forwarding(const siginfo_t& signal, pid_t child) {
-  if (signal.si_code <= SI_USER) return signal.si_pid != child;
+  if (signal.si_code <= SI_USER) return signal.si_pid != child && signal.si_pid != getpid();
   return signal.si_signo == SIGHUP && getsid(0) == getpid();
+}
+
+void forward(const siginfo_t& signal, pid_t child) {
+  if (needs_forwarding(signal, child)) kill(child, signal.si_signo);
+}
+
+void handle(const siginfo_t& signal, pid_t child, const signal_hook& on_signal) {
+  const sigset_t awaited = awaited_signals();
+  siginfo_t next{};
+  const auto wait = [&] {
+    const timespec moment{0, 2'000'000};
+    if (sigtimedwait(&awaited, &next, &moment) <= 0) return true;
+    if (is_ending_signal(next.si_signo)) return false;
+    if (next.si_signo != signal.si_signo) forward(next, child);
+    return true;
+  };
+  if (on_signal(signal.si_signo, wait)) forward(signal, child);
+  if (!is_ending_signal(next.si_signo)) return;
+  is_ending_signal(signal.si_signo) ? forward(next, child) : handle(next, child, on_signal);
 }
 
 }  // namespace
 
-int run_child(const std::function<void()>& exec_program) {
+int run_child(const std::function<void()>& exec_program, const signal_hook& on_signal) {
   const sigset_t awaited = awaited_signals();
   sigset_t inherited_mask;
   sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
@@ -52,9 +71,7 @@ int run_child(const std::function<void()>& exec_program) {
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0 && needs_forwarding(signal, child)) {
-      kill(child, signal.si_signo);
-    }
+    if (sigwaitinfo(&awaited, &signal) > 0) handle(signal, child, on_signal);
   }
   return status;
 }

@@ -1,0 +1,86 @@
+// The files of BUSYTIME_REPORT, as they are written again and again while the program runs.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "../formats/write.hpp"
+#include "queries/report_reader.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+inline bool is_stream(const std::string& target) {
+  return target == "stderr" || target == "stdout";
+}
+
+struct report_file {
+  std::string pattern, path;
+  /// A .prom or .jsonl file has its own, which waits while the file can't be written.
+  abi::id interval = 0;
+
+  [[nodiscard]] bool is_metrics() const { return ends_with(pattern, ".prom"); }
+  [[nodiscard]] bool is_log() const { return ends_with(pattern, ".jsonl"); }
+};
+
+/// Remembers what was written, and what was not. One thread at a time may use it.
+class report_files {
+ public:
+  report_files(const report_reader& reports, const text_options& text)
+      : reports_{reports}, text_{text} {}
+
+  /// `totals` is read once, if a format needs it. Returns whether the file was written.
+  bool write(thread_state& me, const report_file& file, std::optional<report>& totals, bool last) {
+    history& past = histories_[file.pattern];
+    if (file.interval == 0 && !totals) totals = reports_.read(me, 0);
+    const status outcome = file.interval == 0 ? output::write_report(*totals, file.path, text_)
+                           : file.is_log()    ? write_log(me, file, past, last)
+                                              : write_metrics(me, file, past, last);
+    if (outcome) return true;
+    ++failures_;
+    if (complaints_.insert(outcome.error).second) {
+      complain(outcome.error + (last ? "" : "; it will be tried again"));
+    }
+    return false;
+  }
+
+ private:
+  struct history {
+    output::metric_totals metrics;
+    std::string text;  ///< of a log: the lines that are still to be written
+  };
+
+  static status status_of(const report_file& file, int error) {
+    return error == 0 ? status{} : output::cannot_write(file.path, std::strerror(error));
+  }
+
+  status write_metrics(thread_state& me, const report_file& file, history& past, bool last) const {
+    past.metrics.add(reports_.read_interval(me, file.interval, 0, last));
+    past.metrics.failed_writes = failures_;
+    output::write_metrics(past.text, past.metrics, output::report_label(file.path), !last);
+    return status_of(file, save(file.path, past.text));
+  }
+
+  /// The next interval is not read before this one has been written, so it grows instead.
+  status write_log(thread_state& me, const report_file& file, history& past, bool last) const {
+    int error = past.text.empty() ? 0 : append_line(file.path, past.text);
+    if (error == 0) {
+      past.text.clear();
+      output::put_json_line(past.text, reports_.read_interval(me, file.interval, 0, last));
+      error = append_line(file.path, past.text);
+    }
+    if (error == 0) past.text.clear();
+    return status_of(file, error);
+  }
+
+  const report_reader& reports_;
+  const text_options& text_;
+  std::map<std::string, history> histories_;
+  std::set<std::string> complaints_;
+  std::uint64_t failures_ = 0;
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,61 @@
+// The thread of BUSYTIME_EVERY_MS. It is not the worker, so a slow disk can't hold up the reading
+// of CUPTI's buffers.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+
+#include "life_cycle.hpp"
+#include "worker.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class report_timer {
+ public:
+  report_timer(capture& source, const worker& thread, life_cycle& process, std::uint32_t every_ms)
+      : source_{source}, worker_{thread}, process_{process}, period_{every_ms * millisecond} {}
+
+  /// After the worker's start. Does nothing if the thread is running, or is not wanted.
+  void start() {
+    if (period_ == 0 || started_.exchange(true) || start_thread(work, this)) return;
+    source_.log.warn("no thread could be started for periodic reports");
+  }
+
+  void after_fork() { started_ = false; }
+
+ private:
+  static void* work(void* self) {
+    auto& owner = *static_cast<report_timer*>(self);
+    thread_state* me = owner.source_.threads.current();
+    if (me == nullptr) return nullptr;
+    me->is_background = true;
+    for (nanoseconds due = now() + owner.period_; !owner.retire();) {
+      const nanoseconds began = now();
+      if (began < due) {
+        sleep_for(std::min(due - began, 200 * millisecond));
+        continue;
+      }
+      me->log.guarded([&] { owner.process_.write_reports_now(*me, 0); });
+      // Reports that take over half of the period are spread out, and none is made up for.
+      const nanoseconds ended = now();
+      due = std::max(due + owner.period_, ended + (ended - began));
+    }
+    return nullptr;
+  }
+
+  /// It ends with the worker, so as not to keep a process alive.
+  bool retire() {
+    if (source_.left_cuda) return true;
+    if (worker_.is_running()) return false;
+    started_ = false;
+    return !worker_.is_running() || started_.exchange(true);
+  }
+
+  capture& source_;
+  const worker& worker_;
+  life_cycle& process_;
+  const nanoseconds period_;
+  std::atomic<bool> started_{false};
+};
+
+BUSYTIME_END_DETAIL

@@ -1,0 +1,153 @@
+// Writes the reports of BUSYTIME_REPORT: periodically, when busytime-run asks, and at exit.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report_files.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// A page among the reports is given a timeline, although it can do without one.
+inline bool keeps_timeline(const options& chosen) {
+  bool kept = chosen.timeline;
+  for (const std::string& target : report_targets(chosen.report)) kept |= shows_timeline(target);
+  return kept;
+}
+
+class reporter {
+ public:
+  reporter(const report_reader& reports, const live_settings& settings)
+      : reports_{reports}, settings_{settings} {}
+
+  /// On one of the program's threads, as it reads the environment: at the start, when the list of
+  /// reports changes, and in a forked child. Does nothing where reports come only at exit.
+  void choose_files(bool forked) {
+    if (settings_.fixed.every_ms == 0 && !under_launcher_) return;
+    reports_.read_rank();
+    std::vector<report_file> old = files_.get(), chosen;
+    for (const std::string& target : report_targets(settings_.report.get())) {
+      if (is_stream(target) || find(chosen, target) != nullptr) continue;
+      report_file& file = chosen.emplace_back(report_file{target, expand_path(target, forked)});
+      // The files must not follow the program from folder to folder.
+      const std::string folder = link_target("/proc/self/cwd");
+      if (file.path[0] != '/' && !folder.empty()) file.path = concat({folder, "/", file.path});
+      if (report_file* same = find(old, target)) {
+        file.interval = std::exchange(same->interval, 0);
+      } else if (file.is_metrics() || file.is_log()) {
+        file.interval = reports_.open_interval();
+      }
+    }
+    files_.set(chosen);
+    for (const report_file& dropped : old) {
+      if (dropped.interval != 0) reports_.close_interval(dropped.interval);
+    }
+  }
+
+  [[nodiscard]] bool has_files() const { return !files_.get().empty(); }
+
+  /// While the program runs. Returns whether every file was written.
+  bool write_now(thread_state& me) {
+    const turn mine{writing_};
+    if (!mine || finished_) return false;
+    bool written = true;
+    std::optional<report> totals;
+    for (const report_file& file : files_.get()) {
+      is_live_ = true;
+      written &= state().write(me, file, totals, false);
+    }
+    return written;
+  }
+
+  /// Nothing is written after this.
+  void write_last(thread_state& me, report result, bool forked) {
+    finished_ = true;
+    const turn mine{writing_};
+    std::optional<report> totals = std::move(result);
+    std::vector<report_file> files = files_.get();
+    if (!is_live_ && settings_.fixed.every_ms == 0) files.clear();
+    std::vector<std::string> done;
+    for (const std::string& target : report_targets(settings_.report.get())) {
+      if (is_stream(target)) {
+        std::FILE* stream = target == "stderr" ? stderr : stdout;
+        check(output::print_report(*totals, settings_.fixed.text, stream));
+      } else if (!mine) {
+        check(output::cannot_write(target, "an earlier report is still being written"));
+      } else if (std::find(done.begin(), done.end(), target) == done.end()) {
+        done.push_back(target);
+        const report_file* live = find(files, target);
+        const report_file file = live ? *live : report_file{target, expand_path(target, forked)};
+        if (!state().write(me, file, totals, true)) tell_launcher_of_failure();
+      }
+    }
+  }
+
+  /// For a thread that is about to end the process while another writes the last reports.
+  void await_writer() { const turn mine{writing_}; }
+
+  /// The parent's state may have been in the middle of a change, so it is not even destroyed.
+  void after_fork() {
+    static_cast<void>(state_.release());
+    writing_ = is_live_ = false;
+  }
+
+ private:
+  /// Not a mutex: a fork must not wait for a slow disk, nor an exit for ever.
+  class turn {
+   public:
+    explicit turn(std::atomic<bool>& taken) : taken_{taken} {
+      const nanoseconds deadline = now() + 12 * second;  // a write to a pipe gives up after 10
+      while (!(mine_ = !taken_.exchange(true)) && now() < deadline) sleep_for(millisecond);
+    }
+    turn(const turn&) = delete;
+    turn& operator=(const turn&) = delete;
+    ~turn() {
+      if (mine_) taken_ = false;
+    }
+
+    explicit operator bool() const { return mine_; }
+
+   private:
+    std::atomic<bool>& taken_;
+    bool mine_ = false;
+  };
+
+  static report_file* find(std::vector<report_file>& files, const std::string& pattern) {
+    for (report_file& each : files) {
+      if (each.pattern == pattern) return &each;
+    }
+    return nullptr;
+  }
+
+  static void tell_launcher_of_failure() {
+    const std::string marker = environment("BUSYTIME_RUN_FAILED");
+    if (std::FILE* file = marker.empty() ? nullptr : std::fopen(marker.c_str(), "we"))
+      std::fclose(file);
+  }
+
+  static void check(const status& outcome) {
+    if (outcome) return;
+    complain(outcome.error);
+    tell_launcher_of_failure();
+  }
+
+  report_files& state() {
+    if (!state_) state_ = std::make_unique<report_files>(reports_, settings_.fixed.text);
+    return *state_;
+  }
+
+  const report_reader& reports_;
+  const live_settings& settings_;
+  const bool under_launcher_ = is_under_launcher();
+  locked<std::vector<report_file>> files_;
+  std::unique_ptr<report_files> state_;  ///< guarded by `writing_`
+  std::atomic<bool> writing_{false}, finished_{false};
+  std::atomic<bool> is_live_{false};  ///< files have been written while the program ran
+};
+
+BUSYTIME_END_DETAIL

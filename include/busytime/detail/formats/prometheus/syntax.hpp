@@ -1,0 +1,129 @@
+// Labels and numbers of Prometheus's text format. A file has tens of thousands of lines and may be
+// written every second, so numbers are formatted in place.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "../../base/unicode.hpp"
+#include "metrics.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+/// FNV-1a, which unlike std::hash is the same in every build.
+inline std::uint32_t checksum(std::string_view text) {
+  std::uint32_t sum = 2166136261U;
+  for (const char byte : text) sum = (sum ^ static_cast<unsigned char>(byte)) * 16777619U;
+  return sum;
+}
+
+/// `text` as it stands between a label's quotes. The format has escapes for a backslash, a quote
+/// and a new line; other control characters and invalid bytes are spelt out as in the text report.
+/// A long text is cut, and ends in a checksum that keeps it apart from others.
+inline std::string label_value(std::string_view text) {
+  std::string out;
+  out.reserve(text.size());
+  for (std::string_view rest = text; !rest.empty();) {
+    if (out.size() >= metric_limit::label_bytes) {
+      return concat({out, "...", std::to_string(checksum(text))});
+    }
+    const char first = rest[0];
+    const bool plain = first >= ' ' && first <= '~';
+    const character next = plain ? character{0, 1, true} : first_character(rest);
+    if (first == '"' || first == '\\' || first == '\n') {
+      out.append({'\\', first == '\n' ? 'n' : first});
+    } else if (plain) {
+      out.push_back(first);
+    } else if (next.valid && !is_control(next.code)) {
+      out.append(rest.substr(0, next.size));
+    } else {
+      put(out, {"\\", printable(rest.substr(0, next.size))});
+    }
+    rest.remove_prefix(next.size);
+  }
+  return out;
+}
+
+/// `,name="value"`.
+BUSYTIME_COLD std::string label(std::string_view name, std::string_view value) {
+  return concat({",", name, "=\"", label_value(value), "\""});
+}
+
+/// Writes a value that is not negative, with up to nine decimals, into at most 30 characters.
+/// Returns their end.
+inline char* metric_digits(char* at, double value) {
+  constexpr std::uint64_t billion = 1000000000;
+  if (value >= 1e9) {
+    int exponent = 0;
+    for (; value >= 1e18 && exponent < 400; ++exponent) value /= 10;
+    at = std::to_chars(at, at + 20, static_cast<std::uint64_t>(std::min(value, 1e18))).ptr;
+    if (exponent == 0) return at;
+    *at++ = 'e';
+    return std::to_chars(at, at + 3, exponent).ptr;
+  }
+  const auto billionths = static_cast<std::uint64_t>(std::llround(value * 1e9));
+  at = std::to_chars(at, at + 10, billionths / billion).ptr;
+  if (billionths % billion == 0) return at;
+  char* end = std::to_chars(at, at + 10, billion + billionths % billion).ptr;
+  *at = '.';  // in place of the 1 that kept the leading zeros
+  while (end[-1] == '0') --end;
+  return end;
+}
+
+/// Appends families of series to a text.
+class metric_writer {
+ public:
+  /// `common` holds the labels of every series, each after a comma.
+  metric_writer(std::string& out, std::string common) : out_{out}, common_{std::move(common)} {}
+
+  /// The heading is written before the family's first series, if it has one.
+  BUSYTIME_COLD void family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = concat({"busytime_", name, type == "counter" ? "_total" : ""});
+    heading_ = concat({"# HELP ", name_, " ", help, "\n# TYPE ", name_, " ", type, "\n"});
+  }
+
+  BUSYTIME_COLD void family(std::string_view prefix, const metric_rule& rule) {
+    family(concat({prefix, rule.name}), rule.kind == metric_kind::counter ? "counter" : "gauge",
+           rule.help);
+  }
+
+  /// For the series that follow, until the next call. `labels` is as `common`.
+  void select(std::string_view labels, std::string_view suffix = "") {
+    start_.assign(name_).append(suffix);
+    const std::size_t brace = start_.size();
+    start_.append(labels).append(common_);
+    has_labels_ = start_.size() > brace;
+    if (has_labels_) start_[brace] = '{';
+  }
+
+  /// `last_label` is empty, or a short label after a comma that follows others.
+  void series(double value, std::string_view last_label = "") {
+    if (!heading_.empty()) out_.append(std::exchange(heading_, {}));
+    char line[96];
+    char* at = line + last_label.copy(line, 60);
+    if (has_labels_) *at++ = '}';
+    *at++ = ' ';
+    at = metric_digits(at, value);
+    *at++ = '\n';
+    out_.append(start_).append(line, static_cast<std::size_t>(at - line));
+  }
+
+  void series(std::string_view labels, metric_value value) {
+    if (!value) return;
+    select(labels);
+    series(*value);
+  }
+
+ private:
+  std::string& out_;
+  std::string common_, name_, heading_, start_;
+  bool has_labels_ = false;
+};
+
+}  // namespace output
+BUSYTIME_END_DETAIL

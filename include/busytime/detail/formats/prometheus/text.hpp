@@ -1,0 +1,147 @@
+// Prometheus's text format, for node_exporter's textfile collector.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "../../os/clock.hpp"
+#include "../values/names.hpp"
+#include "totals.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+BUSYTIME_COLD void put_process_metrics(metric_writer& out, const metric_totals& totals,
+                                       bool running) {
+  const auto single = [&](const char* name, const char* type, const char* help, double value,
+                          std::string_view labels = "") {
+    out.family(name, type, help);
+    out.select(labels);
+    out.series(value);
+  };
+  single("info", "gauge", "The release, and the source of GPU times.", 1,
+         label("version", BUSYTIME_VERSION) + label("source", name_of(totals.source)));
+  single("running", "gauge", "1 if another update is to come, 0 after the last.", running ? 1 : 0);
+  single("last_update_timestamp_seconds", "gauge", "When this was written.",
+         static_cast<double>(unix_time()) / 1e9);
+  if (totals.started_unix_ms > 0) {
+    single("start_timestamp_seconds", "gauge", "When tracing began.",
+           static_cast<double>(totals.started_unix_ms) / 1e3);
+  }
+  single("failed_writes", "counter", "Reports that could not be written.",
+         static_cast<double>(totals.failed_writes));
+  for (std::size_t i = 0; i < totals.process.size(); ++i) {
+    out.family("", process_metrics[i].rule);
+    out.series("", totals.process[i]);
+  }
+  out.family("lost_records", "counter", "Records that were lost or irregular.");
+  for (std::size_t i = 0; i < totals.lost.size(); ++i) {
+    out.series(label("kind", loss_figures[i].key), totals.lost[i]);
+  }
+}
+
+BUSYTIME_COLD void put_gpu_metrics(metric_writer& out, const metric_totals& totals) {
+  out.family("gpu_info", "gauge", "The GPU that has this CUDA ordinal in the process.");
+  for (const auto& [id, gpu] : totals.gpus) {
+    out.select(label("gpu", decimal(id)) + label("name", gpu.name) + label("uuid", gpu.uuid));
+    out.series(1);
+  }
+  for (std::size_t i = 0; i < std::size(gpu_metrics); ++i) {
+    out.family("gpu_", gpu_metrics[i].rule);
+    for (const auto& [id, gpu] : totals.gpus) out.series(label("gpu", decimal(id)), gpu.figures[i]);
+  }
+  out.family("gpu_idle_seconds", "counter", "Time between the process's operations, by cause.");
+  for (const auto& [id, gpu] : totals.gpus) {
+    for (std::size_t i = 0; i < idle_cause_count; ++i) {
+      out.series(label("gpu", decimal(id)) + label("cause", name_of(static_cast<idle_cause>(i))),
+                 gpu.idle[i]);
+    }
+  }
+}
+
+inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
+  const std::vector<const figure*> exported = metric_totals::exported_figures();
+  for (std::size_t i = 0; i < exported.size(); ++i) {
+    out.family("scope_", exported[i]->metric);
+    for (const auto& [labels, scope] : totals.scopes) out.series(labels, scope.figures[i]);
+  }
+  std::array<std::string, cause_count> cause_labels;
+  for (std::size_t i = 0; i < cause_count; ++i) {
+    cause_labels[i] = label("cause", name_of(static_cast<cause>(i)));
+  }
+  out.family("scope_wait_seconds", "counter", "Gaps and delay, by cause.");
+  for (const auto& [labels, scope] : totals.scopes) {
+    out.select(labels);
+    for (std::size_t i = 0; i < cause_count; ++i) {
+      if (scope.waits[i]) out.series(*scope.waits[i], cause_labels[i]);
+    }
+  }
+  out.family("scope_gpu_busy_seconds", "counter", "Busy time on one GPU.");
+  for (const auto& [labels, scope] : totals.scopes) {
+    out.select(labels);
+    for (const auto& [id, busy] : scope.busy_by_gpu) {
+      if (busy) out.series(*busy, ",gpu=\"" + std::to_string(id) + '"');
+    }
+  }
+}
+
+inline void put_histograms(metric_writer& out, const metric_totals& totals) {
+  std::array<std::string, exported_bounds + 1> bounds;
+  for (std::size_t i = 0; i < exported_bounds; ++i) {
+    char digits[32];
+    const double bound = static_cast<double>(histogram::bounds_ns[first_bound + i]) / 1e9;
+    bounds[i] = label("le", std::string{digits, metric_digits(digits, bound)});
+  }
+  bounds.back() = label("le", "+Inf");
+  out.family("call_busy_seconds", "histogram", "Busy time per call.");
+  for (const auto& [labels, scope] : totals.scopes) {
+    if (!scope.histogram_sum) continue;
+    std::uint64_t calls = 0;
+    out.select(labels, "_bucket");
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      calls += scope.calls_by_bound[i];
+      out.series(static_cast<double>(calls), bounds[i]);
+    }
+    out.select(labels, "_sum");
+    out.series(*scope.histogram_sum);
+    out.select(labels, "_count");
+    out.series(static_cast<double>(calls));
+  }
+}
+
+/// Replaces the contents of `text`, whose memory can thus serve again. Unless `name` is empty, it
+/// is the label "report" of every series.
+inline void write_metrics(std::string& text, const metric_totals& totals, std::string_view name,
+                          bool running) {
+  text.clear();
+  metric_writer out{text, (name.empty() ? "" : label("report", name)) +
+                              (totals.rank ? label("rank", decimal(*totals.rank)) : "")};
+  put_process_metrics(out, totals, running);
+  put_gpu_metrics(out, totals);
+  put_scope_metrics(out, totals);
+  put_histograms(out, totals);
+}
+
+BUSYTIME_COLD std::string prometheus_text(const metric_totals& totals, std::string_view name,
+                                          bool running) {
+  std::string text;
+  write_metrics(text, totals, name, running);
+  return text;
+}
+
+/// "api.3" for "/metrics/api.3.prom". node_exporter refuses a series that two of its files have,
+/// and names are what must differ within a folder.
+inline std::string_view report_label(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.substr(0, name.rfind('.'));
+}
+
+/// The metrics of one report, for a file at `path`, which may be empty.
+BUSYTIME_COLD std::string prometheus_report(const report& result, std::string_view path) {
+  metric_totals totals;
+  totals.add(result);
+  return prometheus_text(totals, report_label(path), false);
+}
+
+}  // namespace output
+BUSYTIME_END_DETAIL

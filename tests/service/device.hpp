@@ -1,0 +1,7 @@
+// The CUDA calls of this suite's programs: real in device.cu, and on the fake GPU in
+// fake_device.cpp.
+#pragma once
+
+/// Launches a kernel that runs for that long. False if there is no GPU.
+bool launch_kernel(int microseconds);
+void synchronize();

@@ -1,0 +1,114 @@
+#include "ending_signals.hpp"
+
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <busytime/detail/os/clock.hpp>
+#include <busytime/detail/os/process.hpp>
+#include <cerrno>
+#include <ctime>
+
+namespace injection {
+namespace {
+
+using busytime::detail::nanoseconds;
+using busytime::detail::second;
+
+constexpr time_t longest_delay_s = 10;
+
+std::atomic<pid_t> owner{0};
+std::atomic<int> received{0};
+std::atomic<void (*)()> notify{nullptr};
+/// Each sends its signal again, in case the report hangs.
+timer_t term_timer, interrupt_timer;
+
+void end_by(int signal) {
+  std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  raise(signal);
+}
+
+void hold_thread(nanoseconds time) {
+  const nanoseconds deadline = busytime::detail::now() + time;
+  while (busytime::detail::now() < deadline) busytime::detail::sleep_for(second / 100);
+}
+
+/// Whether the handler's return would make a call such as `sleep` or `poll` fail with EINTR.
+bool interrupted_a_wait([[maybe_unused]] const ucontext_t& thread) {
+#if defined(__x86_64__)
+  return thread.uc_mcontext.gregs[REG_RAX] == -EINTR;
+#elif defined(__aarch64__)
+  return static_cast<long long>(thread.uc_mcontext.regs[0]) == -EINTR;
+#else
+  return true;
+#endif
+}
+
+void on_signal(int signal, siginfo_t* cause, void* thread) {
+  const busytime::detail::errno_guard keep;
+  struct sigaction current {};
+  sigaction(signal, nullptr, &current);
+  // A handler that the program set later calls its predecessor, where it would have found none.
+  if (current.sa_sigaction != on_signal) return;
+  if (getpid() != owner) return end_by(signal);  // a forked child has nobody to write its report
+
+  if (int none = 0; received.compare_exchange_strong(none, signal)) {
+    const itimerspec once{{}, {longest_delay_s, 0}};
+    timer_settime(signal == SIGTERM ? term_timer : interrupt_timer, 0, &once, nullptr);
+    notify.load()();
+  } else if (cause->si_code == SI_TIMER || cause->si_code == SI_KERNEL) {
+    // Only a second Ctrl-C counts: another process's signal comes again from the launcher.
+    return end_by(received);
+  }
+  // A thread that goes on is as if the signal had come later, and it frees any lock that the report
+  // needs. But these two would notice, so they stay for longer than a report takes.
+  const bool sent_by_self = cause->si_code <= SI_USER && cause->si_pid == getpid();
+  if (sent_by_self || interrupted_a_wait(*static_cast<ucontext_t*>(thread))) hold_thread(4 * second);
+}
+
+void catch_if_default(int signal, timer_t& timer) {
+  struct sigaction action {};
+  if (sigaction(signal, nullptr, &action) != 0) return;
+  if (action.sa_handler != SIG_DFL && !is_own_handler(action.sa_handler)) return;
+  sigevent again{};
+  again.sigev_notify = SIGEV_SIGNAL;
+  again.sigev_signo = signal;
+  if (timer_create(CLOCK_MONOTONIC, &again, &timer) != 0) return;
+  action.sa_sigaction = on_signal;
+  action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_NODEFER;
+  sigemptyset(&action.sa_mask);
+  sigaction(signal, &action, nullptr);
+}
+
+bool is_signalled() { return received != 0 && getpid() == owner; }
+
+}  // namespace
+
+void delay_ending_signals(void (*on_signal)()) {
+  if (getpid() == 1) return;  // signals do not end a container's first process
+  notify = on_signal;
+  received = 0;
+  owner = getpid();
+  catch_if_default(SIGTERM, term_timer);
+  catch_if_default(SIGINT, interrupt_timer);
+}
+
+void end_if_signalled() {
+  if (is_signalled()) end_by(received);
+}
+
+void await_ending_signal() {
+  if (!is_signalled()) return;
+  hold_thread(longest_delay_s * second);
+  end_by(received);
+}
+
+bool is_own_handler(sighandler_t handler) {
+  return reinterpret_cast<void*>(handler) == reinterpret_cast<void*>(on_signal);
+}
+
+}  // namespace injection

@@ -1,0 +1,22 @@
+// Delays the end of a process by SIGTERM or SIGINT until it has written its report. The launcher
+// can't do that alone: terminals and schedulers signal every process of a job at once.
+#pragma once
+
+#include <csignal>
+
+namespace injection {
+
+/// Catches those of the two signals that would end the process now. `on_signal` is called in the
+/// handler, and must have another thread call `end_if_signalled`. After 10 s the process ends
+/// without that.
+void delay_ending_signals(void (*on_signal)());
+
+/// If such a signal has come, ends the process by it.
+void end_if_signalled();
+
+/// If such a signal has come, waits for it to end the process, which must not end otherwise.
+void await_ending_signal();
+
+bool is_own_handler(sighandler_t handler);
+
+}  // namespace injection
