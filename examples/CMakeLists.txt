@@ -1,4 +1,4 @@
-foreach(example first sort causes graphs)
+foreach(example first sort causes graphs service)
   add_executable(${example} ${example}.cu)
   target_link_libraries(${example} PRIVATE busytime::compiled busytime_warnings)
 endforeach()

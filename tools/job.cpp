@@ -91,7 +91,7 @@ job::answers job::ask(std::uint32_t what, const waiting& wait, std::uint32_t tab
     if (!requests.emplace_back(process, path_of(markers::mailbox, process)).box) requests.pop_back();
   }
   for (request& each : requests) {
-    if (table_lines > 0) each.box->table_lines = table_lines / requests.size();
+    if (table_lines > 0) each.box->table_lines = table_lines / static_cast<std::uint32_t>(requests.size());
     each.ticket = each.box->ask(what);
   }
   const auto is_awaited = [this](const request& each) {

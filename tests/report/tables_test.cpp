@@ -89,7 +89,9 @@ TEST_CASE("every format of the table is written, and is offered after an unknown
     CHECK(busytime::detail::needs_timeline(path) == needs_timeline);
     CHECK(busytime::detail::shows_timeline(path) == (needs_timeline || ending == ".html"));
     REQUIRE(busytime::write(report, path).ok());
-    CHECK(support::read_file(path) == format.render(report));
+    const std::string written = support::read_file(path);
+    CHECK_FALSE(written.empty());
+    if (format.render != nullptr) CHECK(written == format.render(report));
     CHECK(busytime::write(samples::small(), path).ok() == !needs_timeline);
   }
 }

@@ -28,9 +28,10 @@ inline status print(const report& result, std::FILE* to = stderr) {
   return print(result, text_options{}, to);
 }
 
-/// Writes a file whose ending picks the format: .txt, .json, .csv, .trace.json or .html. The file
-/// appears whole or not at all: after a failure, an older one is as it was. A symbolic link is
-/// followed, and a device or pipe is written in place. Only .txt obeys `options`.
+/// Writes a file whose ending picks the format: .txt, .json, .csv, .trace.json, .html or .prom;
+/// or appends a line to a .jsonl file. It appears whole or not at all: after a failure, an older
+/// file is as it was. A symbolic link is followed, and a device or pipe is written in place. Only
+/// .txt obeys `options`.
 inline status write(const report& result, const std::string& path, const text_options& options) {
   return detail::output::unless_out_of_memory(
       [&] { return detail::output::write_report(result, path, options); }, "out of memory");

@@ -76,6 +76,9 @@ struct table {
   /// Sends a report.
   void (*read_interval)(id interval, double timeout_ms, receiver to);
   void (*close_interval)(id interval);
+  /// For an injection library: writes the files of BUSYTIME_REPORT, and returns whether it could.
+  /// The `last` ones are those of the exit, after which nothing is traced.
+  bool (*write_reports)(bool last);
 };
 
 /// Whether the engine, which may be of an earlier release, has this member.

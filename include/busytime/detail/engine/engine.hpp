@@ -8,6 +8,7 @@
 
 #include "life_cycle.hpp"
 #include "queries/ticket_reader.hpp"
+#include "report_timer.hpp"
 #include "settings.hpp"
 #include "worker.hpp"
 
@@ -44,9 +45,13 @@ class engine final : capture_host {
                 chosen.energy, chosen.host, chosen.memory},
                chosen.record);
     connect_nvtx();
+    process.choose_report_files();
     std::atexit([] { instance->process.leave_cuda(); });
     on_fork([] { instance->process.before_fork(); }, [] { mutex::after_fork(false); },
-            [] { instance->process.become_child(); });
+            [] {
+              instance->timer_.after_fork();
+              instance->process.become_child();
+            });
     started_ = true;
     thread_state* me = source.threads.current();
     if (me == nullptr) return;
@@ -96,8 +101,11 @@ class engine final : capture_host {
     if (!started_) return;
     me.has_deferred_work = false;
     const errno_guard keep;
-    process.on_activity();
-    source.log.guarded([this] { thread.start(); });
+    source.log.guarded([this] {
+      process.on_activity();
+      thread.start();
+      timer_.start();
+    });
     if (std::exchange(me.ticket_to_flush, 0) == 0 ||
         me.flushes_at_ticket != source.cupti.activity.flushes)
       return;
@@ -157,6 +165,7 @@ class engine final : capture_host {
     source.scopes.nvtx.open();
   }
 
+  report_timer timer_{source, thread, process, settings.fixed.every_ms};
   std::atomic<bool> started_{false};
 };
 

@@ -178,6 +178,15 @@ inline bool before_immediate_exit() noexcept {
   return done;
 }
 
+inline bool write_reports(bool last) noexcept {
+  bool written = false;
+  serve([&](engine& e, thread_state& me) {
+    if (last) e.process.write_final_reports(me);
+    written = last || e.process.write_reports_now(me);
+  });
+  return written;
+}
+
 inline constexpr abi::table table{sizeof(abi::table),
                                   active,
                                   open,
@@ -200,7 +209,8 @@ inline constexpr abi::table table{sizeof(abi::table),
                                   before_immediate_exit,
                                   open_interval,
                                   read_interval,
-                                  close_interval};
+                                  close_interval,
+                                  write_reports};
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "exit_reports.hpp"
 #include "queries/report_reader.hpp"
+#include "reporter.hpp"
 #include "worker.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -19,10 +19,16 @@ class life_cycle {
         settings_{settings},
         wait_{wait},
         reports_{reports},
-        worker_{thread} {}
+        worker_{thread},
+        reporter_{reports, settings} {}
+
+  /// At the start, and when the list of reports has changed.
+  void choose_report_files() { reporter_.choose_files(forked_); }
 
   /// A forked child reports only if it opens a scope or launches something itself.
-  void on_activity() { active_ = true; }
+  void on_activity() {
+    if (!active_.exchange(true) && forked_) choose_report_files();
+  }
 
   void on_asked_to_start() { asked_to_start_ = true; }
 
@@ -60,17 +66,28 @@ class life_cycle {
 
   /// At the very end of the process, after the program's static destructors.
   void write_final_reports(thread_state& me) {
-    if (reported_.exchange(true)) return;
+    const bool is_first_writer = !reported_.exchange(true);
     if (is_interrupted(me)) {
-      if (settings_.has_report) complain("no report: a signal handler's exit interrupted it");
+      if (is_first_writer && settings_.has_report) {
+        complain("no report: a signal handler's exit interrupted it");
+      }
       return;
     }
+    if (!is_first_writer) return reporter_.await_writer();
     if (!wants_exit_report()) return;
-    const bool idle_child = is_child_under_launcher() && !may_have_used_gpu();
+    const bool idle_child = is_idle_child();
     leave_cuda();
-    const report result = reports_.read(me, 0);
+    report result = reports_.read(me, 0);
     if (idle_child && !has_own_scopes(result)) return;
-    write_exit_reports(result, settings_.report.get(), settings_.fixed.text, forked_);
+    reporter_.write_last(me, std::move(result), forked_);
+  }
+
+  /// While the program runs. Returns whether every file that is owed was written.
+  bool write_reports_now(thread_state& me) {
+    if (!wants_exit_report() || (is_idle_child() && !has_own_scopes(reports_.read(me, 0)))) {
+      return true;
+    }
+    return reporter_.write_now(me);
   }
 
   /// Before `_exit`, which skips the exit handlers. Returns whether the process owes no report now.
@@ -91,6 +108,7 @@ class life_cycle {
   void become_child() {
     mutex::after_fork(true);
     forked_ = true;
+    is_child_under_launcher_ = is_child_under_launcher();
     active_ = asked_to_start_ = false;
     source_.cupti.forget_work();
     worker_.after_fork();
@@ -98,6 +116,7 @@ class life_cycle {
     source_.events.after_fork();
     source_.cupti.activity.after_fork();
     feed_.after_fork();
+    reporter_.after_fork();
     thread_state* me = source_.threads.current();
     if (me == nullptr) return;
     me->has_deferred_work = true;
@@ -117,8 +136,9 @@ class life_cycle {
   }
 
   /// Without CUPTI, all that is known is whether the process has initialised CUDA.
-  [[nodiscard]] bool may_have_used_gpu() const {
-    return source_.cupti.saw_work() || (asked_to_start_ && !source_.why_untraced().empty());
+  [[nodiscard]] bool is_idle_child() const {
+    return is_child_under_launcher_ && !source_.cupti.saw_work() &&
+           !(asked_to_start_ && !source_.why_untraced().empty());
   }
 
   /// Imported ranges have no place in the source.
@@ -128,7 +148,7 @@ class life_cycle {
   }
 
   [[nodiscard]] bool wants_exit_report() const {
-    return settings_.has_report && (active_ || (asked_to_start_ && is_under_launcher()));
+    return settings_.has_report && (active_ || (asked_to_start_ && is_under_launcher_));
   }
 
   capture& source_;
@@ -137,6 +157,10 @@ class life_cycle {
   const waiter& wait_;
   const report_reader& reports_;
   worker& worker_;
+  reporter reporter_;
+  // Our own threads need these, and getenv races with the program's setenv.
+  const bool is_under_launcher_ = is_under_launcher();
+  bool is_child_under_launcher_ = is_child_under_launcher();
   std::atomic<bool> active_{false}, reported_{false}, had_cuda_{false}, asked_to_start_{false};
   bool forked_ = false;
 };

@@ -68,8 +68,7 @@ class report_files {
   status write_log(thread_state& me, const report_file& file, history& past, bool last) const {
     int error = past.text.empty() ? 0 : append_line(file.path, past.text);
     if (error == 0) {
-      past.text.clear();
-      output::put_json_line(past.text, reports_.read_interval(me, file.interval, 0, last));
+      past.text = output::json_line(reports_.read_interval(me, file.interval, 0, last));
       error = append_line(file.path, past.text);
     }
     if (error == 0) past.text.clear();

@@ -35,7 +35,7 @@ class report_timer {
         sleep_for(std::min(due - began, 200 * millisecond));
         continue;
       }
-      me->log.guarded([&] { owner.process_.write_reports_now(*me, 0); });
+      me->log.guarded([&] { owner.process_.write_reports_now(*me); });
       // Reports that take over half of the period are spread out, and none is made up for.
       const nanoseconds ended = now();
       due = std::max(due + owner.period_, ended + (ended - began));

@@ -21,6 +21,8 @@ class worker {
     source_.log.warn("no worker thread could be started: records pile up until a result is read");
   }
 
+  [[nodiscard]] bool is_running() const { return started_; }
+
   void wake() { wakeup_.notify(); }
 
   /// For good. Every caller returns once the thread has finished its round.

@@ -24,8 +24,8 @@ struct file_format {
   std::string_view description;  ///< for busytime-run --help
   std::string (*render)(const Report&);
   timeline_use timeline = timeline_use::none;
-  /// Replaces `render` in a format that obeys `text_options`.
-  std::string (*render_with)(const Report&, const text_options&) = nullptr;
+  /// Replaces `render` in a format that needs its path or obeys `text_options`.
+  std::string (*render_with)(const Report&, std::string_view path, const text_options&) = nullptr;
   /// Puts the rendered bytes at a path, and returns 0 or an errno value.
   int (*store)(const std::string& path, std::string_view bytes) = save;
 };
@@ -59,7 +59,7 @@ template <class Report>
 status write_as(const file_format<Report>& format, const Report& result, const std::string& path,
                 const text_options& options = {}) {
   const int error =
-      format.store(path, format.render_with != nullptr ? format.render_with(result, options)
+      format.store(path, format.render_with != nullptr ? format.render_with(result, path, options)
                                                        : format.render(result));
   return error == 0 ? status{} : cannot_write(path, std::strerror(error));
 }

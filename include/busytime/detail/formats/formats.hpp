@@ -4,10 +4,12 @@
 
 #include <string_view>
 
+#include "../os/appended_file.hpp"
 #include "csv.hpp"
 #include "format.hpp"
 #include "html/report.hpp"
 #include "json/report.hpp"
+#include "prometheus/text.hpp"
 #include "text/report.hpp"
 #include "trace.hpp"
 
@@ -15,12 +17,19 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 inline constexpr file_format<report> report_formats[] = {
-    {".txt", "the text report", text_report, timeline_use::none, text_report_with},
+    {".txt", "the text report", text_report, timeline_use::none,
+     [](const report& result, std::string_view /*path*/, const text_options& options) {
+       return text_report_with(result, options);
+     }},
     {".json", "every figure, for scripts", json_report},
     {".csv", "the scope table, for spreadsheets", csv_report},
     {".trace.json", "a timeline of the latest activity, for Perfetto", trace_report,
      timeline_use::required},
     {".html", "an interactive page", html_report, timeline_use::if_kept},
+    {".prom", "metrics, for node_exporter's textfile collector", nullptr, timeline_use::none,
+     prometheus_report},
+    {".jsonl", "a line of JSON per interval, appended", json_line, timeline_use::none, nullptr,
+     append_line},
 };
 
 }  // namespace output

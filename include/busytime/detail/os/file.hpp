@@ -101,6 +101,18 @@ inline int replace_file(const std::string& target, const struct stat* older,
   return error;
 }
 
+/// stdout or stderr, if that writes into `file`; else null.
+inline std::FILE* stream_into(const struct stat& file) {
+  for (std::FILE* stream : {stdout, stderr}) {
+    struct stat open {};
+    if (::fstat(stream == stdout ? STDOUT_FILENO : STDERR_FILENO, &open) == 0 &&
+        open.st_dev == file.st_dev && open.st_ino == file.st_ino) {
+      return stream;
+    }
+  }
+  return nullptr;
+}
+
 inline int save(const std::string& path, std::string_view bytes) {
   if (path.find('\0') != std::string::npos) return EINVAL;
   struct stat older {};
@@ -108,13 +120,7 @@ inline int save(const std::string& path, std::string_view bytes) {
     return errno == ENOENT ? replace_file(behind_links(path), nullptr, bytes) : errno;
   }
   // A link to /dev/stdout may end at the program's redirected output, which must not be replaced.
-  for (std::FILE* stream : {stdout, stderr}) {
-    struct stat open {};
-    if (::fstat(stream == stdout ? STDOUT_FILENO : STDERR_FILENO, &open) == 0 &&
-        open.st_dev == older.st_dev && open.st_ino == older.st_ino) {
-      return write_stream(stream, bytes);
-    }
-  }
+  if (std::FILE* stream = stream_into(older)) return write_stream(stream, bytes);
   if (!S_ISREG(older.st_mode)) return write_in_place(path, bytes);
   if (::access(path.c_str(), W_OK) != 0) return errno;
   return replace_file(behind_links(path), &older, bytes);

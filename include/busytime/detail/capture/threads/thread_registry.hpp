@@ -63,7 +63,7 @@ class thread_registry {
   bool if_alone(const thread_state& me, Action action) {
     const lock held{mutex_};
     for (std::uint32_t i = 0; i < count(); ++i) {
-      if (i != me.number && !states_[i]->retired) return false;
+      if (i != me.number && !states_[i]->retired && !states_[i]->is_background) return false;
     }
     action();
     return true;
@@ -138,6 +138,7 @@ class thread_registry {
     me.streams = {};
     me.flushes_at_request = UINT64_MAX;
     me.has_deferred_work = true;
+    me.is_background = false;
     const lock held{static_cast<thread_registry*>(registry)->mutex_};
     me.retired = true;
   }

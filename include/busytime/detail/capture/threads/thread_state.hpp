@@ -105,6 +105,7 @@ struct thread_state {
   bool instantiating = false;
   new_node_list new_nodes;
 
+  std::atomic<bool> is_background{false};  ///< one of ours, which ends when the worker does
   bool retired = false;  ///< under the registry's mutex
 
  private:

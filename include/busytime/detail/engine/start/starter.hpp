@@ -170,6 +170,7 @@ inline status start(const options& chosen) noexcept {
     }
     if (found == phase::running) {
       engine::instance->settings.change(settings.values);
+      engine::instance->process.choose_report_files();
       serve_request();
     }
     if (found == phase::running ? !engine::instance->settings.can_serve(settings.values) : !off) {

@@ -189,9 +189,7 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   if (result.interval) json_interval(json, *result.interval);
 }
 
-BUSYTIME_COLD std::string json_report(const report& result) {
-  std::string out;
-  json_writer json{out, 3};
+BUSYTIME_COLD void json_document(json_writer& json, const report& result) {
   json.open(nullptr, '{');
   json_header(json, result);
   result.command_line.empty() ? json.null("command_line")
@@ -218,6 +216,20 @@ BUSYTIME_COLD std::string json_report(const report& result) {
     json.null("timeline");
   }
   json.close('}');
+}
+
+BUSYTIME_COLD std::string json_report(const report& result) {
+  std::string out;
+  json_writer json{out, 3};
+  json_document(json, result);
+  return out;
+}
+
+/// The same document on one line.
+BUSYTIME_COLD std::string json_line(const report& result) {
+  std::string out;
+  json_writer json{out, 0};
+  json_document(json, result);
   return out;
 }
 

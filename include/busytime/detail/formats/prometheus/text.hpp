@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "../../../options.hpp"
 #include "../../os/clock.hpp"
 #include "../values/names.hpp"
 #include "totals.hpp"
@@ -122,13 +123,6 @@ inline void write_metrics(std::string& text, const metric_totals& totals, std::s
   put_histograms(out, totals);
 }
 
-BUSYTIME_COLD std::string prometheus_text(const metric_totals& totals, std::string_view name,
-                                          bool running) {
-  std::string text;
-  write_metrics(text, totals, name, running);
-  return text;
-}
-
 /// "api.3" for "/metrics/api.3.prom". node_exporter refuses a series that two of its files have,
 /// and names are what must differ within a folder.
 inline std::string_view report_label(std::string_view path) {
@@ -137,10 +131,12 @@ inline std::string_view report_label(std::string_view path) {
 }
 
 /// The metrics of one report, for a file at `path`, which may be empty.
-BUSYTIME_COLD std::string prometheus_report(const report& result, std::string_view path) {
+BUSYTIME_COLD std::string prometheus_report(const report& result, std::string_view path, const text_options& /*options*/) {
   metric_totals totals;
   totals.add(result);
-  return prometheus_text(totals, report_label(path), false);
+  std::string text;
+  write_metrics(text, totals, report_label(path), false);
+  return text;
 }
 
 }  // namespace output
