@@ -57,8 +57,10 @@ While the job runs:
 
 To cost less:
   --sample N          measure one window of 100 ms in N
-  --detach            let CUPTI go between those windows
+  --detach[=records]  let CUPTI go between those windows, or only disable its records
   --graphs=HOW        trace CUDA graphs by their nodes (the default) or whole
+  --graph-nodes-every N
+                      with whole graphs, trace one replay in N by node
 
 To measure more:
   --counters          sample the GPU's hardware counters
@@ -143,6 +145,12 @@ std::string checked_graphs(const std::string& value) {
   usage_error("bad way of tracing graphs '" + value + "': expected nodes or whole");
 }
 
+std::string checked_detach(const char* value) {
+  if (value == nullptr) return "1";
+  if (std::string{value} == "records") return value;
+  usage_error("bad way of detaching '" + std::string{value} + "': expected records");
+}
+
 int checked_signal(const std::string& value) {
   const std::string name = value.rfind("SIG", 0) == 0 ? value.substr(3) : value;
   const std::map<std::string, int> signals{
@@ -184,7 +192,8 @@ std::vector<long_option> options_for(command_line& command) {
       number("depth", "BUSYTIME_DEPTH", 0),
       number("every-ms", "BUSYTIME_EVERY_MS", 0),
       number("sample", "BUSYTIME_SAMPLE", 1),
-      flag("detach", "BUSYTIME_DETACH"),
+      {"detach", optional_argument, [&] { variables["BUSYTIME_DETACH"] = checked_detach(optarg); }},
+      number("graph-nodes-every", "BUSYTIME_GRAPH_NODES_EVERY", 0),
       flag("counters", "BUSYTIME_COUNTERS"),
       number("counters-interval-us", "BUSYTIME_COUNTERS_INTERVAL_US", 0),
       flag("energy", "BUSYTIME_ENERGY"),

@@ -38,6 +38,13 @@ struct histogram {
   duration sum{};
 };
 
+/// The totals of sampled windows, scaled to the time between them too.
+struct estimated_totals {
+  std::optional<std::uint64_t> calls;  ///< absent if the windows' edges cut many of them
+  std::uint64_t operations = 0;
+  duration busy{};
+};
+
 /// The calls of one path, added up. The row "(unscoped)" has no calls, and so only the figures
 /// that need none: busy, self busy, sum and its streams and devices.
 struct scope_row : figures, summaries {
@@ -54,6 +61,10 @@ struct scope_row : figures, summaries {
   std::optional<slowest_call> slowest;
   std::string domain;  ///< the NVTX domain of an imported range; empty for the default one
   std::optional<histogram> busy_histogram;  ///< of the calls in `busy_per_call`
+  /// Of `operations`: replays of graphs that were traced whole. Busy includes the gaps in them.
+  std::uint64_t whole_replays = 0;
+  /// With `report::scale`, unless it has no busy time or had just one call, which lay in a window.
+  std::optional<estimated_totals> estimated;
 };
 
 /// Why a device had nothing to run. docs/causes.md defines the causes.
@@ -173,6 +184,7 @@ struct report : summaries {
   usage_sources sources;
   /// All the time of the threads that launch, with the table of their system calls.
   std::optional<host_figures> host_threads;
+  std::optional<detachments> detached;  ///< only with `options::detach`
 
   /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.
   [[nodiscard]] bool lossless() const { return complete || only_pending; }

@@ -1,4 +1,4 @@
-// What a report says of the optional sources as a whole. docs/usage.md describes them.
+// What a report says of the optional sources as a whole, and of detaching.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,11 @@ struct source_state {
 
 struct usage_sources {
   source_state counters, energy, memory, host;
+};
+
+/// How often a pause has got rid of CUPTI's cost since tracing began, in each of the two ways.
+struct detachments {
+  std::uint64_t finalized = 0, records_disabled = 0;
 };
 
 struct memory_holder {

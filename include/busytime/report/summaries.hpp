@@ -42,6 +42,7 @@ struct kernel_row : statistics {
   double share = 0;                           ///< of the table's total time, 0 to 1
   std::vector<launch_row> launches;           ///< longest first
   std::optional<counter_figures> counters{};  ///< if it had enough samples alone
+  bool whole_graph = false;  ///< not a kernel, but the replays of graphs that were traced whole
 };
 
 struct copy_row : statistics {
@@ -86,5 +87,12 @@ struct summaries {
   /// For a scope, an estimate by overlap in time. Absent: see `report::unified_memory_reason`.
   std::optional<unified_memory_figures> unified_memory;
 };
+
+/// How many of the operations in the tables are replays of graphs that were traced whole.
+inline std::uint64_t whole_replays(const summaries& tables) {
+  std::uint64_t replays = 0;
+  for (const kernel_row& row : tables.kernels) replays += row.whole_graph ? row.calls : 0;
+  return replays;
+}
 
 BUSYTIME_END

@@ -98,7 +98,7 @@ inline void fields(wire& w, text_options& v) { w(v.full, v.depth, v.filter, v.do
 inline void fields(wire& w, options& v) {
   w(v.mode, v.report, v.timeout, v.import_nvtx, v.api, v.unified_memory, v.timeline, v.sample,
     v.cupti, v.record, v.window, v.text, v.every_ms, v.graphs, v.detach, v.counters,
-    v.counters_interval_us, v.energy, v.memory, v.host);
+    v.counters_interval_us, v.energy, v.memory, v.host, v.graph_nodes_every, v.detach_records);
 }
 inline void fields(wire& w, causes& v) { w(v.host, v.dependency, v.contention, v.launch, v.other); }
 inline void fields(wire& w, stream_id& v) { w(v.device, v.id, v.name); }
@@ -148,7 +148,7 @@ inline void fields(wire& w, launch_row& v) {
     v.waves, v.occupancy, v.limiter, v.multiprocessors, v.slowed_by_tracing);
 }
 inline void fields(wire& w, kernel_row& v) {
-  w(as<statistics>(v), v.name, v.share, v.launches, v.counters);
+  w(as<statistics>(v), v.name, v.share, v.launches, v.counters, v.whole_graph);
 }
 inline void fields(wire& w, copy_row& v) {
   w(as<statistics>(v), v.kind, v.memory, v.share, v.bytes, v.bytes_per_second, v.host);
@@ -173,10 +173,11 @@ inline void fields(wire& w, timeline_window& v) {
 }
 inline void fields(wire& w, distribution& v) { w(v.min, v.median, v.p95, v.p99, v.max); }
 inline void fields(wire& w, histogram& v) { w(v.counts, v.sum); }
+inline void fields(wire& w, estimated_totals& v) { w(v.calls, v.operations, v.busy); }
 inline void fields(wire& w, scope_row& v) {
   w(as<figures>(v), as<summaries>(v), v.path, v.file, v.line, v.calls, v.open_calls,
     v.partial_calls, v.replayed_calls, v.elapsed_calls, v.first_call_host, v.busy_per_call,
-    v.slowest, v.domain, v.busy_histogram);
+    v.slowest, v.domain, v.busy_histogram, v.whole_replays, v.estimated);
 }
 inline void fields(wire& w, idle_time& v) { w(v.cause, v.path, v.call, v.time, v.gaps); }
 inline void fields(wire& w, device_account& v) {
@@ -199,12 +200,13 @@ inline void fields(wire& w, finding& v) {
 inline void fields(wire& w, interval_facts& v) {
   w(v.number, v.start, v.calls_in_flight, v.unsettled_operations, v.last);
 }
+inline void fields(wire& w, detachments& v) { w(v.finalized, v.records_disabled); }
 inline void fields(wire& w, report& v) {
   w(as<summaries>(v), v.source, v.reason, v.complete, v.lost, v.warnings, v.wall, v.observed,
     v.sample, v.recording, v.host, v.process, v.rank, v.devices, v.scopes, v.findings,
     v.api_traced, v.unified_memory_reason, v.timeline, v.names, v.streams, v.started_unix_ms,
     v.command_line, v.driver_version, v.cupti_version, v.only_pending, v.interval, v.scale,
-    v.sources, v.host_threads);
+    v.sources, v.host_threads, v.detached);
 }
 // clang-format on
 

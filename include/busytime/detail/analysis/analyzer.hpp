@@ -64,6 +64,11 @@ class analyzer {
     return tickets_.is_final(ticket) && !tickets_.awaits_samples(ticket, now_);
   }
 
+  /// The same, but false for a ticket whose note has not come yet.
+  [[nodiscard]] bool has_final(std::uint64_t ticket) const {
+    return tickets_.knows(ticket) && is_final(ticket);
+  }
+
   /// What is known of the scope call that was closed with a ticket. If tracing is off, `untraced`
   /// is the reason.
   [[nodiscard]] measurement measure(std::uint64_t ticket, const std::string& untraced) const {
@@ -171,6 +176,7 @@ class analyzer {
       case note_kind::edge: graphs_.on_note(event); break;
       case note_kind::pause:
         if ((event.flags & flag::listening) == 0) correlator_.launches.on_callbacks_off(event.time);
+        if ((event.flags & flag::restarted) != 0) correlator_.launches.on_restart();
         set_paused(true, event);
         break;
       case note_kind::resume: set_paused(false, event); break;

@@ -35,6 +35,7 @@ struct report_source {
     report_builder{names, period.summaries, run}.fill(result, overall, unified_memory,
                                                       facts.accounts);
 
+    for (scope_row& row : result.scopes) row.whole_replays = whole_replays(row);
     result.api_traced = run.api;
     result.warnings = names.warnings.texts();
     const nanoseconds observed = now - period.began - period.paused_for;
@@ -43,6 +44,7 @@ struct report_source {
     if (period.between_samples > 0 && observed > 0) {
       result.scale =
           static_cast<double>(observed + period.between_samples) / static_cast<double>(observed);
+      for (scope_row& row : result.scopes) row.estimated = estimate(row, *result.scale);
     }
     period.report_losses(result, pending, names);
     // A call can finish in a later interval than the one in which its loss was counted.
@@ -58,6 +60,22 @@ struct report_source {
     result.only_pending = result.only_pending && !tracing_lost;
     result.findings = find_findings(result, facts);
     return result;
+  }
+
+ private:
+  /// A scope with one call is most likely start-up, which always lies in the first window.
+  static std::optional<estimated_totals> estimate(const scope_row& row, double scale) {
+    const bool ran_once = row.calls == 1 && row.partial_calls == 0;
+    if (!row.busy || ran_once) return std::nullopt;
+    const auto scaled = [scale](double count) {
+      return static_cast<std::uint64_t>(std::min(count * scale + 0.5, 1e19));
+    };
+    estimated_totals made{std::nullopt, scaled(static_cast<double>(row.operations)),
+                          *row.busy * scale};
+    if (row.calls > 0 && row.partial_calls <= row.calls / 2) {
+      made.calls = scaled(static_cast<double>(row.calls) - static_cast<double>(row.partial_calls) / 2);
+    }
+    return made;
   }
 };
 

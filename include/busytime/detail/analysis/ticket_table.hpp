@@ -57,6 +57,8 @@ class ticket_table {
       tickets_[slot].elapsed = static_cast<nanoseconds>(event.b);
   }
 
+  [[nodiscard]] bool knows(std::uint64_t ticket) const { return slots_.get(ticket) != none; }
+
   [[nodiscard]] bool is_final(std::uint64_t ticket) const {
     const std::uint32_t slot = slots_.get(ticket);
     return slot == none ||

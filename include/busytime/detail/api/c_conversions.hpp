@@ -89,6 +89,8 @@ inline status read_options(const busytime_options& given, options& to) {
   to.energy = from.energy != 0;
   to.memory = from.memory != 0;
   to.host = from.host != 0;
+  to.graph_nodes_every = from.graph_nodes_every;
+  to.detach_records = from.detach_records != 0;
   return {};
 }
 

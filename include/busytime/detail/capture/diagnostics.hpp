@@ -24,6 +24,13 @@ class diagnostics {
     warnings_.add(text);
   }
 
+  /// A reset does not remove it.
+  void warn_for_good(const std::string& text) {
+    const lock held{mutex_};
+    warnings_.add(text);
+    lasting_.add(text);
+  }
+
   /// For exit handlers, which a signal handler may have called in the middle of busytime.
   void warn_unless_locked(const char* text) {
     if (lock::held_by_thread == 0) warn(text);
@@ -60,6 +67,7 @@ class diagnostics {
     const lock held{mutex_};
     losses_ = {};
     warnings_.reset();
+    for (const std::string& text : lasting_.texts()) warnings_.add(text);
   }
 
   [[nodiscard]] std::vector<std::string> warnings() const {
@@ -116,7 +124,7 @@ class diagnostics {
   };
 
   mutable mutex mutex_{lock_rank::leaf};
-  warning_list warnings_, losses_;
+  warning_list warnings_, lasting_, losses_;
   std::vector<numbered_loss> latest_;  ///< of each kind; a reset keeps them
   std::uint64_t losses_so_far_ = 0;
   std::atomic<bool> out_of_memory_{false}, failing_{false}, failed_{false}, stopped_{false};

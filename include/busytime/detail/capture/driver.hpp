@@ -24,7 +24,7 @@ using event = CUevent_st*;
 
 inline constexpr result success = 0, not_initialized = 3, not_ready = 600;
 inline constexpr std::uintptr_t legacy_stream = 1, per_thread_stream = 2;
-inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr unsigned non_blocking_stream = 1, untimed_event = 2;
 inline constexpr int relaxed_capture = 2;
 
 enum attribute : int {
@@ -112,6 +112,10 @@ struct driver_api {
   cu::result (*get_function_name)(const char**, void*);
   cu::result (*get_kernel_name)(const char**, void*);
   cu::result (*get_pointer_attributes)(unsigned, cu::pointer_attribute*, void**, unsigned long long);
+  cu::result (*record_context_event)(cu::context, cu::event);
+  cu::result (*synchronize_event)(cu::event);
+  cu::result (*create_graph)(void**, unsigned);
+  cu::result (*destroy_graph)(void*);
   int version;  ///< 0 without a driver
 
   /// Returns why there is no driver, or nothing. Does not initialise CUDA: the program may not have
@@ -152,6 +156,10 @@ struct driver_api {
     file.find(get_function_name, "cuFuncGetName");
     file.find(get_kernel_name, "cuKernelGetName");
     file.find(get_pointer_attributes, "cuPointerGetAttributes");
+    file.find(record_context_event, "cuCtxRecordEvent");  // from 12.5
+    file.find(synchronize_event, "cuEventSynchronize");
+    file.find(create_graph, "cuGraphCreate");
+    file.find(destroy_graph, "cuGraphDestroy");
     version = found;
     return {};
   }

@@ -34,9 +34,7 @@ class engine final : capture_host {
     if (untraced.empty() && may_defer && !source.driver.is_initialized()) {
       source.cupti.defer();
     } else if (untraced.empty()) {
-      source.cupti.kernels.device_launches.missed_modules =
-          !inside_cuinit && source.driver.has_context();
-      untraced = source.cupti.subscribe(chosen);
+      untraced = source.cupti.subscribe(chosen, !inside_cuinit && source.driver.has_context());
     }
     const bool traced = untraced.empty();
     if (!traced) source.cupti.trouble.set(untraced);
@@ -71,6 +69,8 @@ class engine final : capture_host {
   /// Makes the thread's next launch start a new buffer, so that the ticket's records need not wait
   /// for later work.
   void on_ticket(thread_state& me, std::uint64_t ticket) const {
+    if (me.polls_until != 0 && now() < me.polls_until) return;
+    me.polls_until = 0;
     me.ticket_to_flush = ticket;
     me.flushes_at_ticket = source.cupti.activity.flushes;
     me.has_deferred_work = true;
@@ -101,15 +101,22 @@ class engine final : capture_host {
     if (!started_) return;
     me.has_deferred_work = false;
     const errno_guard keep;
-    source.log.guarded([this] {
+    source.log.guarded([&] {
       process.on_activity();
       thread.start();
       timer_.start();
+      if (std::exchange(me.may_finalize, false) && me.inside == inside_call::no) finalize(me);
     });
     if (std::exchange(me.ticket_to_flush, 0) == 0 ||
         me.flushes_at_ticket != source.cupti.activity.flushes)
       return;
     flush_within(me, me.ticket_flush_budget, millisecond, 64);
+  }
+
+  void finalize(thread_state& me) {
+    if (source.cupti.activity.buffers.in_use().since != never) return;
+    feed_.pump(me);
+    source.cupti.finalize(me);
   }
 
   bool on_launch_context(thread_state& me) noexcept override {

@@ -64,7 +64,9 @@ class settings_reader {
     read_text("BUSYTIME_DOMAIN", values.text.domain);
     if (const auto time = read_number("BUSYTIME_EVERY_MS", 0)) values.every_ms = *time;
     read_graphs();
-    read_flag("BUSYTIME_DETACH", "1", values.detach);
+    if (const auto replays = read_number("BUSYTIME_GRAPH_NODES_EVERY", 0)) {
+      values.graph_nodes_every = *replays;
+    }
     read_flag("BUSYTIME_COUNTERS", "1", values.counters);
     if (const auto time = read_number("BUSYTIME_COUNTERS_INTERVAL_US", 0)) {
       values.counters_interval_us = *time;
@@ -72,13 +74,7 @@ class settings_reader {
     read_flag("BUSYTIME_ENERGY", "1", values.energy);
     read_flag("BUSYTIME_MEMORY", "1", values.memory);
     read_flag("BUSYTIME_HOST", "1", values.host);
-    if (values.counters && std::exchange(values.detach, false)) {
-      problems.emplace_back(
-          "BUSYTIME_DETACH is ignored: the sampling of BUSYTIME_COUNTERS needs CUPTI to stay");
-    }
-    if (values.memory && std::exchange(values.detach, false)) {
-      problems.emplace_back("BUSYTIME_DETACH is ignored: BUSYTIME_MEMORY has to see every free");
-    }
+    read_detach();
     for (const std::string& target : report_targets(values.report)) {
       if (needs_timeline(target)) values.timeline = true;
     }
@@ -113,6 +109,24 @@ class settings_reader {
     } else if (!value.empty()) {
       refuse("BUSYTIME_GRAPHS", "nodes or whole");
     }
+  }
+
+  void read_detach() {
+    values.detach |= values.detach_records;
+    const std::string value = environment("BUSYTIME_DETACH");
+    if (value == "records" || value == "1" || value == "on" || value == "0" || value == "off") {
+      values.detach = value != "0" && value != "off";
+      values.detach_records = value == "records";
+    } else if (!value.empty()) {
+      refuse("BUSYTIME_DETACH", "1, records or 0");
+    }
+    const char* why = values.graphs == graph_tracing::whole
+                          ? "a graph that was traced whole faults once CUPTI has gone"
+                      : values.counters ? "the sampling of BUSYTIME_COUNTERS needs CUPTI to stay"
+                                        : nullptr;
+    if (why == nullptr || !values.detach) return;
+    values.detach = values.detach_records = false;
+    problems.push_back(concat({"BUSYTIME_DETACH is ignored: ", why}));
   }
 
   void read_window() {
@@ -176,7 +190,7 @@ class live_settings {
                  &options::sample, &options::cupti, &options::record, &options::window,
                  &options::every_ms, &options::graphs, &options::detach, &options::counters,
                  &options::counters_interval_us, &options::energy, &options::memory,
-                 &options::host);
+                 &options::host, &options::graph_nodes_every, &options::detach_records);
   }
 
   const options fixed;  ///< as they were at the start

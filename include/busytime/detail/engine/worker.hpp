@@ -115,7 +115,11 @@ class worker {
 
   void follow_switches(thread_state& me) {
     source_.cupti.follow(me, [this] {
-      return source_.scopes.paused = paused_ || between_samples_ || !window_.is_open();
+      const pause_reason reason = paused_ || !window_.is_open() ? pause_reason::other
+                                  : between_samples_            ? pause_reason::between_samples
+                                                                : pause_reason::no_pause;
+      source_.scopes.paused = reason != pause_reason::no_pause;
+      return reason;
     });
     if (!source_.scopes.paused) source_.samplers.wake_from_rest();
   }

@@ -212,6 +212,7 @@ class recording_reader {
       work.launches_from_device = in_.number<unsigned>("the device launch flag", 1) != 0;
       work.blocks_in_clusters = in_.number<std::uint32_t>("the count of blocks in clusters");
     }
+    work.whole_graph = version_ >= 3 && in_.number<unsigned>("the whole graph flag", 1) != 0;
     ++works_;
     return work;
   }

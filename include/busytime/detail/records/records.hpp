@@ -48,7 +48,7 @@ enum class note_kind : std::uint8_t {
   node_cloned,   ///< a: node, b: its original
   node_inlined,  ///< a: node, b: the id that it had in its child graph
   edge,          ///< a: node, b: the node that it follows
-  pause,         ///< flags `listening`, `between_samples`; comes again when they change
+  pause,         ///< flags `listening`, `between_samples`, `restarted`; repeats on a change
   resume,
   reset,              ///< flag `forked`, in a child
   tracing_lost,       ///< no more operations will be recorded
@@ -78,6 +78,7 @@ inline constexpr std::uint8_t startup = 1;
 inline constexpr std::uint8_t forked = 1;
 inline constexpr std::uint8_t listening = 1;        ///< calls are still being noted
 inline constexpr std::uint8_t between_samples = 2;  ///< sampling is the pause's only reason
+inline constexpr std::uint8_t restarted = 4;        ///< correlation ids begin anew
 inline constexpr std::uint8_t legacy = 1;           ///< the legacy default stream
 inline constexpr std::uint8_t blocking = 2;         ///< a stream that is ordered against it
 inline constexpr std::uint8_t nothing = 4;  ///< the call failed, or was captured into a graph
@@ -117,6 +118,7 @@ struct work_record {
   std::uint32_t multiprocessors = 0;     ///< of its green context; 0 for the whole device
   std::uint32_t blocks_in_clusters = 0;  ///< resident at once, if clusters limit that; else 0
   bool launches_from_device = false;     ///< it can launch kernels or graphs, which get no records
+  bool whole_graph = false;              ///< no kernel, but a replay with the gaps in it
 };
 
 struct device_record {

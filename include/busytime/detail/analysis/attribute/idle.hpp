@@ -166,7 +166,7 @@ class idle_explainer {
     const nanoseconds untraced = std::min(until, own_from_) - std::max(from, own_until_);
     if (untraced <= 0) return;
     if (brief_) entry.brief += untraced;
-    if (brief_ && op_.node != none) entry.brief_before_graphs += untraced;
+    if (brief_ && (op_.node != none || op_.whole_graph)) entry.brief_before_graphs += untraced;
     if (!brief_ || cause != idle_cause::host) entry.lost.add(device_.all.busy, untraced);
   }
 

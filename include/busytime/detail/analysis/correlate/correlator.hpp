@@ -210,6 +210,7 @@ class correlator {
     operation& op = joined.emplace_back();
     describe(op, record, source);
     if (record.node != 0) locate_in_graph(op, record, index);
+    if (op.whole_graph && source.replayed) history_.pin(source.replayed, op.end);
     attach_to_calls(op);
     if (names_.works[op.work].launches_from_device) {
       mark_unrecorded(source, op.scope_call, {unrecorded_work::origin::device_launch, op.label});
@@ -243,6 +244,7 @@ class correlator {
     op.thread = source.thread;
     op.device = static_cast<std::uint16_t>(work.device);
     op.kind = work.kind;
+    op.whole_graph = work.whole_graph;
     // Memsets and copies within a device run on the SMs.
     op.needs_multiprocessors = work.kind != work_kind::copy || names_.texts[work.name] == "DtoD";
     if (stream == source.stream) history_.dependencies.describe(op.order, source.stream_flags);

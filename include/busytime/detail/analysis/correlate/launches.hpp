@@ -100,6 +100,10 @@ class launch_table {
     callbacks_off_ = true;
     awaits_first_note_ = false;
   }
+  void on_restart() {
+    unnoted_.clear();
+    last_noted_ = 0;
+  }
   void on_callbacks_on() { awaits_first_note_ = true; }
 
   /// An API call that began while the callbacks were off has a record but no note.

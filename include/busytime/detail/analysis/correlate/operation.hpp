@@ -33,7 +33,7 @@ struct operation {
   std::uint16_t thread, device;
   work_kind kind;
   ordering via;  ///< how `after` came to precede it
-  bool needs_multiprocessors;
+  bool needs_multiprocessors, whole_graph;
   bool blocking;               ///< its stream is ordered against the legacy default stream
   bool accumulated, released;  ///< the latter: it no longer keeps its scope call alive
   bool in_intervals;           ///< it has been added to the intervals' devices

@@ -76,6 +76,7 @@ BUSYTIME_COLD void blocked(finding& found, const scope_row& row, const yardstick
 BUSYTIME_COLD double time_with_room(const scope_row& row) {
   double full = 0;
   for (const kernel_row& kernel : row.kernels) {
+    if (kernel.whole_graph) full += kernel.sum.count();  // it may be
     for (const launch_row& launch : kernel.launches) {
       if (launch.waves.value_or(0) >= 1) full += launch.sum.count();
     }

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "../../../report/summaries.hpp"
+#include "../../../report/report.hpp"
 #include "../../base/containers.hpp"
 #include "../../records/records.hpp"
 

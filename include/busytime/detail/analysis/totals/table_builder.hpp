@@ -59,6 +59,7 @@ class table_builder {
     for (std::size_t i = 0; i < kernels.size(); ++i) {
       static_cast<statistics&>(into.kernels[i]) = kernels[i].times.summary();
       into.kernels[i].name = labels_.of(kernels[i].subject);
+      into.kernels[i].whole_graph = names_.works[kernels[i].subject].whole_graph;
       sort_longest_first(into.kernels[i].launches, &launch_row::sum);
     }
     rank(into.kernels);

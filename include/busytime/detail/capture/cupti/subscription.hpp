@@ -15,9 +15,9 @@ BUSYTIME_BEGIN_DETAIL
 /// Only the callbacks of the calls that submit work and the records of kernels are needed. Any
 /// other refusal costs that detail.
 ///
-/// Nothing is switched off once tracing has begun. With work in flight, disabling a kind of record
-/// ends CUPTI's recording for good and stalls launches for seconds, and disabling a launch's
-/// callback loses records and their correlation ids (13.0) or crashes (12.9).
+/// Nothing may be switched off with work in flight. Disabling a kind of record then ends CUPTI's
+/// recording for good and stalls launches for seconds, and disabling a launch's callback loses
+/// records and their correlation ids (13.0) or crashes (12.9).
 class subscription {
  public:
   subscription(const cupti_api& api, call_table& calls, diagnostics& log)
@@ -26,19 +26,9 @@ class subscription {
   /// Subscribes with the callbacks on. Returns why that failed, or nothing.
   std::string open(cupti::callback callback, void* argument, definitions& defined,
                    timed_calls timed) {
-    const signals_blocked for_its_thread;
-    std::array<char, 256> holder{};
-    cupti::subscriber_parameters parameters{sizeof parameters, "busytime", holder.data(),
-                                            holder.size() - 1};
-    const cupti::result outcome =
-        api_.subscribe_by_name != nullptr
-            ? api_.subscribe_by_name(&subscriber_, callback, argument, &parameters)
-            : api_.subscribe(&subscriber_, callback, argument);
-    if (outcome == cupti::another_subscriber) {
-      return std::string{"CUPTI is held by "} +
-             (holder[0] != '\0' ? holder.data() : "another client");
-    }
-    if (outcome != cupti::success) return api_.describe("cuptiSubscribe", outcome);
+    callback_ = callback;
+    argument_ = argument;
+    if (std::string refusal = subscribe(); !refusal.empty()) return refusal;
     std::string why = use_safe_memory();
     if (why.empty()) {
       const cupti::result named = calls_.learn(api_, defined, timed);
@@ -48,6 +38,16 @@ class subscription {
     why.empty() ? enable_other_callbacks() : static_cast<void>(api_.unsubscribe(subscriber_));
     return why;
   }
+
+  /// After cuptiFinalize: subscribes with only the callbacks that matter in a pause too.
+  std::string reopen() {
+    std::string why = subscribe();
+    if (why.empty()) why = enable_api_callbacks(call_role::initialize);
+    if (why.empty()) enable_other_callbacks();
+    return why;
+  }
+
+  std::string enable_remaining_callbacks() { return enable_api_callbacks(); }
 
   /// Whether the callbacks report every capture, and the end of every stream and context.
   [[nodiscard]] bool sees_lifetimes() const { return sees_lifetimes_; }
@@ -81,6 +81,13 @@ class subscription {
     return cupti::success;
   }
 
+  void disable_records() const {
+    for (const cupti::activity kind :
+         {cupti::kernel, cupti::copy, cupti::peer_copy, cupti::memory_set}) {
+      api_.disable(kind);
+    }
+  }
+
   /// Returns why they can't be counted, or nothing.
   [[nodiscard]] std::string enable_unified_memory(const driver_api& driver) const {
     std::string why;
@@ -104,6 +111,23 @@ class subscription {
   }
 
  private:
+  std::string subscribe() {
+    const signals_blocked for_its_thread;
+    std::array<char, 256> holder{};
+    cupti::subscriber_parameters parameters{sizeof parameters, "busytime", holder.data(),
+                                            holder.size() - 1};
+    const cupti::result outcome =
+        api_.subscribe_by_name != nullptr
+            ? api_.subscribe_by_name(&subscriber_, callback_, argument_, &parameters)
+            : api_.subscribe(&subscriber_, callback_, argument_);
+    if (outcome == cupti::another_subscriber) {
+      return std::string{"CUPTI is held by "} +
+             (holder[0] != '\0' ? holder.data() : "another client");
+    }
+    if (outcome != cupti::success) return api_.describe("cuptiSubscribe", outcome);
+    return {};
+  }
+
   [[nodiscard]] std::string use_safe_memory() const {
     if (!api_.release->has(cupti::needs_pinned_memory)) return {};
     const cupti::result outcome = api_.switch_on(cupti::host_pinned_memory);
@@ -113,12 +137,13 @@ class subscription {
   }
 
   /// A CUPTI that is newer than the driver refuses the calls that the driver lacks, as invalid.
-  std::string enable_api_callbacks() {
-    std::string why = "CUPTI does not know cuLaunchKernel";
+  std::string enable_api_callbacks(call_role from = call_role::waits) {
+    const bool all = from == call_role::waits;
+    std::string why = all ? "CUPTI does not know cuLaunchKernel" : "";
     for (std::uint32_t id = 1; id < call_table::size; ++id) {
-      if (calls_.runtime[id].exists) api_.enable_callback(1, subscriber_, cupti::runtime_api, id);
+      if (all && calls_.runtime[id].exists) api_.enable_callback(1, subscriber_, cupti::runtime_api, id);
       const call_role role = calls_.driver[id].role;
-      if (role == call_role::quiet) continue;
+      if (role < from) continue;
       const cupti::result outcome = api_.enable_callback(1, subscriber_, cupti::driver_api, id);
       if (calls_.names[id] == "cuLaunchKernel") {
         why = outcome == cupti::success ? "" : api_.describe("cuptiEnableCallback", outcome);
@@ -169,7 +194,8 @@ class subscription {
   const cupti_api& api_;
   call_table& calls_;
   diagnostics& log_;
-  void* subscriber_ = nullptr;
+  cupti::callback callback_ = nullptr;
+  void *argument_ = nullptr, *subscriber_ = nullptr;
   bool sees_lifetimes_ = true;
 };
 

@@ -7,9 +7,12 @@
 #include "../../../options.hpp"
 #include "activity/activity_source.hpp"
 #include "callbacks/dispatcher.hpp"
+#include "detacher.hpp"
 #include "subscription.hpp"
 
 BUSYTIME_BEGIN_DETAIL
+
+enum class pause_reason : std::uint8_t { no_pause, between_samples, other };
 
 class tracer {
  public:
@@ -23,15 +26,23 @@ class tracer {
         api_{api},
         events_{events},
         defined_{defined},
-        resources_{api, calls, events, kernels},
-        callbacks_{*this, threads, calls, resources_},
-        subscription_{api, callbacks_.table, log} {
+        probe_{driver},
+        whole_graphs_{api, calls.graphs},
+        resources_{api, calls, events, kernels, probe_},
+        callbacks_{*this, threads, calls, resources_, whole_graphs_},
+        subscription_{api, callbacks_.table, log},
+        detacher_{driver, api, subscription_, activity, calls, callbacks_.barrier, events, probe_} {
     unified_memory_trouble.set("CUDA has not been used");
   }
 
   /// Returns why CUPTI can't be had, or nothing. After a refusal, CUPTI is not called again.
-  std::string subscribe(const options& settings) {
-    wants_unified_memory_ = settings.unified_memory;
+  /// `settings` must last. It is `late` if a context exists.
+  std::string subscribe(const options& settings, bool late) {
+    settings_ = &settings;
+    late_ = late;
+    callbacks_.uses_barrier = settings.detach;
+    // While CUPTI restarts, another thread may load a module.
+    kernels.device_launches.missed_modules = late || (settings.detach && !settings.detach_records);
     if (settings.api) callbacks_.timer.switch_on(defined_);
     const bool all = !is_under_launcher() || environment("BUSYTIME_API") == "all";
     const timed_calls timed = all ? timed_calls::all : timed_calls::all_but_trivial;
@@ -48,7 +59,7 @@ class tracer {
 
   void subscribe_if_deferred(thread_state& me, const options& settings) {
     if (!deferred_.exchange(false)) return;
-    const std::string why = subscribe(settings);
+    const std::string why = subscribe(settings, driver_.has_context());
     if (!why.empty()) return stop(me, trace_stage::refused, why);
     if (driver_.is_initialized()) begin(me);
   }
@@ -65,7 +76,9 @@ class tracer {
     if (outcome != cupti::success) {
       return stop(me, trace_stage::refused, api_.describe("switching on CUPTI's records", outcome));
     }
-    if (wants_unified_memory_) {
+    if (settings_->graphs == graph_tracing::whole) whole_graphs_.switch_on(me, *settings_, late_);
+    if (settings_->detach) detacher_.switch_on(me, *settings_, late_);
+    if (settings_->unified_memory) {
       unified_memory_trouble.set(subscription_.enable_unified_memory(driver_));
       activity.counts_unified_memory = unified_memory_trouble.get().empty();
     }
@@ -75,14 +88,46 @@ class tracer {
     host_.on_cuda_initialized(false);
   }
 
-  /// Begins or ends a pause, as `is_paused()` says when no other thread can do so.
-  template <class Paused>
-  void follow(thread_state& me, Paused is_paused) {
+  /// Begins or ends a pause, as `wanted_pause()` says when no other thread can do so.
+  template <class Wanted>
+  void follow(thread_state& me, Wanted wanted_pause) {
     const lock held{control_};
-    const bool paused = is_paused();
-    if (paused_.exchange(paused) == paused) return;
-    if (!paused) callbacks_.notes_launches = true;
-    me.write(paused ? note_kind::pause : note_kind::resume, stamp(), 0, 0, 0, flag::listening);
+    const pause_reason reason = wanted_pause();
+    const pause_reason before = std::exchange(reason_, reason);
+    if (reason == before) return;
+    paused_ = reason != pause_reason::no_pause;
+    if (paused_) {
+      if (before == pause_reason::no_pause) detacher_.begin_pause();
+      return note_pause(me);
+    }
+    callbacks_.notes_launches = true;
+    if (stage_ == trace_stage::tracing) stop_if_failed(me, detacher_.end_pause(me));
+    me.write(note_kind::resume, stamp(), 0, 0, 0, flag::listening);
+  }
+
+  /// The program's synchronise has succeeded, and its callback is about to return.
+  void after_wait(thread_state& me, cu::context context) {
+    if (me.finalizes) return detacher_.finalize_in_callback(me);
+    if (!paused_ || !detacher_.is_due()) return;
+    const errno_guard keep;
+    probe_.see_context(context);
+    const lock held{control_};
+    if (!paused_ || stage_ != trace_stage::tracing) return;
+    detacher_.after_wait(me, [&] { note_end_of_launches(me, 0); });
+  }
+
+  /// For a thread that `may_finalize`, outside CUDA's calls, once all records have been read.
+  void finalize(thread_state& me) {
+    const lock held{control_};
+    if (!paused_ || stage_ != trace_stage::tracing) return;
+    stop_if_failed(me, detacher_.finalize(me, [&] { note_end_of_launches(me, flag::restarted); }));
+  }
+
+  /// For a call of CUPTI from outside its callbacks and `activity`.
+  template <class Action>
+  auto between_restarts(Action action) {
+    const lock held{control_};
+    return action();
   }
 
   /// Whether a pause has begun but launches are still noted. With conditional graphs that goes on,
@@ -100,9 +145,7 @@ class tracer {
   template <class Settled>
   void stop_noting_launches(thread_state& me, Settled is_settled) {
     const lock held{control_};
-    if (!is_entering_pause() || !is_settled()) return;
-    callbacks_.notes_launches = false;
-    me.write(note_kind::pause, stamp());
+    if (is_entering_pause() && is_settled()) note_end_of_launches(me, 0);
   }
 
   /// For the exit: CUPTI is never called after this.
@@ -136,6 +179,11 @@ class tracer {
   }
 
   [[nodiscard]] trace_stage stage() const { return stage_; }
+  [[nodiscard]] const detacher& detaching() const { return detacher_; }
+  [[nodiscard]] std::uint32_t restarts() const {
+    return static_cast<std::uint32_t>(detacher_.counts().finalized);
+  }
+  [[nodiscard]] std::uint64_t waits() const { return callbacks_.waits; }
   [[nodiscard]] bool saw_work() const { return callbacks_.saw_work; }
   void forget_work() { callbacks_.saw_work = false; }
   [[nodiscard]] bool is_attached() const {
@@ -152,6 +200,21 @@ class tracer {
   locked<std::string> unified_memory_trouble;  ///< why unified memory is not counted
 
  private:
+  void note_pause(thread_state& me, std::uint8_t flags = 0) const {
+    if (callbacks_.notes_launches) flags |= flag::listening;
+    if (reason_ == pause_reason::between_samples) flags |= flag::between_samples;
+    me.write(note_kind::pause, stamp(), 0, 0, 0, flags);
+  }
+
+  void note_end_of_launches(thread_state& me, std::uint8_t flags) {
+    callbacks_.notes_launches = false;
+    note_pause(me, flags);
+  }
+
+  void stop_if_failed(thread_state& me, const std::string& why) {
+    if (!why.empty()) stop(me, trace_stage::ended, "tracing could not go on after a pause: " + why);
+  }
+
   void stop(thread_state& me, trace_stage last, const std::string& why) {
     stage_ = last;
     activity.flowing = events_.watched = false;
@@ -165,13 +228,18 @@ class tracer {
   const cupti_api& api_;
   event_pool& events_;
   definitions& defined_;
+  idle_probe probe_;
+  whole_graphs whole_graphs_;
   resource_watcher resources_;
   callback_dispatcher<tracer> callbacks_;
   subscription subscription_;
+  detacher detacher_;
   mutex control_{lock_rank::control};
   std::atomic<trace_stage> stage_{trace_stage::absent};
   std::atomic<bool> paused_{false}, abandoned_{false}, deferred_{false};
-  bool wants_unified_memory_ = false;
+  pause_reason reason_ = pause_reason::no_pause;
+  const options* settings_ = nullptr;
+  bool late_ = false;
 };
 
 BUSYTIME_END_DETAIL

@@ -27,14 +27,21 @@ class destroyed_streams {
     handles_.erase(cu::number_of(stream));
   }
 
+  void clear() {
+    const lock held{mutex_};
+    handles_ = recent_map{most};
+  }
+
   [[nodiscard]] bool contains(cu::stream stream) const {
     const lock held{mutex_};
     return handles_.get(cu::number_of(stream)) != none;
   }
 
  private:
+  static constexpr std::size_t most = 65536;
+
   mutable mutex mutex_{lock_rank::leaf};
-  recent_map handles_{65536};
+  recent_map handles_{most};
 };
 
 /// Without CUPTI nothing reports a destruction, and the manual's rule is to close a scope first. As

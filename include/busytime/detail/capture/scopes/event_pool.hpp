@@ -101,6 +101,14 @@ class event_pool {
     }
   }
 
+  [[nodiscard]] bool has_captures() const { return captures_ != 0; }
+
+  /// For when streams may have come and gone unreported.
+  void forget_streams() {
+    destroyed.clear();
+    ++epoch_;
+  }
+
   void context_ending(cu::context context) {
     ++epoch_;
     for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {

@@ -20,6 +20,11 @@ BUSYTIME_BEGIN_DETAIL
 struct event_pair;
 struct queued_pairs;
 
+/// What a thread is doing in the driver. It is tracked only for detaching.
+enum class inside_call : std::uint8_t { no, waiting, other };
+/// The same for the calls that use an executable graph, for switching the kind of its records.
+enum class inside_graph_call : std::uint8_t { no, whole, by_node };
+
 struct thread_state {
   /// An open scope or adoption. Any thread may close it, by setting `id` to 0.
   struct frame {
@@ -100,7 +105,18 @@ struct thread_state {
   std::uint64_t ticket_to_flush = 0, flushes_at_ticket = 0;
   nanoseconds ticket_flush_budget = 0, wait_flush_budget = 0;
 
+  std::uint64_t polled_ticket = 0;      ///< the last that `try_get` asked for
+  std::uint32_t kernel_at_poll = 0;     ///< `last_kernel` at that time
+  std::uint64_t waits_at_poll = 0;      ///< of all threads, at that time
+  nanoseconds polls_until = 0;  ///< it polls so often that the polls' flushes do for its tickets
+
+  std::atomic<inside_call> inside{inside_call::no};
+  inside_graph_call graph_call = inside_graph_call::no;
+  bool may_finalize = false;  ///< it has synchronised, and its next scope may finalise CUPTI
+  bool finalizes = false;     ///< the current call is ours, and is made for that
+
   std::uint32_t runtime_depth = 0;
+  std::uint32_t restarts = 0;  ///< of CUPTI, when `runtime_depth` was last changed
   tick startup_until{};  ///< in the current runtime call
   bool instantiating = false;
   new_node_list new_nodes;

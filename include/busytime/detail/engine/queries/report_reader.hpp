@@ -1,6 +1,7 @@
 // Gives the analysis's report, with what only the engine knows.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -89,6 +90,7 @@ class report_reader {
       result.warnings.push_back(concat(
           {"nothing was measured, as the window ", settings_.window, " never opened: ", why}));
     }
+    if (settings_.detach) describe_detaching(result);
     result.sample = settings_.sample;
     result.host = host_name();
     result.process = process_id();
@@ -101,6 +103,14 @@ class report_reader {
     }
     if (result.source == source::cupti) result.cupti_version = source_.api.version;
     return result;
+  }
+
+  void describe_detaching(report& result) const {
+    const detacher& detaching = source_.cupti.detaching();
+    result.detached = detaching.counts();
+    std::vector<std::string>& said = result.warnings;
+    const std::string why = detaching.why_attached();
+    if (!why.empty() && std::find(said.begin(), said.end(), why) == said.end()) said.push_back(why);
   }
 
   void describe_source(report& result, std::string losses) const {

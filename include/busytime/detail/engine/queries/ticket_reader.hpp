@@ -1,6 +1,8 @@
 // Gives the measurement of one scope call.
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <string>
 
 #include "waiter.hpp"
@@ -13,7 +15,53 @@ class ticket_reader {
       : source_{source}, feed_{feeder}, wait_{wait} {}
 
   /// Returns whether the measurement is final.
-  bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) const {
+  bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) {
+    bool done = true;
+    if (timeout_ms != 0 || is_expected(me, ticket.call)) {
+      done = fetch(me, ticket, timeout_ms);
+    } else {
+      feed_.read([&](analyzer& analysis) { done = analysis.has_final(ticket.call); });
+      if (!done) done = fetch_within_budget(me, ticket);
+    }
+    if (!done && timeout_ms >= 0) return false;
+    const std::string why = source_.why_untraced();
+    feed_.read([&](analyzer& analysis) { result = analysis.measure(ticket.call, why); });
+    if (const std::string fault = source_.log.fault(); !fault.empty()) {
+      result.complete = false;
+      add_reason(result.reason, fault);
+    }
+    return done;
+  }
+
+ private:
+  /// Whether a poll may be one that the program expects to succeed, or is spinning on.
+  bool is_expected(thread_state& me, std::uint64_t ticket) const {
+    const std::uint64_t waits = source_.cupti.waits();
+    const std::uint32_t kernel = me.last_kernel.load(std::memory_order_relaxed);
+    const bool has_waited = std::exchange(me.waits_at_poll, waits) != waits;
+    const bool same_ticket = std::exchange(me.polled_ticket, ticket) == ticket;
+    const bool same_kernel = std::exchange(me.kernel_at_poll, kernel) == kernel;
+    return has_waited || (same_ticket && same_kernel) || !source_.cupti.activity.flowing ||
+           source_.scopes.paused;
+  }
+
+  /// A flush takes longer than several launches. So polls between launches, on all threads
+  /// together, flush for at most a small share of the time, and otherwise leave it to the worker.
+  bool fetch_within_budget(thread_state& me, abi::handle ticket) {
+    constexpr nanoseconds share = 32, longest_rest = 5 * millisecond;
+    const nanoseconds began = now();
+    nanoseconds due = next_fetch_;
+    if (began < due || !next_fetch_.compare_exchange_strong(due, began + longest_rest)) {
+      me.polls_until = began + longest_rest;
+      return false;
+    }
+    const bool done = fetch(me, ticket, 0);
+    const nanoseconds ended = now();
+    next_fetch_ = ended + std::min(share * (ended - began), longest_rest);
+    return done;
+  }
+
+  bool fetch(thread_state& me, abi::handle ticket, double timeout_ms) const {
     event_pair* pair = source_.scopes.pair_of(ticket);
     bool done = true;
     const auto check = [&] {
@@ -30,21 +78,13 @@ class ticket_reader {
       checked = pair == nullptr || source_.events.read(me, *pair, ticket.call);
       return checked && check();
     });
-    if (!checked && timeout_ms >= 0) return false;
-    if (!checked) check();
-    const std::string why = source_.why_untraced();
-    feed_.read([&](analyzer& analysis) { result = analysis.measure(ticket.call, why); });
-    if (const std::string fault = source_.log.fault(); !fault.empty()) {
-      result.complete = false;
-      add_reason(result.reason, fault);
-    }
-    return done;
+    return checked ? done : timeout_ms < 0 && check();
   }
 
- private:
   capture& source_;
   feed& feed_;
   const waiter& wait_;
+  std::atomic<nanoseconds> next_fetch_{0};
 };
 
 BUSYTIME_END_DETAIL

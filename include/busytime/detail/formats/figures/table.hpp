@@ -44,6 +44,7 @@ inline constexpr figure_group counters_group{"counters", "counters_"};
 inline constexpr figure_group memory_group{"memory", "memory_"};
 inline constexpr figure_group host_group{"host_gaps", "host_gaps_"};
 inline constexpr figure_group work_group{"work", "work_"};
+inline constexpr figure_group estimated_group{"estimated", "estimated_"};
 
 template <auto Member>
 constexpr figure of_counters(const char* key, figure_unit unit, const char* heading = nullptr) {
@@ -76,6 +77,13 @@ constexpr figure of_work(const char* key, figure_unit unit, const char* heading)
   return figure{key, unit, member<&scope_row::work, Member>}
       .in(work_group)
       .usage(usage_part::work, heading);
+}
+
+template <auto Member>
+constexpr figure of_estimate(const char* key, figure_unit unit) {
+  return figure{key, unit, member<&scope_row::estimated, Member>}
+      .in(estimated_group)
+      .usage(usage_part::estimated, key);
 }
 
 // clang-format off
@@ -231,6 +239,15 @@ inline constexpr figure scope_figures[] = {
         .reduced(&mpi::job_row::bytes_per_second),
     of_work<&work_figures::flops_per_second>("flops", unit::flop_rate, "rate")
         .reduced(&mpi::job_row::flops_per_second),
+
+    of_estimate<&estimated_totals::calls>("calls", unit::count),
+    of_estimate<&estimated_totals::operations>("operations", unit::count),
+    of_estimate<&estimated_totals::busy>("busy", unit::time)
+        .counter("estimated_busy_seconds", "An estimate: sampled busy time, scaled to all time."),
+
+    figure{"whole_replays", unit::count, member<&scope_row::whole_replays>}
+        .usage(usage_part::whole_graphs)
+        .counter("whole_replays", "Replays of graphs whose busy time includes their inner gaps."),
 };
 // clang-format on
 

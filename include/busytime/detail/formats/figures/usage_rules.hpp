@@ -12,11 +12,11 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 /// A set of figures that a report holds only on request.
-enum class usage_part : std::uint8_t { none, counters, energy, memory, host, work };
+enum class usage_part : std::uint8_t { none, counters, energy, memory, host, work, estimated, whole_graphs };
 
 inline constexpr usage_part usage_parts[] = {usage_part::counters, usage_part::energy,
                                              usage_part::memory, usage_part::host,
-                                             usage_part::work};
+                                             usage_part::work, usage_part::estimated, usage_part::whole_graphs};
 
 /// Null for the parts that need no source.
 inline const source_state* source_of(const report& whole, usage_part part) {
@@ -32,6 +32,8 @@ inline const source_state* source_of(const report& whole, usage_part part) {
 /// Formats leave out the figures of a part that was not asked for.
 BUSYTIME_COLD bool is_asked(const report& whole, usage_part part) {
   if (const source_state* source = source_of(whole, part)) return source->asked;
+  if (part == usage_part::estimated) return whole.scale.has_value();
+  if (part == usage_part::whole_graphs) return whole_replays(whole) > 0;
   return part == usage_part::none ||
          std::any_of(whole.scopes.begin(), whole.scopes.end(),
                      [](const scope_row& row) { return row.work.has_value(); });

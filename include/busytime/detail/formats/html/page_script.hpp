@@ -46,7 +46,8 @@ document.body.append(el('main', {},
     report.cupti_version && `CUPTI ${report.cupti_version}`].filter(Boolean).join('; ')),
   report.devices.map(device),
   [!report.complete && 'This report is incomplete.', lost.join(', '), report.reason,
-   report.sample > 1 && `Sampled: totals cover one window in ${report.sample}.`]
+   report.sample > 1 && `Sampled: totals cover one window in ${report.sample}.`,
+   report.whole_replays && 'Graphs were traced whole: busy includes the gaps between their nodes.']
     .filter(Boolean).map(text => line('alert', text)),
   report.warnings.length <= 3 ? warnings : el('details', {},
     el('summary', {className: 'alert'}, `${warnings.length} warnings`), warnings),

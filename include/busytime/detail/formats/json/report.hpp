@@ -187,6 +187,13 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   json.text_or_null("driver_version", result.driver_version);
   json.integer("cupti_version", unless_zero(result.cupti_version));
   if (result.interval) json_interval(json, *result.interval);
+  if (result.scale) json.real("scale", result.scale);
+  if (whole_replays(result) > 0) json.natural("whole_replays", whole_replays(result));
+  if (!result.detached) return;
+  json.open("detached", '{');
+  json.natural("finalized", result.detached->finalized);
+  json.natural("records_disabled", result.detached->records_disabled);
+  json.close('}');
 }
 
 BUSYTIME_COLD void json_document(json_writer& json, const report& result) {

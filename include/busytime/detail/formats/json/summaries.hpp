@@ -42,6 +42,7 @@ BUSYTIME_COLD void json_kernel(json_writer& json, const kernel_row& row) {
   json.text("short_name", short_kernel_name(row.name));
   json_statistics(json, row, row.share);
   json.objects("launches", row.launches, json_launch);
+  if (row.whole_graph) json.flag("whole_graph", true);
   if (row.counters) json_part(json, usage_part::counters, usage_row(row.counters));
 }
 

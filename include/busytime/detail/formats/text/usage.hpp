@@ -20,13 +20,13 @@ class usage_sections {
 
   BUSYTIME_COLD void put_all() {
     for (const usage_part part : usage_parts) {
-      if (is_asked(page_.result, part)) put_section(part);
+      if (part != usage_part::whole_graphs && is_asked(page_.result, part)) put_section(part);
     }
   }
 
  private:
   static constexpr const char* titles[] = {"",       "counters",  "energy",
-                                           "memory", "host gaps", "declared work"};
+                                           "memory", "host gaps", "declared work", "estimated totals"};
 
   /// What scopes are ranked by. Absent if the row has nothing to show in this section.
   BUSYTIME_COLD std::optional<double> weight_of(const scope_row& row) const {
@@ -36,6 +36,7 @@ class usage_sections {
         return row.energy ? row.energy->joules.value_or(0) : std::optional<double>{};
       case usage_part::host: return number_of(follow(row.host_gaps, &host_figures::time));
       case usage_part::work: return number_of(follow(row.work, &work_figures::busy));
+      case usage_part::estimated: return number_of(follow(row.estimated, &estimated_totals::busy));
       default:
         if (!row.memory || row.memory->allocations == 0) return std::nullopt;
         return static_cast<double>(row.memory->peak_bytes);
@@ -78,7 +79,11 @@ class usage_sections {
       put(out, {title, part == usage_part::memory ? ": no allocations\n"
                                                   : ": nothing was long enough to measure\n"});
     }
-    if (has_estimates_) {
+    if (part == usage_part::estimated && rows_ > 0) {
+      put_paragraph(out, "  ~ ",
+                    {"An estimate: the totals of the sampled windows, times ",
+                     significant(result.scale.value_or(1), "."), });
+    } else if (has_estimates_) {
       put_paragraph(
           out, "  ~ ",
           {"An estimate: \"alone\" is the share of its time in samples that held nothing else."});
@@ -130,7 +135,7 @@ class usage_sections {
 
   BUSYTIME_COLD void put_row(text_table& table, const std::string& label, const scope_row& row) {
     const sample_quality* quality = quality_of(row);
-    const bool estimate = quality != nullptr && quality->estimate;
+    const bool estimate = quality != nullptr ? quality->estimate : part_ == usage_part::estimated;
     std::vector<std::string> cells;
     for (const figure* each : columns_) {
       const figure_value value = each->read(row);

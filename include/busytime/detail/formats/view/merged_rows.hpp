@@ -44,6 +44,14 @@ BUSYTIME_COLD void add(std::optional<causes>& to, const std::optional<causes>& m
          to->contention + more->contention, to->launch + more->launch, to->other + more->other};
 }
 
+BUSYTIME_COLD void add(std::optional<estimated_totals>& to,
+                       const std::optional<estimated_totals>& more) {
+  if (!to || !more) return to.reset();
+  to->calls&& more->calls ? void(*to->calls += *more->calls) : to->calls.reset();
+  to->operations += more->operations;
+  to->busy += more->busy;
+}
+
 // Each kind of entry in a row's lists has a key, a way to add another, and a time to sort by.
 
 BUSYTIME_COLD std::string key(const stream_id& of) {
@@ -144,6 +152,8 @@ BUSYTIME_COLD void add(scope_row& to, const scope_row& more) {
   to.replayed_calls += more.replayed_calls;
   to.elapsed_calls += more.elapsed_calls;
   to.operations += more.operations;
+  to.whole_replays += more.whole_replays;
+  add(to.estimated, more.estimated);
   to.host += more.host;
   add(to.busy, more.busy);
   add(to.self_busy, more.self_busy);

@@ -35,11 +35,16 @@ class activity_source {
     return outcome != cupti::success ? outcome : api_.register_buffers(on_request, on_complete);
   }
 
+  /// The same after CUPTI has been finalised.
+  [[nodiscard]] cupti::result reopen() const {
+    return api_.register_buffers(on_request, on_complete);
+  }
+
   /// Asks for the buffers whose records are all finished, and makes each thread take a new one.
   /// A forced flush also hands over running kernels, whose real records then never come.
   void flush(thread_state& me, bool forced = false) {
-    const gate::pass allowed{users_};
-    if (!allowed || !flowing) return;
+    const gate::pass allowed{users}, present{between_restarts};
+    if (!allowed || !present || !flowing) return;
     const buffer_pool::usage used = buffers.in_use();
     if (used.since == never && !counts_unified_memory) return;
     ++flushes;
@@ -57,10 +62,12 @@ class activity_source {
   /// Adds what CUPTI has handed over to `into`, and returns the clocks' drift. One thread at a
   /// time.
   nanoseconds deliver(thread_state& me, batch& into) {
+    const gate::pass present{between_restarts};
+    if (!present) return drift_;
     into.delivered = now();
     const buffer_pool::reading reading{buffers};
     const std::vector<buffer_pool::filled>& filled = reading.collect(into.holds);
-    const gate::pass allowed{users_};
+    const gate::pass allowed{users};
     if (!allowed || !opened) return drift_;
     const own_calls ours{me};
     bool stepped = false;
@@ -80,12 +87,14 @@ class activity_source {
 
   /// CUPTI is never called after this. It is not finalised, which would synchronise every context.
   void close() {
-    if (!users_.shut())
+    if (!users.shut())
       log_.warn_unless_locked("a thread was still inside CUPTI when tracing ended");
   }
 
-  void after_fork() { users_.after_fork(); }
+  void after_fork() { users.after_fork(); }
 
+  gate users;             ///< of CUPTI, outside its callbacks
+  gate between_restarts;  ///< shut while CUPTI is finalised and subscribed to again
   buffer_pool buffers;
   decoder records;
   std::atomic<std::uint64_t> flushes{0};
@@ -129,7 +138,6 @@ class activity_source {
   thread_registry& threads_;
   event_pool& events_;
   diagnostics& log_;
-  gate users_;
   cupti_clock clock_;
   nanoseconds drift_ = 0;
   bool buffers_per_thread_ = false;

@@ -130,6 +130,11 @@ class buffer_pool {
     return {since, bytes_in_use_, !fences_.empty()};
   }
 
+  [[nodiscard]] bool has_unread() {
+    const lock held{mutex_};
+    return !returned_.empty();
+  }
+
   /// How many readings it takes to see all that has come back so far; at least one.
   [[nodiscard]] std::size_t readings_due() {
     const lock held{mutex_};

@@ -29,6 +29,7 @@ class decoder {
         case cupti::copy: add_copy(as<cupti::copy_record>(record), into); break;
         case cupti::peer_copy: add_copy(as<cupti::peer_copy_record>(record), into); break;
         case cupti::memory_set: add_memset(as<cupti::memset_record>(record), into); break;
+        case cupti::graph: add_graph(as<cupti::graph_record>(record), into); break;
         case cupti::paging: add_unified_memory(as<cupti::paging_record>(record), into); break;
         default: ++into.unknown;
       }
@@ -49,16 +50,16 @@ class decoder {
   }
 
   template <class Record>
-  void add(const Record& record, std::uint64_t size, std::uint32_t work, batch& into) const {
+  void add(const Record& record, std::uint64_t size, std::uint32_t work, std::uint64_t node, batch& into) const {
     const bool timed = record.start != 0 && record.end >= record.start && record.end < never;
     into.operations.push_back({timed ? our_time(record.start) : 0, timed ? our_time(record.end) : 0,
-                               stream_key(record.context, record.stream), record.node, size,
+                               stream_key(record.context, record.stream), node, size,
                                record.correlation, work});
   }
 
   void add_kernel(const cupti::kernel_record& kernel, batch& into) {
     const work_table::kernel_work found = works_.kernel(kernel);
-    add(kernel, found.fill, found.work, into);
+    add(kernel, found.fill, found.work, kernel.node, into);
   }
 
   /// The CPU makes a host-to-host copy, and its record also covers the wait for the stream. It
@@ -66,13 +67,18 @@ class decoder {
   template <class Record>
   void add_copy(const Record& copy, batch& into) {
     add(copy, copy.bytes,
-        works_.copy(copy.direction, copy.source_memory, copy.target_memory, copy.device), into);
+        works_.copy(copy.direction, copy.source_memory, copy.target_memory, copy.device), copy.node, into);
     operation_record& added = into.operations.back();
     if (copy.direction == cupti::host_to_host) added.start = added.end;
   }
 
   void add_memset(const cupti::memset_record& set, batch& into) {
-    add(set, set.bytes, works_.memset(set.memory, set.device), into);
+    add(set, set.bytes, works_.memset(set.memory, set.device), set.node, into);
+  }
+
+  /// How much of the device it fills is unknown, so it is never blamed for contention.
+  void add_graph(const cupti::graph_record& replay, batch& into) {
+    add(replay, 0, works_.whole_graph(replay.device), 0, into);
   }
 
   void add_unified_memory(const cupti::paging_record& event, batch& into) {

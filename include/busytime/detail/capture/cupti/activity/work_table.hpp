@@ -49,6 +49,18 @@ class work_table {
     return transfer(work_kind::memset, "memset", memory_of(memory, memory), on);
   }
 
+  std::uint32_t whole_graph(std::uint32_t on) {
+    const std::uint64_t key = hash_of(0, {on});
+    if (transfers_.get(key) == none) {
+      work_record work;
+      work.name = work.detail = defined_.text("[whole graph]");
+      work.device = device(on).id;
+      work.whole_graph = true;
+      transfers_.set(key, define(work));
+    }
+    return transfers_.get(key);
+  }
+
  private:
   struct name_entry {
     std::string text;

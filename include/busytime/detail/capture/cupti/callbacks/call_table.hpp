@@ -45,7 +45,7 @@ struct call_table {
   }
 
   std::array<call_profile, size> driver{}, runtime{};
-  std::array<std::string_view, size> names{};  ///< of the driver's; CUPTI keeps the text
+  std::array<std::string_view, size> names{};  ///< of the driver's; constants of CUPTI's
 };
 
 BUSYTIME_END_DETAIL

@@ -5,8 +5,10 @@
 
 #include "../../threads/autograd.hpp"
 #include "api_timer.hpp"
+#include "call_barrier.hpp"
 #include "call_table.hpp"
 #include "resource_watcher.hpp"
+#include "whole_graphs.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -19,13 +21,14 @@ enum class trace_stage : std::uint8_t {
   ended,    ///< by a fatal error, a fork or the exit
 };
 
-/// `Tracer` owns the stage, and has `begin`, `on_work_after_end` and `on_fatal_error`.
+/// `Tracer` owns the stage, and has `begin`, `after_wait`, `on_work_after_end`, `on_fatal_error`
+/// and `restarts`.
 template <class Tracer>
 class callback_dispatcher {
  public:
   callback_dispatcher(Tracer& tracer, thread_registry& threads, api_call_watcher& calls,
-                      resource_watcher& resources)
-      : tracer_{tracer}, threads_{threads}, calls_{calls}, resources_{resources} {}
+                      resource_watcher& resources, whole_graphs& graphs)
+      : barrier{threads}, tracer_{tracer}, threads_{threads}, calls_{calls}, resources_{resources}, graphs_{graphs} {}
 
   static void on_callback(void* self, cupti::domain domain, std::uint32_t id, const void* data) {
     auto& owner = *static_cast<callback_dispatcher*>(self);
@@ -42,18 +45,20 @@ class callback_dispatcher {
 
   call_table table;
   api_timer timer;
+  call_barrier barrier;
+  bool uses_barrier = false;               ///< set before the first callback
   std::atomic<bool> saw_work{false};       ///< in a pause too
   std::atomic<bool> notes_launches{true};  ///< false for the cheap part of a pause
+  /// The calls so far after which the program may know that some work has finished.
+  alignas(64) std::atomic<std::uint64_t> waits{0};
 
  private:
   void on_driver_call(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
     const call_profile& profile = table.driver[id];
     if (profile.memory.effect != memory_effect::no_effect) calls_.memory.on_call(me, profile, call);
-    if (call.is_exit != 0) {
-      if (std::exchange(me.entered_call, 0) != id) return;
-      calls_.leave_driver(me, profile, call);
-      if (timer.is_on()) timer.after_driver_call(me, profile, static_cast<tick>(*call.memo));
-      return;
+    if (call.is_exit != 0) return on_exit(me, id, call);
+    if (uses_barrier) {
+      barrier.enter(me, profile.role == call_role::waits ? inside_call::waiting : inside_call::other);
     }
     trace_stage stage = tracer_.stage();
     if (stage == trace_stage::subscribed && (call.context != nullptr || cuda_initialized_)) {
@@ -66,6 +71,10 @@ class callback_dispatcher {
     if ((profile.flags & flag::kernels) != 0) {
       me.last_kernel.store(call.correlation, std::memory_order_relaxed);
     }
+    if (graphs_.alternates() && uses_executable(profile.role)) {
+      const bool observed = profile.role == call_role::graph_launch && notes_launches;
+      graphs_.enter(me, observed ? parameter<void*>(call.parameters, 0) : nullptr);
+    }
     // In a pause too, as a graph that is captured then may be replayed later.
     if (profile.flags != 0 && me.is_autograd.load(std::memory_order_relaxed)) {
       follow_caller(threads_, me);
@@ -76,9 +85,34 @@ class callback_dispatcher {
     me.entered_call = id;
   }
 
+  void on_exit(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
+    const call_profile& profile = table.driver[id];
+    if (me.graph_call != inside_graph_call::no) graphs_.leave(me);
+    if (std::exchange(me.entered_call, 0) == id) {
+      calls_.leave_driver(me, profile, call);
+      if (timer.is_on()) timer.after_driver_call(me, profile, static_cast<tick>(*call.memo));
+    }
+    if (profile.role == call_role::waits || profile.stream_at == call_profile::default_stream) {
+      waits.fetch_add(1, std::memory_order_relaxed);
+    }
+    if (!uses_barrier) return;
+    if (profile.role == call_role::waits && parameter<cu::result>(call.returned, 0) == cu::success) {
+      tracer_.after_wait(me, call.context);
+    }
+    call_barrier::leave(me);
+  }
+
+  static bool uses_executable(call_role role) {
+    return role == call_role::graph_launch ||
+           (role >= call_role::instantiate && role <= call_role::graph_edit);
+  }
+
   [[gnu::noinline]] void on_other(thread_state& me, cupti::domain domain, std::uint32_t id,
                                   const void* data) {
     if (domain == cupti::runtime_api && id < call_table::size) {
+      // A restart of CUPTI hides the end of the call that a thread was in.
+      const std::uint32_t restarts = tracer_.restarts();
+      if (std::exchange(me.restarts, restarts) != restarts) me.runtime_depth = 0;
       api_timer::on_runtime_call(me, table.runtime[id], *static_cast<const cupti::api_call*>(data));
     } else if (domain == cupti::resource && id == cupti::cuda_initialized) {
       cuda_initialized_ = true;
@@ -89,10 +123,11 @@ class callback_dispatcher {
     }
   }
 
-  Tracer& tracer_;
+  alignas(64) Tracer& tracer_;
   thread_registry& threads_;
   api_call_watcher& calls_;
   resource_watcher& resources_;
+  whole_graphs& graphs_;
   std::atomic<bool> cuda_initialized_{false};
 };
 

@@ -77,6 +77,21 @@ class graph_watcher {
     return id;
   }
 
+  /// The driver numbers all graphs of the process, so the id of one more tells whether there have
+  /// been others. `none` if it can't be had.
+  static constexpr std::uint32_t first_id = 1;
+  [[nodiscard]] std::uint32_t next_id(thread_state& me) const {
+    const own_calls ours{me};
+    void* graph = nullptr;
+    if (driver_.create_graph == nullptr || driver_.destroy_graph == nullptr ||
+        driver_.create_graph(&graph, 0) != cu::success) {
+      return none;
+    }
+    const std::uint32_t id = graph_id(graph);
+    driver_.destroy_graph(graph);
+    return id;
+  }
+
   /// Whether the graph may hold a conditional node. A wrong yes costs only an event pair.
   [[nodiscard]] bool may_have_bodies(std::uint32_t id) const {
     return with_bodies_[id % with_bodies_.size()].load(std::memory_order_relaxed) != 0;

@@ -1,6 +1,7 @@
 // Follows contexts, streams and modules, from CUPTI's resource callbacks.
 #pragma once
 
+#include "../idle_probe.hpp"
 #include "api_call_watcher.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -8,12 +9,15 @@ BUSYTIME_BEGIN_DETAIL
 class resource_watcher {
  public:
   resource_watcher(const cupti_api& api, api_call_watcher& calls, event_pool& events,
-                   kernel_facts& kernels)
-      : api_{api}, calls_{calls}, events_{events}, kernels_{kernels} {}
+                   kernel_facts& kernels, idle_probe& probe)
+      : api_{api}, calls_{calls}, events_{events}, kernels_{kernels}, probe_{probe} {}
 
   void on_resource(thread_state& me, std::uint32_t id, const cupti::resource_data& data) {
     switch (id) {
-      case cupti::context_created: me.made_context = true; break;
+      case cupti::context_created:
+        me.made_context = true;
+        probe_.see_context(data.context);
+        break;
       case cupti::context_destroyed: destroy_context(me, data.context); break;
       // These also tell of the streams that come and go with a context.
       case cupti::stream_created: events_.destroyed.remove(data.stream); break;
@@ -30,6 +34,7 @@ class resource_watcher {
  private:
   void destroy_context(thread_state& me, cu::context context) {
     events_.context_ending(context);
+    probe_.end_context();
     calls_.streams.forget();
     calls_.memory.end_context(me, context);
     std::uint32_t id = 0;
@@ -48,6 +53,7 @@ class resource_watcher {
   api_call_watcher& calls_;
   event_pool& events_;
   kernel_facts& kernels_;
+  idle_probe& probe_;
 };
 
 BUSYTIME_END_DETAIL

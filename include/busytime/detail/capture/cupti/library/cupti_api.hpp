@@ -20,6 +20,7 @@ struct cupti_api {
   result (*subscribe)(void**, cupti::callback, void*);
   result (*subscribe_by_name)(void**, cupti::callback, void*, cupti::subscriber_parameters*);
   result (*unsubscribe)(void*);
+  result (*finalize)();
   result (*enable_callback)(u32, void*, cupti::domain, u32);
   result (*get_callback_name)(cupti::domain, u32, const char**);
   result (*register_buffers)(cupti::request_buffer, cupti::complete_buffer);
@@ -51,6 +52,7 @@ struct cupti_api {
       return "CUPTI has API version " + std::to_string(version) + "; busytime knows 12.4 to 13.x";
     }
     file.find(subscribe_by_name, "cuptiSubscribe_v2");
+    file.find(finalize, "cuptiFinalize");
     file.find(configure_paging, "cuptiActivityConfigureUnifiedMemoryCounter");
     const bool whole =
         file.find(get_result_name, "cuptiGetResultString") &&

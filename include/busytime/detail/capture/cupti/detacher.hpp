@@ -1,0 +1,205 @@
+// Makes a pause cheaper than CUPTI's tracing, for `options::detach`. docs/service.md describes the
+// two ways, and the failures that rule out simpler ones.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <string>
+
+#include "../../../options.hpp"
+#include "../../../report/sources.hpp"
+#include "activity/activity_source.hpp"
+#include "callbacks/api_call_watcher.hpp"
+#include "callbacks/call_barrier.hpp"
+#include "idle_probe.hpp"
+#include "subscription.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+/// Except for the const functions, it is used under the tracer's lock.
+class detacher {
+ public:
+  detacher(const driver_api& driver, const cupti_api& api, subscription& subscribed,
+           activity_source& activity, api_call_watcher& calls, call_barrier& barrier,
+           event_pool& events, idle_probe& probe)
+      : driver_{driver},
+        api_{api},
+        subscription_{subscribed},
+        activity_{activity},
+        calls_{calls},
+        barrier_{barrier},
+        events_{events},
+        probe_{probe} {}
+
+  /// Graphs from before a `late` trace may have conditional nodes, or be in the middle of capture.
+  void switch_on(thread_state& me, const options& settings, bool late) {
+    may_finalize_ = !settings.detach_records && !settings.memory && !settings.unified_memory &&
+                    api_.finalize != nullptr && subscription_.sees_lifetimes() &&
+                    !api_.release->has(cupti::needs_pinned_memory) &&
+                    (!late || calls_.graphs.next_id(me) == graph_watcher::first_id);
+    state_ = state::attached;
+  }
+
+  /// An attempt costs a flush, so they are spread out.
+  [[nodiscard]] bool is_due() const { return state_ == state::attached && now() >= next_attempt_; }
+
+  /// After a synchronise of the program's, in its callback. `before` is called if the records stop.
+  template <class Before>
+  void after_wait(thread_state& me, Before before) {
+    if (!is_due()) return;
+    const nanoseconds began = now();
+    activity_.flush(me);
+    if (!has_all_records()) return try_later(began, "work was in flight at every synchronise");
+    if (first_idle_ == never) first_idle_ = began;
+    // Once a graph has been replayed with the records disabled, cuptiFinalize makes it fault.
+    may_finalize_ = may_finalize_ && !calls_.graphs.uses_conditionals() && probe_.is_possible() &&
+                    waited_ + began - first_idle_ < patience;
+    if (may_finalize_) {
+      me.may_finalize = me.has_deferred_work = true;
+      return try_later(began, "no scope opened between a synchronise and the next launch");
+    }
+    const call_barrier::hold held{barrier_};
+    if (!held.others_are_within(me, inside_call::waiting) || !has_all_records()) {
+      return try_later(began, "another thread was launching at every synchronise");
+    }
+    before();
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    subscription_.disable_records();
+    state_ = state::records_disabled;
+    ++disabled_;
+  }
+
+  /// At the thread's next scope, outside any callback: CUPTI crashes if it is subscribed to in the
+  /// callback that finalised it. Returns why tracing can't go on, or nothing.
+  template <class Before>
+  std::string finalize(thread_state& me, Before before) {
+    const gate::pass allowed{activity_.users};
+    if (!allowed || state_ != state::attached || !may_finalize_ || !has_all_records()) return {};
+    const nanoseconds began = now();
+    const relaxed_capture_mode relaxed{driver_};
+    state_ = state::finalized;  // keeps other threads' callbacks off the tracer's lock
+    const std::uint32_t graph_before = calls_.graphs.next_id(me);
+    std::string why;
+    if (activity_.between_restarts.shut() && is_alone_and_idle(me)) {
+      before();
+      why = restart(me, graph_before);
+    } else {
+      state_ = state::attached;
+      try_later(began, "work without records was in flight, or another thread was using CUDA");
+    }
+    activity_.between_restarts.reopen();
+    return why;
+  }
+
+  /// In the callback of the call that `finalize` makes, which is where NVIDIA advises it.
+  void finalize_in_callback(thread_state& me) {
+    const own_calls ours{me};
+    finalized_with_ = api_.finalize();
+  }
+
+  void begin_pause() {
+    first_idle_ = never;
+    next_attempt_ = 0;
+    obstacle_ = "the program did not synchronise";
+    paused_at_ = now();
+  }
+
+  /// Never waits for the GPU. Returns why tracing can't go on, or nothing.
+  std::string end_pause(thread_state& me) {
+    if (const std::string why = why_attached(); !why.empty()) me.log.warn(why);
+    paused_at_ = never;
+    if (first_idle_ != never) waited_ += now() - first_idle_;
+    const gate::pass allowed{activity_.users};
+    if (!allowed || state_ <= state::attached) return {};
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    cupti::result outcome = cupti::success;
+    if (state_.exchange(state::attached) == state::finalized) {
+      if (std::string why = subscription_.enable_remaining_callbacks(); !why.empty()) return why;
+      static_cast<void>(subscription_.use_buffers_per_thread());
+      outcome = activity_.reopen();
+      activity_.flowing = true;
+    }
+    if (outcome == cupti::success) outcome = subscription_.enable_records();
+    return outcome == cupti::success ? "" : api_.describe("switching on CUPTI's records", outcome);
+  }
+
+  /// Empty unless the current pause has lasted for a while without detaching.
+  [[nodiscard]] std::string why_attached() const {
+    if (state_ != state::attached || paused_at_ > now() - 50 * millisecond) return {};
+    return concat({"CUPTI stayed attached during a pause, as ", obstacle_.load()});
+  }
+
+  [[nodiscard]] detachments counts() const { return {finalized_, disabled_}; }
+
+ private:
+  enum class state : std::uint8_t { unwanted, attached, records_disabled, finalized };
+
+  /// How long pauses wait for a chance to finalise, before records are disabled instead.
+  static constexpr nanoseconds patience = 250 * millisecond;
+
+  /// CUPTI keeps a buffer until all its work has finished.
+  [[nodiscard]] bool has_all_records() const { return activity_.buffers.in_use().since == never; }
+
+  void try_later(nanoseconds began, const char* obstacle) {
+    obstacle_ = obstacle;
+    const nanoseconds time = now();
+    next_attempt_ = time + std::min(50 * (time - began), 10 * millisecond);
+  }
+
+  /// Unread records point at names that cuptiFinalize frees.
+  bool is_alone_and_idle(thread_state& me) {
+    const own_calls ours{me};
+    const call_barrier::hold held{barrier_};
+    return held.others_are_within(me, inside_call::no) && !events_.has_captures() &&
+           !calls_.graphs.uses_conditionals() && probe_.is_possible() && probe_.is_idle() &&
+           has_all_records() && !activity_.buffers.has_unread() && !held.has_kept_one_waiting();
+  }
+
+  /// cuptiSubscribe holds up every launch until all running kernels have ended. So it is called at
+  /// once, while there are none, and not when the pause ends.
+  std::string restart(thread_state& me, std::uint32_t graph_before) {
+    finalized_with_ = cupti::invalid_parameter;
+    me.finalizes = true;
+    probe_.synchronize();
+    me.finalizes = false;
+    if (finalized_with_ != cupti::success) {
+      may_finalize_ = false;
+      state_ = state::attached;
+      return {};
+    }
+    ++finalized_;
+    waited_ = 0;
+    first_idle_ = never;
+    activity_.flowing = false;
+    barrier_.forget();
+    activity_.buffers.abandon(never);
+    const own_calls ours{me};
+    std::string why = subscription_.reopen();
+    // Other threads may have made or destroyed anything in between.
+    events_.forget_streams();
+    calls_.streams.forget();
+    may_finalize_ = why.empty() && calls_.graphs.next_id(me) == graph_before + 1;
+    return why;
+  }
+
+  const driver_api& driver_;
+  const cupti_api& api_;
+  subscription& subscription_;
+  activity_source& activity_;
+  api_call_watcher& calls_;
+  call_barrier& barrier_;
+  event_pool& events_;
+  idle_probe& probe_;
+  std::atomic<state> state_{state::unwanted};
+  std::atomic<nanoseconds> next_attempt_{0}, paused_at_{never};
+  std::atomic<const char*> obstacle_{""};
+  std::atomic<std::uint64_t> finalized_{0}, disabled_{0};
+  nanoseconds first_idle_ = never;  ///< in this pause
+  nanoseconds waited_ = 0;          ///< from then on, in the earlier ones since it last finalised
+  cupti::result finalized_with_ = cupti::success;
+  bool may_finalize_ = false;
+};
+
+BUSYTIME_END_DETAIL
