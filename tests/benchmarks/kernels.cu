@@ -36,7 +36,7 @@ void launch_spin(cudaStream_t stream, unsigned nanoseconds, volatile int* done) 
 }
 
 void launch_quick_blocks(cudaStream_t stream) {
-  constexpr unsigned blocks = 1U << 18U, threads = 256;
+  constexpr unsigned blocks = 1U << 20U, threads = 256;
   static float* const values = [] {
     float* made = nullptr;
     check(cudaMalloc(&made, sizeof(float) * blocks * threads));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <busytime/scope.hpp>
+#include <busytime/results.hpp>
 #include <string_view>
 
 #include "kernels.hpp"
@@ -46,6 +46,20 @@ class lane {
     }
     check(cudaStreamSynchronize(stream_));
     check(cudaGetLastError());
+  }
+
+  /// The same with the manual's loop, which asks for the last call's result during each call.
+  template <class Launch>
+  void run_polling(std::string_view name, long calls, Launch launch) {
+    if (marks_ != marks::scope) return run(name, calls, launch);
+    busytime::ticket last;
+    for (long call = 0; call < calls; ++call) {
+      busytime::scope step{name};
+      launch(stream_);
+      static_cast<void>(last.try_get());
+      last = step.stop();
+    }
+    run(name, 0, launch);
   }
 
  private:

@@ -41,6 +41,21 @@ cudaGraph_t capture(cudaStream_t stream, Work work) {
   return graph;
 }
 
+cudaGraph_t capture_chain(cudaStream_t stream) {
+  return capture(stream, [&] {
+    for (long node = 0; node < graph_nodes; ++node) launch_empty(stream);
+  });
+}
+
+void update_and_launch(cudaGraphExec_t executable, cudaStream_t stream) {
+  cudaGraph_t chain = capture_chain(stream);
+  cudaGraphExecUpdateResultInfo outcome{};
+  check(cudaGraphExecUpdate(executable, chain, &outcome));
+  check(cudaGraphDestroy(chain));
+  check(cudaGraphLaunch(executable, stream));
+}
+
+void launch_20us(cudaStream_t stream) { launch_spin(stream, 20'000); }
 void launch_10us(cudaStream_t stream) { launch_spin(stream, 10'000); }
 
 /// Keeps the calling thread on one processor, so that all configurations meet the same one.
@@ -66,10 +81,8 @@ class loads {
   explicit loads(marks kind) : main_{kind} {
     for (std::size_t i = 0; i < launching_threads; ++i) lanes_.emplace_back(kind);
     cudaStream_t stream = main_.stream();
-    cudaGraph_t chain = capture(stream, [&] {
-      for (long node = 0; node < graph_nodes; ++node) launch_empty(stream);
-    });
-    check(cudaGraphInstantiateWithFlags(&graph_, chain, 0));
+    check(cudaGraphInstantiateWithFlags(&graph_, capture_chain(stream), 0));
+    check(cudaGraphInstantiateWithFlags(&updated_, capture_chain(stream), 0));
 
     // A captured sort tells how many operations one is, without asking any tracer.
     sort_.launch(stream);
@@ -79,9 +92,9 @@ class loads {
     sort_operations_ = static_cast<long>(nodes);
   }
 
-  json run(const std::string& load, long calls, int processor) {
+  json run(const std::string& load, long calls, int processor, bool warms_up) {
     const pinned here{processor};
-    time(load, calls / 10);  // the GPU has been running another configuration's context
+    if (warms_up) time(load, calls / 10);  // the GPU has been running another process's context
     const long before = launched_[load].operations;
     const double taken = nanoseconds(time(load, calls));
     return {{"ns", taken}, {"operations", launched_[load].operations - before}};
@@ -158,6 +171,14 @@ class loads {
     if (load == "graph") {
       return alone(graph_nodes, [&](cudaStream_t on) { check(cudaGraphLaunch(graph_, on)); });
     }
+    if (load == "update") {
+      return alone(graph_nodes, [&](cudaStream_t on) { update_and_launch(updated_, on); });
+    }
+    if (load == "poll-10us" || load == "poll-20us") {
+      note(load, calls, 1);
+      const auto launch = load == "poll-10us" ? launch_10us : launch_20us;
+      return time_of([&] { main_.run_polling(load, calls, launch); });
+    }
     if (load != "threads") throw std::invalid_argument{"unknown load " + load};
     const long each = calls / long{launching_threads};
     note(load, each * long{launching_threads}, 1);
@@ -191,7 +212,7 @@ class loads {
   radix_sort sort_{1U << 18U};        // as fast as it can be launched
   radix_sort large_sort_{1U << 24U};  // the same operations, bound by the GPU
   long sort_operations_ = 0;
-  cudaGraphExec_t graph_ = nullptr;
+  cudaGraphExec_t graph_ = nullptr, updated_ = nullptr;
   std::map<std::string, tally> launched_;
 };
 
@@ -237,8 +258,8 @@ json answer(std::istringstream request) {
   if (prepared == nullptr) throw std::logic_error{"the loads are not prepared"};
   if (verb == "launched") return prepared->launched();
   if (verb == "scopes" && request >> count) return prepared->scopes(count);
-  if (verb == "run" && request >> name >> count >> processor) {
-    return prepared->run(name, count, processor);
+  if ((verb == "run" || verb == "step") && request >> name >> count >> processor) {
+    return prepared->run(name, count, processor, verb == "run");
   }
   throw std::invalid_argument{"unknown request " + request.str()};
 }

@@ -12,17 +12,21 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from workers import Configuration, Reply, Worker, started
+from workers import SAMPLED, Configuration, Reply, Worker, started
 
 CALLS_PER_ROUND = {
     "empty": 4000,
     "10us": 1000,
-    "blocks": 60,
-    "graph": 60,
+    "blocks": 15,
+    "graph": 50,
+    "update": 20,
+    "poll-10us": 4000,
+    "poll-20us": 2000,
     "threads": 4000,
     "sort": 200,
     "large-sort": 30,
 }
+SAMPLED_LOADS = ["empty", "graph", "blocks"]
 SCOPES_PER_ROUND = 20000
 SAMPLE_WINDOW_S = 0.1
 
@@ -33,7 +37,7 @@ Series = dict[str, dict[int, float]]
 @dataclass
 class Results:
     device: str = ""
-    # By load, microseconds per call (per node for the graph); "sampling" likewise; "scope" and
+    # By load, microseconds per call (per node for the graph); "sampled empty" likewise; "scope" and
     # "clock" in nanoseconds; "latency" in microseconds; "idle" in percent of a core.
     series: dict[str, Series] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(dict))
@@ -48,9 +52,9 @@ class Results:
         print(f"FAILED {message}", flush=True)
 
 
-def run(worker: Worker, load: str, processor: int = -1) -> float | None:
+def run(worker: Worker, load: str, processor: int = -1, verb: str = "run") -> float | None:
     calls = CALLS_PER_ROUND[load]
-    reply = worker.ask(f"run {load} {calls} {processor}")
+    reply = worker.ask(f"{verb} {load} {calls} {processor}")
     if reply is None:
         return None
     return float(reply["ns"] / 1000 / (calls if "sort" in load else reply["operations"]))
@@ -65,13 +69,17 @@ def check_busytime(worker: Worker, launched: Reply, results: Results) -> None:
     counted = sum(rows[name]["operations"] for name in launched if name in rows)
     expected = sum(tally["operations"] for tally in launched.values())
     results.counts[worker.name] = f"{counted:,} of {expected:,} operations"
+    if detached := report.get("detached"):
+        results.counts[worker.name] += f", detached: {detached}"
     faults = [f"{count} {kind}" for kind, count in report["lost"].items() if count]
     if report["source"] != "cupti" or not report["complete"]:
         faults.append(f"source {report['source']}, reason: {report['reason']}")
     for name, tally in launched.items():
-        for figure, made in tally.items():
-            seen = rows.get(name, {}).get(figure, 0)
-            if seen > made or (seen < made and worker.name != "sampled"):
+        for figure in tally:
+            made, seen = tally[figure], rows.get(name, {}).get(figure, 0)
+            if figure == "operations" and worker.name == "whole" and name in ("graph", "update"):
+                made = tally["calls"]
+            if seen > made or (seen < made and worker.name not in SAMPLED):
                 faults.append(f"{name}: {seen:,} of {made:,} {figure}")
     if faults:
         results.miscounted(f"{worker.name} miscounted: {'; '.join(faults)}")
@@ -83,7 +91,7 @@ def check_counts(worker: Worker, results: Results, python_peers: bool = False) -
     if not launched:
         return
     expected = sum(tally["operations"] for tally in launched.values())
-    if worker.name in ("busytime", "busytime+stream", "baseline", "sampled", "open scope"):
+    if worker.name in ("busytime", "busytime+stream", "baseline", "whole", "open scope", *SAMPLED):
         check_busytime(worker, launched, results)
     elif worker.name.startswith("floor") and (report := worker.ask("report")):
         results.counts[worker.name] = f"{report['bytes'] / expected:.0f} bytes per operation"
@@ -135,15 +143,17 @@ def idle_share(workers: list[Worker], results: Results) -> None:
 
 def sampling_rounds(workers: list[Worker], args: Namespace, results: Results) -> None:
     """Alternates for one whole period, so that the window and both switches have their share."""
-    pair = [worker for worker in workers if worker.name in ("untraced", "sampled")]
-    deadline = time.monotonic() + args.sample * SAMPLE_WINDOW_S
-    while len(pair) == 2 and time.monotonic() < deadline:
-        values = {worker.name: run(worker, "empty") for worker in pair}
-        if None in values.values():
-            return
-        for name, value in values.items():
-            known = results.series["sampling"][name]
-            known[len(known)] = value or 0
+    chosen = [worker for worker in workers if worker.name in ("untraced", *SAMPLED)]
+    processors = sorted(os.sched_getaffinity(0))
+    for load in SAMPLED_LOADS if chosen[1:] else ():
+        series = results.series[f"sampled {load}"]
+        deadline = time.monotonic() + args.sample * SAMPLE_WINDOW_S
+        while time.monotonic() < deadline:
+            processor = -1 if args.no_pin else random.choice(processors)
+            for worker in random.sample(chosen, len(chosen)):
+                if (value := run(worker, load, processor, "step")) is None:
+                    return
+                series[worker.name][len(series[worker.name])] = value
 
 
 def one_repeat(chosen: list[Configuration], repeat: int, args: Namespace, results: Results) -> None:
@@ -159,7 +169,7 @@ def one_repeat(chosen: list[Configuration], repeat: int, args: Namespace, result
             worker.ask("pause")
         if "launch" in args.sections:
             launch_rounds(workers, repeat, args, results)
-        if "sampling" in args.sections:
+        if "sampling" in args.sections and last:
             sampling_rounds(workers, args, results)
         if "latency" in args.sections:
             ticket_latency(workers, results)

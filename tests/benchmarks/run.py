@@ -64,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--repeats", type=positive, default=3, help="processes per configuration")
     add("--rounds", type=positive, default=9, help="timed rounds per process and load")
-    add("--sample", type=positive, default=20, help="BUSYTIME_SAMPLE of 'sampled'")
+    add("--sample", type=positive, default=100, help="BUSYTIME_SAMPLE, where it is set")
     add("--millions", type=positive, nargs="+", default=[5, 50], help="operations, for memory")
     add("--no-pin", action="store_true", help="let the launching thread move between processors")
     add("--nvcc", type=shlex.split, default="nvcc", help="the command whose time is measured")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from statistics import median, quantiles
 
-from measure import CALLS_PER_ROUND, Results, Series
-from workers import NATIVE, PEERS
+from measure import CALLS_PER_ROUND, SAMPLED_LOADS, Results, Series
+from workers import NATIVE, PEERS, SAMPLED
 
 ORDER = [*NATIVE, "baseline", *PEERS]
 # A target's wording, the figure with its context, and whether it is met; None if not measured.
@@ -103,10 +103,16 @@ def launch_verdicts(results: Results) -> Iterator[Verdict]:
         extra = median(a - b for a, b in both)
         yield "given a stream: 0.3 us over floor+events", f"{extra:+.2f} us", extra <= 0.3
     yield at_most(results, "empty", "off", {"untraced": 1.02})
-    yield at_most(results, "empty", "paused", {"untraced": 1.02})
-    if sampling := results.series.get("sampling"):
-        mean = ratio_of_totals(sampling, "sampled", "untraced")
-        yield "sampled, empty: 1.02 x untraced over time", f"{mean:.3f}", mean <= 1.02
+    yield at_most(results, "graph", "whole", {"untraced": 1.05})
+    for load in ("poll-10us", "poll-20us"):
+        yield at_most(results, load, "busytime", {"untraced": 1.1})
+    for load in SAMPLED_LOADS:
+        series = results.series.get(f"sampled {load}", {})
+        for name in SAMPLED:
+            if pairs(series, name, "untraced"):
+                mean = ratio_of_totals(series, name, "untraced")
+                figures = f"{mean:.3f} (median {ratio(series, name, 'untraced'):.3f})"
+                yield f"{name}, {load}: 1.02 x untraced over time", figures, mean <= 1.02
 
 
 def host_verdicts(results: Results) -> Iterator[Verdict]:

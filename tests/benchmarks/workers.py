@@ -29,7 +29,11 @@ NATIVE = [
     "off",
     "paused",
     "sampled",
+    "detached",
+    "records-off",
+    "whole",
 ]
+SAMPLED = ["sampled", "detached", "records-off"]
 PEERS = ["nsys", "kineto", "proton"]
 PATIENCE_S = 60
 
@@ -61,6 +65,7 @@ def installed(binaries: Path, baseline: Path | None, sample: int) -> dict[str, C
     """Every configuration that this machine can run. Peers get no ranges, which favours them."""
     worker = str(binaries / "busytime_bench_worker")
     traced = [worker, "busytime"]
+    sampled = {"BUSYTIME_SAMPLE": str(sample)}
     found = [
         Configuration("untraced", [worker, "none"]),
         Configuration("floor", [worker, "floor"]),
@@ -70,7 +75,10 @@ def installed(binaries: Path, baseline: Path | None, sample: int) -> dict[str, C
         Configuration("busytime+stream", traced, "scope_with_stream"),
         Configuration("off", traced, "scope", {"BUSYTIME": "off"}),
         Configuration("paused", traced, "scope"),
-        Configuration("sampled", traced, "scope", {"BUSYTIME_SAMPLE": str(sample)}),
+        Configuration("sampled", traced, "scope", sampled),
+        Configuration("detached", traced, "scope", sampled | {"BUSYTIME_DETACH": "1"}),
+        Configuration("records-off", traced, "scope", sampled | {"BUSYTIME_DETACH": "records"}),
+        Configuration("whole", traced, "scope", {"BUSYTIME_GRAPHS": "whole"}),
     ]
     if baseline:
         other = str(baseline / "busytime_bench_worker")
@@ -108,7 +116,7 @@ class Worker:
     def start(self, configuration: Configuration) -> None:
         self.folder.mkdir()
         address = str(self.folder / "socket")
-        switches = ("BUSYTIME", "BUSYTIME_SAMPLE", "BUSYTIME_REPORT")
+        switches = ("BUSYTIME", "BUSYTIME_SAMPLE", "BUSYTIME_REPORT", "BUSYTIME_DETACH", "BUSYTIME_GRAPHS")
         inherited = {name: value for name, value in os.environ.items() if name not in switches}
         with socket.socket(socket.AF_UNIX) as listener, (self.folder / "log").open("w") as log:
             listener.bind(address)

@@ -36,9 +36,10 @@ endforeach()
 add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenarios/main.cpp
                scenarios/neighbours.cpp scenarios/nvtx.cpp scenarios/process.cpp
                scenarios/recordings.cpp scenarios/switches.cpp scenarios/hazards.cpp
-               scenarios/intervals.cpp)
+               scenarios/intervals.cpp scenarios/detaching.cpp scenarios/whole_graphs.cpp)
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
+target_include_directories(gpu_scenarios PRIVATE ..)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
 # Debuggers run it, so it keeps its symbols.
 set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")
@@ -50,7 +51,8 @@ busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
   SKIPPABLE own_buffers)
 busytime_add_test(gpu_process_tests GPU LIBRARIES CUDA::toolkit nlohmann_json::nlohmann_json
   SOURCES processes/endurance.cpp processes/lifecycle.cpp processes/nvtx.cpp
-          processes/switches.cpp processes/tools.cpp processes/hazards.cpp)
+          processes/switches.cpp processes/tools.cpp processes/hazards.cpp
+          processes/under_the_floor.cpp)
 add_dependencies(gpu_figure_tests gpu_scenarios)
 add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool gpu_late_host gpu_late_plugin)
 
@@ -68,7 +70,7 @@ set_tests_properties(gpu_c_interface PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RE
 if(TARGET CUDA::cublas)
   add_library(gpu_blas MODULE modules/blas.cpp)
   target_link_libraries(gpu_blas PRIVATE CUDA::cublas busytime_warnings)
-  add_dependencies(gpu_figure_tests gpu_blas)
+  add_dependencies(gpu_scenarios gpu_blas)
 endif()
 
 # Some tests are hidden from Catch2's default run and registered alone: the long ones, and those
@@ -81,6 +83,6 @@ endfunction()
 foreach(tag cublas overlap peer if while spoilt context_events cache)
   add_hidden_test(gpu_figure_tests ${tag})
 endforeach()
-foreach(tag ncu sanitizer gdb nsys nsys_report occupancy soak churn)
+foreach(tag ncu sanitizer gdb nsys nsys_report occupancy soak churn finalize_cycles records_cycles)
   add_hidden_test(gpu_process_tests ${tag})
 endforeach()

@@ -19,6 +19,7 @@ endforeach()
 target_link_libraries(tools_with_engine PRIVATE busytime::compiled)
 configure_file(model.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_model.py COPYONLY)
 configure_file(workloads.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_workloads.py COPYONLY)
+configure_file(detaching.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_detaching.py COPYONLY)
 configure_file(../benchmarks/launcher_cost.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COPYONLY)
 
 busytime_add_test(tools_tests SOURCES launcher.cpp injection.cpp
@@ -29,6 +30,8 @@ busytime_add_test(tools_pytorch_tests SOURCES pytorch.cpp
                   LIBRARIES nlohmann_json::nlohmann_json GPU)
 busytime_add_test(tools_frameworks_tests SOURCES frameworks.cpp
                   LIBRARIES nlohmann_json::nlohmann_json GPU)
+add_test(NAME tools_pytorch_detach COMMAND tools_pytorch_tests [detach])
+set_tests_properties(tools_pytorch_detach PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77)
 foreach(test tools_tests tools_gpu_tests tools_pytorch_tests tools_frameworks_tests)
   add_dependencies(${test} busytime-run ${programs})
 endforeach()

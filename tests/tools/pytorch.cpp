@@ -68,3 +68,36 @@ TEST_CASE("a PyTorch model has torch.profiler's kernel counts, and its kernel ti
   CHECK(support::row(report, {"forward"})["calls"] == 20);
   CHECK(support::row(report, {"forward"})["operations"].get<int>() >= 20 * 9);
 }
+
+TEST_CASE("2,000 pauses with --detach change nothing in PyTorch's results", "[.][detach]") {
+  exit_unless_pytorch();
+  const support::scratch folder;
+  const std::string script = support::sibling("tools_detaching.py");
+  const auto observe = [&](const char* cycles) {
+    std::vector<std::string> environment;
+    if (const char* cupti = std::getenv("BUSYTIME_CUPTI")) {
+      environment.push_back(std::string{"BUSYTIME_CUPTI="} + cupti);
+    }
+    return busytime_run({"-q", "--window=profiler", "--detach", "-o", folder / "run.json", "python3",
+                         script, cycles},
+                        environment);
+  };
+  const support::child_result ours = observe("2000");
+  const support::child_result bare =
+      support::run_child({"python3", script, "2000"}, {}, std::chrono::seconds{120});
+  CAPTURE(ours, bare);
+  REQUIRE(ours.status == 0);
+  CHECK(ours.out == bare.out);
+  const json report = support::read_json(folder / "run.json");
+  CAPTURE(report["reason"], report["warnings"]);
+  CHECK(report["complete"] == true);
+  const json& counts = report["detached"];
+  CHECK(counts["finalized"].get<int>() + counts["records_disabled"].get<int>() > 1000);
+  const auto observed = std::find_if(report["scopes"].begin(), report["scopes"].end(),
+                                     [](const json& row) { return row["path"][0] == "observed"; });
+  REQUIRE(observed != report["scopes"].end());
+  CHECK(observed->at("calls") == 2000);
+  CHECK(observed->at("operations") > 2000);
+  CHECK(observed->at("operations").get<int>() % 2000 == 0);
+  WARN(counts);
+}
