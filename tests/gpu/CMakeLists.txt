@@ -39,7 +39,6 @@ add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenar
                scenarios/intervals.cpp scenarios/detaching.cpp scenarios/whole_graphs.cpp)
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
-target_include_directories(gpu_scenarios PRIVATE ..)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
 # Debuggers run it, so it keeps its symbols.
 set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")

@@ -13,33 +13,33 @@ bool can_finalize(run& done) {
   return version < 27 || version > 130000;
 }
 
-void check_cycles(int cycles, const std::string& way) {
-  run done{{"detaching_cycles", std::to_string(cycles)}, {"BUSYTIME_DETACH=" + way}, {}, 280s};
-  INFO(way << ": " << done);
+void check_cycles(int cycles, int threads) {
+  run done{{"detaching_on_" + std::to_string(threads) + "_threads", std::to_string(cycles)}, {"BUSYTIME_DETACH=1"}, {}, 280s};
+  INFO(threads << ": " << done);
   REQUIRE(done.child.status == 0);
   CHECK(done.facts["right"] == true);
   CHECK(done.report["complete"] == true);
   json counts = done.report["detached"];
   CHECK(number(counts["finalized"]) + number(counts["records_disabled"]) == cycles);
-  CHECK((number(counts["finalized"]) > 0) == (way == "1" && can_finalize(done)));
-  CHECK(number(done.row({"observed"})["calls"]) == 8 * cycles);
-  CHECK(number(done.row({"observed"})["operations"]) == 3 * 8 * cycles);
+  CHECK((number(counts["finalized"]) > 0) == (threads == 1 && can_finalize(done)));
+  CHECK(number(done.row({"observed"})["calls"]) == threads * cycles);
+  CHECK(number(done.row({"observed"})["operations"]) == 3 * threads * cycles);
   CHECK(number(done.row({"gemm"})["operations"]) >= cycles);
   CHECK(number(done.row({"last"})["operations"]) == 3);
   CHECK(number(done.row({"last"})["busy_ns"]) >= number(done.facts["last"]["busy_ns"]));
   const json& resident = done.facts["resident"];
   const double growth = (number(resident[4]) - number(resident[0])) / (0.8 * cycles);
-  WARN(way << ": " << counts << " in " << done.facts["seconds"] << " s; bytes per cycle: " << growth);
+  WARN(threads << ": " << counts << " in " << done.facts["seconds"] << " s; bytes per cycle: " << growth);
 }
 
-TEST_CASE("after detaching, 8 threads have their results and figures", "[detach]") {
-  check_cycles(50, GENERATE("1", "records"));
+TEST_CASE("after detaching, programs have their results and figures", "[detach]") {
+  check_cycles(50, GENERATE(1, 8));
 }
 
-TEST_CASE("2,000 cycles of finalising do no harm", "[.][finalize_cycles]") { check_cycles(2000, "1"); }
+TEST_CASE("2,000 cycles of finalising do no harm", "[.][finalize_cycles]") { check_cycles(2000, 1); }
 
 TEST_CASE("2,000 cycles of disabling records do no harm", "[.][records_cycles]") {
-  check_cycles(2000, "records");
+  check_cycles(2000, 8);
 }
 
 TEST_CASE("beside a persistent kernel it stays attached, and says so", "[detach]") {
@@ -65,7 +65,7 @@ TEST_CASE("a persistent kernel that began while detached holds nothing up", "[de
 }
 
 TEST_CASE("where CUPTI can't be finalised, its records are disabled", "[detach]") {
-  const std::string program = GENERATE("loop", "bare");
+  const std::string program = GENERATE("loop", "bare", "watchdog");
   run done{{"detaching_without_finalizing", program}, {"BUSYTIME_DETACH=1"}};
   INFO(program << ": " << done);
   REQUIRE(done.child.status == 0);
@@ -80,7 +80,7 @@ const words whole{"BUSYTIME_GRAPHS=whole"};
 
 /// Whether the release can. If not, the report must say so.
 bool traced_whole(run& done) {
-  const bool can = number(done.report["cupti_version"]) >= 26;
+  const bool can = number(done.report["cupti_version"]) >= 130000;
   CHECK(warns(done, "graphs are traced by node") == !can);
   return can;
 }

@@ -5,7 +5,6 @@
 
 #include "../rig/graphs.hpp"
 #include "fifths.hpp"
-#include "support/child.hpp"
 
 namespace gpu {
 namespace {
@@ -70,7 +69,9 @@ void step_until_detached(counting_worker& worker, std::uint64_t before, micros l
 
 class detaching_crew {
  public:
-  /// Seven more threads launch, capture and query while the first detaches and resumes.
+  explicit detaching_crew(std::size_t threads) : workers_(threads) {}
+
+  /// The other threads launch, capture and query while the first detaches and resumes.
   void cycle() {
     together([&](counting_worker& worker, std::size_t index) {
       worker.step("observed");
@@ -84,6 +85,7 @@ class detaching_crew {
       multiply("paused");
       step_until_detached(worker, before, 2s);
       multiply("paused");
+      if (cycles_ % 10 == 0) worker.rebuild();
       worker.step("paused");
       busytime::resume();
       resumed = true;
@@ -129,30 +131,33 @@ class detaching_crew {
 
   void multiply(const char* name) const {
     static const auto square = symbol<int(cudaStream_t, void*, void*, int)>(
-        dlopen(support::sibling("libgpu_blas.so").c_str(), RTLD_NOW), "square_matrix");
+        dlopen("libgpu_blas.so", RTLD_NOW), "square_matrix");
     BUSYTIME_SCOPE(name);
     if (square(stream(), ones_.get(), product_.get(), side) != 0) throw std::runtime_error{"cuBLAS"};
     ok(cudaStreamSynchronize(stream()));
   }
 
-  std::array<counting_worker, 8> workers_;
+  std::vector<counting_worker> workers_;
   memory ones_ = ones(), product_ = ones();
   std::size_t cycles_ = 0;
 };
 
-/// `argument` is a multiple of 5.
-SCENARIO(detaching_cycles) {
+/// `cycles` is a multiple of 5.
+json detach_in_cycles(std::size_t threads, int cycles) {
   ok(cudaSetDeviceFlags(cudaDeviceScheduleYield));
   busytime::start();
   load_kernels();
-  detaching_crew crew;
+  detaching_crew crew{threads};
   json facts = in_fifths([&] {
-    for (int i = std::stoi(argument) / 5; i > 0; --i) crew.cycle();
+    for (int i = cycles / 5; i > 0; --i) crew.cycle();
   });
   facts["right"] = crew.is_right();
   facts["last"] = timed_work("last", stream());
   return facts;
 }
+
+SCENARIO(detaching_on_1_threads) { return detach_in_cycles(1, std::stoi(argument)); }
+SCENARIO(detaching_on_8_threads) { return detach_in_cycles(8, std::stoi(argument)); }
 
 /// The kernel begins "before" the first pause, or "while_detached".
 SCENARIO(detaching_beside_persistent_kernel) {
@@ -182,7 +187,8 @@ SCENARIO(detaching_beside_persistent_kernel) {
   return {{"expired", expired}, {"beside", beside}, {"right", workers[0].is_right()}};
 }
 
-/// Ten pauses, in a program with a WHILE graph ("loop") or with no scope in its pauses ("bare").
+/// Ten pauses, in a program with a WHILE graph ("loop"), with no scope in its pauses ("bare"), or
+/// with a second thread that only queries ("watchdog").
 SCENARIO(detaching_without_finalizing) {
   busytime::start();
   load_kernels();
@@ -192,16 +198,18 @@ SCENARIO(detaching_without_finalizing) {
                              spin(stream(), 50us);
                              repeat(stream(), handle, 3);
                            }));
+  if (argument == "watchdog") std::thread{[] { ok(cudaStreamQuery(stream(1))); }}.join();
   for (int i = 0; i < 10; ++i) {
     replay(looping, 1);
     const std::uint64_t before = detachments();
     busytime::pause();
-    const auto bare_step = [&] {
+    const auto step = [&] {
+      if (argument != "bare") return replay(looping, 1, "paused");
       ok(cudaGraphLaunch(looping.get(), stream()));
       ok(cudaStreamSynchronize(stream()));
     };
-    for (const stopwatch waiting; detachments() == before && waiting.read() < 2s;) bare_step();
-    bare_step();
+    for (const stopwatch waiting; detachments() == before && waiting.read() < 2s;) step();
+    step();
     busytime::resume();
   }
   return {{"last", timed_work("last", stream())}};

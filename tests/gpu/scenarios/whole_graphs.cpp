@@ -64,6 +64,7 @@ SCENARIO(whole_replays_on_threads) {
       const executable chain = instantiate(capture(on, nodes, cudaStreamCaptureModeThreadLocal));
       for (int i = 0; i < 100; ++i) {
         BUSYTIME_SCOPE("step");
+        if (i % 5 == 4) ok(cudaStreamSynchronize(on));
         ok(cudaGraphLaunch(chain.get(), on));
       }
       ok(cudaStreamSynchronize(on));

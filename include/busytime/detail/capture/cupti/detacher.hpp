@@ -37,6 +37,7 @@ class detacher {
                     api_.finalize != nullptr && subscription_.sees_lifetimes() &&
                     !api_.release->has(cupti::needs_pinned_memory) &&
                     (!late || calls_.graphs.next_id(me) == graph_watcher::first_id);
+    if (may_finalize_) subscription_.enable_signs_of_threads();
     state_ = state::attached;
   }
 
@@ -52,14 +53,13 @@ class detacher {
     if (!has_all_records()) return try_later(began, "work was in flight at every synchronise");
     if (first_idle_ == never) first_idle_ = began;
     // Once a graph has been replayed with the records disabled, cuptiFinalize makes it fault.
-    may_finalize_ = may_finalize_ && !calls_.graphs.uses_conditionals() && probe_.is_possible() &&
-                    waited_ + began - first_idle_ < patience;
+    may_finalize_ = may_finalize_ && is_safe_to_finalize() && waited_ + began - first_idle_ < patience;
     if (may_finalize_) {
       me.may_finalize = me.has_deferred_work = true;
       return try_later(began, "no scope opened between a synchronise and the next launch");
     }
     const call_barrier::hold held{barrier_};
-    if (!held.others_are_within(me, inside_call::waiting) || !has_all_records()) {
+    if (held.can_another_launch(me) || !has_all_records()) {
       return try_later(began, "another thread was launching at every synchronise");
     }
     before();
@@ -81,12 +81,12 @@ class detacher {
     state_ = state::finalized;  // keeps other threads' callbacks off the tracer's lock
     const std::uint32_t graph_before = calls_.graphs.next_id(me);
     std::string why;
-    if (activity_.between_restarts.shut() && is_alone_and_idle(me)) {
+    if (activity_.between_restarts.shut() && is_idle(me)) {
       before();
       why = restart(me, graph_before);
     } else {
       state_ = state::attached;
-      try_later(began, "work without records was in flight, or another thread was using CUDA");
+      try_later(began, "work without records was in flight, or a capture was under way");
     }
     activity_.between_restarts.reopen();
     return why;
@@ -117,6 +117,7 @@ class detacher {
     cupti::result outcome = cupti::success;
     if (state_.exchange(state::attached) == state::finalized) {
       if (std::string why = subscription_.enable_remaining_callbacks(); !why.empty()) return why;
+      subscription_.enable_signs_of_threads();
       static_cast<void>(subscription_.use_buffers_per_thread());
       outcome = activity_.reopen();
       activity_.flowing = true;
@@ -148,13 +149,17 @@ class detacher {
     next_attempt_ = time + std::min(50 * (time - began), 10 * millisecond);
   }
 
+  /// Another thread's launch during cuptiFinalize can crash the process or fault on the GPU, and
+  /// nothing can hold it back. A graph with a conditional node has no records afterwards.
+  [[nodiscard]] bool is_safe_to_finalize() const {
+    return barrier_.has_one_caller() && !calls_.graphs.uses_conditionals() && probe_.is_possible();
+  }
+
   /// Unread records point at names that cuptiFinalize frees.
-  bool is_alone_and_idle(thread_state& me) {
+  bool is_idle(thread_state& me) {
     const own_calls ours{me};
-    const call_barrier::hold held{barrier_};
-    return held.others_are_within(me, inside_call::no) && !events_.has_captures() &&
-           !calls_.graphs.uses_conditionals() && probe_.is_possible() && probe_.is_idle() &&
-           has_all_records() && !activity_.buffers.has_unread() && !held.has_kept_one_waiting();
+    return is_safe_to_finalize() && !events_.has_captures() && probe_.is_idle() &&
+           has_all_records() && !activity_.buffers.has_unread() && barrier_.has_one_caller();
   }
 
   /// cuptiSubscribe holds up every launch until all running kernels have ended. So it is called at
@@ -173,11 +178,11 @@ class detacher {
     waited_ = 0;
     first_idle_ = never;
     activity_.flowing = false;
-    barrier_.forget();
+    call_barrier::leave(me);
     activity_.buffers.abandon(never);
     const own_calls ours{me};
     std::string why = subscription_.reopen();
-    // Other threads may have made or destroyed anything in between.
+    // A new thread may have made or destroyed anything in between.
     events_.forget_streams();
     calls_.streams.forget();
     may_finalize_ = why.empty() && calls_.graphs.next_id(me) == graph_before + 1;

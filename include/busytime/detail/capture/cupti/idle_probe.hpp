@@ -37,7 +37,7 @@ class idle_probe {
     if (driver_.record_context_event(current, event_) != cu::success) {
       return is_only_context_ = false;
     }
-    for (const nanoseconds limit = now() + 300 * microsecond; now() < limit;) {
+    for (const nanoseconds limit = now() + millisecond; now() < limit;) {
       if (driver_.query_event(event_) == cu::success) return true;
     }
     return driver_.query_event(event_) == cu::success;

@@ -43,8 +43,15 @@ class subscription {
   std::string reopen() {
     std::string why = subscribe();
     if (why.empty()) why = enable_api_callbacks(call_role::initialize);
-    if (why.empty()) enable_other_callbacks();
-    return why;
+    if (!why.empty()) return why;
+    enable_other_callbacks();
+    enable_calls_with("CtxSetCurrent");
+    return {};
+  }
+
+  /// Quiet calls, of which a thread that uses CUDA but launches nothing makes some.
+  void enable_signs_of_threads() const {
+    for (const char* part : {"CtxSetCurrent", "CtxPushCurrent", "Query"}) enable_calls_with(part);
   }
 
   std::string enable_remaining_callbacks() { return enable_api_callbacks(); }
@@ -155,6 +162,12 @@ class subscription {
       }
     }
     return why;
+  }
+
+  void enable_calls_with(const char* part) const {
+    for (std::uint32_t id = 1; id < call_table::size; ++id) {
+      if (contains(calls_.names[id], part)) api_.enable_callback(1, subscriber_, cupti::driver_api, id);
+    }
   }
 
   void enable_other_callbacks() {

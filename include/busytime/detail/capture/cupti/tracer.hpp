@@ -27,7 +27,7 @@ class tracer {
         events_{events},
         defined_{defined},
         probe_{driver},
-        whole_graphs_{api, calls.graphs},
+        whole_graphs_{api, calls.graphs, activity},
         resources_{api, calls, events, kernels, probe_},
         callbacks_{*this, threads, calls, resources_, whole_graphs_},
         subscription_{api, callbacks_.table, log},
@@ -180,9 +180,6 @@ class tracer {
 
   [[nodiscard]] trace_stage stage() const { return stage_; }
   [[nodiscard]] const detacher& detaching() const { return detacher_; }
-  [[nodiscard]] std::uint32_t restarts() const {
-    return static_cast<std::uint32_t>(detacher_.counts().finalized);
-  }
   [[nodiscard]] std::uint64_t waits() const { return callbacks_.waits; }
   [[nodiscard]] bool saw_work() const { return callbacks_.saw_work; }
   void forget_work() { callbacks_.saw_work = false; }

@@ -138,7 +138,7 @@ class thread_registry {
     me.streams = {};
     me.flushes_at_request = UINT64_MAX;
     me.has_deferred_work = true;
-    me.is_background = false;
+    me.is_background = me.has_used_cuda = me.may_finalize = false;
     const lock held{static_cast<thread_registry*>(registry)->mutex_};
     me.retired = true;
   }

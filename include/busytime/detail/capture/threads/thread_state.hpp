@@ -112,11 +112,11 @@ struct thread_state {
 
   std::atomic<inside_call> inside{inside_call::no};
   inside_graph_call graph_call = inside_graph_call::no;
+  bool has_used_cuda = false;
   bool may_finalize = false;  ///< it has synchronised, and its next scope may finalise CUPTI
   bool finalizes = false;     ///< the current call is ours, and is made for that
 
   std::uint32_t runtime_depth = 0;
-  std::uint32_t restarts = 0;  ///< of CUPTI, when `runtime_depth` was last changed
   tick startup_until{};  ///< in the current runtime call
   bool instantiating = false;
   new_node_list new_nodes;

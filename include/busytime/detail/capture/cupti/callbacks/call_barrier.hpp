@@ -13,10 +13,13 @@ class call_barrier {
 
   /// The wait has a limit, in case CUPTI makes the holder wait for this callback.
   void enter(thread_state& me, inside_call call) {
+    if (!me.has_used_cuda) {
+      me.has_used_cuda = true;
+      ++callers_;
+    }
     me.inside = call;
     if (!held_) return;
     me.inside = inside_call::no;
-    was_tried_ = true;
     for (const nanoseconds limit = now() + 100 * millisecond;; me.inside = inside_call::no) {
       while (held_ && now() < limit) yield();
       me.inside = call;
@@ -28,34 +31,23 @@ class call_barrier {
     me.inside.store(inside_call::no, std::memory_order_release);
   }
 
-  /// After CUPTI's restart: the ends of calls may have gone unreported, and ids begin anew.
-  void forget() const {
-    for (std::uint32_t i = 0; i < threads_.count(); ++i) {
-      leave(*threads_.by_number(i));
-      threads_.by_number(i)->last_kernel = 0;
-    }
-  }
+  /// Whether no second thread has ever been seen in a call.
+  [[nodiscard]] bool has_one_caller() const { return callers_ <= 1; }
 
   /// One at a time.
   class hold {
    public:
-    explicit hold(call_barrier& barrier) : barrier_{barrier} {
-      barrier_.was_tried_ = false;
-      barrier_.held_ = true;
-    }
+    explicit hold(call_barrier& barrier) : barrier_{barrier} { barrier_.held_ = true; }
     hold(const hold&) = delete;
     hold& operator=(const hold&) = delete;
     ~hold() { barrier_.held_ = false; }
 
-    /// Whether no other thread is in a call of a kind above `allowed`.
-    [[nodiscard]] bool others_are_within(const thread_state& me, inside_call allowed) const {
+    [[nodiscard]] bool can_another_launch(const thread_state& me) const {
       for (std::uint32_t i = 0; i < barrier_.threads_.count(); ++i) {
-        if (i != me.number && barrier_.threads_.by_number(i)->inside > allowed) return false;
+        if (i != me.number && barrier_.threads_.by_number(i)->inside == inside_call::other) return true;
       }
-      return true;
+      return false;
     }
-
-    [[nodiscard]] bool has_kept_one_waiting() const { return barrier_.was_tried_; }
 
    private:
     call_barrier& barrier_;
@@ -63,7 +55,8 @@ class call_barrier {
 
  private:
   const thread_registry& threads_;
-  std::atomic<bool> held_{false}, was_tried_{false};
+  std::atomic<bool> held_{false};
+  std::atomic<std::uint64_t> callers_{0};
 };
 
 BUSYTIME_END_DETAIL

@@ -21,8 +21,8 @@ enum class trace_stage : std::uint8_t {
   ended,    ///< by a fatal error, a fork or the exit
 };
 
-/// `Tracer` owns the stage, and has `begin`, `after_wait`, `on_work_after_end`, `on_fatal_error`
-/// and `restarts`.
+/// `Tracer` owns the stage, and has `begin`, `after_wait`, `on_work_after_end` and
+/// `on_fatal_error`.
 template <class Tracer>
 class callback_dispatcher {
  public:
@@ -58,7 +58,8 @@ class callback_dispatcher {
     if (profile.memory.effect != memory_effect::no_effect) calls_.memory.on_call(me, profile, call);
     if (call.is_exit != 0) return on_exit(me, id, call);
     if (uses_barrier) {
-      barrier.enter(me, profile.role == call_role::waits ? inside_call::waiting : inside_call::other);
+      barrier.enter(me, profile.role <= call_role::waits ? inside_call::waiting : inside_call::other);
+      if (profile.role == call_role::quiet) return;
     }
     trace_stage stage = tracer_.stage();
     if (stage == trace_stage::subscribed && (call.context != nullptr || cuda_initialized_)) {
@@ -110,9 +111,6 @@ class callback_dispatcher {
   [[gnu::noinline]] void on_other(thread_state& me, cupti::domain domain, std::uint32_t id,
                                   const void* data) {
     if (domain == cupti::runtime_api && id < call_table::size) {
-      // A restart of CUPTI hides the end of the call that a thread was in.
-      const std::uint32_t restarts = tracer_.restarts();
-      if (std::exchange(me.restarts, restarts) != restarts) me.runtime_depth = 0;
       api_timer::on_runtime_call(me, table.runtime[id], *static_cast<const cupti::api_call*>(data));
     } else if (domain == cupti::resource && id == cupti::cuda_initialized) {
       cuda_initialized_ = true;

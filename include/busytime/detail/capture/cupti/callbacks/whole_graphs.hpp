@@ -6,13 +6,14 @@
 #include <string>
 
 #include "../../../../options.hpp"
+#include "../activity/activity_source.hpp"
 #include "graph_watcher.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class whole_graphs {
  public:
-  whole_graphs(const cupti_api& api, const graph_watcher& graphs) : api_{api}, graphs_{graphs} {}
+  whole_graphs(const cupti_api& api, const graph_watcher& graphs, activity_source& activity) : api_{api}, graphs_{graphs}, activity_{activity} {}
 
   /// After the other kinds of record. If the trace is `late`, the program may have graphs already,
   /// and CUPTI crashes at the launch of one that it did not see instantiated, or gives no record.
@@ -26,7 +27,6 @@ class whole_graphs {
       why = api_.describe("cuptiActivityEnable", outcome);
     }
     if (!why.empty()) return me.log.warn_for_good("graphs are traced by node: " + why);
-    is_on_ = true;
     if (settings.graph_nodes_every == 0) return;
     if (api_.release->has(cupti::no_graph_switch)) {
       return me.log.warn_for_good(
@@ -35,7 +35,6 @@ class whole_graphs {
     nodes_every_ = settings.graph_nodes_every;
   }
 
-  [[nodiscard]] bool is_on() const { return is_on_; }
   [[nodiscard]] bool alternates() const {
     return nodes_every_.load(std::memory_order_relaxed) != 0;
   }
@@ -64,10 +63,13 @@ class whole_graphs {
  private:
   static constexpr std::size_t kept = 1024;
 
+  /// Disabling the kind takes the times from the records of work in flight.
   bool try_by_node(thread_state& me, std::atomic<std::uint32_t>& replays) {
-    if (++replays < nodes_every_ || by_node_.exchange(true)) return false;
-    if (inside_ != 0) return by_node_ = false;
+    if (++replays < nodes_every_) return false;
     replays = 0;
+    activity_.flush(me);
+    if (by_node_.exchange(true)) return false;
+    if (inside_ != 0 || activity_.buffers.in_use().since != never) return by_node_ = false;
     me.graph_call = inside_graph_call::by_node;
     set_whole(me, false);
     return true;
@@ -81,7 +83,8 @@ class whole_graphs {
 
   const cupti_api& api_;
   const graph_watcher& graphs_;
-  std::atomic<bool> is_on_{false}, by_node_{false};
+  activity_source& activity_;
+  std::atomic<bool> by_node_{false};
   std::atomic<std::uint32_t> nodes_every_{0};
   std::atomic<int> inside_{0};
   std::array<std::atomic<std::uint32_t>, kept> replays_{};  ///< since the last one by node

@@ -21,7 +21,8 @@ enum limitation : unsigned {
   /// Once a graph with a conditional node has been destroyed, kernel nodes of later graphs may get
   /// no records, and instantiating one may crash inside CUPTI.
   loses_graph_nodes = 1U << 3U,
-  /// GRAPH_TRACE corrupts the heap at the launch of a graph that may be launched from the device.
+  /// Under GRAPH_TRACE, a flush hands over a running graph's record without times. Before 12.8, the
+  /// launch of a graph that may be launched from the device also corrupts the heap.
   no_whole_graphs = 1U << 4U,
   /// After GRAPH_TRACE has been disabled, the records of nodes do not come.
   no_graph_switch = 1U << 5U,
@@ -38,8 +39,8 @@ inline constexpr std::array<release, 7> releases{{
     // 12.4 and 12.5
     {22, 23, no_conditional_bodies | shared_buffers | loses_graph_nodes | no_whole_graphs},
     {24, 25, shared_buffers | loses_graph_nodes | no_whole_graphs},  // 12.6
-    {26, 26, no_graph_switch},                                       // 12.8
-    {27, 99, needs_pinned_memory | no_graph_switch},                 // 12.9
+    {26, 26, no_whole_graphs},                                       // 12.8
+    {27, 99, needs_pinned_memory | no_whole_graphs},                 // 12.9
     {130000, 130000, needs_pinned_memory},                           // 13.0.48
     {130001, 130399, 0},                                             // 13.0 Update 1 to 13.3
     {130400, 139999, no_graph_switch},
