@@ -94,6 +94,17 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
   return answer(__func__, [] { state.callback = nullptr; });
 }
 
+CUptiResult cuptiFinalize() {
+  return answer(__func__, [] {
+    state.callback = nullptr;
+    for (auto& domain : state.callbacks) {
+      for (std::atomic<bool>& each : domain) each = false;
+    }
+    for (std::atomic<bool>& each : state.kinds) each = false;
+    fake::set_next_correlation(1);
+  });
+}
+
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle /*subscriber*/,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (is_refused("callback %d %d", domain, id)) return CUPTI_ERROR_NOT_SUPPORTED;
@@ -177,8 +188,8 @@ CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, std::uint
   return answer(__func__, [&] { *id = fake::id_of(stream); });
 }
 
-CUptiResult cuptiGetGraphId(CUgraph /*graph*/, std::uint32_t* /*id*/) {
-  return CUPTI_ERROR_NOT_SUPPORTED;
+CUptiResult cuptiGetGraphId(CUgraph /*graph*/, std::uint32_t* id) {
+  return answer(__func__, [&] { *id = state.graphs; });
 }
 
 CUptiResult cuptiGetGraphExecId(CUgraphExec /*graph*/, std::uint32_t* /*id*/) {

@@ -50,6 +50,25 @@ CUresult cuInit(unsigned /*flags*/) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent event) {
+  return cuEventRecord(event, nullptr);
+}
+
+CUresult cuEventSynchronize(CUevent /*event*/) {
+  return answer(__func__, [] { fake::call("cuEventSynchronize"); });
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
+  return answer(__func__, [&] {
+    *graph = reinterpret_cast<CUgraph>(&state.graphs);
+    ++state.graphs;
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph /*graph*/) {
+  return answer(__func__, [] {});
+}
+
 CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
   return answer(__func__, [&] { std::snprintf(name, static_cast<std::size_t>(size), "stand-in"); });
 }

@@ -152,6 +152,13 @@ void call(const char* name) {
   }
 }
 
+void whole_graph(const work& what) {
+  CUpti_ActivityGraphTrace2 record{};
+  record.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
+  const cuGraphLaunch_params parameters{nullptr, what.stream};
+  run(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &parameters, what, record);
+}
+
 void unload_module() {
   const CUpti_ResourceData nothing{};
   tell(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, &nothing);
@@ -249,6 +256,7 @@ bool subscribed_in_time() { return state.subscribed_in_time; }
 std::uint32_t contexts_retained() { return state.retained; }
 std::uint32_t events_captured() { return state.captured_events; }
 bool is_initialized() { return state.initialized; }
+bool are_kernels_recorded() { return state.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]; }
 bool is_subscribed() { return state.callback != nullptr; }
 bool are_counters_taken() { return state.counters_taken; }
 bool are_counters_running() { return state.counters_running; }

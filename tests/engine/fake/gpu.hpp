@@ -60,6 +60,8 @@ void free(CUdeviceptr address, void (*meanwhile)() = nullptr);
 
 /// A call in `api_calls` that has no effect, but for those that begin and end a capture.
 void call(const char* name);
+/// The replay of a graph whose record is of the kind GRAPH_TRACE.
+void whole_graph(const work& what);
 void unload_module();
 void set_has_context(bool has);
 /// Is called inside cuptiSubscribe, where the real one calls the loader.
@@ -87,6 +89,7 @@ void set_attribute(CUdevice_attribute which, int value);
 
 bool is_initialized();
 bool is_subscribed();
+bool are_kernels_recorded();
 bool are_counters_taken();
 bool are_counters_running();
 /// Whether CUPTI was subscribed to before cuInit returned, so before any kernel could run.

@@ -34,7 +34,7 @@ struct api_call {
   const char* name;
 };
 
-inline constexpr std::array<api_call, 16> api_calls{{
+inline constexpr std::array<api_call, 19> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuInit, "cuInit"},
     {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, "cuLaunchKernel"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemcpyAsync, "cuMemcpyAsync"},
@@ -47,6 +47,9 @@ inline constexpr std::array<api_call, 16> api_calls{{
     {CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, "cuProfilerStop"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, "cuMemAlloc_v2"},
     {CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2, "cuMemFree_v2"},
+    {CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize, "cuEventSynchronize"},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, "cuStreamQuery"},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, "cuGraphLaunch"},
     // These borrow the ids of old calls, as not every toolkit has theirs.
     {CUPTI_DRIVER_TRACE_CBID_cuParamSetf, "cuMemBatchDecompressAsync"},
     {CUPTI_DRIVER_TRACE_CBID_cuParamSeti, "cuStreamBeginRecaptureToGraph"},
@@ -60,7 +63,7 @@ struct shared_state {
   std::atomic<bool> initialized{false}, events_held{false}, buffers_per_thread{false};
   std::atomic<bool> pinned_memory{false}, counters_taken{false}, counters_running{false};
   std::atomic<bool> has_context{true}, capturing{false}, subscribed_in_time{false};
-  std::atomic<std::uint32_t> events{0}, retained{0}, captured_events{0};
+  std::atomic<std::uint32_t> events{0}, retained{0}, captured_events{0}, graphs{0};
   std::array<std::atomic<int>, CU_DEVICE_ATTRIBUTE_MAX> attributes{};
 
   std::atomic<void (*)()> on_subscribe{nullptr};

@@ -54,12 +54,14 @@ TEST_CASE("beside a persistent kernel it stays attached, and says so", "[detach]
 }
 
 TEST_CASE("a persistent kernel that began while detached holds nothing up", "[detach]") {
-  run done{{"detaching_beside_persistent_kernel", "while_detached"}, {"BUSYTIME_DETACH=1"}};
-  INFO(done);
+  const std::string way = GENERATE("1", "records");
+  run done{{"detaching_beside_persistent_kernel", "while_detached"}, {"BUSYTIME_DETACH=" + way}};
+  INFO(way << ": " << done);
   REQUIRE(done.child.status == 0);
   CHECK(done.facts["expired"] == false);
   CHECK(done.facts["right"] == true);
-  CHECK(number(done.report["detached"]["finalized"]) == (can_finalize(done) ? 1 : 0));
+  CHECK(number(done.report["detached"]["finalized"]) == (way == "1" && can_finalize(done) ? 1 : 0));
+  CHECK(number(done.facts["beside"]) == 0);
   CHECK(number(done.row({"observed"})["operations"]) == 12);
   CHECK(done.report["complete"] == true);
 }

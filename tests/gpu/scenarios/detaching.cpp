@@ -171,8 +171,11 @@ SCENARIO(detaching_beside_persistent_kernel) {
   step_until_detached(workers[0], 0, 400ms);
   if (argument != "before") persistent.hold_now(stream());
   const std::uint64_t at_start = detachments();
+  micros longest_resume{};
   for (int i = 0; i < 3; ++i) {
+    const stopwatch resuming;
     busytime::resume();
+    longest_resume = std::max(longest_resume, resuming.read());
     workers[0].step("observed");
     busytime::pause();
     for (const stopwatch paused; paused.read() < 150ms;) {
@@ -184,7 +187,7 @@ SCENARIO(detaching_beside_persistent_kernel) {
   const bool expired = persistent.expired();
   persistent.open();
   ok(cudaDeviceSynchronize());
-  return {{"expired", expired}, {"beside", beside}, {"right", workers[0].is_right()}};
+  return {{"expired", expired}, {"beside", beside}, {"longest_resume_ms", longest_resume / 1ms}, {"right", workers[0].is_right()}};
 }
 
 /// Ten pauses, in a program with a WHILE graph ("loop"), with no scope in its pauses ("bare"), or

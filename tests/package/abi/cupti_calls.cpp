@@ -28,6 +28,7 @@ SAME_VALUE(cupti::copy, CUPTI_ACTIVITY_KIND_MEMCPY);
 SAME_VALUE(cupti::memory_set, CUPTI_ACTIVITY_KIND_MEMSET);
 SAME_VALUE(cupti::kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 SAME_VALUE(cupti::peer_copy, CUPTI_ACTIVITY_KIND_MEMCPY2);
+SAME_VALUE(cupti::graph, CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
 SAME_VALUE(cupti::paging, CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 
 SAME_VALUE(cupti::driver_api, CUPTI_CB_DOMAIN_DRIVER_API);
@@ -85,6 +86,7 @@ SAME_CALL(cupti_api::get_version, cuptiGetVersion);
 SAME_CALL(cupti_api::get_result_name, cuptiGetResultString);
 SAME_CALL(cupti_api::get_timestamp, cuptiGetTimestamp);
 SAME_CALL(cupti_api::subscribe, cuptiSubscribe);
+SAME_CALL(cupti_api::finalize, cuptiFinalize);
 SAME_CALL(cupti_api::unsubscribe, cuptiUnsubscribe);
 SAME_CALL(cupti_api::enable_callback, cuptiEnableCallback);
 SAME_CALL(cupti_api::get_callback_name, cuptiGetCallbackName);

@@ -110,6 +110,18 @@ SAME_MEMBER(correlation, correlationId);
 SAME_MEMBER(node, graphNodeId);
 }  // namespace memset_record_layout
 
+namespace graph_record_layout {
+using ours = cupti::graph_record;
+using theirs = CUpti_ActivityGraphTrace2;
+SAME_MEMBER(correlation, correlationId);
+SAME_MEMBER(start, start);
+SAME_MEMBER(end, end);
+SAME_MEMBER(device, deviceId);
+SAME_MEMBER(graph, graphId);
+SAME_MEMBER(context, contextId);
+SAME_MEMBER(stream, streamId);
+}  // namespace graph_record_layout
+
 namespace paging_record_layout {
 using ours = cupti::paging_record;
 using theirs = newest_paging;

@@ -64,6 +64,13 @@ SAME_CALL(driver_api::get_function_name, cuFuncGetName);
 SAME_CALL(driver_api::get_kernel_name, cuKernelGetName);
 SAME_CALL(driver_api::get_pointer_attributes, cuPointerGetAttributes);
 
+#if CUDA_VERSION >= 12050
+SAME_CALL(driver_api::record_context_event, cuCtxRecordEvent);
+#endif
+SAME_CALL(driver_api::synchronize_event, cuEventSynchronize);
+SAME_CALL(driver_api::create_graph, cuGraphCreate);
+SAME_CALL(driver_api::destroy_graph, cuGraphDestroy);
+SAME_VALUE(cu::untimed_event, CU_EVENT_DISABLE_TIMING);
 SAME_VALUE(cu::pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT);
 SAME_VALUE(cu::pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
 SAME_VALUE(cu::pointer_is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED);

@@ -126,7 +126,7 @@ class settings_reader {
                                         : nullptr;
     if (why == nullptr || !values.detach) return;
     values.detach = values.detach_records = false;
-    problems.push_back(concat({"BUSYTIME_DETACH is ignored: ", why}));
+    problems.push_back(concat({value.empty() ? "detaching is off: " : "BUSYTIME_DETACH is ignored: ", why}));
   }
 
   void read_window() {

@@ -33,10 +33,10 @@ class detacher {
 
   /// Graphs from before a `late` trace may have conditional nodes, or be in the middle of capture.
   void switch_on(thread_state& me, const options& settings, bool late) {
-    may_finalize_ = !settings.detach_records && !settings.memory && !settings.unified_memory &&
-                    api_.finalize != nullptr && subscription_.sees_lifetimes() &&
-                    !api_.release->has(cupti::needs_pinned_memory) &&
+    knows_graphs_ = subscription_.sees_lifetimes() &&
                     (!late || calls_.graphs.next_id(me) == graph_watcher::first_id);
+    may_finalize_ = !settings.detach_records && !settings.memory && !settings.unified_memory &&
+                    api_.finalize != nullptr && !api_.release->has(cupti::needs_pinned_memory);
     if (may_finalize_) subscription_.enable_signs_of_threads();
     state_ = state::attached;
   }
@@ -50,7 +50,10 @@ class detacher {
     if (!is_due()) return;
     const nanoseconds began = now();
     activity_.flush(me);
-    if (!has_all_records()) return try_later(began, "work was in flight at every synchronise");
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    const call_barrier::hold held{barrier_};
+    if (const char* obstacle = find_obstacle(me, held)) return try_later(began, obstacle);
     if (first_idle_ == never) first_idle_ = began;
     // Once a graph has been replayed with the records disabled, cuptiFinalize makes it fault.
     may_finalize_ = may_finalize_ && is_safe_to_finalize() && waited_ + began - first_idle_ < patience;
@@ -58,13 +61,7 @@ class detacher {
       me.may_finalize = me.has_deferred_work = true;
       return try_later(began, "no scope opened between a synchronise and the next launch");
     }
-    const call_barrier::hold held{barrier_};
-    if (held.can_another_launch(me) || !has_all_records()) {
-      return try_later(began, "another thread was launching at every synchronise");
-    }
     before();
-    const own_calls ours{me};
-    const relaxed_capture_mode relaxed{driver_};
     subscription_.disable_records();
     state_ = state::records_disabled;
     ++disabled_;
@@ -86,7 +83,7 @@ class detacher {
       why = restart(me, graph_before);
     } else {
       state_ = state::attached;
-      try_later(began, "work without records was in flight, or a capture was under way");
+      try_later(began, "work was in flight at the scope after every synchronise");
     }
     activity_.between_restarts.reopen();
     return why;
@@ -149,10 +146,24 @@ class detacher {
     next_attempt_ = time + std::min(50 * (time - began), 10 * millisecond);
   }
 
+  [[nodiscard]] bool can_probe() const { return knows_graphs_ && probe_.is_possible(); }
+
+  /// Null if we know of no work in flight, and no thread can launch any while `held` lasts.
+  const char* find_obstacle(const thread_state& me, const call_barrier::hold& held) {
+    const bool launching = held.can_another_launch(me);
+    if (!has_all_records()) return "work was in flight at every synchronise";
+    if (launching) return "another thread was launching at every synchronise";
+    if (events_.has_captures()) return "a graph was being captured";
+    if (can_probe()) return probe_.is_idle() ? nullptr : "work was in flight at every synchronise";
+    return api_.release->has(cupti::disabling_waits)
+               ? "this CUPTI would wait for work in flight, and busytime can't rule that out here"
+               : nullptr;
+  }
+
   /// Another thread's launch during cuptiFinalize can crash the process or fault on the GPU, and
   /// nothing can hold it back. A graph with a conditional node has no records afterwards.
   [[nodiscard]] bool is_safe_to_finalize() const {
-    return barrier_.has_one_caller() && !calls_.graphs.uses_conditionals() && probe_.is_possible();
+    return barrier_.has_one_caller() && !calls_.graphs.uses_conditionals() && can_probe();
   }
 
   /// Unread records point at names that cuptiFinalize frees.
@@ -185,7 +196,7 @@ class detacher {
     // A new thread may have made or destroyed anything in between.
     events_.forget_streams();
     calls_.streams.forget();
-    may_finalize_ = why.empty() && calls_.graphs.next_id(me) == graph_before + 1;
+    knows_graphs_ = why.empty() && calls_.graphs.next_id(me) == graph_before + 1;
     return why;
   }
 
@@ -204,6 +215,7 @@ class detacher {
   nanoseconds first_idle_ = never;  ///< in this pause
   nanoseconds waited_ = 0;          ///< from then on, in the earlier ones since it last finalised
   cupti::result finalized_with_ = cupti::success;
+  bool knows_graphs_ = false;  ///< and so knows of every capture
   bool may_finalize_ = false;
 };
 

@@ -26,6 +26,8 @@ enum limitation : unsigned {
   no_whole_graphs = 1U << 4U,
   /// After GRAPH_TRACE has been disabled, the records of nodes do not come.
   no_graph_switch = 1U << 5U,
+  /// cuptiActivityDisable waits for running kernels.
+  disabling_waits = 1U << 6U,
 };
 
 struct release {
@@ -35,12 +37,13 @@ struct release {
   [[nodiscard]] constexpr bool has(limitation which) const { return (limitations & which) != 0; }
 };
 
+inline constexpr unsigned of_cuda_12 = no_whole_graphs | disabling_waits;
+
 inline constexpr std::array<release, 7> releases{{
-    // 12.4 and 12.5
-    {22, 23, no_conditional_bodies | shared_buffers | loses_graph_nodes | no_whole_graphs},
-    {24, 25, shared_buffers | loses_graph_nodes | no_whole_graphs},  // 12.6
-    {26, 26, no_whole_graphs},                                       // 12.8
-    {27, 99, needs_pinned_memory | no_whole_graphs},                 // 12.9
+    {22, 23, of_cuda_12 | no_conditional_bodies | shared_buffers | loses_graph_nodes},  // 12.4, 12.5
+    {24, 25, of_cuda_12 | shared_buffers | loses_graph_nodes},  // 12.6
+    {26, 26, of_cuda_12},                                       // 12.8
+    {27, 99, of_cuda_12 | needs_pinned_memory},                 // 12.9
     {130000, 130000, needs_pinned_memory},                           // 13.0.48
     {130001, 130399, 0},                                             // 13.0 Update 1 to 13.3
     {130400, 139999, no_graph_switch},
