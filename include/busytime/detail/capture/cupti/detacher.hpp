@@ -1,4 +1,4 @@
-// Makes a pause cheaper than CUPTI's tracing, for `options::detach`. docs/service.md describes the
+// Makes a pause cheaper than CUPTI's tracing, for `options::detach`. docs/sampling.md describes the
 // two ways, and the failures that rule out simpler ones.
 #pragma once
 

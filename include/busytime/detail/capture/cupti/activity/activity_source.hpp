@@ -85,7 +85,7 @@ class activity_source {
     return drift_ = clock_.drift();
   }
 
-  /// CUPTI is never called after this. It is not finalised, which would synchronise every context.
+  /// CUPTI is never called after this. Finalising it would synchronise every context.
   void close() {
     if (!users.shut())
       log_.warn_unless_locked("a thread was still inside CUPTI when tracing ended");
