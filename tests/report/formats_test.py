@@ -79,7 +79,7 @@ class Json(unittest.TestCase):
 class EveryFormat(unittest.TestCase):
     def test_files_are_utf8_without_control_characters(self):
         files = list(folder.glob("hostile.*"))
-        self.assertEqual(len(files), 5)
+        self.assertEqual(len(files), 7)
         for file in files:
             text = file.read_text(encoding="utf-8-sig").replace("\n", "")
             hidden = {c for c in text if unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp")}

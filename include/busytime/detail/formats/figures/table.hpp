@@ -246,7 +246,7 @@ inline constexpr figure scope_figures[] = {
         .counter("estimated_busy_seconds", "An estimate: sampled busy time, scaled to all time."),
 
     figure{"whole_replays", unit::count, member<&scope_row::whole_replays>}
-        .usage(usage_part::whole_graphs)
+        .usage(usage_part::whole_graphs).page(html_place::none)
         .counter("whole_replays", "Replays of graphs whose busy time includes their inner gaps."),
 };
 // clang-format on
