@@ -255,7 +255,8 @@ command_line parse(int argc, char** argv) {
     }
   }
   if (command.trivial_calls && !command.api) usage_error("--all-api contradicts --no-api");
-  if (is_set(command, "BUSYTIME_COUNTERS_INTERVAL_US")) command.variables["BUSYTIME_COUNTERS"] = "1";
+  if (is_set(command, "BUSYTIME_COUNTERS_INTERVAL_US"))
+    command.variables["BUSYTIME_COUNTERS"] = "1";
   if (!command.quiet) command.reports.insert(command.reports.begin(), "stderr");
   command.program = argv + optind;
   return command;

@@ -15,10 +15,10 @@ struct command_line {
   bool trivial_calls = false;
   bool nvtx = true;
   bool unified_memory = false;
-  std::map<std::string, std::string> variables;  ///< that options set to their values
+  std::map<std::string, std::string> variables;   ///< that options set to their values
   std::optional<std::chrono::milliseconds> live;  ///< the period of --live
   int report_signal = 0;
-  int report_now = 0;  ///< the process id of another launcher; then there is no program
+  int report_now = 0;        ///< the process id of another launcher; then there is no program
   char** program = nullptr;  ///< its name and arguments, ended by a null pointer
 };
 

@@ -67,7 +67,8 @@ void on_signal(int signal, siginfo_t* cause, void* thread) {
   // A thread that goes on is as if the signal had come later, and it frees any lock that the report
   // needs. But these two would notice, so they stay for longer than a report takes.
   const bool sent_by_self = cause->si_code <= SI_USER && cause->si_pid == getpid();
-  if (sent_by_self || interrupted_a_wait(*static_cast<ucontext_t*>(thread))) hold_thread(4 * second);
+  if (sent_by_self || interrupted_a_wait(*static_cast<ucontext_t*>(thread)))
+    hold_thread(4 * second);
 }
 
 void catch_if_default(int signal, timer_t& timer) {

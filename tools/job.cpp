@@ -36,7 +36,7 @@ class mapped_mailbox {
   explicit mapped_mailbox(const fs::path& path) {
     const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
     if (file < 0) return;
-    if (struct stat facts {}; fstat(file, &facts) == 0 && facts.st_size == sizeof(mailbox)) {
+    if (struct stat facts{}; fstat(file, &facts) == 0 && facts.st_size == sizeof(mailbox)) {
       page_ = mmap(nullptr, sizeof(mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     }
     close(file);
@@ -88,10 +88,12 @@ job::answers job::ask(std::uint32_t what, const waiting& wait, std::uint32_t tab
   std::list<request> requests;
   for (const std::string& process : with(markers::mailbox)) {
     if (!is_running(process)) continue;
-    if (!requests.emplace_back(process, path_of(markers::mailbox, process)).box) requests.pop_back();
+    if (!requests.emplace_back(process, path_of(markers::mailbox, process)).box)
+      requests.pop_back();
   }
   for (request& each : requests) {
-    if (table_lines > 0) each.box->table_lines = table_lines / static_cast<std::uint32_t>(requests.size());
+    if (table_lines > 0)
+      each.box->table_lines = table_lines / static_cast<std::uint32_t>(requests.size());
     each.ticket = each.box->ask(what);
   }
   const auto is_awaited = [this](const request& each) {

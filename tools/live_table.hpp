@@ -12,8 +12,8 @@ inline std::string live_table(const busytime::report& result, const busytime::te
                               std::size_t lines) {
   using namespace busytime::detail;
   using namespace output;
-  std::string title = concat(
-      {"busytime: process ", decimal(result.process), "; wall ", time_text(result.wall)});
+  std::string title =
+      concat({"busytime: process ", decimal(result.process), "; wall ", time_text(result.wall)});
   for (const busytime::device_row& device : result.devices) {
     if (!device.busy || device.operations == 0) continue;
     put(title, {"; GPU ", decimal(device.id), " busy ", time_text(*device.busy)});

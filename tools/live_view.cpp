@@ -111,7 +111,8 @@ void live_view::refresh() {
   const std::string text = tables(most);
   if (text.empty() || stopped_) return;
   const auto lines = static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n'));
-  height_ = std::min(std::max(height_, lines), most);  // or old lines would stay above a short table
+  height_ =
+      std::min(std::max(height_, lines), most);  // or old lines would stay above a short table
   holds_lines = true;
   show(frame(text, height_, screen));
 }

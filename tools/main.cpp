@@ -174,7 +174,8 @@ int supervise(const command_line& command, const job& processes) {
   };
   const int status = run_child([&] { exec_program(command.program); }, on_signal);
   // A scheduler may have reached the program first, and be on its way to the program's children.
-  if (!asked && WIFSIGNALED(status) && is_ending_signal(WTERMSIG(status))) save_reports(short_sleep);
+  if (!asked && WIFSIGNALED(status) && is_ending_signal(WTERMSIG(status)))
+    save_reports(short_sleep);
   processes.await_ending();
   return status;
 }

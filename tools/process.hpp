@@ -7,8 +7,8 @@
 namespace launcher {
 
 /// Is called before a signal is forwarded, and returns whether it should be. It may take its time,
-/// if it calls `wait` meanwhile. That forwards other signals, and is false after a second SIGTERM or
-/// SIGINT.
+/// if it calls `wait` meanwhile. That forwards other signals, and is false after a second SIGTERM
+/// or SIGINT.
 using signal_hook = std::function<bool(int signal, const std::function<bool()>& wait)>;
 
 inline bool is_ending_signal(int signal) { return signal == SIGTERM || signal == SIGINT; }

@@ -116,7 +116,13 @@ class Worker:
     def start(self, configuration: Configuration) -> None:
         self.folder.mkdir()
         address = str(self.folder / "socket")
-        switches = ("BUSYTIME", "BUSYTIME_SAMPLE", "BUSYTIME_REPORT", "BUSYTIME_DETACH", "BUSYTIME_GRAPHS")
+        switches = (
+            "BUSYTIME",
+            "BUSYTIME_SAMPLE",
+            "BUSYTIME_REPORT",
+            "BUSYTIME_DETACH",
+            "BUSYTIME_GRAPHS",
+        )
         inherited = {name: value for name, value in os.environ.items() if name not in switches}
         with socket.socket(socket.AF_UNIX) as listener, (self.folder / "log").open("w") as log:
             listener.bind(address)

@@ -290,7 +290,7 @@ TEST_CASE("counters rule out detaching") {
   busytime::options settings;
   settings.detach = true;
   REQUIRE(std::freopen("/dev/null", "w", stderr) != nullptr);
-  CHECK_THAT(busytime::start(settings).error, ContainsSubstring("BUSYTIME_DETACH is ignored"));
+  CHECK_THAT(busytime::start(settings).error, ContainsSubstring("detaching is off"));
 }
 
 TEST_CASE("programs fork and exit unharmed while every source is on") {

@@ -61,7 +61,8 @@ TEST_CASE("once a second thread has used CUDA, CUPTI is not finalised") {
 TEST_CASE("records are disabled where finalising is unwanted, unsafe or fails") {
   if (!is_child()) {
     rerun(fake_gpu({"BUSYTIME_DETACH=records"}));
-    for (const char* setting : {"BUSYTIME_MEMORY=1", "FAKE_CUPTI_VERSION=130000", "FAKE_BROKEN=cuptiFinalize"}) {
+    for (const char* setting :
+         {"BUSYTIME_MEMORY=1", "FAKE_CUPTI_VERSION=130000", "FAKE_BROKEN=cuptiFinalize"}) {
       rerun(fake_gpu({"BUSYTIME_DETACH=1", setting}));
     }
     return;
@@ -158,10 +159,12 @@ TEST_CASE("sampled totals are scaled to the whole run, as estimates") {
   CHECK(scale > 1);
   const busytime::scope_row step = row(result, "step");
   const busytime::estimated_totals scaled = step.estimated.value_or(busytime::estimated_totals{});
-  CHECK(std::abs(static_cast<double>(scaled.operations) - scale * static_cast<double>(step.operations)) < 1);
+  CHECK(std::abs(static_cast<double>(scaled.operations) -
+                 scale * static_cast<double>(step.operations)) < 1);
   CHECK(ns(scaled.busy) == ns(step.busy.value_or(0ms) * scale));
   CHECK_FALSE(row(result, "once").estimated);
-  CHECK_THAT(busytime::to_text(result), ContainsSubstring("An estimate: the totals of the sampled"));
+  CHECK_THAT(busytime::to_text(result),
+             ContainsSubstring("An estimate: the totals of the sampled"));
   CHECK_THAT(busytime::to_json(result), ContainsSubstring("\"estimated\": {"));
 }
 

@@ -89,7 +89,8 @@ int main(int argc, char** argv) {
   const int seconds = argc > 2 ? std::stoi(argv[2]) : 10;
   std::vector<std::string> endings{argv + std::min(argc, 3), argv + argc};
   if (endings.empty()) endings = {"none", "prom", "jsonl", "json", "csv", "txt"};
-  std::puts("| format | reporting thread | all background threads | longest call | over 1 ms | file |");
+  std::puts(
+      "| format | reporting thread | all background threads | longest call | over 1 ms | file |");
   std::puts("| --- | --- | --- | --- | --- | --- |");
   for (const std::string& ending : endings) {
     const fs::path file = fs::path{argv[1]} / ("cost-" + std::to_string(getpid()) + "." + ending);

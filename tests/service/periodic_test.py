@@ -27,7 +27,9 @@ def series_of(path):
 
 def total(series, name, **labels):
     wanted = set(labels.items())
-    return sum(v for (n, has), (v, _) in series.items() if n == f"busytime_{name}" and wanted <= has)
+    return sum(
+        v for (n, has), (v, _) in series.items() if n == f"busytime_{name}" and wanted <= has
+    )
 
 
 class Served(rig.Case):
@@ -76,7 +78,9 @@ class Files(Served):
         for _ in range(4):
             program.calls(5, "step")
             failed = total(self.metrics("other.prom"), "failed_writes_total")
-            eventually(lambda n=failed: total(self.metrics("other.prom"), "failed_writes_total") > n)
+            eventually(
+                lambda n=failed: total(self.metrics("other.prom"), "failed_writes_total") > n
+            )
         (self.folder / "later").mkdir()
         self.await_calls(20, "later/run.prom")
         eventually(lambda: self.logged("later/run.jsonl") == 20)
@@ -203,7 +207,9 @@ class Figures(Served):
         self.assertAlmostEqual(total(series, "call_busy_seconds_sum"), row["busy_ns"] / 1e9)
         self.assertEqual(total(series, "running"), 0)
         self.assertEqual(total(series, "incomplete_updates_total"), 0)
-        self.assertAlmostEqual(total(series, "last_update_timestamp_seconds"), time.time(), delta=600)
+        self.assertAlmostEqual(
+            total(series, "last_update_timestamp_seconds"), time.time(), delta=600
+        )
 
     def test_figures_that_were_not_measured_have_no_series(self):
         program = self.serve("run.prom", BUSYTIME="events")

@@ -144,13 +144,17 @@ class Servers(rig.Case):
         self.assertEqual([len(label) < 256 for label in long], [True, True])
         self.assertEqual(len(self.values("busytime_running", "report")), 4)
         self.assertEqual(self.values("max_over_time(node_textfile_scrape_error[1h])"), {None: 0})
-        self.assertEqual(self.values("sum(resets(busytime_scope_busy_seconds_total[1h]))"), {None: 0})
+        self.assertEqual(
+            self.values("sum(resets(busytime_scope_busy_seconds_total[1h]))"), {None: 0}
+        )
         buckets = 'sum by (le) (rate(busytime_call_busy_seconds_bucket{rank="0"}[1h]))'
         self.assertTrue(0.0005 < self.values(f"histogram_quantile(0.95, {buckets})")[None] <= 0.001)
 
         self.check_dashboard()
         rules = [rule for group in self.api("rules")["groups"] for rule in group["rules"]]
-        self.assertEqual([(rule["health"], rule["state"]) for rule in rules], [("ok", "inactive")] * 2)
+        self.assertEqual(
+            [(rule["health"], rule["state"]) for rule in rules], [("ok", "inactive")] * 2
+        )
 
         self.assertEqual(ranks[0].finish(), 0)
         eventually(lambda: self.values('busytime_running{rank!=""}', "rank") == {"0": 0, "1": 1})

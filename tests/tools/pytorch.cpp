@@ -78,8 +78,8 @@ TEST_CASE("2,000 pauses with --detach change nothing in PyTorch's results", "[.]
     if (const char* cupti = std::getenv("BUSYTIME_CUPTI")) {
       environment.push_back(std::string{"BUSYTIME_CUPTI="} + cupti);
     }
-    return busytime_run({"-q", "--window=profiler", "--detach", "-o", folder / "run.json", "python3",
-                         script, cycles},
+    return busytime_run({"-q", "--window=profiler", "--detach", "-o", folder / "run.json",
+                         "python3", script, cycles},
                         environment);
   };
   const support::child_result ours = observe("2000");

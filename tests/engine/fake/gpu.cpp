@@ -214,7 +214,8 @@ void fill(const work& what, std::uint64_t bytes) {
 void allocate(CUdeviceptr address, std::size_t bytes, CUresult result) {
   initialize();
   const cuMemAlloc_v2_params parameters{&address, bytes};
-  call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, &parameters, [](std::uint32_t /*id*/) {}, result);
+  call(
+      CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, &parameters, [](std::uint32_t /*id*/) {}, result);
 }
 
 void free(CUdeviceptr address, void (*meanwhile)()) {

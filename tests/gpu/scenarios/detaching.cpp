@@ -133,7 +133,8 @@ class detaching_crew {
     static const auto square = symbol<int(cudaStream_t, void*, void*, int)>(
         dlopen("libgpu_blas.so", RTLD_NOW), "square_matrix");
     BUSYTIME_SCOPE(name);
-    if (square(stream(), ones_.get(), product_.get(), side) != 0) throw std::runtime_error{"cuBLAS"};
+    if (square(stream(), ones_.get(), product_.get(), side) != 0)
+      throw std::runtime_error{"cuBLAS"};
     ok(cudaStreamSynchronize(stream()));
   }
 
@@ -187,7 +188,10 @@ SCENARIO(detaching_beside_persistent_kernel) {
   const bool expired = persistent.expired();
   persistent.open();
   ok(cudaDeviceSynchronize());
-  return {{"expired", expired}, {"beside", beside}, {"longest_resume_ms", longest_resume / 1ms}, {"right", workers[0].is_right()}};
+  return {{"expired", expired},
+          {"beside", beside},
+          {"longest_resume_ms", longest_resume / 1ms},
+          {"right", workers[0].is_right()}};
 }
 
 /// Ten pauses, in a program with a WHILE graph ("loop"), with no scope in its pauses ("bare"), or
@@ -195,12 +199,12 @@ SCENARIO(detaching_beside_persistent_kernel) {
 SCENARIO(detaching_without_finalizing) {
   busytime::start();
   load_kernels();
-  const executable looping = instantiate(
-      argument != "loop" ? capture_spin("head", 50us)
-                         : conditional(cudaGraphCondTypeWhile, true, [](auto handle) {
-                             spin(stream(), 50us);
-                             repeat(stream(), handle, 3);
-                           }));
+  const executable looping =
+      instantiate(argument != "loop" ? capture_spin("head", 50us)
+                                     : conditional(cudaGraphCondTypeWhile, true, [](auto handle) {
+                                         spin(stream(), 50us);
+                                         repeat(stream(), handle, 3);
+                                       }));
   if (argument == "watchdog") std::thread{[] { ok(cudaStreamQuery(stream(1))); }}.join();
   for (int i = 0; i < 10; ++i) {
     replay(looping, 1);

@@ -12,7 +12,8 @@ graph capture_with_gap(cudaStream_t on) {
   const auto work = [&] {
     BUSYTIME_SCOPE("captured");
     spin(on, 200us, "gapped");
-    ok(cudaLaunchHostFunc(on, [](void*) { std::this_thread::sleep_for(1ms); }, nullptr));
+    ok(cudaLaunchHostFunc(
+        on, [](void*) { std::this_thread::sleep_for(1ms); }, nullptr));
     spin(on, 200us, "gapped");
   };
   return capture(on, work);
@@ -64,7 +65,7 @@ SCENARIO(whole_replays_on_threads) {
       const executable chain = instantiate(capture(on, nodes, cudaStreamCaptureModeThreadLocal));
       for (int i = 0; i < 100; ++i) {
         BUSYTIME_SCOPE("step");
-        if (i % 5 == 4) ok(cudaStreamSynchronize(on));
+        ok(cudaStreamSynchronize(on));
         ok(cudaGraphLaunch(chain.get(), on));
       }
       ok(cudaStreamSynchronize(on));

@@ -73,7 +73,8 @@ struct report_source {
     estimated_totals made{std::nullopt, scaled(static_cast<double>(row.operations)),
                           *row.busy * scale};
     if (row.calls > 0 && row.partial_calls <= row.calls / 2) {
-      made.calls = scaled(static_cast<double>(row.calls) - static_cast<double>(row.partial_calls) / 2);
+      made.calls =
+          scaled(static_cast<double>(row.calls) - static_cast<double>(row.partial_calls) / 2);
     }
     return made;
   }

@@ -111,7 +111,8 @@ struct driver_api {
   cu::result (*get_kernel_node_parameters)(void*, cu::kernel_node_parameters*);
   cu::result (*get_function_name)(const char**, void*);
   cu::result (*get_kernel_name)(const char**, void*);
-  cu::result (*get_pointer_attributes)(unsigned, cu::pointer_attribute*, void**, unsigned long long);
+  cu::result (*get_pointer_attributes)(unsigned, cu::pointer_attribute*, void**,
+                                       unsigned long long);
   cu::result (*record_context_event)(cu::context, cu::event);
   cu::result (*synchronize_event)(cu::event);
   cu::result (*create_graph)(void**, unsigned);

@@ -126,7 +126,8 @@ class settings_reader {
                                         : nullptr;
     if (why == nullptr || !values.detach) return;
     values.detach = values.detach_records = false;
-    problems.push_back(concat({value.empty() ? "detaching is off: " : "BUSYTIME_DETACH is ignored: ", why}));
+    problems.push_back(
+        concat({value.empty() ? "detaching is off: " : "BUSYTIME_DETACH is ignored: ", why}));
   }
 
   void read_window() {
@@ -189,8 +190,8 @@ class live_settings {
            agree(&options::import_nvtx, &options::api, &options::unified_memory, &options::timeline,
                  &options::sample, &options::cupti, &options::record, &options::window,
                  &options::every_ms, &options::graphs, &options::detach, &options::counters,
-                 &options::counters_interval_us, &options::energy, &options::memory,
-                 &options::host, &options::graph_nodes_every, &options::detach_records);
+                 &options::counters_interval_us, &options::energy, &options::memory, &options::host,
+                 &options::graph_nodes_every, &options::detach_records);
   }
 
   const options fixed;  ///< as they were at the start

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,11 @@ struct blame_entry {
     return label == other.label && row == other.row && stream == other.stream &&
            kind == other.kind && via == other.via;
   }
+
+  /// A hash of what `same` compares.
+  [[nodiscard]] char tag() const {
+    return static_cast<char>(stream + 67 * label + 29 * row + 101 * static_cast<unsigned>(kind));
+  }
 };
 
 /// At most `limit::blame_entries` entries, and the sums of the smaller ones that had no room.
@@ -34,22 +40,19 @@ class blame_list {
  public:
   void add(blame_entry added) {
     for (;;) {
-      for (blame_entry& known : entries_) {
-        if (!known.same(added)) continue;
-        known.time += added.time;
-        known.in_gaps += added.in_gaps;
+      if (blame_entry* known = find(added)) {
+        known->time += added.time;
+        known->in_gaps += added.in_gaps;
         return;
       }
       if (entries_.size() < limit::blame_entries || added.row == blame_entry::others) break;
-      blame_entry* smallest = &added;
-      for (blame_entry& known : entries_) {
-        if (known.row != blame_entry::others && known.time < smallest->time) smallest = &known;
-      }
-      std::swap(*smallest, added);
+      if (added.time > least_) swap_with_smallest(added);
       added.row = blame_entry::others;
       added.label = added.stream = none;
     }
     entries_.push_back(added);
+    if (entries_.size() < few) return;
+    while (tags_.size() < entries_.size()) tags_.push_back(entries_[tags_.size()].tag());
   }
 
   void merge_streams(const stream_merges& merges) {
@@ -57,17 +60,55 @@ class blame_list {
       return each.stream != none && merges[each.stream] != each.stream;
     };
     if (std::none_of(entries_.begin(), entries_.end(), moves)) return;
-    for (blame_entry each : std::exchange(entries_, {})) {
+    const std::vector<blame_entry> before = std::exchange(entries_, {});
+    clear();
+    for (blame_entry each : before) {
       if (moves(each)) each.stream = merges[each.stream];
       add(each);
     }
   }
 
-  void clear() { entries_.clear(); }
+  void clear() {
+    entries_.clear();
+    tags_.clear();
+    least_ = -never;
+  }
+
   [[nodiscard]] const std::vector<blame_entry>& entries() const { return entries_; }
 
  private:
+  static constexpr std::size_t few = 6;
+
+  blame_entry* find(const blame_entry& like) {
+    if (entries_.size() < few) {
+      for (blame_entry& known : entries_) {
+        if (known.same(like)) return &known;
+      }
+      return nullptr;
+    }
+    const char tag = like.tag();
+    for (std::size_t at = 0; (at = tags_.find(tag, at)) != std::string::npos; ++at) {
+      if (entries_[at].same(like)) return &entries_[at];
+    }
+    return nullptr;
+  }
+
+  void swap_with_smallest(blame_entry& added) {
+    std::size_t smallest = none;
+    least_ = added.time;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      if (entries_[i].row == blame_entry::others || entries_[i].time >= least_) continue;
+      least_ = entries_[i].time;
+      smallest = i;
+    }
+    if (smallest == none) return;
+    std::swap(entries_[smallest], added);
+    tags_[smallest] = entries_[smallest].tag();
+  }
+
   std::vector<blame_entry> entries_;
+  std::string tags_;            ///< of the entries, unless they are few
+  nanoseconds least_ = -never;  ///< of a full list: no entry that can be replaced is smaller
 };
 
 BUSYTIME_END_DETAIL

@@ -46,7 +46,10 @@ class index_map {
     std::uint32_t value = none;
   };
 
-  [[nodiscard]] std::size_t home(std::uint64_t key) const { return key * golden_ratio >> shift_; }
+  /// Most keys count up, so each run of eight stays together, in two cache lines.
+  [[nodiscard]] std::size_t home(std::uint64_t key) const {
+    return ((key >> 3U) * golden_ratio >> shift_) ^ (key & 7U);
+  }
   [[nodiscard]] std::size_t next(std::size_t at) const { return (at + 1) & mask_; }
   [[nodiscard]] std::size_t find(std::uint64_t key) const {
     std::size_t at = home(key);

@@ -56,7 +56,8 @@ class detacher {
     if (const char* obstacle = find_obstacle(me, held)) return try_later(began, obstacle);
     if (first_idle_ == never) first_idle_ = began;
     // Once a graph has been replayed with the records disabled, cuptiFinalize makes it fault.
-    may_finalize_ = may_finalize_ && is_safe_to_finalize() && waited_ + began - first_idle_ < patience;
+    may_finalize_ =
+        may_finalize_ && is_safe_to_finalize() && waited_ + began - first_idle_ < patience;
     if (may_finalize_) {
       me.may_finalize = me.has_deferred_work = true;
       return try_later(began, "no scope opened between a synchronise and the next launch");

@@ -148,7 +148,8 @@ class subscription {
     const bool all = from == call_role::waits;
     std::string why = all ? "CUPTI does not know cuLaunchKernel" : "";
     for (std::uint32_t id = 1; id < call_table::size; ++id) {
-      if (all && calls_.runtime[id].exists) api_.enable_callback(1, subscriber_, cupti::runtime_api, id);
+      if (all && calls_.runtime[id].exists)
+        api_.enable_callback(1, subscriber_, cupti::runtime_api, id);
       const call_role role = calls_.driver[id].role;
       if (role < from) continue;
       const cupti::result outcome = api_.enable_callback(1, subscriber_, cupti::driver_api, id);
@@ -166,7 +167,8 @@ class subscription {
 
   void enable_calls_with(const char* part) const {
     for (std::uint32_t id = 1; id < call_table::size; ++id) {
-      if (contains(calls_.names[id], part)) api_.enable_callback(1, subscriber_, cupti::driver_api, id);
+      if (contains(calls_.names[id], part))
+        api_.enable_callback(1, subscriber_, cupti::driver_api, id);
     }
   }
 

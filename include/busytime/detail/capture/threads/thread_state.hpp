@@ -22,8 +22,6 @@ struct queued_pairs;
 
 /// What a thread is doing in the driver. It is tracked only for detaching.
 enum class inside_call : std::uint8_t { no, waiting, other };
-/// The same for the calls that use an executable graph, for switching the kind of its records.
-enum class inside_graph_call : std::uint8_t { no, whole, by_node };
 
 struct thread_state {
   /// An open scope or adoption. Any thread may close it, by setting `id` to 0.
@@ -105,13 +103,13 @@ struct thread_state {
   std::uint64_t ticket_to_flush = 0, flushes_at_ticket = 0;
   nanoseconds ticket_flush_budget = 0, wait_flush_budget = 0;
 
-  std::uint64_t polled_ticket = 0;      ///< the last that `try_get` asked for
-  std::uint32_t kernel_at_poll = 0;     ///< `last_kernel` at that time
-  std::uint64_t waits_at_poll = 0;      ///< of all threads, at that time
+  std::uint64_t polled_ticket = 0;   ///< the last that `try_get` asked for
+  std::uint32_t kernel_at_poll = 0;  ///< `last_kernel` at that time
+  std::uint64_t waits_at_poll = 0;   ///< of all threads, at that time
   nanoseconds polls_until = 0;  ///< it polls so often that the polls' flushes do for its tickets
 
   std::atomic<inside_call> inside{inside_call::no};
-  inside_graph_call graph_call = inside_graph_call::no;
+  bool in_graph_call = false;  ///< tracked only while the kind of graphs' records is switched
   bool has_used_cuda = false;
   bool may_finalize = false;  ///< it has synchronised, and its next scope may finalise CUPTI
   bool finalizes = false;     ///< the current call is ours, and is made for that
@@ -122,7 +120,7 @@ struct thread_state {
   new_node_list new_nodes;
 
   std::atomic<bool> is_background{false};  ///< one of ours, which ends when the worker does
-  bool retired = false;  ///< under the registry's mutex
+  bool retired = false;                    ///< under the registry's mutex
 
  private:
   [[gnu::noinline]] bool make_room() noexcept {

@@ -12,11 +12,20 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 /// A set of figures that a report holds only on request.
-enum class usage_part : std::uint8_t { none, counters, energy, memory, host, work, estimated, whole_graphs };
+enum class usage_part : std::uint8_t {
+  none,
+  counters,
+  energy,
+  memory,
+  host,
+  work,
+  estimated,
+  whole_graphs
+};
 
-inline constexpr usage_part usage_parts[] = {usage_part::counters, usage_part::energy,
-                                             usage_part::memory, usage_part::host,
-                                             usage_part::work, usage_part::estimated, usage_part::whole_graphs};
+inline constexpr usage_part usage_parts[] = {
+    usage_part::counters, usage_part::energy,    usage_part::memory,      usage_part::host,
+    usage_part::work,     usage_part::estimated, usage_part::whole_graphs};
 
 /// Null for the parts that need no source.
 inline const source_state* source_of(const report& whole, usage_part part) {

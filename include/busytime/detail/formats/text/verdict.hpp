@@ -48,8 +48,9 @@ BUSYTIME_COLD void put_header(text_page& page) {
                   {"one window in ", count(result.sample), "; totals cover only those windows"});
   }
   if (const std::uint64_t replays = whole_replays(result); replays > 0) {
-    put_paragraph(out, "graphs: ",
-                  {count(replays, "replay"), " traced whole; busy includes the gaps between their nodes"});
+    put_paragraph(
+        out, "graphs: ",
+        {count(replays, "replay"), " traced whole; busy includes the gaps between their nodes"});
   }
   if (!result.reason.empty()) {
     put_paragraph(out, result.source == source::cupti ? "reason: " : "busy is n/a: ",

@@ -47,7 +47,7 @@ BUSYTIME_COLD void add(std::optional<causes>& to, const std::optional<causes>& m
 BUSYTIME_COLD void add(std::optional<estimated_totals>& to,
                        const std::optional<estimated_totals>& more) {
   if (!to || !more) return to.reset();
-  to->calls&& more->calls ? void(*to->calls += *more->calls) : to->calls.reset();
+  to->calls && more->calls ? void(*to->calls += *more->calls) : to->calls.reset();
   to->operations += more->operations;
   to->busy += more->busy;
 }

@@ -50,7 +50,8 @@ class decoder {
   }
 
   template <class Record>
-  void add(const Record& record, std::uint64_t size, std::uint32_t work, std::uint64_t node, batch& into) const {
+  void add(const Record& record, std::uint64_t size, std::uint32_t work, std::uint64_t node,
+           batch& into) const {
     const bool timed = record.start != 0 && record.end >= record.start && record.end < never;
     into.operations.push_back({timed ? our_time(record.start) : 0, timed ? our_time(record.end) : 0,
                                stream_key(record.context, record.stream), node, size,
@@ -67,7 +68,8 @@ class decoder {
   template <class Record>
   void add_copy(const Record& copy, batch& into) {
     add(copy, copy.bytes,
-        works_.copy(copy.direction, copy.source_memory, copy.target_memory, copy.device), copy.node, into);
+        works_.copy(copy.direction, copy.source_memory, copy.target_memory, copy.device), copy.node,
+        into);
     operation_record& added = into.operations.back();
     if (copy.direction == cupti::host_to_host) added.start = added.end;
   }

@@ -44,7 +44,8 @@ class call_barrier {
 
     [[nodiscard]] bool can_another_launch(const thread_state& me) const {
       for (std::uint32_t i = 0; i < barrier_.threads_.count(); ++i) {
-        if (i != me.number && barrier_.threads_.by_number(i)->inside == inside_call::other) return true;
+        if (i != me.number && barrier_.threads_.by_number(i)->inside == inside_call::other)
+          return true;
       }
       return false;
     }

@@ -28,7 +28,12 @@ class callback_dispatcher {
  public:
   callback_dispatcher(Tracer& tracer, thread_registry& threads, api_call_watcher& calls,
                       resource_watcher& resources, whole_graphs& graphs)
-      : barrier{threads}, tracer_{tracer}, threads_{threads}, calls_{calls}, resources_{resources}, graphs_{graphs} {}
+      : barrier{threads},
+        tracer_{tracer},
+        threads_{threads},
+        calls_{calls},
+        resources_{resources},
+        graphs_{graphs} {}
 
   static void on_callback(void* self, cupti::domain domain, std::uint32_t id, const void* data) {
     auto& owner = *static_cast<callback_dispatcher*>(self);
@@ -58,7 +63,8 @@ class callback_dispatcher {
     if (profile.memory.effect != memory_effect::no_effect) calls_.memory.on_call(me, profile, call);
     if (call.is_exit != 0) return on_exit(me, id, call);
     if (uses_barrier) {
-      barrier.enter(me, profile.role <= call_role::waits ? inside_call::waiting : inside_call::other);
+      barrier.enter(me,
+                    profile.role <= call_role::waits ? inside_call::waiting : inside_call::other);
       if (profile.role == call_role::quiet) return;
     }
     trace_stage stage = tracer_.stage();
@@ -72,10 +78,7 @@ class callback_dispatcher {
     if ((profile.flags & flag::kernels) != 0) {
       me.last_kernel.store(call.correlation, std::memory_order_relaxed);
     }
-    if (graphs_.alternates() && uses_executable(profile.role)) {
-      const bool observed = profile.role == call_role::graph_launch && notes_launches;
-      graphs_.enter(me, observed ? parameter<void*>(call.parameters, 0) : nullptr);
-    }
+    if (graphs_.alternates()) before_graph_call(me, profile.role, call);
     // In a pause too, as a graph that is captured then may be replayed later.
     if (profile.flags != 0 && me.is_autograd.load(std::memory_order_relaxed)) {
       follow_caller(threads_, me);
@@ -88,7 +91,7 @@ class callback_dispatcher {
 
   void on_exit(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
     const call_profile& profile = table.driver[id];
-    if (me.graph_call != inside_graph_call::no) graphs_.leave(me);
+    if (me.in_graph_call) graphs_.leave(me);
     if (std::exchange(me.entered_call, 0) == id) {
       calls_.leave_driver(me, profile, call);
       if (timer.is_on()) timer.after_driver_call(me, profile, static_cast<tick>(*call.memo));
@@ -97,15 +100,19 @@ class callback_dispatcher {
       waits.fetch_add(1, std::memory_order_relaxed);
     }
     if (!uses_barrier) return;
-    if (profile.role == call_role::waits && parameter<cu::result>(call.returned, 0) == cu::success) {
+    if (profile.role == call_role::waits &&
+        parameter<cu::result>(call.returned, 0) == cu::success) {
       tracer_.after_wait(me, call.context);
     }
     call_barrier::leave(me);
   }
 
-  static bool uses_executable(call_role role) {
-    return role == call_role::graph_launch ||
-           (role >= call_role::instantiate && role <= call_role::graph_edit);
+  void before_graph_call(thread_state& me, call_role role, const cupti::api_call& call) {
+    if (role == call_role::graph_launch) {
+      graphs_.before_launch(me, notes_launches ? parameter<void*>(call.parameters, 0) : nullptr);
+    } else if (role >= call_role::instantiate && role <= call_role::graph_edit) {
+      graphs_.before_change(me);
+    }
   }
 
   [[gnu::noinline]] void on_other(thread_state& me, cupti::domain domain, std::uint32_t id,

@@ -13,7 +13,8 @@ BUSYTIME_BEGIN_DETAIL
 
 class whole_graphs {
  public:
-  whole_graphs(const cupti_api& api, const graph_watcher& graphs, activity_source& activity) : api_{api}, graphs_{graphs}, activity_{activity} {}
+  whole_graphs(const cupti_api& api, const graph_watcher& graphs, activity_source& activity)
+      : api_{api}, graphs_{graphs}, activity_{activity} {}
 
   /// After the other kinds of record. If the trace is `late`, the program may have graphs already,
   /// and CUPTI crashes at the launch of one that it did not see instantiated, or gives no record.
@@ -39,55 +40,68 @@ class whole_graphs {
     return nodes_every_.load(std::memory_order_relaxed) != 0;
   }
 
-  /// Before a call that uses an executable graph. `replayed` is null unless it is a launch that is
-  /// observed. The kind is off for that one call alone, while no other thread is in such a call.
-  void enter(thread_state& me, void* replayed) {
-    if (replayed != nullptr && try_by_node(me, replays_[graphs_.executable_id(replayed) % kept]))
-      return;
-    me.graph_call = inside_graph_call::whole;
-    // The other thread's launch may be blocked on a full queue, behind work that needs this one.
-    for (const nanoseconds limit = now() + second; ++inside_, by_node_; yield()) {
-      if (now() >= limit) return set_whole(me, true);
-      --inside_;
+  /// A switch takes the times from some records of work in flight, so both wait for a launch that
+  /// finds none, if that comes soon. `replayed` is null if the launch is not observed.
+  void before_launch(thread_state& me, void* replayed) {
+    if (by_node_) {
+      if (now() > whole_again_by_ || is_idle(me)) try_switch(me, false);
+    } else if (replayed != nullptr && is_turn_of(replayed) && is_idle(me)) {
+      try_switch(me, true);
+    }
+    enter(me);
+  }
+
+  /// CUPTI must see each executable graph made with the kind enabled.
+  void before_change(thread_state& me) {
+    // Another thread's launch may be blocked on a full queue, behind work that needs this thread.
+    for (const nanoseconds limit = now() + second; enter(me), by_node_; yield()) {
+      leave(me);
+      try_switch(me, false, now() > limit);
     }
   }
 
   void leave(thread_state& me) {
-    const inside_graph_call was = std::exchange(me.graph_call, inside_graph_call::no);
-    if (was == inside_graph_call::whole) --inside_;
-    if (was != inside_graph_call::by_node) return;
-    set_whole(me, true);
-    by_node_ = false;
+    if (std::exchange(me.in_graph_call, false)) --inside_;
   }
 
  private:
   static constexpr std::size_t kept = 1024;
 
-  /// Disabling the kind takes the times from the records of work in flight.
-  bool try_by_node(thread_state& me, std::atomic<std::uint32_t>& replays) {
-    if (++replays < nodes_every_) return false;
-    replays = 0;
-    activity_.flush(me);
-    if (by_node_.exchange(true)) return false;
-    if (inside_ != 0 || activity_.buffers.in_use().since != never) return by_node_ = false;
-    me.graph_call = inside_graph_call::by_node;
-    set_whole(me, false);
-    return true;
+  void enter(thread_state& me) {
+    for (; ++inside_, switching_; yield()) --inside_;
+    me.in_graph_call = true;
   }
 
-  void set_whole(thread_state& me, bool whole) const {
-    const own_calls ours{me};
-    const cupti::result outcome = whole ? api_.enable(cupti::graph) : api_.disable(cupti::graph);
+  bool is_turn_of(void* replayed) {
+    return ++replays_[graphs_.executable_id(replayed) % kept] % nodes_every_ == 0;
+  }
+
+  bool is_idle(thread_state& me) {
+    activity_.flush(me);
+    return activity_.buffers.in_use().since == never;
+  }
+
+  void try_switch(thread_state& me, bool by_node, bool forced = false) {
+    if (switching_.exchange(true)) return;
+    cupti::result outcome = cupti::success;
+    if (by_node_ != by_node && (inside_ == 0 || forced)) {
+      const own_calls ours{me};
+      outcome = by_node ? api_.disable(cupti::graph) : api_.enable(cupti::graph);
+      whole_again_by_ = now() + 100 * millisecond;
+      by_node_ = by_node;
+    }
+    switching_ = false;
     if (outcome != cupti::success) me.log.warn(api_.describe("switching GRAPH_TRACE", outcome));
   }
 
   const cupti_api& api_;
   const graph_watcher& graphs_;
   activity_source& activity_;
-  std::atomic<bool> by_node_{false};
+  std::atomic<bool> by_node_{false}, switching_{false};
+  std::atomic<nanoseconds> whole_again_by_{0};
   std::atomic<std::uint32_t> nodes_every_{0};
   std::atomic<int> inside_{0};
-  std::array<std::atomic<std::uint32_t>, kept> replays_{};  ///< since the last one by node
+  std::array<std::atomic<std::uint32_t>, kept> replays_{};
 };
 
 BUSYTIME_END_DETAIL

@@ -25,7 +25,14 @@ inline constexpr result success = 0, invalid_parameter = 1, no_more_records = 12
 inline constexpr u32 host_pinned_memory = 8, per_thread_buffers = 9;  // activity attributes
 inline constexpr u32 forced_flush = 1;
 
-enum activity : u32 { copy = 1, memory_set = 2, kernel = 10, peer_copy = 22, paging = 25, graph = 51 };
+enum activity : u32 {
+  copy = 1,
+  memory_set = 2,
+  kernel = 10,
+  peer_copy = 22,
+  paging = 25,
+  graph = 51
+};
 
 enum domain : u32 { driver_api = 1, runtime_api = 2, resource = 3, state = 6 };
 

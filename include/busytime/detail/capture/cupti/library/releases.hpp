@@ -40,12 +40,13 @@ struct release {
 inline constexpr unsigned of_cuda_12 = no_whole_graphs | disabling_waits;
 
 inline constexpr std::array<release, 7> releases{{
-    {22, 23, of_cuda_12 | no_conditional_bodies | shared_buffers | loses_graph_nodes},  // 12.4, 12.5
-    {24, 25, of_cuda_12 | shared_buffers | loses_graph_nodes},  // 12.6
-    {26, 26, of_cuda_12},                                       // 12.8
-    {27, 99, of_cuda_12 | needs_pinned_memory},                 // 12.9
-    {130000, 130000, needs_pinned_memory},                           // 13.0.48
-    {130001, 130399, 0},                                             // 13.0 Update 1 to 13.3
+    {22, 23,
+     of_cuda_12 | no_conditional_bodies | shared_buffers | loses_graph_nodes},  // 12.4, 12.5
+    {24, 25, of_cuda_12 | shared_buffers | loses_graph_nodes},                  // 12.6
+    {26, 26, of_cuda_12},                                                       // 12.8
+    {27, 99, of_cuda_12 | needs_pinned_memory},                                 // 12.9
+    {130000, 130000, needs_pinned_memory},                                      // 13.0.48
+    {130001, 130399, 0},  // 13.0 Update 1 to 13.3
     {130400, 139999, no_graph_switch},
 }};
 
