@@ -49,7 +49,9 @@ class Served(rig.Case):
 
 class Files(Served):
     def test_every_format_is_rewritten_whole_while_the_program_launches(self):
-        names = [f"run.{each}" for each in "txt json csv trace.json html prom jsonl".split()]
+        names = [
+            f"run.{each}" for each in ["txt", "json", "csv", "trace.json", "html", "prom", "jsonl"]
+        ]
         program = self.serve(",".join([*names, "stderr"]))
         program.calls(1, "step")
         program.do("chdir")

@@ -58,7 +58,7 @@ def get(url):
 
 class Promtool(rig.Case):
     def promtool(self, *arguments, text=None):
-        done = subprocess.run([PROMTOOL, *arguments], input=text, capture_output=True)
+        done = subprocess.run([PROMTOOL, *arguments], input=text, capture_output=True, check=False)
         self.assertEqual(done.returncode, 0, (done.stdout + done.stderr).decode())
 
     def test_the_sample_reports_are_valid_and_follow_the_conventions(self):

@@ -79,7 +79,7 @@ class Program:
             cwd=folder,
             env=environment(env),
             start_new_session=True,
-            preexec_fn=default_signals,
+            preexec_fn=default_signals,  # noqa: PLW1509 (no test starts a thread)
         )
         assert self.process.stdin and self.process.stdout and self.process.stderr
         self.pipes = self.process.stdin, self.process.stdout, self.process.stderr
@@ -150,7 +150,9 @@ class Case(unittest.TestCase):
 
 def main() -> None:
     if ON_GPU:
-        probe = subprocess.run([PLAIN], input=b"calls 1 1 61\n", stdout=subprocess.DEVNULL)
+        probe = subprocess.run(
+            [PLAIN], input=b"calls 1 1 61\n", stdout=subprocess.DEVNULL, check=False
+        )
         if probe.returncode == SKIPPED:
             print("skipped: there is no GPU")
             sys.exit(SKIPPED)

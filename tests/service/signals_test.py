@@ -187,7 +187,9 @@ class Stuck(Launched):
 class Request(Launched):
     def ask(self, process, *options):
         command = [LAUNCHER, "--report-now", str(process), *options]
-        return subprocess.run(command, capture_output=True, text=True, timeout=rig.PATIENCE)
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=rig.PATIENCE, check=False
+        )
 
     def test_the_job_writes_its_files_and_goes_on(self):
         job = self.launch("-o", "run.jsonl")

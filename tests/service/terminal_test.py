@@ -42,7 +42,7 @@ class Terminal(rig.Case):
             cwd=self.folder,
             env=rig.environment({"TERM": "xterm", "TMPDIR": str(self.scratch)}),
             start_new_session=True,
-            preexec_fn=take_terminal,
+            preexec_fn=take_terminal,  # noqa: PLW1509 (no test starts a thread)
         )
         os.close(device)
         self.addCleanup(self.process.wait)
