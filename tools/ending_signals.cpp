@@ -55,17 +55,20 @@ void on_signal(int signal, siginfo_t* cause, void* thread) {
   // A handler that the program set later calls its predecessor, where it would have found none.
   if (current.sa_sigaction != on_signal) return;
   if (getpid() != owner) return end_by(signal);  // a forked child has nobody to write its report
+  // The program may have put this handler back with `signal`, and then it has only one argument.
+  const bool has_cause = (current.sa_flags & SA_SIGINFO) != 0;
 
   if (int none = 0; received.compare_exchange_strong(none, signal)) {
     const itimerspec once{{}, {longest_delay_s, 0}};
     timer_settime(signal == SIGTERM ? term_timer : interrupt_timer, 0, &once, nullptr);
     notify.load()();
-  } else if (cause->si_code == SI_TIMER || cause->si_code == SI_KERNEL) {
+  } else if (!has_cause || cause->si_code == SI_TIMER || cause->si_code == SI_KERNEL) {
     // Only a second Ctrl-C counts: another process's signal comes again from the launcher.
     return end_by(received);
   }
   // A thread that goes on is as if the signal had come later, and it frees any lock that the report
   // needs. But these two would notice, so they stay for longer than a report takes.
+  if (!has_cause) return hold_thread(4 * second);
   const bool sent_by_self = cause->si_code <= SI_USER && cause->si_pid == getpid();
   if (sent_by_self || interrupted_a_wait(*static_cast<ucontext_t*>(thread)))
     hold_thread(4 * second);

@@ -37,8 +37,13 @@ context calling_context() {
   context found = context::no_handler;
   for (int signal = 1; signal < NSIG; ++signal) {
     if (sigismember(&blocked, signal) != 1) continue;
-    const sighandler_t handler = handler_of(signal);
-    if (handler == SIG_DFL || handler == SIG_IGN || is_own_handler(handler)) continue;
+    struct sigaction action {};
+    if (sigaction(signal, nullptr, &action) != 0) continue;
+    const sighandler_t handler = action.sa_handler;
+    // A one-shot handler has been reset by now, but its flags are still there.
+    const bool ran_once = (static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0;
+    if (!ran_once && (handler == SIG_DFL || handler == SIG_IGN || is_own_handler(handler)))
+      continue;
     if (is_ending_signal(signal)) return context::ending_handler;
     found = context::other_handler;
   }

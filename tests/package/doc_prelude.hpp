@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 #include <busytime/busytime.hpp>
+#include <thread>
 
 extern cudaStream_t stream;
 extern cudaStream_t copy_stream;

@@ -68,18 +68,25 @@ class lock {
     ++held_by_thread;
     native_.lock();
   }
+  lock(mutex& wanted, std::try_to_lock_t /*only*/) : native_{wanted.native_} {
+    ++held_by_thread;
+    is_held_ = native_.try_lock();
+  }
   lock(const lock&) = delete;
   lock& operator=(const lock&) = delete;
   ~lock() {
-    native_.unlock();
+    if (is_held_) native_.unlock();
     --held_by_thread;
   }
+
+  explicit operator bool() const { return is_held_; }
 
   /// Tells exit handlers that a signal handler has called `exit` in the middle of busytime.
   static inline thread_local int held_by_thread = 0;
 
  private:
   std::mutex& native_;
+  bool is_held_ = true;
 };
 
 /// Sets `done`, and is true for the one caller that found it clear. Later callers only read it.

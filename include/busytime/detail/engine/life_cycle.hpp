@@ -66,20 +66,15 @@ class life_cycle {
 
   /// At the very end of the process, after the program's static destructors.
   void write_final_reports(thread_state& me) {
-    const bool is_first_writer = !reported_.exchange(true);
-    if (is_interrupted(me)) {
-      if (is_first_writer && settings_.has_report) {
-        complain("no report: a signal handler's exit interrupted it");
-      }
-      return;
+    const thread_state* first = nullptr;
+    if (final_writer_.compare_exchange_strong(first, &me)) {
+      source_.log.guarded([&] { write_as_first(me); });
+      final_written_ = true;
+    } else if (first != &me && !is_interrupted(me)) {
+      // This thread is about to end the process.
+      const nanoseconds limit = now() + 10 * second;
+      while (!final_written_ && now() < limit) sleep_for(millisecond);
     }
-    if (!is_first_writer) return reporter_.await_writer();
-    if (!wants_exit_report()) return;
-    const bool idle_child = is_idle_child();
-    leave_cuda();
-    report result = reports_.read(me, 0);
-    if (idle_child && !has_own_scopes(result)) return;
-    reporter_.write_last(me, std::move(result), forked_);
   }
 
   /// While the program runs. Returns whether every file that is owed was written.
@@ -108,6 +103,7 @@ class life_cycle {
   void become_child() {
     mutex::after_fork(true);
     forked_ = true;
+    final_written_ = final_writer_ != nullptr;
     is_child_under_launcher_ = is_child_under_launcher();
     active_ = asked_to_start_ = false;
     source_.cupti.forget_work();
@@ -129,6 +125,19 @@ class life_cycle {
   }
 
  private:
+  void write_as_first(thread_state& me) {
+    if (is_interrupted(me)) {
+      if (settings_.has_report) complain("no report: a signal handler's exit interrupted it");
+      return;
+    }
+    if (!wants_exit_report()) return;
+    const bool idle_child = is_idle_child();
+    leave_cuda();
+    report result = reports_.read(me, 0);
+    if (idle_child && !has_own_scopes(result)) return;
+    reporter_.write_last(me, std::move(result), forked_);
+  }
+
   /// Many programs call `exit` on Ctrl-C. A thread that is inside busytime then would wait for
   /// itself.
   static bool is_interrupted(const thread_state& me) {
@@ -161,7 +170,8 @@ class life_cycle {
   // Our own threads need these, and getenv races with the program's setenv.
   const bool is_under_launcher_ = is_under_launcher();
   bool is_child_under_launcher_ = is_child_under_launcher();
-  std::atomic<bool> active_{false}, reported_{false}, had_cuda_{false}, asked_to_start_{false};
+  std::atomic<bool> active_{false}, final_written_{false}, had_cuda_{false}, asked_to_start_{false};
+  std::atomic<const thread_state*> final_writer_{nullptr};
   bool forked_ = false;
 };
 

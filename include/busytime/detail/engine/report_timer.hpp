@@ -29,8 +29,9 @@ class report_timer {
     thread_state* me = owner.source_.threads.current();
     if (me == nullptr) return nullptr;
     me->is_background = true;
-    for (nanoseconds due = now() + owner.period_; !owner.retire();) {
+    for (nanoseconds& due = owner.due_;;) {
       const nanoseconds began = now();
+      if ((began < due || owner.source_.left_cuda) && owner.retire()) return nullptr;
       if (began < due) {
         sleep_for(std::min(due - began, 200 * millisecond));
         continue;
@@ -39,8 +40,8 @@ class report_timer {
       // Reports that take over half of the period are spread out, and none is made up for.
       const nanoseconds ended = now();
       due = std::max(due + owner.period_, ended + (ended - began));
+      if (owner.retire()) return nullptr;
     }
-    return nullptr;
   }
 
   /// It ends with the worker, so as not to keep a process alive.
@@ -55,6 +56,7 @@ class report_timer {
   const worker& worker_;
   life_cycle& process_;
   const nanoseconds period_;
+  nanoseconds due_ = now() + period_;  ///< it outlasts a thread, of which there is one at a time
   std::atomic<bool> started_{false};
 };
 

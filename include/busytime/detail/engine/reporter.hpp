@@ -30,6 +30,9 @@ class reporter {
   void choose_files(bool forked) {
     if (settings_.fixed.every_ms == 0 && !under_launcher_) return;
     reports_.read_rank();
+    const turn mine{writing_};
+    if (!mine) return;
+    const bool is_new_process = std::exchange(chosen_in_, process_id()) != process_id();
     std::vector<report_file> old = files_.get(), chosen;
     for (const std::string& target : report_targets(settings_.report.get())) {
       if (is_stream(target) || find(chosen, target) != nullptr) continue;
@@ -39,6 +42,7 @@ class reporter {
       if (file.path[0] != '/' && !folder.empty()) file.path = concat({folder, "/", file.path});
       if (report_file* same = find(old, target)) {
         file.interval = std::exchange(same->interval, 0);
+        if (is_live_ && !is_new_process) file.path = same->path;
       } else if (file.is_metrics() || file.is_log()) {
         file.interval = reports_.open_interval();
       }
@@ -48,8 +52,6 @@ class reporter {
       if (dropped.interval != 0) reports_.close_interval(dropped.interval);
     }
   }
-
-  [[nodiscard]] bool has_files() const { return !files_.get().empty(); }
 
   /// While the program runs. Returns whether every file was written.
   bool write_now(thread_state& me) {
@@ -70,7 +72,10 @@ class reporter {
     const turn mine{writing_};
     std::optional<report> totals = std::move(result);
     std::vector<report_file> files = files_.get();
-    if (!is_live_ && settings_.fixed.every_ms == 0) files.clear();
+    if (!is_live_ && settings_.fixed.every_ms == 0 && !is_own_thread()) files.clear();
+    if (settings_.fixed.every_ms != 0 && files.empty()) {
+      complain("BUSYTIME_EVERY_MS has no effect, as BUSYTIME_REPORT names no file");
+    }
     std::vector<std::string> done;
     for (const std::string& target : report_targets(settings_.report.get())) {
       if (is_stream(target)) {
@@ -86,9 +91,6 @@ class reporter {
       }
     }
   }
-
-  /// For a thread that is about to end the process while another writes the last reports.
-  void await_writer() { const turn mine{writing_}; }
 
   /// The parent's state may have been in the middle of a change, so it is not even destroyed.
   void after_fork() {
@@ -124,13 +126,12 @@ class reporter {
     return nullptr;
   }
 
-  static void tell_launcher_of_failure() {
-    const std::string marker = environment("BUSYTIME_RUN_FAILED");
-    if (std::FILE* file = marker.empty() ? nullptr : std::fopen(marker.c_str(), "we"))
+  void tell_launcher_of_failure() const {
+    if (std::FILE* file = marker_.empty() ? nullptr : std::fopen(marker_.c_str(), "we"))
       std::fclose(file);
   }
 
-  static void check(const status& outcome) {
+  void check(const status& outcome) const {
     if (outcome) return;
     complain(outcome.error);
     tell_launcher_of_failure();
@@ -144,6 +145,8 @@ class reporter {
   const report_reader& reports_;
   const live_settings& settings_;
   const bool under_launcher_ = is_under_launcher();
+  const std::string marker_ = environment("BUSYTIME_RUN_FAILED");
+  std::int64_t chosen_in_ = 0;  ///< a process
   locked<std::vector<report_file>> files_;
   std::unique_ptr<report_files> state_;  ///< guarded by `writing_`
   std::atomic<bool> writing_{false}, finished_{false};

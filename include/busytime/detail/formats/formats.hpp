@@ -28,7 +28,10 @@ inline constexpr file_format<report> report_formats[] = {
     {".html", "an interactive page", html_report, timeline_use::if_kept},
     {".prom", "metrics, for node_exporter's textfile collector", nullptr, timeline_use::none,
      prometheus_report},
-    {".jsonl", "a line of JSON per interval, appended", json_line, timeline_use::none, nullptr,
+    {".jsonl", "a line of JSON per interval, appended", nullptr, timeline_use::none,
+     [](const report& result, std::string_view /*path*/, const text_options& /*options*/) {
+       return json_line(result);
+     },
      append_line},
 };
 

@@ -67,6 +67,9 @@ inline std::string thread_name() {
   return name.data();
 }
 
+/// Such a thread must not read the environment, as that races with the program's setenv.
+inline bool is_own_thread() { return thread_name() == "busytime"; }
+
 /// Calls a function when a thread ends, after the destructors of its thread_local objects, which
 /// may still open scopes.
 class thread_exit_hook {

@@ -62,6 +62,8 @@ class detacher {
       me.may_finalize = me.has_deferred_work = true;
       return try_later(began, "no scope opened between a synchronise and the next launch");
     }
+    if (held.was_breached())
+      return try_later(began, "another thread was launching at every synchronise");
     before();
     subscription_.disable_records();
     state_ = state::records_disabled;
@@ -79,7 +81,8 @@ class detacher {
     state_ = state::finalized;  // keeps other threads' callbacks off the tracer's lock
     const std::uint32_t graph_before = calls_.graphs.next_id(me);
     std::string why;
-    if (activity_.between_restarts.shut() && is_idle(me)) {
+    const bool no_event_readers = events_.readers.shut();
+    if (activity_.between_restarts.shut() && no_event_readers && is_idle(me)) {
       before();
       why = restart(me, graph_before);
     } else {
@@ -87,6 +90,7 @@ class detacher {
       try_later(began, "work was in flight at the scope after every synchronise");
     }
     activity_.between_restarts.reopen();
+    events_.readers.reopen();
     return why;
   }
 

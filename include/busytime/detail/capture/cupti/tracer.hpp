@@ -111,8 +111,9 @@ class tracer {
     if (!paused_ || !detacher_.is_due()) return;
     const errno_guard keep;
     probe_.see_context(context);
-    const lock held{control_};
-    if (!paused_ || stage_ != trace_stage::tracing) return;
+    // The holder may be inside CUPTI, which may be waiting for this callback.
+    const lock held{control_, std::try_to_lock};
+    if (!held || !paused_ || stage_ != trace_stage::tracing) return;
     detacher_.after_wait(me, [&] { note_end_of_launches(me, 0); });
   }
 

@@ -119,7 +119,7 @@ class event_pool {
   /// Reads the pair of `call` if the GPU has passed it. False if it has not.
   bool read(thread_state& me, event_pair& pair, std::uint64_t call) {
     if (pair.call != call || pair.state != step::recorded) return true;
-    const gate::pass allowed{readers_};
+    const gate::pass allowed{readers};
     if (!allowed) return !usable;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
@@ -128,7 +128,7 @@ class event_pool {
 
   /// Reads every pair that the GPU has passed.
   void read_all(thread_state& me) {
-    const gate::pass allowed{readers_};
+    const gate::pass allowed{readers};
     if (!allowed || pairs_ == nullptr) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
@@ -155,19 +155,20 @@ class event_pool {
 
   /// Keeps readers out until `resume_reading`, as a context or all of CUDA is about to go.
   void stop_reading() {
-    if (readers_.shut()) return;
+    if (readers.shut()) return;
     log_.warn_unless_locked("a thread was still reading events when their context was destroyed");
   }
-  void resume_reading() { readers_.reopen(); }
+  void resume_reading() { readers.reopen(); }
 
   /// The threads that had pairs in hand do not exist in a forked child.
   void after_fork() {
-    readers_.after_fork();
+    readers.after_fork();
     for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
       if (pair->advance(step::in_hand, step::ended)) pair->end_failed = true;
     }
   }
 
+  gate readers;  ///< of events
   destroyed_streams destroyed;
   std::atomic<bool> skipped{false};  ///< since the last reset, a scope had no room for its events
   std::atomic<bool> usable{false};
@@ -204,7 +205,7 @@ class event_pool {
   bool make_room(thread_state& me, const queued_pairs& queue) {
     event_pair* oldest = queue.in_the_way();
     if (oldest == nullptr) return true;
-    const gate::pass allowed{readers_};
+    const gate::pass allowed{readers};
     if (!allowed) return false;
     const relaxed_capture_mode relaxed{driver_};
     while (oldest->state == step::in_hand) yield();
@@ -358,7 +359,6 @@ class event_pool {
 
   const driver_api& driver_;
   diagnostics& log_;
-  gate readers_;
   queue_table queues_;
   std::atomic<event_pair*> pairs_{nullptr};
   std::atomic<std::uint64_t> epoch_{1};

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "../../os/thread.hpp"
 #include "../output_paths.hpp"
 #include "../window.hpp"
 #include "waiter.hpp"
@@ -69,9 +70,10 @@ class report_reader {
     feed_.read([&](analyzer& analysis) { analysis.close_interval(index_of(id)); });
   }
 
-  /// Call it on one of the program's threads: getenv races with the program's setenv.
-  void read_rank() const { rank_.set(mpi_rank()); }
-  [[nodiscard]] std::optional<int> rank() const { return rank_.get(); }
+  /// The program may set its variable late.
+  void read_rank() const {
+    if (!is_own_thread()) rank_.set(mpi_rank());
+  }
 
  private:
   static std::uint32_t index_of(abi::id id) { return static_cast<std::uint32_t>(id - 1); }

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "../../os/clock.hpp"
 #include "../values/names.hpp"
 #include "figures.hpp"
 #include "operation_size.hpp"
@@ -196,8 +197,7 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   json.close('}');
 }
 
-BUSYTIME_COLD void json_document(json_writer& json, const report& result) {
-  json.open(nullptr, '{');
+BUSYTIME_COLD void json_members(json_writer& json, const report& result) {
   json_header(json, result);
   result.command_line.empty() ? json.null("command_line")
                               : json.texts("command_line", result.command_line);
@@ -222,21 +222,25 @@ BUSYTIME_COLD void json_document(json_writer& json, const report& result) {
   } else {
     json.null("timeline");
   }
-  json.close('}');
 }
 
 BUSYTIME_COLD std::string json_report(const report& result) {
   std::string out;
   json_writer json{out, 3};
-  json_document(json, result);
+  json.open(nullptr, '{');
+  json_members(json, result);
+  json.close('}');
   return out;
 }
 
-/// The same document on one line.
+/// The same document on one line, with the time.
 BUSYTIME_COLD std::string json_line(const report& result) {
   std::string out;
   json_writer json{out, 0};
-  json_document(json, result);
+  json.open(nullptr, '{');
+  json.integer("written_unix_ms", unix_time() / millisecond);
+  json_members(json, result);
+  json.close('}');
   return out;
 }
 

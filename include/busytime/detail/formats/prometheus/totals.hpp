@@ -99,6 +99,7 @@ class metric_totals {
     for (std::size_t i = 0; i < exported.size(); ++i) {
       // Without CUPTI, operations are not 0 but unknown.
       if (source != source::cupti && exported[i]->read == member<&scope_row::operations>) continue;
+      if (exported[i]->part == usage_part::whole_graphs && row.whole_replays == 0) continue;
       scope.figures[i].update(exported[i]->metric.kind, exported[i]->read(row));
     }
     for (const std::optional<causes>* waits : {&row.gap_causes, &row.delay_causes}) {

@@ -23,7 +23,8 @@ class call_barrier {
     for (const nanoseconds limit = now() + 100 * millisecond;; me.inside = inside_call::no) {
       while (held_ && now() < limit) yield();
       me.inside = call;
-      if (!held_ || now() >= limit) return;
+      if (!held_) return;
+      if (now() >= limit) return breached_.store(true);
     }
   }
 
@@ -37,7 +38,10 @@ class call_barrier {
   /// One at a time.
   class hold {
    public:
-    explicit hold(call_barrier& barrier) : barrier_{barrier} { barrier_.held_ = true; }
+    explicit hold(call_barrier& barrier) : barrier_{barrier} {
+      barrier_.breached_ = false;
+      barrier_.held_ = true;
+    }
     hold(const hold&) = delete;
     hold& operator=(const hold&) = delete;
     ~hold() { barrier_.held_ = false; }
@@ -50,13 +54,16 @@ class call_barrier {
       return false;
     }
 
+    /// A thread has given up waiting.
+    [[nodiscard]] bool was_breached() const { return barrier_.breached_; }
+
    private:
     call_barrier& barrier_;
   };
 
  private:
   const thread_registry& threads_;
-  std::atomic<bool> held_{false};
+  std::atomic<bool> held_{false}, breached_{false};
   std::atomic<std::uint64_t> callers_{0};
 };
 

@@ -68,7 +68,9 @@ class whole_graphs {
   static constexpr std::size_t kept = 1024;
 
   void enter(thread_state& me) {
-    for (; ++inside_, switching_; yield()) --inside_;
+    // With a limit, in case CUPTI makes the switch wait for this callback.
+    for (const nanoseconds limit = now() + second; ++inside_, switching_ && now() < limit; yield())
+      --inside_;
     me.in_graph_call = true;
   }
 
