@@ -27,12 +27,13 @@ inline std::string live_table(const busytime::report& result, const busytime::te
   text_page page{result, limits};
   const fold_rules rules{limits.scopes, 4, options.filter.empty() && options.domain.empty()};
   const std::vector<shown_scope> scopes = scope_view{result, options, rules}.scopes();
+  std::size_t hidden = result.scopes.size();
   for (const shown_scope& scope : scopes) {
-    if (scope.rank < limits.scopes) page.scopes.push_back(&scope);
+    page.scopes.push_back(&scope);
+    hidden -= scope.rows;
   }
   if (std::any_of(scopes.begin(), scopes.end(), [](const auto& row) { return row.calls > 0; })) {
     put_scope_table(page);
-    const std::size_t hidden = scopes.size() - page.scopes.size();
     if (hidden > 0) put(page.out, {"and ", count(hidden, "more scope"), "\n"});
   } else {
     put_kernels(page);

@@ -222,7 +222,7 @@ class Figures(Served):
     def test_counters_never_fall_over_resets_merged_rows_and_the_limit_of_series(self):
         program = self.serve("run.prom", every_ms=100)
         calls, before = 0, {}
-        for number, command in [(500, "reset"), (20000, "nothing"), (2000, "reset")]:
+        for number, command in [(500, "reset"), (2000, "nothing"), (20000, "reset")]:
             program.do(f"numbered {number} {b'step'.hex()}")
             program.do(command)
             calls += number
