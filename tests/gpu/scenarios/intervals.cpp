@@ -132,6 +132,7 @@ SCENARIO(monitored_rows) {
   busytime::interval monitor;
   load_kernels();
   std::vector<std::string> names;
+  names.reserve(16000);
   for (int i = 0; i < 16000; ++i) {
     names.push_back({char('a' + i % 26), char('a' + i / 26 % 26), char('a' + i / 676)});
   }
