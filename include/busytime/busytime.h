@@ -32,6 +32,9 @@ void busytime_push_stream(const char* name, struct CUstream_st* stream);
 /** Closes this thread's latest push. Fails, with a warning in the report, if there is none. */
 int busytime_pop(void);
 
+/** Adds to the work of this thread's innermost scope, which reports divide by its busy time. */
+void busytime_add_work(double bytes, double flops);
+
 /** Names a stream in reports and for NVTX. */
 void busytime_name_stream(struct CUstream_st* stream, const char* name);
 
@@ -46,6 +49,9 @@ busytime_scope* busytime_open_stream(const char* name, struct CUstream_st* strea
 
 /** Also takes the launches of every thread that has no scope of its own open. */
 busytime_scope* busytime_open_all_threads(const char* name);
+
+/** `busytime_add_work` for a scope that need not be the innermost. */
+void busytime_scope_add_work(busytime_scope* scope, double bytes, double flops);
 
 void busytime_close(busytime_scope* scope);
 

@@ -50,6 +50,15 @@ struct all_threads_t {
 };
 inline constexpr all_threads_t all_threads{};
 
+/// What a scope's kernels do, as the program counts it: `{bytes, flops}`, of any arithmetic types.
+struct work {
+  template <class Bytes, class Flops>
+  constexpr work(Bytes moved, Flops computed) noexcept
+      : bytes{static_cast<double>(moved)}, flops{static_cast<double>(computed)} {}
+
+  double bytes, flops;
+};
+
 /// The scopes that were open on some thread. A plain value: copy it to any thread, at any time.
 struct token {
   abi::position position;
@@ -65,6 +74,12 @@ template <abi::size Default>
 CUstream_st* explicit_stream(CUstream_st* stream) noexcept {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA's default streams are small integers
   return stream != nullptr ? stream : reinterpret_cast<CUstream_st*>(Default);
+}
+
+inline void declare_work(const abi::table* engine, abi::id call, work done) noexcept {
+  if (engine != nullptr && abi::has(*engine, &abi::table::add_work)) {
+    engine->add_work(call, done.bytes, done.flops);
+  }
 }
 
 BUSYTIME_END_DETAIL
@@ -111,6 +126,11 @@ class scope {
   }
 #pragma GCC diagnostic pop
 
+  /// Adds to this call's declared work, which reports divide by its busy time.
+  void add_work(work done) const noexcept {
+    if (handle_.call != 0) detail::declare_work(engine_, handle_.call, done);
+  }
+
   /// Closes the scope now. The ticket gives this call's figures; a second call gives an empty one.
   ticket stop() noexcept {
     const abi::table* engine = engine_;
@@ -154,6 +174,11 @@ void push(name_view name, CUstream_st* stream, location at = location::here()) n
 inline bool pop() noexcept {
   const abi::table* engine = detail::running_engine();
   return engine == nullptr || engine->pop();
+}
+
+/// `scope::add_work` for this thread's innermost scope.
+inline void add_work(work done) noexcept {
+  detail::declare_work(detail::running_engine(), 0, done);
 }
 
 /// The scopes that are open on this thread, for `adopt`.

@@ -79,6 +79,8 @@ struct table {
   /// For an injection library: writes the files of BUSYTIME_REPORT, and returns whether it could.
   /// The `last` ones are those of the exit, after which nothing is traced.
   bool (*write_reports)(bool last);
+  /// `call` is 0 for the innermost scope of this thread.
+  void (*add_work)(id call, double bytes, double flops);
 };
 
 /// Whether the engine, which may be of an earlier release, has this member.

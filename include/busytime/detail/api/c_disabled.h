@@ -31,6 +31,9 @@ static inline int busytime_off_get(busytime_measurement* result) {
 #define busytime_push(name) BUSYTIME_OFF(name)
 #define busytime_push_stream(name, stream) (BUSYTIME_OFF(name), BUSYTIME_OFF(stream))
 #define busytime_pop() busytime_off_ok()
+#define busytime_add_work(bytes, flops) (BUSYTIME_OFF(bytes), BUSYTIME_OFF(flops))
+#define busytime_scope_add_work(scope, bytes, flops) \
+  (BUSYTIME_OFF(scope), busytime_add_work(bytes, flops))
 #define busytime_name_stream(stream, name) (BUSYTIME_OFF(stream), BUSYTIME_OFF(name))
 #define busytime_open(name) (BUSYTIME_OFF(name), busytime_off_scope())
 #define busytime_open_stream(name, stream) (BUSYTIME_OFF(stream), busytime_open(name))

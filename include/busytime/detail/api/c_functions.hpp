@@ -110,6 +110,15 @@ BUSYTIME_C_FUNCTION busytime_scope* (busytime_open_all_threads)(const char* name
   return (busytime_open_all_threads_at)(name, nullptr, 0);
 }
 
+BUSYTIME_C_FUNCTION void (busytime_add_work)(double bytes, double flops) {
+  busytime::add_work({bytes, flops});
+}
+
+BUSYTIME_C_FUNCTION void (busytime_scope_add_work)(busytime_scope* scope, double bytes,
+                                                   double flops) {
+  if (scope != nullptr) busytime::detail::c_api::object(scope)->add_work({bytes, flops});
+}
+
 BUSYTIME_C_FUNCTION void (busytime_close)(busytime_scope* scope) {
   delete busytime::detail::c_api::object(scope);
 }

@@ -91,6 +91,10 @@ inline void name_stream(cu::stream stream, abi::text name) noexcept {
   });
 }
 
+inline void add_work(abi::id call, double bytes, double flops) noexcept {
+  serve([&](engine& e, thread_state& me) { e.source.scopes.add_work(me, call, bytes, flops); });
+}
+
 inline bool read_ticket(abi::handle ticket, double timeout_ms, abi::receiver to) noexcept {
   bool done = true;
   serve([&](engine& e, thread_state& me) {
@@ -210,7 +214,8 @@ inline constexpr abi::table table{sizeof(abi::table),
                                   open_interval,
                                   read_interval,
                                   close_interval,
-                                  write_reports};
+                                  write_reports,
+                                  add_work};
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.

@@ -1,6 +1,7 @@
 // Opening and closing scopes: the part that runs on the program's threads.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -114,6 +115,20 @@ class scope_recorder {
     return {push_adoption(me, where, false), nullptr};
   }
 
+  void add_work(thread_state& me, std::uint64_t call, double bytes, double flops) {
+    const auto declare = [&](double amount, std::uint8_t flags) {
+      constexpr double too_much = 0x1p64;
+      if (amount > 0 && amount < too_much) {
+        const auto whole = static_cast<std::uint64_t>(std::round(amount));
+        me.write(note_kind::declared, quick_stamp(), call, whole, 0, flags);
+      } else if (amount != 0 && is_first(warned_of_work_)) {
+        log_.warn("add_work ignored an amount that is not a number from 0 to 2^64");
+      }
+    };
+    declare(bytes, 0);
+    declare(flops, flag::flops);
+  }
+
   /// Takes the thread out of the start/end ranges at the top of its stack, down to `depth`. They
   /// stay open for the threads that have no scope.
   static void leave_started_ranges(thread_state& me, std::uint32_t depth) {
@@ -205,7 +220,7 @@ class scope_recorder {
   thread_registry& threads_;
   event_pool& events_;
   diagnostics& log_;
-  std::atomic<bool> warned_of_name_{false};
+  std::atomic<bool> warned_of_name_{false}, warned_of_work_{false};
 };
 
 BUSYTIME_END_DETAIL
