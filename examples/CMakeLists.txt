@@ -1,4 +1,4 @@
-foreach(example first sort causes graphs service)
+foreach(example first sort causes graphs service usage)
   add_executable(${example} ${example}.cu)
   target_link_libraries(${example} PRIVATE busytime::compiled busytime_warnings)
 endforeach()

@@ -85,3 +85,5 @@ endforeach()
 foreach(tag ncu sanitizer gdb nsys nsys_report occupancy soak churn finalize_cycles records_cycles)
   add_hidden_test(gpu_process_tests ${tag})
 endforeach()
+
+add_subdirectory(usage)
