@@ -106,6 +106,65 @@ TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back")
   CHECK(got.notes.at(1).a == 3);
 }
 
+const std::string sampled = R"(busytime-recording 3
+run 1000000000 1 0 0 0 0 0 1 1 1 1
+batch 1100000000 0 0 0
+text "cuLaunchKernel"
+text "_Z4fillv"
+text "read"
+site 0 12 "step" "main.cu"
+work 0 1 1 0 1 1 1 32 1 1 16 0 0 32 0 0 0 0
+device 0 132 2048 "GPU"
+open 9000000 0 0 1 0 1
+allocated 8500000 0 0 1 4096 0
+declared 8400000 0 1 0 5000 0
+enter 8000000 0 3 0 0 7
+leave 7990000 0 0 4294967303 0 0
+close 7000000 0 0 1 0 0
+freed 6000000 0 0 1 0 0
+op 7980000 7000000 7 0 4294967303 0 1000
+sample dram_read 8000000 7000000 0 0 123456
+sample energy 100000000 0 0 0 30000000
+sample system_call 50000000 10000000 0 2 40000000
+sampler energy 0 0 "it broke"
+end
+)";
+
+TEST_CASE("version 3 has samples, their sources' troubles, allocations and declared work") {
+  const busytime::replayed got = replay_text(sampled);
+  REQUIRE(got.outcome.error.empty());
+  const busytime::scope_row& step = row(got.result, "step");
+  CHECK(step.counters.value().dram_read_bytes == 123456U);
+  CHECK(step.memory.value().peak_bytes == 4096);
+  CHECK(step.work.value().flops == 5000);
+  CHECK(got.result.devices.at(0).energy.value().joules.value() == Approx(30));
+  CHECK(got.result.devices[0].memory.value().held_bytes == 0);
+  CHECK(got.result.host_threads.value().system_calls.at(0).name == "read");
+  CHECK(got.result.sources.energy.reason == "it broke");
+}
+
+TEST_CASE("what version 3 added is written as it was read") {
+  const support::scratch directory;
+  std::ofstream{directory / "run.recording"} << sampled;
+  const recorded read = read_recording(directory / "run.recording");
+  std::string written;
+  record_run(written, read.run);
+  record_batch(written, read.batches.at(0));
+  CHECK(replaced(written, " \"\"", "") == sampled);
+}
+
+TEST_CASE("a damaged sample is named") {
+  const auto [from, to, message] = GENERATE(table<std::string, std::string, std::string>({
+      {"sample dram_read", "sample sunshine", "line 18: "},
+      {"7000000 0 0 123456", "7000000 4000000000 0 123456", "line 18: "},
+      {" 123456", "", "line 18: "},
+      {"0 2 40000000", "0 3 40000000", "line 20: text 3"},
+      {"sampler energy", "sampler wind", "line 21: "},
+      {"0 1 4096 0", "0 1 4096 4000000000", "line 11: "},
+  }));
+  CHECK_THAT(replay_text(replaced(sampled, from, to)).outcome.error, ContainsSubstring(message));
+}
+
 TEST_CASE("a recording is read as editors and Windows save it") {
   const std::vector<std::string> forms{sample, replaced(sample, "\n", "\r\n"),
                                        "\xEF\xBB\xBF" + sample, replaced(sample, "\n", " \n\n"),

@@ -1,0 +1,260 @@
+// Counters, energy and the host's time, for programs whose true use of the GPU is planted.
+#include <algorithm>
+
+#include "sample_writer.hpp"
+#include "support/catch.hpp"
+#include "test_analyzer.hpp"
+
+namespace sim {
+namespace {
+
+using busytime::verdict;
+using Catch::Matchers::ContainsSubstring;
+
+/// What a kernel uses while it runs, as shares of the whole device.
+struct load {
+  const char* name;
+  double dram, sm_active, warps, issue, tensor, watts;
+  verdict limit;
+};
+
+constexpr load copying{"copy", 0.9, 1, 0.95, 0.05, 0, 500, verdict::memory},
+    computing{"compute", 0, 1, 0.9, 0.95, 0, 600, verdict::arithmetic},
+    multiplying{"multiply", 0.2, 1, 0.19, 0.3, 0.8, 700, verdict::tensor_cores},
+    chasing{"chase", 0.03, 1, 0.12, 0.01, 0, 150, verdict::latency},
+    small{"small", 0, 0.25, 0.1, 0.2, 0, 200, verdict::too_small};
+constexpr double peak_bytes_per_ns = 3000, idle_watts = 100;
+
+class planted_device : public record_writer {
+ public:
+  /// A scope of the load's name, which begins at once when the one before it has ended.
+  std::uint64_t run(const load& what, nanoseconds length, std::uint8_t flags = 0) {
+    if (kernels_.count(what.name) == 0) kernels_[what.name] = kernel(what.name);
+    open(what.name);
+    const nanoseconds start = std::max(free_at, now + 10 * us);
+    launch({}, kernels_[what.name], start, free_at = start + length);
+    run_unrecorded(what, start, free_at);
+    return close(flags);
+  }
+
+  void run_unrecorded(const load& what, nanoseconds start, nanoseconds end) {
+    ran_.push_back({what, start, end});
+  }
+
+  void sample_counters(nanoseconds until) {
+    write_samples(out, 0, until, ms, [this](nanoseconds from, nanoseconds to) {
+      const auto level = [&](double load::*part) { return 1e6 * total(part, from, to) / ms; };
+      const double bytes = peak_bytes_per_ns * total(&load::dram, from, to);
+      return readings{{counter::dram_read, bytes * 0.75},
+                      {counter::dram_write, bytes * 0.25},
+                      {counter::dram_capacity, peak_bytes_per_ns * ms},
+                      {counter::sm_active, level(&load::sm_active)},
+                      {counter::occupancy, level(&load::warps)},
+                      {counter::issue, level(&load::issue)},
+                      {counter::tensor, level(&load::tensor)}};
+    });
+  }
+
+  /// Below 2 GHz it is throttled.
+  void sample_energy(nanoseconds until, double gigahertz = 2) {
+    const auto read = [&](nanoseconds from, nanoseconds to) {
+      const double energy = idle_watts * 100 * ms + total(&load::watts, from, to);
+      return readings{{counter::energy, microjoules(1, energy)},
+                      {counter::clock, gigahertz * 1e9},
+                      {counter::full_clock, 2e9},
+                      {counter::throttled, gigahertz < 2 ? 100 * ms : 0}};
+    };
+    write_samples(out, 0, until, 100 * ms, read, 0, text("power"));
+  }
+
+  void sample_host(counter what, nanoseconds from, nanoseconds to, const char* call = nullptr) {
+    out.samples.push_back({origin + from, origin + to, static_cast<std::uint64_t>(to - from),
+                           thread, call != nullptr ? text(call) : 0, what});
+  }
+
+  nanoseconds free_at = 0;
+
+ private:
+  struct execution {
+    load what;
+    nanoseconds start, end;
+  };
+
+  [[nodiscard]] double total(double load::*part, nanoseconds from, nanoseconds to) const {
+    double sum = 0;
+    for (const execution& each : ran_)
+      sum += each.what.*part * overlap(each.start, each.end, from, to);
+    return sum;
+  }
+
+  std::map<std::string, work> kernels_;
+  std::vector<execution> ran_;
+};
+
+TEST_CASE_METHOD(planted_device, "kernels that take turns get their own counters and verdicts") {
+  const std::array loads{copying, computing, multiplying, chasing, small};
+  constexpr nanoseconds length = 5137 * us;
+  for (int round = 0; round < 10; ++round) {
+    for (const load& each : loads) run(each, length);
+  }
+  sample_counters(free_at);
+  const busytime::report got = analyze(*this, with_usage);
+  for (const load& each : loads) {
+    CAPTURE(each.name);
+    const busytime::scope_row& scope = row(got, each.name);
+    for (const auto& counters : {scope.counters.value(), scope.kernels.at(0).counters.value()}) {
+      const double bytes = each.dram * peak_bytes_per_ns * 10 * length;
+      CHECK(counters.dram_read_bytes.value() == Approx(0.75 * bytes).margin(1e9));
+      CHECK(counters.dram_write_bytes.value() == Approx(0.25 * bytes).margin(1e9));
+      CHECK(counters.dram.value() == Approx(each.dram).margin(0.01));
+      CHECK(counters.sm_active.value() == Approx(each.sm_active).margin(0.01));
+      CHECK(counters.occupancy.value() == Approx(each.warps / each.sm_active).margin(0.02));
+      CHECK(counters.issue.value() == Approx(each.issue).margin(0.01));
+      CHECK(counters.tensor.value() == Approx(each.tensor).margin(0.01));
+      CHECK(counters.verdict == each.limit);
+      CHECK_FALSE(counters.estimate);
+    }
+  }
+  CHECK(got.devices.at(0).counters.value().verdict == verdict::mixed);
+}
+
+TEST_CASE_METHOD(planted_device, "short kernels with idle time around them keep their counters") {
+  for (int call = 0; call < 20; ++call, now += 3 * ms) run(copying, 100 * us);
+  sample_counters(now);
+  const auto counters = row(analyze(*this, with_usage), "copy").counters.value();
+  CHECK(counters.dram.value() == Approx(copying.dram).margin(0.001));
+  CHECK(counters.verdict == verdict::memory);
+  CHECK_FALSE(counters.estimate);
+}
+
+TEST_CASE_METHOD(planted_device, "another process's work is not passed off as a scope's") {
+  for (int call = 0; call < 20; ++call, now += ms) {
+    run(small, 100 * us);
+    run_unrecorded(copying, free_at, free_at + 700 * us);
+  }
+  sample_counters(now);
+  const busytime::scope_row scope = row(analyze(*this, with_usage), "small");
+  CHECK_FALSE(scope.counters.has_value());
+  CHECK_THAT(scope.usage_reason, ContainsSubstring("no counters: it had samples alone for 0%"));
+}
+
+TEST_CASE_METHOD(planted_device, "the bytes of an upload are not those of the kernel beside it") {
+  run(computing, 10 * ms);
+  launch({2}, copy("HtoD", 300'000'000), 2 * ms, 8 * ms);
+  write_samples(out, 0, free_at, ms, [](nanoseconds from, nanoseconds to) {
+    return readings{{counter::dram_write, 50 * overlap(2 * ms, 8 * ms, from, to)}};
+  });
+  CHECK(row(analyze(*this, with_usage), "compute").counters.value().dram_write_bytes == 0U);
+}
+
+TEST_CASE_METHOD(planted_device, "a ticket waits for its samples, unless it is shorter than one") {
+  const std::uint64_t brief = run(computing, 200 * us, flag::ticket);
+  const std::uint64_t lasting = run(copying, 20 * ms, flag::ticket);
+  test_analyzer analysis{with_usage};
+  analysis.ingest(next_batch());
+  CHECK(analysis.is_final(brief));
+  CHECK_THAT(analysis.measure(brief).usage_reason, ContainsSubstring("shorter than a sample"));
+  CHECK_FALSE(analysis.is_final(lasting));
+
+  sample_counters(free_at);
+  sample_host(counter::computing, 0, free_at);
+  analysis.ingest(next_batch());
+  CHECK(analysis.is_final(lasting));
+  const busytime::measurement got = analysis.measure(lasting);
+  CHECK(got.counters.value().dram.value() == Approx(copying.dram).margin(0.01));
+  CHECK_FALSE(got.energy.has_value());
+}
+
+TEST_CASE_METHOD(planted_device, "a source that fails in mid-run takes only its later figures") {
+  run(copying, 300 * ms);
+  const std::uint64_t later = run(computing, 300 * ms, flag::ticket);
+  sample_counters(300 * ms);
+  sample_energy(free_at);
+  sample_host(counter::computing, 0, free_at);
+  out.samplers.push_back({sampler::counters, 0, never, "it broke"});
+  test_analyzer analysis{with_usage};
+  analysis.ingest(next_batch());
+  const busytime::report got = analysis.report();
+  CHECK(got.complete);
+  CHECK(got.sources.counters.reason == "it broke");
+  CHECK(got.sources.energy.reason.empty());
+  CHECK(row(got, "copy").counters.value().verdict == verdict::memory);
+  CHECK_FALSE(row(got, "compute").counters.has_value());
+  CHECK(ns(row(got, "compute").busy) == 300 * ms);
+  CHECK(analysis.is_final(later));
+  CHECK_THAT(analysis.measure(later).usage_reason, ContainsSubstring("no counters: it broke"));
+  CHECK(analysis.measure(later).energy.value().watts.value() == Approx(700).margin(1));
+}
+
+TEST_CASE_METHOD(planted_device, "a long scope's energy is exact, and the idle time is outside") {
+  now = 1050 * ms;
+  run(computing, 2000 * ms);
+  sample_energy(4000 * ms);
+  now = 4000 * ms;
+  const busytime::report got = analyze(*this, with_usage);
+  const busytime::energy_figures energy = row(got, "compute").energy.value();
+  CHECK(energy.joules.value() == Approx(2 * 700).margin(1));
+  CHECK_FALSE(energy.estimate);
+  CHECK(row(got, "(unscoped)").energy.value().joules.value() == Approx(2 * 100).margin(1));
+}
+
+TEST_CASE_METHOD(planted_device, "phases that are shorter than a step of energy are estimates") {
+  for (int round = 0; round < 50; ++round) {
+    run(multiplying, 20 * ms);
+    run(chasing, 20 * ms);
+  }
+  sample_energy(free_at);
+  const busytime::report got = analyze(*this, with_usage);
+  for (const char* name : {"multiply", "chase"}) {
+    CHECK(row(got, name).energy.value().estimate);
+    CHECK_FALSE(row(got, name).energy->watts.has_value());
+  }
+}
+
+TEST_CASE_METHOD(planted_device, "throttling is a finding, unless memory is the limit") {
+  const auto [what, gigahertz, found] = GENERATE(table<load, double, bool>(
+      {{multiplying, 1.5, true}, {multiplying, 2, false}, {copying, 1.5, false}}));
+  run(what, 1000 * ms);
+  sample_counters(free_at);
+  sample_energy(free_at, gigahertz);
+  const busytime::report got = analyze(*this, with_usage);
+  CHECK(ns(row(got, what.name).energy.value().throttled) == (gigahertz < 2 ? 1000 * ms : 0));
+  const auto finding = std::find_if(got.findings.begin(), got.findings.end(),
+                                    [](const auto& each) { return each.kind == "throttled"; });
+  REQUIRE((finding != got.findings.end()) == found);
+  if (!found) return;
+  CHECK(finding->at_stake.count() == Approx(250));
+  CHECK_THAT(finding->evidence, ContainsSubstring("by power: the SMs ran at 1.50 GHz"));
+}
+
+TEST_CASE_METHOD(planted_device, "a host gap is split by what its own thread did during it") {
+  open("step");
+  run(computing, 10 * ms);
+  now = 60 * ms;
+  run(computing, ms);
+  const std::uint64_t ticket = close(flag::ticket);
+  sample_host(counter::system_call, 0, 8 * ms, "poll");  // hidden by the first kernel
+  sample_host(counter::system_call, 8 * ms, 30 * ms, "read");
+  sample_host(counter::waiting_for_cpu, 30 * ms, 35 * ms);
+  sample_host(counter::computing, 38 * ms, 70 * ms);
+  thread = 1;
+  sample_host(counter::system_call, 0, 70 * ms, "futex");
+  test_analyzer analysis{with_usage};
+  analysis.ingest(next_batch());
+  const busytime::report got = analysis.report();
+  for (const auto& gaps : {row(got, "step").host_gaps, analysis.measure(ticket).host_gaps}) {
+    CHECK(ns(gaps.value().time) == ns(row(got, "step").gap_causes->host));
+    CHECK(gaps->computing.count() == Approx(22).margin(0.02));
+    CHECK(ns(gaps->waiting_for_cpu) == 5 * ms);
+    CHECK(ns(gaps->unknown) == 3 * ms);
+    REQUIRE(gaps->system_calls.size() == 1);
+    CHECK(gaps->system_calls[0].name == "read");
+    CHECK(gaps->system_calls[0].time.count() == Approx(20).margin(0.02));
+    CHECK(gaps->estimate);
+  }
+  CHECK(got.host_threads.value().system_calls.at(0).name == "futex");
+  CHECK(ns(got.host_threads->in_system_calls) == 100 * ms);
+}
+
+}  // namespace
+}  // namespace sim
