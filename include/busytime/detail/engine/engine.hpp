@@ -29,7 +29,9 @@ class engine final : capture_host {
     source.events.usable = source.driver.version != 0;
     const nanoseconds began = now();
     source.samplers.choose(chosen);
-    if (chosen.memory && untraced.empty()) source.cupti.calls.memory.switch_on(source.log);
+    if (chosen.memory && untraced.empty()) {
+      source.cupti.calls.memory.switch_on(source.defined, source.log);
+    }
     source.scopes.window_range = window_.setting.range;
     if (untraced.empty() && may_defer && !source.driver.is_initialized()) {
       source.cupti.defer();

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../base/strings.hpp"
 #include "../base/unicode.hpp"
 #include "figures/table.hpp"
 #include "values/names.hpp"
@@ -57,7 +58,21 @@ void csv_figures(std::string& out, const std::vector<const figure*>& figures,
     if (figures[i]->in_csv) put(out, {",", cell(*figures[i])});
     if (i + 1 == figures_before_file) put(out, {",", context});
   }
-  out.append("\r\n");
+}
+
+BUSYTIME_COLD std::string csv_cell(const figure& written, const scope_row& row) {
+  const figure_value value = written.read(row);
+  if (const bool* flag = std::get_if<bool>(&value)) return *flag ? "1" : "0";
+  return written.literal(row);
+}
+
+/// A table has no other place for what is wrong with a source as a whole.
+BUSYTIME_COLD std::string csv_usage_reason(const report& result, const scope_row& row) {
+  std::string reason = row.usage_reason;
+  for (const usage_part part : usage_parts) {
+    if (const source_state* source = source_of(result, part)) add_reason(reason, source->reason);
+  }
+  return reason;
 }
 
 BUSYTIME_COLD void csv_row(std::string& out, const report& result,
@@ -71,7 +86,12 @@ BUSYTIME_COLD void csv_row(std::string& out, const report& result,
 
   csv_text(out, joined(row.path));
   put(out, {",", count(row.path.size())});
-  csv_figures(out, figures, context, [&](const figure& each) { return each.literal(row); });
+  csv_figures(out, figures, context, [&](const figure& each) { return csv_cell(each, row); });
+  if (asks_for_a_source(result)) {
+    out.push_back(',');
+    csv_text(out, csv_usage_reason(result, row));
+  }
+  out.append("\r\n");
 }
 
 BUSYTIME_COLD std::string csv_report(const report& result) {
@@ -80,6 +100,7 @@ BUSYTIME_COLD std::string csv_report(const report& result) {
   const std::vector<const figure*> figures = figures_of(result);
   csv_figures(out, figures, "file,line,source,complete,sample,recording,reason",
               [](const figure& each) { return each.flat_key() + each.unit.suffix; });
+  out.append(asks_for_a_source(result) ? ",usage_reason\r\n" : "\r\n");
   for (const scope_row& row : result.scopes) csv_row(out, result, figures, row);
   return out;
 }

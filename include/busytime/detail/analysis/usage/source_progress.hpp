@@ -12,16 +12,15 @@ BUSYTIME_BEGIN_DETAIL
 class source_progress {
  public:
   void on_record(const sampler_record& record) {
-    if (record.subject == every_subject) subjects_.clear();
+    if (record.subject == every_subject) {
+      // A source that ends for all devices leaves the reasons for what each of them lacked.
+      for (const auto& each : subjects_.entries()) subjects_[each.key].delivered = record.delivered;
+    }
     (record.subject == every_subject ? all_ : subjects_[record.subject]) = record;
   }
 
   /// No more samples of `subject` will begin before this.
   [[nodiscard]] nanoseconds delivered(std::uint32_t subject) const { return of(subject).delivered; }
-
-  [[nodiscard]] const std::string& trouble(std::uint32_t subject) const {
-    return of(subject).trouble;
-  }
 
   /// Each different trouble once.
   [[nodiscard]] std::string troubles() const {

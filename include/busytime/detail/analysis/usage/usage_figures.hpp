@@ -64,6 +64,8 @@ inline std::optional<counter_figures> counters_of(const share_totals& of) {
   made.sm_active = level(counter::sm_active);
   made.issue = level(counter::issue);
   made.tensor = level(counter::tensor);
+  // Only NVML's GPM lacks the issue rate, and the times of its samples are uncertain.
+  made.estimate |= !made.issue;
   // Under a tenth of one SM, the quotient would be noise.
   if (const auto warps = level(counter::occupancy); warps && made.sm_active > 0.0005) {
     made.occupancy = std::min(*warps / *made.sm_active, 1.0);

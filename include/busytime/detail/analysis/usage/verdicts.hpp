@@ -29,8 +29,9 @@ inline std::optional<verdict> judge_sample(const device_sample& sample, double t
   }
   if (tensor >= 1 && tensor >= arithmetic) return verdict::tensor_cores;
   if (arithmetic >= 1) return verdict::arithmetic;
-  for (const counter needed : {counter::dram_read, counter::dram_write, counter::dram_capacity,
-                               counter::sm_active, counter::issue, counter::tensor}) {
+  const bool has_bytes = sample.has(counter::dram_read) && sample.has(counter::dram_write);
+  if (!sample.has(counter::dram) && !(has_bytes && capacity > 0)) return std::nullopt;
+  for (const counter needed : {counter::sm_active, counter::issue, counter::tensor}) {
     if (!sample.has(needed)) return std::nullopt;
   }
   return !one_kernel && memory + arithmetic + tensor >= 1 ? verdict::mixed : verdict::latency;

@@ -73,12 +73,17 @@ class sampler_set {
     for (const auto& each : threads_) each->wake_from_rest();
   }
 
-  /// Without operations, there is nothing to share samples among. `hurry` if someone waits.
-  void follow_trace(const std::string& why_untraced, bool hurry) {
+  /// Someone waits for samples.
+  void hurry() {
+    for (const auto& each : threads_) each->hurry();
+  }
+
+  /// Without operations, there is nothing to share samples among.
+  void follow_trace(const std::string& why_untraced, bool is_awaited) {
     for (const auto& each : threads_) {
       if (!why_untraced.empty()) each->end("sampling needs CUPTI's records: " + why_untraced);
-      if (hurry) each->hurry();
     }
+    if (is_awaited) hurry();
   }
 
   /// For the exit. Nothing is released: the driver does that. False if a thread is stuck.

@@ -132,6 +132,8 @@ class thread_registry {
     }
     me.follows = any_thread;
     me.last_kernel = 0;
+    me.launch_context = none;
+    me.launcher_id = 0;
     me.pushed.clear();
     me.pushed_beyond = me.ticket_to_flush = 0;
     me.stray_ranges = me.runtime_depth = 0;

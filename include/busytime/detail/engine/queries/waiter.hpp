@@ -17,19 +17,16 @@ class waiter {
   /// `timeout_ms` stands for the one in the settings.
   template <class Done>
   void until(double timeout_ms, Done done) const {
-    constexpr double longest_ms = 1e12;
     constexpr nanoseconds between_polls = 20 * microsecond, eager = 200 * millisecond;
     const nanoseconds began = now();
-    const double asked_ms = timeout_ms < 0 ? settings_.timeout_ms.load() : timeout_ms;
-    const double limit_ms = asked_ms > 0 && !source_.left_cuda ? std::min(asked_ms, longest_ms) : 0;
-    const nanoseconds deadline = began + static_cast<nanoseconds>(limit_ms * millisecond);
+    const nanoseconds deadline = began + patience(timeout_ms);
     for (nanoseconds time = began; !done() && now() < deadline; time = now()) {
       if (time - began > eager) sleep_for(std::min((time - began) / 2000, millisecond));
       while (now() < time + between_polls) yield();
     }
   }
 
-  /// Waits for the records and events of what was launched so far.
+  /// Waits for the records, events and samples of what was launched so far.
   void for_all_work(thread_state& me, double timeout_ms) const {
     const tick asked = stamp();
     const nanoseconds began = now() + microsecond;  // notes' times are interpolated
@@ -40,9 +37,29 @@ class waiter {
       feed_.pump(me);
       return events_read && feed_.pending(began) == 0;
     });
+    if (source_.samplers.any()) for_samples(me, began + patience(timeout_ms));
   }
 
  private:
+  [[nodiscard]] nanoseconds patience(double timeout_ms) const {
+    constexpr double longest_ms = 1e12;
+    const double asked_ms = timeout_ms < 0 ? settings_.timeout_ms.load() : timeout_ms;
+    const double limit_ms = asked_ms > 0 && !source_.left_cuda ? std::min(asked_ms, longest_ms) : 0;
+    return static_cast<nanoseconds>(limit_ms * millisecond);
+  }
+
+  /// A source that is far behind the last operation is stuck, and is not waited for.
+  void for_samples(thread_state& me, nanoseconds deadline) const {
+    constexpr nanoseconds latest_sample = 500 * millisecond;
+    const nanoseconds work_until = source_.samplers.work_until();
+    deadline = std::min(deadline, work_until + latest_sample);
+    if (now() >= deadline) return;
+    for (; !source_.samplers.have_passed(work_until) && now() < deadline; sleep_for(millisecond)) {
+      source_.samplers.hurry();
+    }
+    feed_.pump(me);
+  }
+
   capture& source_;
   feed& feed_;
   const live_settings& settings_;

@@ -65,7 +65,10 @@ document.body.append(el('main', {},
   line('', search,
     ['busy', ...causes].map(name => [el('span', {className: 'key ' + name}), name]),
     el('label', {style: 'margin-left: 1em'}, withDelay, ' count delay as well as gaps')),
-  scopes, summaries('h2', report)));
+  scopes,
+  report.usage && [el('h2', {}, 'Usage'), el('pre', {id: 'usage', style: 'overflow-x: auto'},
+    report.usage.split('\n').map(text => [text, el('br')]))],
+  summaries('h2', report)));
 drawScopes();
 )js";
 

@@ -25,8 +25,8 @@ class usage_sections {
   }
 
  private:
-  static constexpr const char* titles[] = {"",       "counters",  "energy",
-                                           "memory", "host gaps", "declared work", "estimated totals"};
+  static constexpr const char* titles[] = {
+      "", "counters", "energy", "memory", "host gaps", "declared work", "estimated totals"};
 
   /// What scopes are ranked by. Absent if the row has nothing to show in this section.
   BUSYTIME_COLD std::optional<double> weight_of(const scope_row& row) const {
@@ -81,8 +81,10 @@ class usage_sections {
     }
     if (part == usage_part::estimated && rows_ > 0) {
       put_paragraph(out, "  ~ ",
-                    {"An estimate: the totals of the sampled windows, times ",
-                     significant(result.scale.value_or(1), "."), });
+                    {
+                        "An estimate: the totals of the sampled windows, times ",
+                        significant(result.scale.value_or(1), "."),
+                    });
     } else if (has_estimates_) {
       put_paragraph(
           out, "  ~ ",
@@ -90,8 +92,8 @@ class usage_sections {
     }
     if (absent > 0 && rows_ > 0) {
       put_paragraph(out, "  * ",
-                    {"Too few samples held ", count(absent, "other scope"), " alone, or covered ",
-                     absent > 1 ? "them." : "it."});
+                    {"No figures for ", count(absent, "other scope"),
+                     ", whose samples held other work too, or are missing."});
     }
     if (part == usage_part::memory) put_peaks();
     if (part == usage_part::host && result.host_threads) put_system_calls(*result.host_threads);
@@ -139,7 +141,7 @@ class usage_sections {
     std::vector<std::string> cells;
     for (const figure* each : columns_) {
       const figure_value value = each->read(row);
-      if (!is_present(value)) {
+      if (!is_present(value) || (part_ == usage_part::work && number_of(value) == 0.0)) {
         cells.emplace_back(part_ == usage_part::work ? "-" : "n/a");
       } else if (each->read == verdict_of) {
         cells.emplace_back(verdict_text(*row.counters->verdict));

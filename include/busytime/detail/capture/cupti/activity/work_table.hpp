@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../../definitions.hpp"
+#include "../../device_facts.hpp"
 #include "../kernels/kernel_facts.hpp"
 #include "../library/cupti_api.hpp"
 #include "occupancy.hpp"
@@ -87,12 +88,7 @@ class work_table {
     if (id >= devices_.size()) devices_.resize(id + 1);
     device_record& known = devices_[id];
     if (!known.name.empty()) return known;
-    std::array<char, 256> name{};
-    driver_.get_device_name(name.data(), name.size() - 1, static_cast<int>(id));
-    known = {id, name[0] != '\0' ? name.data() : "unknown device",
-             static_cast<std::uint32_t>(driver_.attribute(cu::multiprocessors, id)),
-             static_cast<std::uint32_t>(driver_.attribute(cu::threads_per_multiprocessor, id)),
-             driver_.uuid(id)};
+    known = describe_device(driver_, id);
     defined_.add(&batch::devices, known);
     return known;
   }

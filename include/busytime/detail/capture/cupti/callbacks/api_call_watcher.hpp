@@ -52,15 +52,16 @@ class api_call_watcher {
                call.symbol != nullptr) {
       kernels_.names.name_launch(call.correlation, call.symbol);
     }
+    if (profile.flags != 0 && me.launch_context != call.context_id) {
+      me.launch_context = call.context_id;
+      // The wait for the samplers is no part of the launch. API times set it apart as start-up.
+      me.made_context = me.host.on_launch_context(me);
+    }
     const tick time = profile.flags != 0 ? quick_stamp() : stamp();
     *call.memo = static_cast<std::uint64_t>(time);
     if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch ||
         me.instantiating) {
       me.write(note_kind::enter, time, graph, profile.familiar_name, call.correlation, flags);
-      if (profile.flags != 0 && me.launch_context != call.context_id) {
-        me.launch_context = call.context_id;
-        me.loaded_module |= me.host.on_launch_context(me);  // such a wait counts as loading
-      }
     } else if (profile.role == call_role::capture_begin) {
       events_.capture_began();
       me.write(note_kind::capture_begin, time);

@@ -5,6 +5,8 @@
 #include <array>
 #include <atomic>
 
+#include "../../definitions.hpp"
+#include "../../device_facts.hpp"
 #include "../../threads/thread_state.hpp"
 #include "../callbacks/api_calls.hpp"
 #include "../library/cupti_api.hpp"
@@ -16,7 +18,8 @@ class memory_watcher {
  public:
   explicit memory_watcher(const driver_api& driver) : driver_{driver} {}
 
-  void switch_on(diagnostics& log) {
+  void switch_on(definitions& defined, diagnostics& log) {
+    defined_ = &defined;
     is_on_ = true;
     if (!driver_.has_context()) return;
     log.warn(
@@ -39,6 +42,7 @@ class memory_watcher {
     const allocation made = apply(profile, call.parameters, me.memory_mark, ended);
     note_ends(me, ended);
     if (made.number == 0) return;
+    define(made.device);
     me.write(note_kind::allocated, stamp(), made.number, made.bytes, made.device);
   }
 
@@ -108,6 +112,13 @@ class memory_watcher {
     return {table_.allocate(address, ends_with_context ? context : nullptr, ended), bytes, device};
   }
 
+  /// A device that runs no operation would otherwise be missing from the report.
+  void define(std::uint32_t device) {
+    const std::uint64_t bit = device < 64 ? std::uint64_t{1} << device : 0;
+    if ((defined_devices_.fetch_or(bit) & bit) == bit) return;
+    defined_->add(&batch::devices, describe_device(driver_, device));
+  }
+
   static cu::stream stream_of(const call_profile& profile, const void* parameters) {
     auto* stream = parameter<cu::stream>(parameters, profile.memory.stream_at);
     if (stream != nullptr || !profile.per_thread) return stream;
@@ -120,7 +131,9 @@ class memory_watcher {
   }
 
   const driver_api& driver_;
+  definitions* defined_ = nullptr;
   allocation_table table_;
+  std::atomic<std::uint64_t> defined_devices_{0};
   std::atomic<bool> is_on_{false};
 };
 

@@ -96,7 +96,7 @@ class pm_session {
 
   [[nodiscard]] std::string why() const {
     if (failure_.call == nullptr) return refusal_;
-    const std::string error = services_.cupti.describe(failure_.call, failure_.error);
+    std::string error = services_.cupti.describe(failure_.call, failure_.error);
     if (failure_.error == pm::no_rights || failure_.error == pm::no_rights_in_guest) {
       return "this user may not read the GPU's counters: run as root, with CAP_SYS_ADMIN in a "
              "container, or load the driver with NVreg_RestrictProfilingToAdminUsers=0 (" +
