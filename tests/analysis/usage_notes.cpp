@@ -89,7 +89,8 @@ class allocating_program {
       allocations.push_back({1 + rng_.below(1ULL << 34U), rng_.below(2U), out.now, never, stack});
       out.note(note_kind::allocated, allocations.size(), allocations.back().bytes,
                allocations.back().device);
-    } else if (const std::size_t i = rng_.below(allocations.size()); allocations[i].freed == never) {
+    } else if (const std::size_t i = rng_.below(allocations.size());
+               allocations[i].freed == never) {
       allocations[i].freed = out.now;
       out.note(note_kind::freed, i + 1);
     }
@@ -161,11 +162,6 @@ TEST_CASE_METHOD(record_writer, "a reset drops the counts and the peak, but not 
   CHECK(held.held_bytes == 20);
   CHECK(held.peak_bytes == 120);
   CHECK(held.at_peak.at(0).path == busytime::scope_path{"load"});
-}
-
-TEST_CASE_METHOD(record_writer, "a process that only allocates has a peak") {
-  note(note_kind::allocated, 1, 100);
-  CHECK(analyze(*this, with_usage).devices.at(0).memory.value().peak_bytes == 100);
 }
 
 TEST_CASE_METHOD(record_writer, "declared work is over the busy time of the calls that have any") {

@@ -52,7 +52,8 @@ std::vector<stretch> owned_gaps(const simulation& run, const std::vector<true_op
   for (const true_operation& after : ops) {
     const true_operation* before = nullptr;
     for (const true_operation& op : ops) {
-      const bool earlier = std::tie(op.start, op.launched) < std::tie(after.start, after.launched);
+      const bool earlier = std::tuple{op.start, op.launched, op.end, &op} <
+                           std::tuple{after.start, after.launched, after.end, &after};
       if (earlier && (before == nullptr || op.end > before->end)) before = &op;
     }
     if (before == nullptr || before->end >= after.start || before->pauses != after.pauses) continue;
@@ -141,6 +142,7 @@ TEST_CASE("a row's counters are those of its share of each sample, and say how m
         }
         return readings{{counter::dram_read, bytes_per_ns * covered},
                         {counter::dram_capacity, 4 * bytes_per_ns * sample_length},
+                        {counter::issue, 0},
                         {counter::sm_active, 0.5e6 * covered / sample_length}};
       };
       write_samples(run.records, 0, run.end, sample_length, read, device.id);

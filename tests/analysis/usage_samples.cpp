@@ -147,6 +147,33 @@ TEST_CASE_METHOD(planted_device, "the bytes of an upload are not those of the ke
   CHECK(row(analyze(*this, with_usage), "compute").counters.value().dram_write_bytes == 0U);
 }
 
+TEST_CASE_METHOD(planted_device, "GPM's figures are estimates, and prove no limit that they miss") {
+  run(copying, 1000 * ms);
+  run(computing, 1000 * ms);
+  write_samples(out, 0, free_at, 100 * ms, [](nanoseconds from, nanoseconds /*to*/) {
+    return readings{{counter::dram, from < 1000 * ms ? 9e5 : 0},
+                    {counter::sm_active, 1e6},
+                    {counter::tensor, 0}};
+  });
+  const busytime::report got = analyze(*this, with_usage);
+  CHECK(row(got, "copy").counters.value().estimate);
+  CHECK(row(got, "copy").counters->verdict == verdict::memory);
+  CHECK_FALSE(row(got, "copy").counters->dram_read_bytes.has_value());
+  CHECK_FALSE(row(got, "compute").counters.value().verdict.has_value());
+}
+
+TEST_CASE_METHOD(planted_device, "latency is a verdict if the DRAM's use is known in any form") {
+  const bool has_dram = GENERATE(false, true);
+  run(chasing, 10 * ms);
+  write_samples(out, 0, free_at, ms, [&](nanoseconds /*from*/, nanoseconds /*to*/) {
+    readings low{{counter::sm_active, 1e6}, {counter::issue, 1e4}, {counter::tensor, 0}};
+    if (has_dram) low.emplace_back(counter::dram, 3e4);
+    return low;
+  });
+  CHECK(row(analyze(*this, with_usage), "chase").counters.value().verdict ==
+        (has_dram ? std::optional{verdict::latency} : std::nullopt));
+}
+
 TEST_CASE_METHOD(planted_device, "a ticket waits for its samples, unless it is shorter than one") {
   const std::uint64_t brief = run(computing, 200 * us, flag::ticket);
   const std::uint64_t lasting = run(copying, 20 * ms, flag::ticket);
@@ -172,6 +199,7 @@ TEST_CASE_METHOD(planted_device, "a source that fails in mid-run takes only its 
   sample_energy(free_at);
   sample_host(counter::computing, 0, free_at);
   out.samplers.push_back({sampler::counters, 0, never, "it broke"});
+  out.samplers.push_back({sampler::counters, every_subject, never, ""});  // as at exit
   test_analyzer analysis{with_usage};
   analysis.ingest(next_batch());
   const busytime::report got = analysis.report();

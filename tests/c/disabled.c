@@ -24,6 +24,8 @@ int main(void) {
   busytime_close(busytime_open_at(costly_name(), stream, 0, __FILE__, __LINE__));
   busytime_close(busytime_open_all_threads(costly_name()));
   busytime_close(busytime_open_all_threads_at(costly_name(), __FILE__, __LINE__));
+  busytime_add_work(1, 2);
+  busytime_scope_add_work(busytime_open(costly_name()), 1, 2);
   busytime_pause();
   busytime_resume();
   busytime_reset();

@@ -56,6 +56,19 @@ TEST_CASE("a scope for all threads and a window work from C") {
   CHECK(row(report, {"all"}).at("busy_ns") == 6000);
 }
 
+TEST_CASE("work is declared for the innermost scope or a given one, and misuse is a warning") {
+  const json report = report_of("work");
+  CHECK(row(report, {"outer", "inner"}).at("work") == json{{"bytes", 2000},
+                                                           {"flops", 0},
+                                                           {"busy_ns", 4000},
+                                                           {"bytes_per_second", 5e8},
+                                                           {"flops_per_second", nullptr}});
+  CHECK(row(report, {"outer"}).at("work").at("bytes") == 2000);
+  CHECK(row(report, {"outer"}).at("work").at("flops_per_second") == 2e9);
+  CHECK_THAT(report.at("warnings").dump(),
+             ContainsSubstring("no scope open") && ContainsSubstring("ignored an amount"));
+}
+
 TEST_CASE("options from C reach the engine") {
   const support::scratch folder;
   run({"c_program", "options", folder / "exit.json"});

@@ -139,6 +139,19 @@ static void misuse(void) {
   step(NULL, 1);
 }
 
+static void work(void) {
+  busytime_scope* outer = busytime_open("outer");
+  busytime_push("inner");
+  fake_kernel(4);
+  busytime_add_work(2000, 0);
+  busytime_scope_add_work(outer, 0, 8000);
+  busytime_add_work(-1, 1e30);
+  busytime_pop();
+  busytime_close(outer);
+  busytime_add_work(1, 1);
+  busytime_scope_add_work(NULL, 1, 1);
+}
+
 static void writers(void) {
   step("step", 4);
   REQUIRE(busytime_print() == BUSYTIME_OK);
@@ -151,7 +164,7 @@ int main(int argc, char** argv) {
     void (*run)(void);
   } scenarios[] = {{"scopes", scopes},   {"tickets", tickets}, {"switches", switches},
                    {"options", options}, {"misuse", misuse},   {"larger_structs", larger_structs},
-                   {"writers", writers}, {"window", window}};
+                   {"writers", writers}, {"window", window},   {"work", work}};
   REQUIRE(argc > 1);
   path = argv[2];
   for (size_t i = 0; i < sizeof scenarios / sizeof scenarios[0]; ++i) {

@@ -84,6 +84,13 @@ TEST_CASE("device memory is followed through failures, pauses and the reuse of a
   CHECK(busytime::collect().warnings.empty());
 }
 
+TEST_CASE("a device that has run nothing has its memory in the report") {
+  if (ran_in_child(fake_gpu({"BUSYTIME_MEMORY=1"}))) return;
+  busytime::start();
+  fake::allocate(0x1000, 100);
+  CHECK(busytime::collect().devices.at(0).memory.value().peak_bytes == 100);
+}
+
 TEST_CASE("device memory is noted only when asked for, and a late start is pointed out") {
   if (ran_for_each(fake_gpu(), "BUSYTIME_MEMORY", {"0", "1"})) return;
   const bool asked = variable("BUSYTIME_MEMORY") == "1";

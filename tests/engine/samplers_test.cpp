@@ -152,6 +152,20 @@ TEST_CASE("samples begin before the first launch, and follow one another", "[pro
   CHECK(static_cast<std::int64_t>(throttled.value) == throttled.end - throttled.start);
 }
 
+TEST_CASE("a report waits for the samples of the work before it") {
+  if (ran_in_child(fake_gpu({"BUSYTIME_ENERGY=1"}))) return;
+  // A stalled machine can outlast the wait's limit, but not every time.
+  int with_energy = 0;
+  for (int round = 0; round < 5; ++round) {
+    busytime::reset();
+    busytime::push("step");
+    fake::kernel({5ms});
+    busytime::pop();
+    with_energy += row(busytime::collect(), "step").energy ? 1 : 0;
+  }
+  CHECK(with_energy >= 3);
+}
+
 TEST_CASE("a failing call of PM sampling takes only the counters, and frees them", "[proc]") {
   const words calls{"cuptiProfilerInitialize", "cuptiProfilerHostConfigAddMetrics",
                     "cuptiPmSamplingSetConfig", "cuptiPmSamplingStart"};

@@ -78,6 +78,22 @@ busytime::report one_rank_untraced() {
   return own;
 }
 
+/// Rank 0 asked for nothing, and rank 3's energy is an estimate.
+busytime::report with_usage() {
+  busytime::report own = traced({row({"step"}, 1)});
+  if (rank == 0) return own;
+  own.sources.counters.asked = own.sources.energy.asked = own.sources.memory.asked = true;
+  busytime::scope_row& step = own.scopes[0];
+  step.counters.emplace().sm_active = 0.25 * rank;
+  step.counters->estimate = false;
+  step.energy.emplace().joules = 100 * rank;
+  step.energy->throttled = duration{rank};
+  step.energy->estimate = rank == 3;
+  step.memory = {1, 1024, 1024U << static_cast<unsigned>(rank)};
+  if (rank == 2) step.work = {1e6, 0, duration{1}, 1e9, {}};
+  return own;
+}
+
 busytime::report odd_names() {
   const std::string names[] = {"\"a,b\"\n=1\t</script>", "\x1b[31m\xff", std::string{"nul\0l", 5},
                                "\xe6\x97\xa5" + std::string(300, 'x')};
@@ -101,7 +117,7 @@ long peak_kilobytes() {
 void compare_peaks(MPI_Comm half) {
   // With a fixed threshold and a trim in between, both calls find the heap in the same state.
   mallopt(M_MMAP_THRESHOLD, 1 << 17);
-  const busytime::report own = many_scopes(std::string(2000, 'n'), 5000);
+  const busytime::report own = many_scopes(std::string(10000, 'n'), 1000);
   const long before = peak_kilobytes();
   if (!busytime::mpi::reduce(own, half).outcome) std::abort();
   const long with_two = peak_kilobytes();
@@ -127,6 +143,7 @@ int main(int argc, char** argv) {
   reduce("same", same_scopes());
   reduce("different", different_scopes());
   reduce("untraced", one_rank_untraced());
+  reduce("usage", with_usage());
   reduce("names", odd_names());
   reduce("empty", traced({}));
   save("half", busytime::mpi::reduce(same_scopes(), half));

@@ -58,7 +58,7 @@ TEST_CASE("each figure has its min, mean and max, and the ranks at both ends") {
 }
 
 TEST_CASE("every rank gets the same result") {
-  const std::string name = GENERATE("same", "different", "untraced", "names", "limited");
+  const std::string name = GENERATE("same", "different", "untraced", "names", "limited", "usage");
   for (int rank = 1; rank < 4; ++rank) CHECK(reduced(name, rank) == reduced(name));
 }
 
@@ -93,6 +93,25 @@ TEST_CASE("the header says which ranks fell back, lost records or sampled") {
              ContainsSubstring("4 ranks; 1 without busy times; 1 incomplete; 1 sampled\n"
                                "  rank 2: CUPTI was not found\n"));
   CHECK(reduced("same").at("reason").is_null());
+}
+
+TEST_CASE("usage is reduced over the ranks that have it, and an estimate on one rank is marked") {
+  const json step = support::row(reduced("usage"), {"step"});
+  CHECK(step.at("counters_sm_active") == json{{"ranks", 3},
+                                              {"min", 0.25},
+                                              {"mean", 0.5},
+                                              {"max", 0.75},
+                                              {"min_rank", 1},
+                                              {"max_rank", 3}});
+  CHECK(step.at("energy_j").at("mean") == 200);
+  CHECK(step.at("energy_estimate").at("max_rank") == 3);
+  CHECK(step.at("throttled") == spread(3, 1, 2, 3, 1, 3));
+  CHECK(step.at("memory_peak_bytes").at("max") == 8192);
+  CHECK(step.at("work_bytes_per_second").at("ranks") == 1);
+  CHECK_FALSE(step.contains("counters_tensor"));
+  CHECK_THAT(text_of("usage"), ContainsSubstring("~200 J") && ContainsSubstring(" 50%"));
+  CHECK_FALSE(support::row(reduced("same"), {"step"}).contains("energy_j"));
+  CHECK_THAT(text_of("same"), !ContainsSubstring("usage"));
 }
 
 TEST_CASE("names stay text") {

@@ -1,12 +1,12 @@
 find_package(nlohmann_json REQUIRED)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
-add_library(report_samples STATIC samples.cpp large_samples.cpp)
+add_library(report_samples STATIC samples.cpp large_samples.cpp usage_samples.cpp)
 target_link_libraries(report_samples PRIVATE busytime::busytime busytime_warnings)
 
 busytime_add_test(report_test
   SOURCES files_test.cpp findings_test.cpp json_test.cpp short_text_test.cpp tables_test.cpp
-    text_test.cpp wire_test.cpp
+    text_test.cpp usage_test.cpp wire_test.cpp
   LIBRARIES report_samples nlohmann_json::nlohmann_json)
 
 # Other people's parsers, and a browser, read the files that this program writes.

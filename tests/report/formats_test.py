@@ -17,7 +17,8 @@ import jsonschema
 
 WRITER = sys.argv.pop(1)
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
-SAMPLES = ["empty", "small", "full", "launches", "events", "hostile"]
+SAMPLES = ["empty", "small", "full", "launches", "usage", "events", "hostile"]
+USAGE_GROUPS = ["counters", "memory", "host_gaps", "work"]
 scratch = tempfile.TemporaryDirectory()
 folder = Path(scratch.name)
 
@@ -108,8 +109,9 @@ class Csv(unittest.TestCase):
                     ("gap_causes", "gap_"),
                     ("delay_causes", "delay_"),
                     ("busy_per_call", "busy_"),
+                    *((group, f"{group}_") for group in USAGE_GROUPS),
                 ]:
-                    scope |= {prefix + key: ns for key, ns in (scope[group] or {}).items()}
+                    scope |= {prefix + key: ns for key, ns in (scope.get(group) or {}).items()}
                 for name, cell in zip(header, row, strict=True):
                     if name.endswith("_ns") or name in ("calls", "operations", "line"):
                         self.assertEqual(int(cell) if cell else None, scope.get(name), name)
@@ -206,6 +208,62 @@ class Trace(unittest.TestCase):
     def test_hostile_names_stay_text(self):
         names = {e["name"] for e in load("hostile.trace.json")["traceEvents"]}
         self.assertLessEqual({'say "hi", \\ back', "a\\u202eb\\u2066\\u2028"}, names)
+
+
+class Usage(unittest.TestCase):
+    def test_json_has_the_documented_keys(self):
+        report = load("usage.json")
+        step, upload, sort, _ = report["scopes"]
+        self.assertEqual(step["counters"]["dram_read_bytes"], 3 * 10**9)
+        self.assertEqual(step["counters"]["sm_active"], Decimal("0.97"))
+        self.assertEqual(step["counters"]["verdict"], "memory")
+        self.assertEqual(
+            [step[key] for key in ("energy_j", "clock_hz", "throttled_ns")],
+            [40, 1760 * 10**6, 25 * 10**6],
+        )
+        self.assertEqual(
+            step["memory"],
+            {"allocations": 200, "allocated_bytes": 300 << 20, "peak_bytes": 2 << 20},
+        )
+        self.assertEqual(step["system_calls"], [{"name": "read", "ns": 17 * 10**6}])
+        self.assertEqual((sort["counters"]["estimate"], sort["energy_estimate"]), (True, True))
+        self.assertEqual((upload["counters"], upload["energy_j"]), (None, None))
+        self.assertIn("no counters", upload["usage_reason"])
+        self.assertEqual(report["devices"][0]["energy_j"], 70)
+        self.assertEqual(report["kernels"][0]["counters"]["verdict"], "latency")
+
+    def test_what_was_not_asked_for_is_left_out(self):
+        self.assertFalse({*USAGE_GROUPS, "energy_j"} & load("full.json")["scopes"][0].keys())
+        plain = table("full.csv")[0]
+        self.assertEqual(plain[-1], "reason")
+        self.assertEqual(table("usage.csv")[0][: len(plain)], plain)
+
+    def test_csv_marks_estimates_and_says_why_a_cell_is_empty(self):
+        header, *rows = table("usage.csv")
+        step, upload, sort, _ = (dict(zip(header, row, strict=True)) for row in rows)
+        self.assertEqual([row["counters_estimate"] for row in (step, upload, sort)], ["0", "", "1"])
+        self.assertEqual((float(step["energy_j"]), step["counters_verdict"]), (40, "memory"))
+        self.assertRegex(upload["usage_reason"], "^no counters: .*NVML gave")
+
+    def test_a_counter_track_falls_to_zero_between_samples_and_memory_does_not(self):
+        tracks = defaultdict(list)
+        for e in load("usage.trace.json")["traceEvents"]:
+            if e["ph"] == "C":
+                tracks[e["name"]].append((e["ts"], e["args"]["value"]))
+        self.assertEqual(
+            tracks,
+            {
+                "DRAM read (GB/s)": [(1000, 900), (2000, 50), (3000, 0), (5000, 7), (6000, 0)],
+                "allocated memory (MiB)": [(1000, 3), (4000, 1)],
+            },
+        )
+
+    def test_prometheus_has_no_series_for_an_absent_figure(self):
+        text = (folder / "usage.prom").read_text(encoding="utf-8")
+        series = re.findall(
+            r'^busytime_scope_energy_joules_total{scope="(.*?)".*} (.*)', text, re.MULTILINE
+        )
+        self.assertEqual(dict(series), {"step": "40", "step/sort": "2", "(unscoped)": "30"})
 
 
 if __name__ == "__main__":

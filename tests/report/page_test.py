@@ -130,6 +130,17 @@ class Page(unittest.TestCase):
         self.assertEqual(text.count("* Tracing adds work to every block"), 1)
         self.assertNotRegex(text, "undefined|NaN|null|false")
 
+    def test_usage_is_shown_with_its_estimates_marked(self):
+        tables, injected, text = browse(
+            "usage", "openAll(); return [usage.innerText, all('img').length, texts('main')[0]];"
+        )
+        self.assertRegex(tables, r"\n +step/sort +~2.79 GiB .* too small for the GPU\n")
+        self.assertIn("NVML gave <img src=x", tables)
+        self.assertEqual(injected, 0)
+        for part in ["40.0 J", "1.76 GHz", "50.0 TFLOP/s", "it had samples alone for 3%"]:
+            self.assertIn(part, text.replace(tables.replace("\n", ""), ""))
+        self.assertNotRegex(text, "undefined|NaN|null")
+
     def test_hostile_names_stay_text(self):
         title, injected, names, text = browse(
             "hostile",

@@ -43,6 +43,10 @@ busytime::report full();
 /// "confined" ran in a green context of 16 SMs.
 busytime::report special_launches();
 
+/// `full`, with every source on. The counters and energy of "step/sort" are
+/// estimates, and "step/upload" has none. Its free text holds markup and control characters.
+busytime::report with_usage();
+
 /// No CUPTI: event and host times only.
 busytime::report events_only();
 

@@ -20,7 +20,7 @@ TEST_CASE("figures have distinct names, and the members of a group are adjacent"
   const output::figure_group* last = nullptr;
   for (const output::figure& each : output::scope_figures) {
     CAPTURE(each.flat_key());
-    CHECK(names.insert(each.flat_key()).second);
+    CHECK(names.insert(each.flat_key() + each.unit.suffix).second);
     if (each.group != nullptr && each.group != last) CHECK(groups.insert(each.group).second);
     last = each.group;
     if (each.html == output::html_place::column) CHECK(each.column.heading != nullptr);
@@ -29,7 +29,9 @@ TEST_CASE("figures have distinct names, and the members of a group are adjacent"
 }
 
 TEST_CASE("every figure of the table is in the JSON, under its key") {
-  const busytime::report report = samples::full();
+  busytime::report report = samples::with_usage();
+  report.scale = 2;
+  report.kernels[0].whole_graph = true;
   const nlohmann::json row = nlohmann::json::parse(busytime::to_json(report)).at("scopes").at(2);
   for (const output::figure& each : output::scope_figures) {
     CAPTURE(each.flat_key());

@@ -39,6 +39,7 @@ int main(int argc, char** argv) {
       {"small", samples::small()},
       {"full", samples::full()},
       {"launches", samples::special_launches()},
+      {"usage", samples::with_usage()},
       {"events", samples::events_only()},
       {"hostile", samples::hostile()}};
   for (const auto& [name, report] : reports) {

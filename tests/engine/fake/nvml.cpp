@@ -25,6 +25,8 @@ std::uint64_t steps() {
 
 }  // namespace
 
+// Or the functions would be as hidden as the types of their parameters.
+#pragma GCC visibility push(default)
 extern "C" {
 
 nvml::result nvmlInit_v2() {
@@ -79,3 +81,4 @@ nvml::result nvmlGpmMetricsGet(nvml::gpm_request* request) {
 }
 
 }  // extern "C"
+#pragma GCC visibility pop

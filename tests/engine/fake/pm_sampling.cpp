@@ -44,6 +44,8 @@ double value_of(std::string_view metric) {
 
 }  // namespace
 
+// Or the functions would be as hidden as the types of their parameters.
+#pragma GCC visibility push(default)
 extern "C" {
 
 int cuptiProfilerInitialize(pm::initialize* /*unused*/) {
@@ -134,3 +136,4 @@ int cuptiPmSamplingCounterDataGetSampleInfo(pm::sample_info* call) {
 }
 
 }  // extern "C"
+#pragma GCC visibility pop

@@ -56,11 +56,11 @@ std::vector<double> percentages(const std::string& csv, const std::string& metri
 TEST_CASE("scopes that take turns get their own bytes and verdicts", "[counters]") {
   begin_with_counters();
   const busytime::report report = take_turns();
-  busytime::print(report, stdout);
   check_copied(counters_of(report, "memory"), 10);
   for (const planted_kernel& kernel : planted) {
     INFO(kernel.name);
     CHECK(counters_of(report, kernel.name).verdict == kernel.verdict);
+    CHECK(row_of(report, kernel.name).energy.has_value());  // the report has waited for it
     const std::vector<busytime::kernel_row>& kernels = row_of(report, kernel.name).kernels;
     REQUIRE(kernels.size() == 1);
     CHECK((kernels[0].counters && kernels[0].counters->verdict == kernel.verdict));
@@ -133,11 +133,11 @@ TEST_CASE("a process that finds the counters taken says so, and keeps its other 
   const support::scratch folder;
   const support::child_result second = support::run_child(
       {support::sibling("gpu_usage_planted"), "50"},
-      {"BUSYTIME_COUNTERS=1", "BUSYTIME_MEMORY=1", "BUSYTIME_REPORT=stdout," + folder / "r.json"});
-  std::fputs(second.out.c_str(), stdout);
+      {"BUSYTIME_COUNTERS=1", "BUSYTIME_MEMORY=1", "BUSYTIME_REPORT=" + folder / "r.json"});
   INFO(second);
   REQUIRE(second.status == 0);
   const nlohmann::json report = support::read_json(folder / "r.json");
+  std::puts(report.at("sources").at("counters").dump().c_str());
   CHECK_THAT(report.at("sources").at("counters").dump(), has("another process"));
   CHECK(support::row(report, {"memory"}).at("busy_ns") > 0);
   CHECK(support::row(report, {"memory"}).at("memory").at("allocated_bytes") == 2 * buffer_bytes);

@@ -10,15 +10,19 @@ namespace gpu {
 namespace {
 
 /// Two buffers of zeros.
-template <class Element>
-Element* buffer(std::size_t index) {
+void* both_buffers() {
   static void* const both = [] {
     void* made = nullptr;
     ok(cudaMalloc(&made, 2 * buffer_bytes));
     ok(cudaMemsetAsync(made, 0, 2 * buffer_bytes, stream()));
     return made;
   }();
-  return static_cast<Element*>(both) + index * buffer_bytes / sizeof(Element);
+  return both;
+}
+
+template <class Element>
+Element* buffer(std::size_t index) {
+  return static_cast<Element*>(both_buffers()) + index * buffer_bytes / sizeof(Element);
 }
 
 unsigned multiprocessors() {

@@ -18,6 +18,7 @@ void step(CUstream_st* stream) {
   TIMING(const busytime::adopt adopted{busytime::current()});
   TIMING(busytime::scope call{"call", stream});
   work(stream);
+  TIMING(call.add_work({1, 2.5}), busytime::add_work({0, 1U}));
   TIMING(const busytime::ticket ticket = call.stop());
   TIMING(busytime::push("pushed", stream));
   work(stream);

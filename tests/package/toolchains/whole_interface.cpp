@@ -19,6 +19,8 @@ void open_scopes(CUstream_st* on, const std::string& label) {
 
 double read_a_call(CUstream_st* on) {
   busytime::scope call{"call", on};
+  call.add_work({sizeof(float), 2.5});
+  busytime::add_work({0, 1});
   const busytime::ticket ticket = call.stop();
   if (const auto early = ticket.try_get()) return early->host.count();
   if (const auto soon = ticket.get_for(std::chrono::milliseconds{1})) return soon->host.count();
