@@ -40,6 +40,9 @@ struct receiver {
 /// For `timeout_ms`: the one from the options.
 constexpr double default_timeout = -1;
 
+/// Called between the polls of a wait. True ends the wait as its timeout would.
+using wait_check = bool (*)();
+
 struct table {
   size bytes;
   /// Starts with the environment's settings if need be. False when switched off for good.
@@ -81,6 +84,10 @@ struct table {
   bool (*write_reports)(bool last);
   /// `call` is 0 for the innermost scope of this thread.
   void (*add_work)(id call, double bytes, double flops);
+  /// Sets the check of this thread's waits, which may be null, and returns the one before.
+  wait_check (*check_waits)(wait_check check);
+  /// Makes reports incomplete until the next reset, for a fault that only the caller can see.
+  void (*report_loss)(text why);
 };
 
 /// Whether the engine, which may be of an earlier release, has this member.

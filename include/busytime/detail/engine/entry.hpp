@@ -191,6 +191,14 @@ inline bool write_reports(bool last) noexcept {
   return written;
 }
 
+inline abi::wait_check check_waits(abi::wait_check check) noexcept {
+  return std::exchange(gives_up_waiting, check);
+}
+
+inline void report_loss(abi::text why) noexcept {
+  serve([&](engine& e, thread_state& /*me*/) { e.source.log.report_loss(std::string{view(why)}); });
+}
+
 inline constexpr abi::table table{sizeof(abi::table),
                                   active,
                                   open,
@@ -215,7 +223,9 @@ inline constexpr abi::table table{sizeof(abi::table),
                                   read_interval,
                                   close_interval,
                                   write_reports,
-                                  add_work};
+                                  add_work,
+                                  check_waits,
+                                  report_loss};
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.

@@ -17,6 +17,17 @@ class library {
   static library already_loaded(const std::string& file) {
     return library{dlopen(file.c_str(), RTLD_NOW | RTLD_NOLOAD)};
   }
+  /// Whether the program, or a library that it links, defines the symbol.
+  static bool is_global(const char* symbol) {
+    if (dlsym(RTLD_DEFAULT, symbol) != nullptr) return true;
+    last_error();
+    return false;
+  }
+  /// The path of the module that holds `address`; empty if it is unknown.
+  static std::string path_of(const void* address) {
+    Dl_info found{};
+    return dladdr(address, &found) != 0 && found.dli_fname != nullptr ? found.dli_fname : "";
+  }
   static std::string last_error() {
     const char* text = dlerror();
     std::string copy = text != nullptr ? text : "";

@@ -1,5 +1,5 @@
 // PyTorch runs a backward pass on threads of its own, while the caller of backward() sleeps. Under
-// busytime-run, their work belongs to the scopes that the caller has open.
+// busytime-run or Python, their work belongs to the scopes that the caller has open.
 #pragma once
 
 #include <atomic>

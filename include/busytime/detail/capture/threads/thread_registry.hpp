@@ -7,6 +7,7 @@
 #include <new>
 #include <vector>
 
+#include "../../os/library.hpp"
 #include "../../os/process.hpp"
 #include "../../os/thread.hpp"
 #include "thread_state.hpp"
@@ -103,7 +104,7 @@ class thread_registry {
             " threads at once: the scopes and work of the rest are not counted");
       }
       this_thread->retired = false;
-      this_thread->is_autograd = under_launcher_ && starts_with(thread_name(), "pt_autograd_");
+      this_thread->is_autograd = follows_autograd_ && starts_with(thread_name(), "pt_autograd_");
       exit_hook_.arm(this);
     });
     return this_thread;
@@ -147,7 +148,7 @@ class thread_registry {
 
   capture_host& host_;
   diagnostics& log_;
-  const bool under_launcher_ = is_under_launcher();
+  const bool follows_autograd_ = is_under_launcher() || library::is_global("Py_IsInitialized");
   mutex mutex_{lock_rank::table};
   thread_exit_hook exit_hook_{detach};
   std::array<thread_state*, limit::threads> states_{};

@@ -8,6 +8,9 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// Asked between this thread's polls, with no lock held.
+inline thread_local abi::wait_check gives_up_waiting = nullptr;
+
 class waiter {
  public:
   waiter(capture& source, feed& feeder, const live_settings& settings)
@@ -21,6 +24,7 @@ class waiter {
     const nanoseconds began = now();
     const nanoseconds deadline = began + patience(timeout_ms);
     for (nanoseconds time = began; !done() && now() < deadline; time = now()) {
+      if (gives_up_waiting != nullptr && gives_up_waiting()) return;
       if (time - began > eager) sleep_for(std::min((time - began) / 2000, millisecond));
       while (now() < time + between_polls) yield();
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "../../../base/strings.hpp"
@@ -20,6 +21,30 @@ BUSYTIME_BEGIN_DETAIL
 const char linked_cupti_folder[] = BUSYTIME_CUPTI_DIR;  // NOLINT(misc-definitions-in-headers)
 #endif
 
+/// Adds the folders in which pip keeps CUPTI, under those that match the pattern `packages`.
+inline void add_pip_folders(std::vector<std::string>& folders, const std::string& packages) {
+  glob_t found{};
+  ::glob((packages + "/nvidia/{cu13,cuda_cupti}/lib/").c_str(), GLOB_BRACE, nullptr, &found);
+  folders.insert(folders.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  ::globfree(&found);
+}
+
+/// The site-packages folder that this module is installed in, as a pattern; empty if it is in none.
+/// Nothing else tells of a virtual environment that has not been activated.
+inline std::string own_packages() {
+  static const char in_this_module = 0;
+  constexpr std::string_view ending = "-packages/";
+  const std::string module = library::path_of(&in_this_module);
+  const std::size_t at = module.rfind(ending);
+  std::string pattern;
+  if (at == std::string::npos) return pattern;
+  for (const char letter : module.substr(0, at + ending.size() - 1)) {
+    if (letter != '/') pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
 /// The folders in which pip keeps CUPTI, under those of `prefixes` and PYTHONPATH.
 inline std::vector<std::string> pip_folders(const std::vector<std::string>& prefixes) {
   std::vector<std::string> patterns, folders;
@@ -31,18 +56,16 @@ inline std::vector<std::string> pip_folders(const std::vector<std::string>& pref
     to = std::min(path.find(':', from), path.size());
     if (path[from] == '/') patterns.push_back(path.substr(from, to - from));
   }
-  for (const std::string& packages : patterns) {
-    glob_t found{};
-    ::glob((packages + "/nvidia/{cu13,cuda_cupti}/lib/").c_str(), GLOB_BRACE, nullptr, &found);
-    folders.insert(folders.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    ::globfree(&found);
-  }
+  for (const std::string& packages : patterns) add_pip_folders(folders, packages);
   return folders;
 }
 
-/// Each with its final slash. The first is empty, which stands for the loader's path.
+/// Each with its final slash. One is empty, which stands for the loader's path.
 inline std::vector<std::string> cupti_folders() {
-  std::vector<std::string> folders{""};
+  std::vector<std::string> folders;
+  // First, as that is the copy which PyTorch loads if it is imported later.
+  if (const std::string own = own_packages(); !own.empty()) add_pip_folders(folders, own);
+  folders.emplace_back();
   const char* const linked = if_linked(&linked_cupti_folder[0]);
   if (linked != nullptr) folders.push_back(std::string{linked} + '/');
   const std::string conda = environment("CONDA_PREFIX");
