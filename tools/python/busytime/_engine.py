@@ -1,0 +1,150 @@
+"""The switches of the engine, and its reports."""
+
+import os
+from typing import Literal
+
+from . import _native
+from ._results import PathLike, Report
+
+DEFAULT_TIMEOUT = -1.0
+
+
+def milliseconds(timeout: float | None) -> float:
+    if timeout is None:
+        return DEFAULT_TIMEOUT
+    if not timeout >= 0:
+        raise ValueError(f"timeout must be None, or 0 or more seconds, not {timeout}")
+    return timeout * 1000
+
+
+def _choice(name: str, value: str, choices: tuple[str, ...]) -> int:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return choices.index(value)
+
+
+def whole_number(name: str, value: int, least: int = 0) -> int:
+    if not least <= value < 2**32:
+        raise ValueError(f"{name} must be from {least} to {2**32 - 1}, not {value}")
+    return value
+
+
+def start(
+    *,
+    mode: Literal["on", "events", "off"] = "on",
+    report: PathLike = "",
+    timeout: float = 10.0,
+    import_nvtx: bool = False,
+    api: bool = False,
+    unified_memory: bool = False,
+    timeline: bool = False,
+    sample: int = 1,
+    cupti: PathLike = "",
+    record: PathLike = "",
+    window: str = "",
+    every_ms: int = 0,
+    graphs: Literal["nodes", "whole"] = "nodes",
+    detach: bool = False,
+    counters: bool = False,
+    counters_interval_us: int = 0,
+    energy: bool = False,
+    memory: bool = False,
+    host: bool = False,
+    graph_nodes_every: int = 0,
+    detach_records: bool = False,
+) -> None:
+    """Begins tracing now and not at the first scope. The environment overrides the arguments.
+
+    Raises RuntimeError if a setting could not take effect; busytime then runs without it. A
+    fall-back to events or host time is no error: the report explains it.
+    """
+    error = _native.start(
+        _choice("mode", mode, ("on", "events", "off")),
+        os.fsencode(report),
+        milliseconds(timeout),
+        import_nvtx,
+        api,
+        unified_memory,
+        timeline,
+        whole_number("sample", sample, 1),
+        os.fsencode(cupti),
+        os.fsencode(record),
+        window,
+        whole_number("every_ms", every_ms),
+        _choice("graphs", graphs, ("nodes", "whole")),
+        detach,
+        counters,
+        whole_number("counters_interval_us", counters_interval_us),
+        energy,
+        memory,
+        host,
+        whole_number("graph_nodes_every", graph_nodes_every),
+        detach_records,
+    )
+    if error:
+        raise RuntimeError(error)
+
+
+def collect(timeout: float | None = None) -> Report:
+    """The report, after waiting at most `timeout` seconds for the work launched so far."""
+    return Report(_native.collect(milliseconds(timeout)))
+
+
+def snapshot() -> Report:
+    """The report as it stands, without waiting; unfinished work is counted as pending."""
+    return collect(0)
+
+
+class Interval:
+    """Each call and operation is in exactly one of the reports that `next` gives."""
+
+    def __init__(self) -> None:
+        self._native: object = _native.open_interval()
+
+    def next(self, timeout: float | None = 0) -> Report:
+        """What finished since the last `next`, after waiting for work as `collect` would."""
+        native = self._native
+        if native is None:
+            raise ValueError("the interval is closed")
+        if timeout != 0:
+            # Apart from the reading, so that Ctrl-C in the wait loses nothing.
+            collect(timeout)
+        return Report(_native.next_interval(native))
+
+    def close(self) -> None:
+        """Frees it now, and not when it is collected."""
+        self._native = None
+
+    def __enter__(self) -> "Interval":  # noqa: PYI034
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def interval() -> Interval:
+    """Begins a series of reports. It disturbs neither other intervals nor the totals."""
+    return Interval()
+
+
+def reset() -> None:
+    """Drops what was gathered, and the work that is still in flight. Open scopes begin anew."""
+    _native.reset()
+
+
+def pause() -> None:
+    """Stops gathering, on all threads, until `resume`."""
+    _native.pause()
+
+
+def resume() -> None:
+    """Goes on gathering after `pause`."""
+    _native.resume()
+
+
+def replay(path: PathLike) -> Report:
+    """The report of a run that was recorded with BUSYTIME_RECORD. It needs no GPU."""
+    report, error = _native.replay(os.fsencode(path))
+    if error:
+        raise OSError(error)
+    return Report(report)
