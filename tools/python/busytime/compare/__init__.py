@@ -1,0 +1,1 @@
+"""busytime-compare. See docs/busytime-compare.md."""

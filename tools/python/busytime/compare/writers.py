@@ -1,0 +1,210 @@
+"""A comparison as text, Markdown or JSON."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .changes import Change, ScopeChange
+from .comparison import Comparison
+from .names import as_markdown, as_text, path_name, width
+from .runs import SHARES, TRAFFIC
+from .wording import (
+    causes_text,
+    from_to,
+    label,
+    number_text,
+    per,
+    plural,
+    relative,
+    unit_of,
+    work_text,
+)
+
+# With these, Markdown fits the 65,536 characters of a comment on GitHub.
+MOST_ROWS = 30
+MOST_ITEMS = 10
+MOST_KERNELS = 3
+HEADINGS = ["scope", "calls", "before", "after", "change", "verdict", "gaps", "ops", "bytes"]
+LEFT_ALIGNED = (0, 5)
+
+
+def _cut(items: list[str], most: int, full: bool) -> list[str]:
+    if full or len(items) <= most:
+        return items
+    return [*items[:most], f"and {len(items) - most} more"]
+
+
+def _shown(whole: Comparison, full: bool) -> list[ScopeChange]:
+    """In the order of the tree: those that failed, and then those that changed most."""
+    failed = {scope.path for scope, _ in whole.failed}
+
+    def weight(scope: ScopeChange) -> tuple[bool, bool, float]:
+        change = scope.figures.get(whole.request.figure)
+        changes = [*scope.figures.values(), *scope.counts.values()]
+        decided = scope.presence != "both" or any(each.is_decided for each in changes)
+        return scope.path in failed, decided, abs(scope.per_run(change)) if change else 0
+
+    kept = {scope.path for scope in sorted(whole.scopes, key=weight, reverse=True)[:MOST_ROWS]}
+    return [scope for scope in whole.scopes if full or scope.path in kept]
+
+
+def _row(scope: ScopeChange, figure: str) -> list[str]:
+    calls = " -> ".join(map(number_text, dict.fromkeys(scope.calls))) if any(scope.calls) else "-"
+    change, unit = scope.figures.get(figure), unit_of(figure)
+    cells = ["-", "-", "-", "-"]
+    if change:
+        cells = [unit(change.before), unit(change.after), relative(figure, change), change.verdict]
+    if scope.presence != "both":
+        cells[0 if scope.presence == "came" else 1] = cells[2] = "-"
+        cells[3] = scope.presence
+    for key in ("gaps", "operations", "bytes"):
+        other = scope.figures.get(key) or scope.counts.get(key)
+        cells.append(relative(key, other) if other else "-")
+    return [path_name(scope.path), calls, *cells]
+
+
+def _details(scope: ScopeChange, whole: Comparison, full: bool) -> Iterator[str]:
+    def has_moved(change: Change | None) -> bool:
+        if change is None or change.is_decided:
+            return change is not None
+        large = abs(change.difference) > whole.request.tolerance * change.base
+        return large and change.margin is None
+
+    if scope.presence != "both":
+        return
+    if has_moved(gaps := scope.figures.get("gaps")) and gaps:
+        yield f"{from_to('gaps', gaps)}, by cause: {causes_text(scope)}"
+    yield from (from_to(key, count) for key, count in scope.counts.items() if count.is_decided)
+    for key in ("energy", *TRAFFIC, *SHARES):
+        if change := scope.figures.get(key):
+            yield f"{from_to(key, change)}: {change.verdict}"
+    busy = scope.figures.get("busy")
+    least = abs(busy.difference) / 10 if busy and has_moved(busy) else float("inf")
+    work = [
+        work_text(each)
+        for each in scope.work
+        if each.presence != "both" or each.count.is_decided or abs(each.time) >= least
+    ]
+    yield from _cut(work, MOST_KERNELS, full)
+
+
+def _lists(whole: Comparison, full: bool) -> Iterator[tuple[str, list[str]]]:
+    """What follows the table: titles, each with its items."""
+    changed = [(scope, list(_details(scope, whole, full))) for scope in _shown(whole, full)]
+    for scope, details in changed:
+        if details:
+            yield f"{path_name(scope.path)}, {per(scope)}", details
+    if whole.warnings:
+        yield "warnings", _cut(whole.warnings, MOST_ITEMS, full)
+    limit = f"{whole.request.tolerance * 100:g}%"
+    if whole.gate == "refused":
+        yield "The gate was not applied", [whole.refusal]
+    elif whole.gate == "failed":
+        reasons = [
+            f"{path_name(scope.path)}: {from_to(key, (scope.figures | scope.counts)[key])}"
+            for scope, key in whole.failed
+        ]
+        yield f"The gate of {limit} failed", _cut(reasons, MOST_ITEMS, full)
+    elif whole.gate == "passed":
+        changes = (
+            s.figures.get(whole.request.figure) for s in whole.scopes if s.presence == "both"
+        )
+        undecided = sum(change.verdict == "undecided" for change in changes if change)
+        doubt = f", with {plural(undecided, 'scope')} undecided" if undecided else ""
+        yield f"The gate of {limit} passed{doubt}", []
+
+
+def _table(whole: Comparison, full: bool) -> tuple[str, list[list[str]]]:
+    """Its caption and its rows."""
+    rows = [_row(scope, whole.request.figure) for scope in _shown(whole, full)]
+    caption = (
+        f"{label(whole.request.figure)} per call, and the change in gaps, operations and bytes; "
+        f"{plural(len(whole.before), 'run')} before, {len(whole.after)} after"
+    )
+    if len(rows) < len(whole.scopes):
+        caption += f"; {len(rows)} of {len(whole.scopes)} scopes, and --full shows all"
+    return caption, [HEADINGS, *rows]
+
+
+def text(whole: Comparison, full: bool) -> str:
+    caption, marked = _table(whole, full)
+    rows = [[as_text(cell) for cell in row] for row in marked]
+    widths = [max(map(width, column)) for column in zip(*rows)]
+
+    def padded(column: int, cell: str) -> str:
+        padding = " " * (widths[column] - width(cell))
+        return cell + padding if column in LEFT_ALIGNED else padding + cell
+
+    lines = [whole.headline, "", caption]
+    lines += ["  ".join(padded(*cell) for cell in enumerate(row)) for row in rows]
+    for title, items in _lists(whole, full):
+        lines += ["", title, *(f"  {item}" for item in items)]
+    return as_text("\n".join(lines)) + "\n"
+
+
+def markdown(whole: Comparison, full: bool) -> str:
+    caption, rows = _table(whole, full)
+    rows.insert(1, [":--" if n in LEFT_ALIGNED else "--:" for n in range(len(HEADINGS))])
+    lines = [f"**busytime:** {whole.headline}", "", caption, ""]
+    lines += ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    for title, items in _lists(whole, full):
+        lines += ["", f"#### {title}", *(f"- {item}" for item in items)]
+    return as_markdown("\n".join(lines)) + "\n"
+
+
+def _json_key(key: str) -> str:
+    suffix = "" if key in (*TRAFFIC, *SHARES) else "_j" if key == "energy" else "_ns"
+    return key.replace("gaps.", "gap_") + suffix
+
+
+def _json_change(change: Change) -> dict[str, Any]:
+    return {
+        "before": change.before,
+        "after": change.after,
+        "change": change.difference / change.before if change.before else None,
+        "margin": change.margin,
+        "verdict": change.verdict,
+    }
+
+
+def _json_scope(scope: ScopeChange) -> dict[str, Any]:
+    return {
+        "path": scope.path,
+        "presence": scope.presence,
+        "calls": {"before": scope.calls[0], "after": scope.calls[1]},
+        **{_json_key(key): _json_change(change) for key, change in scope.figures.items()},
+        **{key: _json_change(change) for key, change in scope.counts.items()},
+        "work": [
+            {
+                "name": work.name,
+                "presence": work.presence,
+                "count": _json_change(work.count),
+                "difference_ns": work.time,
+            }
+            for work in scope.work
+        ],
+    }
+
+
+def as_json(whole: Comparison, full: bool) -> str:
+    document = {
+        "schema": 1,
+        "headline": as_text(whole.headline),
+        "figure": whole.request.figure,
+        "tolerance": whole.request.tolerance,
+        "gate": whole.gate,
+        "refusal": as_text(whole.refusal) or None,
+        "failures": [{"path": scope.path, "figure": key} for scope, key in whole.failed],
+        "warnings": [as_text(warning) for warning in whole.warnings],
+        "before": [run.file for run in whole.before],
+        "after": [run.file for run in whole.after],
+        "scopes": [_json_scope(scope) for scope in whole.scopes],
+    }
+    return json.dumps(document, indent=1) + "\n"
+
+
+FORMATS: dict[str, Callable[[Comparison, bool], str]] = {
+    "text": text,
+    "markdown": markdown,
+    "json": as_json,
+}
