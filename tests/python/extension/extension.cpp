@@ -1,0 +1,40 @@
+// The fake GPU, for ctypes. Its operations take exactly as long as they are told to.
+#include <busytime/scope.hpp>
+
+#include "../../engine/fake/gpu.hpp"
+
+namespace {
+
+fake::work lasting(int nanoseconds) { return {fake::nanoseconds{nanoseconds}}; }
+
+}  // namespace
+
+extern "C" {
+
+void kernel(int nanoseconds) { fake::kernel(lasting(nanoseconds)); }
+
+void kernel_in_scope(int nanoseconds) {
+  BUSYTIME_SCOPE("extension");
+  kernel(nanoseconds);
+}
+
+void other_kernel(int nanoseconds) {
+  fake::kernel({fake::nanoseconds{nanoseconds}, fake::fate::delivered, nullptr, "other"});
+}
+
+void kernel_in_stream(CUstream stream) {
+  fake::kernel({fake::nanoseconds{1000}, fake::fate::delivered, stream});
+}
+
+void dropped_kernel() { fake::kernel({fake::nanoseconds{1000}, fake::fate::dropped}); }
+
+void fill(int nanoseconds, int bytes) {
+  fake::fill(lasting(nanoseconds), static_cast<std::uint64_t>(bytes));
+}
+
+void allocate(int bytes) { fake::allocate(1 << 20, static_cast<std::size_t>(bytes)); }
+
+void* create_stream() { return fake::create_stream(); }
+
+void hold_buffers(int hold) { fake::hold_buffers(hold != 0); }
+}
