@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -92,8 +93,9 @@ def main() -> int:
     commands = {Path(entry["file"]): entry["command"] for entry in reversed(entries)}
     nvcc = next(word for line in commands.values() for word in line.split() if word[-5:] == "/nvcc")
     toolkit = toolkit_of(nvcc)
-    # For the files that tests compile by themselves.
+    # For the files that tests or pip compile.
     fallback = f"-I{ROOT}/include -I{ROOT}/tests -isystem {toolkit}/include"
+    fallback += f" -isystem {sysconfig.get_path('include')}"
 
     sources = [file.resolve() for file in arguments.files] or tracked_sources()
     unity = unity_files(commands)
