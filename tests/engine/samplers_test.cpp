@@ -307,7 +307,8 @@ TEST_CASE("counters rule out detaching") {
   CHECK_THAT(busytime::start(settings).error, ContainsSubstring("detaching is off"));
 }
 
-TEST_CASE("programs fork and exit unharmed while every source is on") {
+TEST_CASE("programs fork and exit unharmed while every source is on", "[forks]") {
+  if (sanitized) support::skip("a sanitizer does not let a forked child start threads");
   const std::string scenario = GENERATE("fork_after_work", "fork_without_scopes", "misuse");
   const environment all{"BUSYTIME_COUNTERS=1", "BUSYTIME_ENERGY=1", "BUSYTIME_HOST=1"};
   CHECK(run_program(scenario, fake_gpu(all)).err.empty());
