@@ -131,7 +131,8 @@ inline std::string_view report_label(std::string_view path) {
 }
 
 /// The metrics of one report, for a file at `path`, which may be empty.
-BUSYTIME_COLD std::string prometheus_report(const report& result, std::string_view path, const text_options& /*options*/) {
+BUSYTIME_COLD std::string prometheus_report(const report& result, std::string_view path,
+                                            const text_options& /*options*/) {
   metric_totals totals;
   totals.add(result);
   std::string text;
