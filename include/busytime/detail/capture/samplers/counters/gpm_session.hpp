@@ -43,12 +43,15 @@ class gpm_session {
     }
     const nanoseconds end = (asked + now()) / 2;
     const nanoseconds start = std::exchange(read_at_, paused ? 0 : end);
-    return start != 0 ? add_sample(start, end) : "";
+    return start != 0 ? add_sample(start - lag, end - lag) : "";
   }
 
-  [[nodiscard]] nanoseconds delivered() const { return read_at_ != 0 ? read_at_ : now(); }
+  [[nodiscard]] nanoseconds delivered() const { return (read_at_ != 0 ? read_at_ : now()) - lag; }
 
  private:
+  /// On an H100, a change of load shows in the samples this much later, give or take 30 ms.
+  static constexpr nanoseconds lag = 100 * millisecond;
+
   std::string add_sample(nanoseconds start, nanoseconds end) {
     constexpr std::array<std::pair<nvml::gpm_id, counter>, 4> wanted{
         {{nvml::gpm_dram, counter::dram},
