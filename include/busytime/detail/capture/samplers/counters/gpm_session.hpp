@@ -27,6 +27,7 @@ class gpm_session {
         return nvml_.describe("nvmlGpmSampleAlloc", error);
       }
     }
+    opened_at_ = now();
     return read(false);
   }
 
@@ -43,7 +44,8 @@ class gpm_session {
     }
     const nanoseconds end = (asked + now()) / 2;
     const nanoseconds start = std::exchange(read_at_, paused ? 0 : end);
-    return start != 0 ? add_sample(start - lag, end - lag) : "";
+    // The time before `open` may have had PM samples.
+    return start - lag >= opened_at_ ? add_sample(start - lag, end - lag) : "";
   }
 
   [[nodiscard]] nanoseconds delivered() const { return (read_at_ != 0 ? read_at_ : now()) - lag; }
@@ -80,7 +82,7 @@ class gpm_session {
   nvml_api nvml_{};
   nvml::device device_ = nullptr;
   std::unique_ptr<nvml::gpm_request> request_;
-  nanoseconds read_at_ = 0;
+  nanoseconds opened_at_ = 0, read_at_ = 0;
   std::vector<sample_record> records_;
 };
 
