@@ -1,6 +1,7 @@
 """A locale with decimal commas changes no report. Usage: locale_test.py WRITE_SAMPLES"""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,8 @@ def write_samples(writer, folder, locale):
     folder.mkdir()
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("LC_", "LANG"))}
     half = subprocess.check_output([writer, folder], env=environment | locale)
-    return half, {file.name: file.read_bytes() for file in folder.iterdir()}
+    written_at = re.compile(rb'"written_unix_ms":\d+,')
+    return half, {file.name: written_at.sub(b"", file.read_bytes()) for file in folder.iterdir()}
 
 
 def main(writer, folder):

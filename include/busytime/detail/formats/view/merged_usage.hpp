@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "../../../report/report.hpp"
+#include "../../base/strings.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output::merge {
