@@ -32,7 +32,7 @@ class device_timeline {
   /// Returns the time that the parts cover.
   double find_parts(device_sample& stretch, std::vector<sample_part>& parts) {
     const std::size_t continued = running_.size();
-    for (; !waiting_.empty() && waiting_.front().start < stretch.end; waiting_.pop_front()) {
+    for (; !waiting_.empty() && stretch.end > waiting_.front().start; waiting_.pop_front()) {
       running_.push_back(waiting_.front());
     }
     parts.clear();

@@ -73,7 +73,7 @@ BUSYTIME_COLD void add(host_figures& to, const host_figures& more) {
                            [&](const system_call_time& own) { return own.name == each.name; });
     if (at == to.system_calls.end()) at = to.system_calls.insert(at, {each.name, {}});
     at->time += each.time;
-    for (; at != to.system_calls.begin() && (at - 1)->time < at->time; --at)
+    for (; at != to.system_calls.begin() && at->time > (at - 1)->time; --at)
       std::iter_swap(at, at - 1);
   }
 }
