@@ -17,7 +17,9 @@ def write_samples(writer, folder, locale):
     folder.mkdir()
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("LC_", "LANG"))}
     half = subprocess.check_output([writer, folder], env=environment | locale)
-    written_at = re.compile(rb'"written_unix_ms":\d+,')
+    written_at = re.compile(
+        rb'"written_unix_ms":\d+,|update_timestamp_seconds\S* \d+$', re.MULTILINE
+    )
     return half, {file.name: written_at.sub(b"", file.read_bytes()) for file in folder.iterdir()}
 
 
