@@ -22,21 +22,21 @@ class engine final : capture_host {
   engine(const options& chosen, const cuda_libraries& loaded)
       : settings{chosen}, source{*this, loaded} {}
 
-  /// `untraced` is why CUPTI is not to be used, or empty. Inside cuInit, the driver can't be asked
-  /// about contexts, and has none. With `may_defer`, CUPTI is left alone until `on_asked_to_start`.
+  /// `untraced` is why CUPTI is not to be used, or empty. With `may_defer`, CUPTI is left alone
+  /// until `on_asked_to_start`.
   void start(std::string untraced, bool inside_cuinit, bool may_defer) {
     const options& chosen = settings.fixed;
     source.events.usable = source.driver.version != 0;
     const nanoseconds began = now();
     source.samplers.choose(chosen);
     if (chosen.memory && untraced.empty()) {
-      source.cupti.calls.memory.switch_on(source.defined, source.log);
+      source.cupti.calls.memory.switch_on(source.defined, source.log, is_late(inside_cuinit));
     }
     source.scopes.window_range = window_.setting.range;
     if (untraced.empty() && may_defer && !source.driver.is_initialized()) {
       source.cupti.defer();
     } else if (untraced.empty()) {
-      untraced = source.cupti.subscribe(chosen, !inside_cuinit && source.driver.has_context());
+      untraced = source.cupti.subscribe(chosen, is_late(inside_cuinit));
     }
     const bool traced = untraced.empty();
     if (!traced) source.cupti.trouble.set(untraced);
@@ -61,11 +61,12 @@ class engine final : capture_host {
   }
 
   /// The program has called `start`, or the driver has, under busytime-run.
-  void on_asked_to_start() {
+  void on_asked_to_start(bool inside_cuinit) {
     thread_state* me = source.threads.current();
     if (me == nullptr) return;
     process.on_asked_to_start();
-    source.cupti.subscribe_if_deferred(*me, settings.fixed);
+    if (!source.cupti.is_deferred()) return;
+    source.cupti.subscribe_if_deferred(*me, settings.fixed, is_late(inside_cuinit));
   }
 
   /// Makes the thread's next launch start a new buffer, so that the ticket's records need not wait
@@ -93,6 +94,11 @@ class engine final : capture_host {
   life_cycle process{source, feed_, settings, wait_, reports, thread};
 
  private:
+  /// Inside cuInit, the driver can't be asked about contexts, and has none.
+  [[nodiscard]] bool is_late(bool inside_cuinit) const {
+    return !inside_cuinit && source.driver.has_context();
+  }
+
   void on_backlog(bool urgent) noexcept override {
     const errno_guard keep;
     thread.wake();
@@ -116,7 +122,7 @@ class engine final : capture_host {
   }
 
   void finalize(thread_state& me) {
-    if (source.cupti.activity.buffers.in_use().since != never) return;
+    if (!source.cupti.activity.buffers.are_all_back()) return;
     feed_.pump(me);
     source.cupti.finalize(me);
   }

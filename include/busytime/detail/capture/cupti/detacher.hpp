@@ -142,8 +142,7 @@ class detacher {
   /// How long pauses wait for a chance to finalise, before records are disabled instead.
   static constexpr nanoseconds patience = 250 * millisecond;
 
-  /// CUPTI keeps a buffer until all its work has finished.
-  [[nodiscard]] bool has_all_records() const { return activity_.buffers.in_use().since == never; }
+  [[nodiscard]] bool has_all_records() const { return activity_.buffers.are_all_back(); }
 
   void try_later(nanoseconds began, const char* obstacle) {
     obstacle_ = obstacle;

@@ -68,16 +68,10 @@ class subscription {
   /// With kernels alone, graphs that hold copies or memsets leak CUPTI's device buffers and lose
   /// records, so a graph launch counts as unrecorded too if one of those kinds is refused.
   [[nodiscard]] cupti::result enable_records() {
-    struct optional_kind {
-      cupti::activity kind;
-      const char *calls, *what;
-    };
     if (const cupti::result outcome = api_.enable(cupti::kernel); outcome != cupti::success) {
       return outcome;
     }
-    for (const optional_kind& each : {optional_kind{cupti::copy, "Memcpy", "copies"},
-                                      optional_kind{cupti::peer_copy, "Peer", "peer copies"},
-                                      optional_kind{cupti::memory_set, "Memset", "memsets"}}) {
+    for (const optional_kind& each : optional_kinds) {
       const cupti::result outcome = api_.enable(each.kind);
       if (outcome == cupti::success) continue;
       log_.warn(
@@ -89,10 +83,8 @@ class subscription {
   }
 
   void disable_records() const {
-    for (const cupti::activity kind :
-         {cupti::kernel, cupti::copy, cupti::peer_copy, cupti::memory_set}) {
-      api_.disable(kind);
-    }
+    api_.disable(cupti::kernel);
+    for (const optional_kind& each : optional_kinds) api_.disable(each.kind);
   }
 
   /// Returns why they can't be counted, or nothing.
@@ -118,6 +110,15 @@ class subscription {
   }
 
  private:
+  struct optional_kind {
+    cupti::activity kind;
+    const char *calls, *what;
+  };
+  static constexpr std::array<optional_kind, 3> optional_kinds{
+      {{cupti::copy, "Memcpy", "copies"},
+       {cupti::peer_copy, "Peer", "peer copies"},
+       {cupti::memory_set, "Memset", "memsets"}}};
+
   std::string subscribe() {
     const signals_blocked for_its_thread;
     std::array<char, 256> holder{};

@@ -57,9 +57,9 @@ class tracer {
   void defer() { deferred_ = true; }
   [[nodiscard]] bool is_deferred() const { return deferred_; }
 
-  void subscribe_if_deferred(thread_state& me, const options& settings) {
+  void subscribe_if_deferred(thread_state& me, const options& settings, bool late) {
     if (!deferred_.exchange(false)) return;
-    const std::string why = subscribe(settings, driver_.has_context());
+    const std::string why = subscribe(settings, late);
     if (!why.empty()) return stop(me, trace_stage::refused, why);
     if (driver_.is_initialized()) begin(me);
   }
@@ -93,10 +93,9 @@ class tracer {
   void follow(thread_state& me, Wanted wanted_pause) {
     const lock held{control_};
     const pause_reason reason = wanted_pause();
-    const pause_reason before = std::exchange(reason_, reason);
+    const pause_reason before = reason_.exchange(reason);
     if (reason == before) return;
-    paused_ = reason != pause_reason::no_pause;
-    if (paused_) {
+    if (is_paused()) {
       if (before == pause_reason::no_pause) detacher_.begin_pause();
       return note_pause(me);
     }
@@ -108,19 +107,19 @@ class tracer {
   /// The program's synchronise has succeeded, and its callback is about to return.
   void after_wait(thread_state& me, cu::context context) {
     if (me.finalizes) return detacher_.finalize_in_callback(me);
-    if (!paused_ || !detacher_.is_due()) return;
+    if (!is_paused() || !detacher_.is_due()) return;
     const errno_guard keep;
     probe_.see_context(context);
     // The holder may be inside CUPTI, which may be waiting for this callback.
     const lock held{control_, std::try_to_lock};
-    if (!held || !paused_ || stage_ != trace_stage::tracing) return;
+    if (!held || !is_paused() || stage_ != trace_stage::tracing) return;
     detacher_.after_wait(me, [&] { note_end_of_launches(me, 0); });
   }
 
   /// For a thread that `may_finalize`, outside CUDA's calls, once all records have been read.
   void finalize(thread_state& me) {
     const lock held{control_};
-    if (!paused_ || stage_ != trace_stage::tracing) return;
+    if (!is_paused() || stage_ != trace_stage::tracing) return;
     stop_if_failed(me, detacher_.finalize(me, [&] { note_end_of_launches(me, flag::restarted); }));
   }
 
@@ -134,12 +133,12 @@ class tracer {
   /// Whether a pause has begun but launches are still noted. With conditional graphs that goes on,
   /// as the record of a body can only be placed if every launch is known.
   [[nodiscard]] bool is_entering_pause() const {
-    return paused_ && callbacks_.notes_launches && is_attached() &&
+    return is_paused() && callbacks_.notes_launches && is_attached() &&
            !calls.graphs.uses_conditionals();
   }
 
   /// Whether a pause has begun, and the work from before it has finished.
-  [[nodiscard]] bool is_at_rest() const { return paused_ && !is_entering_pause(); }
+  [[nodiscard]] bool is_at_rest() const { return is_paused() && !is_entering_pause(); }
 
   /// Makes a pause cheaper if `is_settled()` says that the observed launches have their records.
   /// CUPTI is not told; see `subscription`.
@@ -198,6 +197,8 @@ class tracer {
   locked<std::string> unified_memory_trouble;  ///< why unified memory is not counted
 
  private:
+  [[nodiscard]] bool is_paused() const { return reason_ != pause_reason::no_pause; }
+
   void note_pause(thread_state& me, std::uint8_t flags = 0) const {
     if (callbacks_.notes_launches) flags |= flag::listening;
     if (reason_ == pause_reason::between_samples) flags |= flag::between_samples;
@@ -234,8 +235,8 @@ class tracer {
   detacher detacher_;
   mutex control_{lock_rank::control};
   std::atomic<trace_stage> stage_{trace_stage::absent};
-  std::atomic<bool> paused_{false}, abandoned_{false}, deferred_{false};
-  pause_reason reason_ = pause_reason::no_pause;
+  std::atomic<bool> abandoned_{false}, deferred_{false};
+  std::atomic<pause_reason> reason_{pause_reason::no_pause};
   const options* settings_ = nullptr;
   bool late_ = false;
 };

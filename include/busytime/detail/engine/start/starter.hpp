@@ -120,12 +120,14 @@ inline std::string choose_cupti(cuda_libraries& loaded, bool inside_cuinit) {
          "the first CUDA call";
 }
 
+/// busytime-run starts the engine from the driver's injection, or earlier.
+inline bool may_be_inside_cuinit() { return !environment("CUDA_INJECTION64_PATH").empty(); }
+
 inline void start_engine(const settings_reader& settings, cuda_libraries& loaded, status& result) {
   for (const std::string& problem : settings.problems) {
     if (starts_with(problem, "BUSYTIME")) complain(problem);
   }
-  // busytime-run starts the engine from the driver's injection, or earlier.
-  const bool inside_cuinit = !environment("CUDA_INJECTION64_PATH").empty();
+  const bool inside_cuinit = may_be_inside_cuinit();
   const std::string remark = choose_cupti(loaded, inside_cuinit);
   engine::instance = new engine{settings.values, loaded};
   diagnostics& log = engine::instance->source.log;
@@ -141,7 +143,7 @@ inline void start_engine(const settings_reader& settings, cuda_libraries& loaded
 
 /// The request may have come from inside another start, or from a thread that gave up waiting.
 inline void serve_request() {
-  if (asked_in == process_id()) engine::instance->on_asked_to_start();
+  if (asked_in == process_id()) engine::instance->on_asked_to_start(may_be_inside_cuinit());
 }
 
 inline status start(const options& chosen) noexcept {

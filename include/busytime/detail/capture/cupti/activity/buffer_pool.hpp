@@ -130,6 +130,9 @@ class buffer_pool {
     return {since, bytes_in_use_, !fences_.empty()};
   }
 
+  /// CUPTI keeps a buffer until all its work has finished.
+  [[nodiscard]] bool are_all_back() { return in_use().since == never; }
+
   [[nodiscard]] bool has_unread() {
     const lock held{mutex_};
     return !returned_.empty();

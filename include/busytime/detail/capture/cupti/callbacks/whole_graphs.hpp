@@ -80,7 +80,7 @@ class whole_graphs {
 
   bool is_idle(thread_state& me) {
     activity_.flush(me);
-    return activity_.buffers.in_use().since == never;
+    return activity_.buffers.are_all_back();
   }
 
   void try_switch(thread_state& me, bool by_node, bool forced = false) {

@@ -18,10 +18,11 @@ class memory_watcher {
  public:
   explicit memory_watcher(const driver_api& driver) : driver_{driver} {}
 
-  void switch_on(definitions& defined, diagnostics& log) {
+  /// It is `late` if a context exists.
+  void switch_on(definitions& defined, diagnostics& log, bool late) {
     defined_ = &defined;
     is_on_ = true;
-    if (!driver_.has_context()) return;
+    if (!late) return;
     log.warn(
         "device memory that was allocated before tracing began is not counted: call "
         "busytime::start() before the first allocation");
