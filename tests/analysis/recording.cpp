@@ -65,8 +65,8 @@ TEST_CASE("a replay gives the report that the live analysis gave") {
   batches[0].sites[1].file.clear();
   batches[0].stream_names.push_back({stream{2}.key(), "100% \"side\""});
   batch& last = batches.back();
-  last.paging.push_back(
-      {last.now - 9, last.now, 4096, paging_kind::to_host, paging_cause::eviction});
+  last.samples.push_back({last.now - 9, last.now, 4096, every_subject,
+                          static_cast<std::uint32_t>(paging_cause::eviction), counter::to_host});
   last.notes.push_back({last.now, 5 * us, 0, 0, 0, note_kind::api, 0});
   last.operations.push_back({INT64_MIN, INT64_MAX, 1, 0, 1, 5, 0});
   last.dropped = 2;
@@ -89,6 +89,27 @@ TEST_CASE("a recording of version 1 gives the same report as one of version 2") 
   CHECK(old.result.complete);
   CHECK(ns(row(old.result, "two \"words\"").busy) == 980 * us);
   CHECK((busytime::to_json(old.result) == busytime::to_json(replay_text(sample).result)));
+}
+
+TEST_CASE("the events of unified memory in a recording of version 1 keep their meaning") {
+  std::string old =
+      replaced(replaced(sample, "recording 2", "recording 1"), " 32 0 0 0\n", " 32\n");
+  old = replaced(old, "run 1000000000 1 0 0", "run 1000000000 1 0 1");
+  std::string events;
+  for (const char* fields : {"0 2 4096", "1 4 8192", "2 5 64", "3 0 7", "4 0 1", "5 0 1"}) {
+    events += std::string{"paging 7500000 7490000 "} + fields + '\n';
+  }
+  const busytime::replayed got = replay_text(replaced(old, "op 7980000", events + "op 7980000"));
+  REQUIRE(got.outcome.error.empty());
+  const auto& figures = row(got.result, "two \"words\"").unified_memory.value();
+  std::map<std::string, std::uint64_t> bytes;
+  for (const auto& each : figures.migrations) bytes[each.direction + ' ' + each.cause] = each.bytes;
+  CHECK(bytes == decltype(bytes){{"HtoD coherence", 4096},
+                                 {"DtoH eviction", 8192},
+                                 {"DtoD access counters", 64}});
+  CHECK(std::tuple{figures.gpu_fault_groups, figures.cpu_faults, figures.thrashing} ==
+        std::tuple{7U, 1U, 1U});
+  CHECK(ns(figures.gpu_fault_time) == 10 * us);
 }
 
 TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back") {

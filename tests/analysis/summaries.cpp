@@ -1,4 +1,4 @@
-// Distributions, the tables of kernels, copies and API calls, events and unified memory.
+// Distributions, the tables of kernels, copies and API calls, and events.
 #include <algorithm>
 #include <busytime/detail/analysis/totals/quantile_sketch.hpp>
 
@@ -155,58 +155,6 @@ TEST_CASE_METHOD(record_writer,
   CHECK(call.elapsed == row(analysis.report(), "timed").elapsed);
   CHECK(ns(call.elapsed.value_or(busytime::duration{})) == (read ? 5 * ms : 0));
   CHECK(call.elapsed.has_value() == read);
-}
-
-TEST_CASE_METHOD(record_writer,
-                 "page events count for the program, and for the scopes that they overlap") {
-  const auto page = [&](paging_kind kind, paging_cause cause, nanoseconds at,
-                        std::uint64_t amount) {
-    out.paging.push_back({origin + at, origin + at + 10 * us, amount, kind, cause});
-  };
-  const work job = kernel("job");
-  open("gpu");
-  launch(own, job, 1 * ms, 2 * ms);
-  close();
-  now = 3 * ms;
-  open("cpu");
-  now = 4 * ms;
-  close();
-  test_analyzer analysis{{origin, true, false, true}};
-  if (GENERATE(false, true)) {  // the events come long after the calls have been added up
-    now = 500 * ms;
-    analysis.ingest(next_batch());
-  }
-  page(paging_kind::gpu_fault, paging_cause::unknown, 1100 * us, 7);
-  page(paging_kind::to_device, paging_cause::coherence, 1200 * us, 4096);
-  page(paging_kind::to_device, paging_cause::coherence, 1300 * us, 8192);
-  page(paging_kind::cpu_fault, paging_cause::unknown, 3500 * us, 0xABCDEF);
-  page(paging_kind::to_host, paging_cause::eviction, 2500 * us, 65536);
-  page(paging_kind::thrash, paging_cause::unknown, 2500 * us, 0);
-  analysis.ingest(next_batch());
-  const busytime::report got = analysis.report();
-
-  const busytime::unified_memory_figures& all = got.unified_memory.value();
-  CHECK(all.migrations.size() == 2);
-  CHECK(std::tuple{all.gpu_fault_groups, all.cpu_faults, all.thrashing, all.evictions} ==
-        std::tuple{7U, 1U, 1U, 1U});
-  const busytime::unified_memory_figures& gpu = row(got, "gpu").unified_memory.value();
-  REQUIRE(gpu.migrations.size() == 1);
-  CHECK(gpu.migrations[0].direction == "HtoD");
-  CHECK(gpu.migrations[0].cause == "coherence");
-  CHECK(gpu.migrations[0].bytes == 12288);
-  CHECK(ns(gpu.migrations[0].time) == 20 * us);
-  CHECK(std::tuple{gpu.gpu_fault_groups, gpu.cpu_faults, gpu.evictions} == std::tuple{7U, 0U, 0U});
-  CHECK(row(got, "cpu").unified_memory->cpu_faults == 1);
-  CHECK(ns(row(got, "gpu").busy) == 1 * ms);
-}
-
-TEST_CASE_METHOD(record_writer,
-                 "a page event counts once for a scope, however many calls overlap it") {
-  for (thread = 0; thread < 3; ++thread) open("worker");
-  out.paging.push_back({origin + 1 * ms, origin + 1 * ms, 0, paging_kind::cpu_fault, {}});
-  now = 2 * ms;
-  CHECK(row(analyze(*this, {origin, true, false, true}), "worker").unified_memory->cpu_faults == 1);
-  CHECK_FALSE(test_analyzer{}.report().unified_memory);
 }
 
 }  // namespace

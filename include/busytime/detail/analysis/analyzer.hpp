@@ -42,16 +42,6 @@ class analyzer {
     // After the notes, so that the names of destroyed streams don't count towards the limit.
     for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);
     known_ = std::max(known_, correlator_.ingest(input, now_, joined_));
-    if (run_.paging) {
-      for (const paging_record& event : input.paging) {
-        if (event.start >= period_.began) tree_.unified_memory.on_record(event);
-      }
-      tree_.unified_memory.assign(known_, tree_.calls);
-      for (interval_totals& each : tree_.intervals) {
-        for (const paging_record& event : input.paging) each.unified_memory.on_record(event);
-        each.unified_memory.assign(known_, tree_.calls);
-      }
-    }
     pipeline_.ingest(joined_, hurry ? -never : known_);
     pipeline_.make_room_for_streams(correlator_.launches, known_, now_);
     if (usage_) usage_->ingest(input, known_, now_);
@@ -83,9 +73,8 @@ class analyzer {
   /// A copy of the totals since the last reset, as they would be if every scope call ended now.
   [[nodiscard]] report_source totals() const {
     const std::unique_ptr<sample_sharer> sharer = usage_ ? usage_->fork() : nullptr;
-    report_source made = source_of(pipeline_.look_ahead_all(now_, correlator_, sharer.get()),
-                                   period_, tree_.unified_memory);
-    made.unified_memory.assign(never, tree_.calls);
+    report_source made =
+        source_of(pipeline_.look_ahead_all(now_, correlator_, sharer.get()), period_);
     made.pending = pending();
     if (usage_) usage_->finish(*sharer, made.pending > 0, made.overall.usage, period_.reset_at);
     return made;
@@ -119,8 +108,7 @@ class analyzer {
     }
     facts.number = taken.number;
     facts.start = to_duration(taken.period.began - run_.start);
-    report_source made = source_of(std::move(taken.overall), std::move(taken.period),
-                                   std::move(taken.unified_memory));
+    report_source made = source_of(std::move(taken.overall), std::move(taken.period));
     made.run.timeline = false;
     made.pending = correlator_.in_flight();
     made.interval = facts;
@@ -130,14 +118,12 @@ class analyzer {
   [[nodiscard]] std::size_t graphs_kept() const { return graphs_.size(); }
 
  private:
-  [[nodiscard]] report_source source_of(report_totals overall, period_totals period,
-                                        unified_memory_totals unified_memory) const {
+  [[nodiscard]] report_source source_of(report_totals overall, period_totals period) const {
     if (tree_.paused()) period.count_pause(now_, between_samples_);
     return {run_,
             names_,
             std::move(overall),
             std::move(period),
-            std::move(unified_memory),
             now_,
             0,
             tree_.tracing_lost,

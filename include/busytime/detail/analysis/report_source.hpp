@@ -17,7 +17,6 @@ struct report_source {
   catalog names;
   report_totals overall;
   period_totals period;  ///< its pauses are counted up to `now`
-  unified_memory_totals unified_memory;
   nanoseconds now = 0;
   std::uint64_t pending = 0;
   bool tracing_lost = false;
@@ -32,8 +31,7 @@ struct report_source {
     merge_named_rows(overall, names);
     overall.usage.merge_rows([this](std::uint32_t row) { return names.current_row(row); });
     run_facts facts{run.launcher, run.python, {}};
-    report_builder{names, period.summaries, run}.fill(result, overall, unified_memory,
-                                                      facts.accounts);
+    report_builder{names, period.summaries, run}.fill(result, overall, facts.accounts);
 
     for (scope_row& row : result.scopes) row.whole_replays = whole_replays(row);
     result.api_traced = run.api;

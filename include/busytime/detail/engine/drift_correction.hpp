@@ -20,6 +20,7 @@ class drift_correction {
       each.a = static_cast<std::uint64_t>(corrected(static_cast<nanoseconds>(each.a)));
     }
     for (sample_record& each : input.samples) {
+      if (sampler_of(each.what) == sampler::unified_memory) continue;  // CUPTI has timed it
       each.start = corrected(each.start);
       each.end = corrected(each.end);
     }

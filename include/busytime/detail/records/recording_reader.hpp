@@ -81,7 +81,7 @@ class recording_reader {
     } else if (word == "hold") {
       into.holds.push_back({bound(), in_.number<std::uint16_t>("the thread")});
     } else if (word == "paging") {
-      into.paging.push_back(read_paging());
+      into.samples.push_back(read_paging());
     } else if (word == "sample") {
       into.samples.push_back(read_sample());
     } else if (word == "sampler") {
@@ -147,13 +147,17 @@ class recording_reader {
     return op;
   }
 
-  paging_record read_paging() {
-    paging_record event{};
+  /// How versions 1 and 2 store an event of unified memory.
+  sample_record read_paging() {
+    constexpr auto first = static_cast<unsigned>(counter::to_device);
+    sample_record event{};
     event.start = time();
     event.end = time();
-    event.kind = choice("the kind", paging_kind::thrash);
-    event.cause = choice("the cause", paging_cause::counters);
-    event.amount = in_.number<std::uint64_t>("the amount");
+    event.what = static_cast<counter>(
+        first + in_.number("the kind", static_cast<unsigned>(counter::thrashing) - first));
+    event.subject = every_subject;
+    event.text = static_cast<std::uint32_t>(choice("the cause", paging_cause::counters));
+    event.value = in_.number<std::uint64_t>("the amount");
     return event;
   }
 
@@ -162,9 +166,12 @@ class recording_reader {
     sample.what = named<counter>("the counter", counter_words);
     sample.start = in_run(time());
     sample.end = in_run(time());
-    const bool of_thread = sampler_of(sample.what) == sampler::host;
-    sample.subject = in_.number("the subject", of_thread ? any_thread - 1U : last_device);
-    sample.text = in_.number<std::uint32_t>("the text");
+    const sampler source = sampler_of(sample.what);
+    const bool is_event = source == sampler::unified_memory;
+    const std::uint32_t last = source == sampler::host ? any_thread - 1U : last_device;
+    sample.subject = in_.number("the subject", is_event ? every_subject : last);
+    sample.text = is_event ? static_cast<std::uint32_t>(choice("the cause", paging_cause::counters))
+                           : in_.number<std::uint32_t>("the text");
     if (sample.what == counter::throttled || sample.what == counter::system_call) {
       defined("text", sample.text, texts_);
     }

@@ -128,11 +128,6 @@ inline void record_batch(std::string& to, const batch& input) {
     record_line(to, "op", now, {op.start, op.end},
                 {op.correlation, op.work, op.stream, op.node, op.size});
   }
-  for (const paging_record& event : input.paging) {
-    record_line(to, "paging", now, {event.start, event.end},
-                {static_cast<std::uint8_t>(event.kind), static_cast<std::uint8_t>(event.cause),
-                 event.amount});
-  }
   for (const sample_record& sample : input.samples) {
     to += "sample ";
     record_line(to, counter_words[static_cast<std::size_t>(sample.what)], now,

@@ -146,24 +146,6 @@ struct operation_record {
 
 inline constexpr std::uint64_t whole_device = 1000000;
 
-enum class paging_kind : std::uint8_t { to_device, to_host, between, gpu_fault, cpu_fault, thrash };
-enum class paging_cause : std::uint8_t {
-  unknown,
-  user,
-  coherence,
-  speculation,
-  eviction,
-  counters
-};
-
-/// A unified-memory event. `amount` is bytes for a migration and groups for a GPU fault.
-struct paging_record {
-  nanoseconds start, end;
-  std::uint64_t amount;
-  paging_kind kind;
-  paging_cause cause;
-};
-
 /// This thread's API calls that returned at or after `since` may still get records.
 struct delayed_thread {
   nanoseconds since;
@@ -184,7 +166,6 @@ struct batch {
   std::vector<stream_name_record> stream_names;
   std::vector<note> notes;                   ///< in order of time
   std::vector<operation_record> operations;  ///< in any order
-  std::vector<paging_record> paging;
   std::vector<sample_record> samples;
   std::vector<sampler_record> samplers;
   std::vector<delayed_thread> holds;
@@ -201,7 +182,6 @@ struct batch {
     stream_names.clear();
     notes.clear();
     operations.clear();
-    paging.clear();
     samples.clear();
     samplers.clear();
     holds.clear();

@@ -10,7 +10,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 /// A source of samples. Each can be missing or fail without the others.
-enum class sampler : std::uint8_t { counters, energy, host };
+enum class sampler : std::uint8_t { counters, energy, host, unified_memory };
 
 /// What a sample measures. An *amount* is the total over the sample, and a *level* its mean.
 enum class counter : std::uint8_t {
@@ -32,24 +32,51 @@ enum class counter : std::uint8_t {
   computing,
   waiting_for_cpu,
   system_call,  ///< `text` is its name
+  // Of `sampler::unified_memory`. Each record is one event. A migration's `text` is a
+  // `paging_cause`.
+  to_device,        ///< amount: bytes
+  to_host,          ///< amount: bytes
+  between_devices,  ///< amount: bytes
+  gpu_fault,        ///< amount: groups
+  cpu_fault,
+  thrashing,
 };
+
+enum class paging_cause : std::uint8_t {
+  unknown,
+  user,
+  coherence,
+  speculation,
+  eviction,
+  counters
+};
+
+constexpr bool is_migration(counter what) {
+  return what >= counter::to_device && what <= counter::between_devices;
+}
 
 /// Counters go by name in recordings.
 inline constexpr std::array counter_words{
-    "dram_read",  "dram_write", "dram_capacity", "sm_active",       "occupancy",
-    "issue",      "tensor",     "dram",          "energy",          "clock",
-    "full_clock", "throttled",  "computing",     "waiting_for_cpu", "system_call"};
-static_assert(counter_words.size() == static_cast<std::size_t>(counter::system_call) + 1);
+    "dram_read", "dram_write",      "dram_capacity", "sm_active",
+    "occupancy", "issue",           "tensor",        "dram",
+    "energy",    "clock",           "full_clock",    "throttled",
+    "computing", "waiting_for_cpu", "system_call",   "to_device",
+    "to_host",   "between_devices", "gpu_fault",     "cpu_fault",
+    "thrashing"};
+static_assert(counter_words.size() == static_cast<std::size_t>(counter::thrashing) + 1);
+/// Unified memory tells of no progress, and so has no word.
 inline constexpr std::array sampler_words{"counters", "energy", "host"};
 
 constexpr sampler sampler_of(counter what) {
   if (what < counter::energy) return sampler::counters;
-  return what < counter::computing ? sampler::energy : sampler::host;
+  if (what < counter::computing) return sampler::energy;
+  return what < counter::to_device ? sampler::host : sampler::unified_memory;
 }
 
 /// One counter from `start` to `end`. The records of one sample have the same times and follow one
 /// another in one batch. A source's samples of one subject come in order of time and don't overlap;
-/// time between them is unmeasured. A counter that could not be read is left out.
+/// time between them is unmeasured. A counter that could not be read is left out. The events of
+/// unified memory are of `every_subject`, and come in any order.
 struct sample_record {
   nanoseconds start, end;
   std::uint64_t value;

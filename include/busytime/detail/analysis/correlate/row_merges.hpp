@@ -88,9 +88,6 @@ inline void merge_rows(report_totals& overall, const catalog& names) {
     merge_rows(overall, names);
     merge_summaries(period.summaries, names);
   });
-  const auto current_row = [&](std::uint32_t row) { return names.current_row(row); };
-  tree.unified_memory.merge_rows(current_row);
-  for (interval_totals& each : tree.intervals) each.unified_memory.merge_rows(current_row);
 }
 
 BUSYTIME_END_DETAIL

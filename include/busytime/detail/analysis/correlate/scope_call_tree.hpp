@@ -7,7 +7,7 @@
 #include "../names/catalog.hpp"
 #include "../totals/interval_totals.hpp"
 #include "../totals/report_totals.hpp"
-#include "../totals/unified_memory_totals.hpp"
+#include "../usage/paging_channel.hpp"
 #include "scope_call.hpp"
 #include "shared_scopes.hpp"
 
@@ -15,10 +15,8 @@ BUSYTIME_BEGIN_DETAIL
 
 class scope_call_tree {
  public:
-  scope_call_tree(catalog& names, const run_record& run)
-      : names_{names}, counts_unified_memory_{run.paging} {
+  scope_call_tree(catalog& names, const run_record& run) : names_{names} {
     overall.keeps_timeline = run.timeline;
-    intervals.remembers_calls = run.paging;
   }
 
   /// The call that owns what a thread does now, or `none`.
@@ -176,7 +174,7 @@ class scope_call_tree {
   void drop_ref(std::uint32_t index) {
     while (index != none && --calls[index].refs == 0) {
       overall.add(calls[index], calls.totals(index), 0);
-      if (counts_unified_memory_) unified_memory.remember(calls[index]);
+      if (paging != nullptr) paging->on_finished_call(calls[index]);
       if (!intervals.empty() && !calls[index].in_intervals) {
         intervals.add(calls, index, calls.whole_totals(index));
       }
@@ -230,7 +228,6 @@ class scope_call_tree {
     const bool keeps_timeline = overall.keeps_timeline;
     overall = {};
     overall.keeps_timeline = keeps_timeline;
-    unified_memory = {};
     for (std::uint32_t index = 0; index < calls.extent(); ++index) calls[index].before_reset = true;
     // Work can still be launched in a closed call that is adopted, or that has an open one inside.
     for (const thread_stack& stack : threads_) {
@@ -242,7 +239,7 @@ class scope_call_tree {
 
   scope_call_pool calls;
   report_totals overall;
-  unified_memory_totals unified_memory;
+  paging_channel* paging = nullptr;  ///< is told of finished calls
   interval_set intervals;
   std::uint32_t pause_changes = 0;  ///< pauses and resumptions so far
   bool tracing_lost = false;
@@ -397,7 +394,6 @@ class scope_call_tree {
   }
 
   catalog& names_;
-  bool counts_unified_memory_;
   std::vector<thread_stack> threads_;
   shared_scopes shared_;
   index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it

@@ -7,7 +7,6 @@
 
 #include "period_totals.hpp"
 #include "report_totals.hpp"
-#include "unified_memory_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -16,12 +15,10 @@ struct interval_totals {
   std::uint64_t number = 1;
   report_totals overall;
   period_totals period;
-  unified_memory_totals unified_memory;
 
   /// Returns the totals so far, and begins the next interval at `now`.
   interval_totals take(nanoseconds now) {
-    interval_totals taken{id, number++, std::exchange(overall, {}), std::exchange(period, {}),
-                          unified_memory.take_figures()};
+    interval_totals taken{id, number++, std::exchange(overall, {}), std::exchange(period, {})};
     period.begin(now);
     period.continue_losses(taken.period);
     overall.rows.reserve(taken.overall.rows.size());
@@ -62,13 +59,8 @@ class interval_set {
   /// Adds a finished call. `totals` must be its whole ones.
   void add(const scope_call_pool& calls, std::uint32_t index, const call_totals& totals) {
     const scope_call_state done = calls.whole_state(index);
-    for (interval_totals& each : alive_) {
-      each.overall.add(done, totals, 0);
-      if (remembers_calls) each.unified_memory.remember(done);
-    }
+    for (interval_totals& each : alive_) each.overall.add(done, totals, 0);
   }
-
-  bool remembers_calls = false;  ///< for the events of unified memory
 
  private:
   std::vector<interval_totals> alive_;

@@ -12,7 +12,6 @@
 #include "figures_builder.hpp"
 #include "report_totals.hpp"
 #include "table_builder.hpp"
-#include "unified_memory_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -22,8 +21,7 @@ class report_builder {
       : names_{names}, summaries_{summaries}, run_{run} {}
 
   /// Fills in a report's rows, devices, tables and timeline, and the details of each account.
-  void fill(report& into, report_totals& overall, const unified_memory_totals& unified_memory,
-            std::vector<account_detail>& accounts) {
+  void fill(report& into, report_totals& overall, std::vector<account_detail>& accounts) {
     overall.rows.resize(names_.rows.size());
     std::vector<std::vector<std::uint32_t>> entries(names_.rows.size());
     std::vector<std::uint32_t> every_entry;
@@ -47,7 +45,7 @@ class report_builder {
       into.streams.push_back(names_.streams.id_of(index));
     }
     tables_.fill(into, every_entry);
-    if (run_.paging) into.unified_memory = unified_memory.figures_of(catalog::root);
+    if (run_.paging) into.unified_memory = overall.usage.all_paging.figures();
 
     usage_builder usage{overall.usage, names_, labels_};
     into.scopes = std::vector<scope_row>(order.size());
@@ -56,8 +54,7 @@ class report_builder {
       fill_row(row, index, overall.rows[index], into);
       tables_.fill(row, entries[index]);
       usage.fill_row(row, index, lacks_records(overall.rows[index]), into);
-      if (run_.paging && index != catalog::root)
-        row.unified_memory = unified_memory.figures_of(index);
+      if (run_.paging && index != catalog::root) row.unified_memory = usage.paging_of(index);
     }
     fill_devices(into, overall, accounts);
     if (run_.timeline) fill_timeline(into, overall);

@@ -9,18 +9,12 @@
 #include "../correlate/operation.hpp"
 #include "device_timeline.hpp"
 #include "host_samples.hpp"
+#include "paging_channel.hpp"
 #include "share_adder.hpp"
 #include "source_progress.hpp"
 #include "verdicts.hpp"
 
 BUSYTIME_BEGIN_DETAIL
-
-/// Totals, and the launch from which they count.
-struct usage_target {
-  usage_totals* totals;
-  nanoseconds since;
-  bool keeps_timeline = false;
-};
 
 /// What a sharer only reads, and so need not copy.
 struct sharing_inputs {
@@ -45,13 +39,16 @@ class sample_sharer {
   explicit sample_sharer(const sharing_inputs& inputs) : in_{inputs} {}
 
   void on_sample(const sample_record& record) {
-    channel_of(sampler_of(record.what), record.subject).samples.add(record);
+    const sampler source = sampler_of(record.what);
+    if (source == sampler::unified_memory) return paging.on_sample(record);
+    channel_of(source, record.subject).samples.add(record);
   }
 
   /// In order of their start.
   void on_operation(const operation& op) {
     if (in_.run.counters) add_for_counters(op, channel_of(sampler::counters, op.device));
     if (in_.run.energy) add_for_energy(op, channel_of(sampler::energy, op.device));
+    if (in_.run.paging) paging.on_operation(op);
   }
 
   /// The scope call `call` had a gap from `from` to `to`, as `op` had not been launched.
@@ -77,6 +74,7 @@ class sample_sharer {
       }
       share(each, until, delivered, targets);
     }
+    paging.share(known, in_.names, in_.calls, targets);
     while (!gaps_.empty() && (gaps_.size() > limit::operations_for_samples ||
                               has_host_samples(gaps_.front().thread, gaps_.front().to, now))) {
       split_first_gap(targets);
@@ -90,6 +88,7 @@ class sample_sharer {
       if (unfinished) each.samples.drop_from(each.last_end);
       share(each, std::max(each.last_end, each.samples.last_end()), never, targets);
     }
+    paging.share(never, in_.names, in_.calls, targets);
     while (!gaps_.empty()) split_first_gap(targets);
   }
 
@@ -118,6 +117,7 @@ class sample_sharer {
   }
 
   call_links<call_shares> links;
+  paging_channel paging;
 
  private:
   /// One source on one device.

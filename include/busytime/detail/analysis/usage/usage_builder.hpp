@@ -55,6 +55,11 @@ class usage_builder {
     fill_kernels(row, index);
   }
 
+  [[nodiscard]] unified_memory_figures paging_of(std::uint32_t row) const {
+    const paging_totals* found = totals_.paging.find(row);
+    return found != nullptr ? found->figures() : unified_memory_figures{};
+  }
+
   /// After the report's tables, devices and timeline.
   void fill_report(report& into, nanoseconds run_start) {
     fill_kernels(into, none);

@@ -1,5 +1,5 @@
-// Running totals of counters, energy, memory, the host's time and declared work. They hold nothing
-// while those are off.
+// Running totals of counters, energy, memory, the host's time, unified memory and declared work.
+// They hold nothing while those are off.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "../../base/containers.hpp"
 #include "../../records/samples.hpp"
 #include "declared_work.hpp"
+#include "paging_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -156,21 +157,24 @@ class sparse_totals {
 
 /// A row's totals include those of its descendants, but the root's are only the unscoped ones.
 struct usage_totals {
-  sparse_totals<share_totals> counters, energy;  ///< these five: by row
+  sparse_totals<share_totals> counters, energy;  ///< these six: by row
   sparse_totals<host_totals> host_gaps;
   sparse_totals<memory_totals> memory;
   sparse_totals<work_totals> work;
+  sparse_totals<paging_totals> paging;
   /// By the pair of a row, or `none` for the whole program, and a kernel's label.
   sparse_totals<share_totals> kernel_counters;
   sparse_totals<share_totals> device_counters, device_energy;  ///< these three: by device
   sparse_totals<memory_level> memory_peaks, memory_held;
   host_totals threads;
+  paging_totals all_paging;
   ring<raw_point> points;
 
   /// Whether a row has figures that came without a finished call or an operation.
   [[nodiscard]] bool has_row(std::uint32_t row) const {
     return counters.find(row) != nullptr || energy.find(row) != nullptr ||
-           host_gaps.find(row) != nullptr || memory.find(row) != nullptr;
+           host_gaps.find(row) != nullptr || memory.find(row) != nullptr ||
+           paging.find(row) != nullptr;
   }
 
   /// Moves the totals of each row to `current_row` of it.
@@ -182,10 +186,18 @@ struct usage_totals {
     host_gaps.merge(of_row);
     memory.merge(of_row);
     work.merge(of_row);
+    paging.merge(of_row);
     kernel_counters.merge([&](std::uint64_t key) {
       return high_half(key) == none ? key : pair_key(current_row(high_half(key)), low_half(key));
     });
   }
+};
+
+/// Totals, and the launch from which they count.
+struct usage_target {
+  usage_totals* totals;
+  nanoseconds since;
+  bool keeps_timeline = false;
 };
 
 BUSYTIME_END_DETAIL

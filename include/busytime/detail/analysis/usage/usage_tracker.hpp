@@ -1,5 +1,5 @@
-// The analysis of counters, energy, memory and the host's time. It exists only if one of them is
-// on.
+// The analysis of counters, energy, memory, the host's time and unified memory. It exists only if
+// one of them is on.
 #pragma once
 
 #include <algorithm>
@@ -17,13 +17,14 @@ BUSYTIME_BEGIN_DETAIL
 class usage_tracker {
  public:
   static bool is_wanted(const run_record& run) {
-    return run.counters || run.energy || run.memory || run.host;
+    return run.counters || run.energy || run.memory || run.host || run.paging;
   }
 
   usage_tracker(const run_record& run, const catalog& names, scope_call_tree& tree,
                 const period_totals& period, pipeline& operations)
       : in_{run, names, tree.calls}, tree_{tree}, period_{period}, pipeline_{operations} {
     operations.share_with(sharer_);
+    if (run.paging) tree.paging = &sharer_.paging;
   }
   usage_tracker(const usage_tracker&) = delete;
   usage_tracker& operator=(const usage_tracker&) = delete;
@@ -45,6 +46,10 @@ class usage_tracker {
     for (const sample_record& record : input.samples) {
       if (sampler_of(record.what) == sampler::host) {
         if (in_.threads.add(record)) add_to_threads(record, all);
+        continue;
+      }
+      if (sampler_of(record.what) == sampler::unified_memory) {
+        if (in_.run.paging) add_event(record, all);
         continue;
       }
       sharer_.on_sample(record);
@@ -136,6 +141,13 @@ class usage_tracker {
     targets_.assign(1, {&tree_.overall.usage, period_.reset_at, in_.run.timeline});
     for (interval_totals& each : tree_.intervals) targets_.push_back({&each.overall.usage, -never});
     return targets_;
+  }
+
+  void add_event(const sample_record& event, const std::vector<usage_target>& all) {
+    for (const usage_target& each : all) {
+      if (event.start >= each.since) each.totals->all_paging.add(event);
+    }
+    sharer_.on_sample(event);
   }
 
   static void add_to_threads(const sample_record& record, const std::vector<usage_target>& all) {

@@ -51,7 +51,8 @@ class sample_queue {
 
   void move_into(batch& target) {
     const lock held{mutex_};
-    target.samples.swap(samples_);
+    target.samples.insert(target.samples.end(), samples_.begin(), samples_.end());
+    samples_.clear();
     for (progress& each : progress_) {
       if (std::exchange(each.is_news, false)) target.samplers.push_back(each.record);
     }

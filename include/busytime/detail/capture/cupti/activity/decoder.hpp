@@ -84,25 +84,27 @@ class decoder {
   }
 
   void add_unified_memory(const cupti::paging_record& event, batch& into) {
-    paging_record plain{our_time(event.start), our_time(std::max(event.start, event.end)),
-                        event.value, paging_kind::thrash, paging_cause::unknown};
+    sample_record plain{our_time(event.start),
+                        our_time(std::max(event.start, event.end)),
+                        event.value,
+                        every_subject,
+                        0,
+                        counter::thrashing};
     switch (event.counter) {
-      case cupti::to_device: plain.kind = paging_kind::to_device; break;
-      case cupti::to_host: plain.kind = paging_kind::to_host; break;
-      case cupti::between_devices: plain.kind = paging_kind::between; break;
-      case cupti::gpu_fault: plain.kind = paging_kind::gpu_fault; break;
-      case cupti::cpu_fault: plain.kind = paging_kind::cpu_fault; break;
+      case cupti::to_device: plain.what = counter::to_device; break;
+      case cupti::to_host: plain.what = counter::to_host; break;
+      case cupti::between_devices: plain.what = counter::between_devices; break;
+      case cupti::gpu_fault: plain.what = counter::gpu_fault; break;
+      case cupti::cpu_fault: plain.what = counter::cpu_fault; break;
       case cupti::thrashing: break;
       default: ++into.unknown; return;
     }
     // For a CPU fault the value is a program counter, and the flags of faults are no cause.
-    if (plain.kind > paging_kind::gpu_fault) plain.amount = 1;
+    if (plain.what > counter::gpu_fault) plain.value = 1;
     const auto last_cause = static_cast<std::uint32_t>(paging_cause::counters);
-    if (plain.kind < paging_kind::gpu_fault && event.flags <= last_cause) {
-      plain.cause = static_cast<paging_cause>(event.flags);
-    }
-    if (plain.cause == paging_cause::eviction) ++evictions;
-    into.paging.push_back(plain);
+    if (is_migration(plain.what) && event.flags <= last_cause) plain.text = event.flags;
+    if (static_cast<paging_cause>(plain.text) == paging_cause::eviction) ++evictions;
+    into.samples.push_back(plain);
   }
 
   const cupti_api& api_;
