@@ -181,4 +181,21 @@ TEST_CASE("try_get has the result after every synchronise, and when it is asked 
   }
 }
 
+TEST_CASE("in a pause, try_get answers at once and without a flush") {
+  if (ran_in_child(fake_gpu())) return;
+  synchronised_step("before");
+  busytime::pause();
+  const auto answers_without_flush = [] {
+    busytime::scope step{"step"};
+    fake::kernel({});
+    const busytime::ticket ticket = step.stop();
+    const std::uint32_t flushes = fake::flushes_on_this_thread();
+    return ticket.try_get() && fake::flushes_on_this_thread() == flushes;
+  };
+  // Launches are noted until the worker has seen the earlier ones settle.
+  for (int i = 0; i < 600 && !answers_without_flush(); ++i) std::this_thread::sleep_for(50ms);
+  std::this_thread::sleep_for(300ms);
+  for (int i = 0; i < 300; ++i) REQUIRE(answers_without_flush());
+}
+
 }  // namespace rig

@@ -18,6 +18,7 @@ std::mutex flushing, mutex;
 std::array<loan, 4096> loans;
 std::size_t count = 0;
 std::atomic<std::size_t> most_bytes{0};
+thread_local std::uint32_t flushes = 0;
 std::atomic<bool> held{false};
 std::atomic<std::uint32_t> threads{0}, refusals{0};
 
@@ -80,6 +81,7 @@ void store(const void* record) {
 }
 
 void flush(bool forced) {
+  ++flushes;
   if (held && !forced) return;
   const std::lock_guard one_at_a_time{flushing};
   std::unique_lock lock{mutex};
@@ -104,6 +106,8 @@ void borrow_buffers(int number) {
 std::size_t most_bytes_held() { return most_bytes; }
 
 void hold_buffers(bool hold) { held = hold; }
+
+std::uint32_t flushes_on_this_thread() { return flushes; }
 
 std::uint32_t buffers_refused() { return refusals; }
 

@@ -98,6 +98,7 @@ std::uint32_t contexts_retained();
 std::uint32_t events_captured();
 bool uses_pinned_memory();
 std::uint32_t events_created();
+std::uint32_t flushes_on_this_thread();
 /// How often CUPTI asked for a buffer and got none, which crashes a real one before 12.9.
 std::uint32_t buffers_refused();
 /// The function in which FAKE_FAIL has struck; null if it has not.

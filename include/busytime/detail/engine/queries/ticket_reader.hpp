@@ -16,13 +16,7 @@ class ticket_reader {
 
   /// Returns whether the measurement is final.
   bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) {
-    bool done = true;
-    if (timeout_ms != 0 || is_expected(me, ticket.call)) {
-      done = fetch(me, ticket, timeout_ms);
-    } else {
-      feed_.read([&](analyzer& analysis) { done = analysis.has_final(ticket.call); });
-      if (!done) done = fetch_within_budget(me, ticket);
-    }
+    const bool done = find(me, ticket, timeout_ms);
     if (!done && timeout_ms >= 0) return false;
     const std::string why = source_.why_untraced();
     feed_.read([&](analyzer& analysis) { result = analysis.measure(ticket.call, why); });
@@ -34,6 +28,22 @@ class ticket_reader {
   }
 
  private:
+  bool find(thread_state& me, abi::handle ticket, double timeout_ms) {
+    if (source_.scopes.paused) {
+      // A call inside a pause needs no records, and so no flush.
+      feed_.pump_notes();
+      if (has_final(ticket)) return true;
+    }
+    if (timeout_ms != 0 || is_expected(me, ticket.call)) return fetch(me, ticket, timeout_ms);
+    return has_final(ticket) || fetch_within_budget(me, ticket);
+  }
+
+  [[nodiscard]] bool has_final(abi::handle ticket) const {
+    bool done = true;
+    feed_.read([&](analyzer& analysis) { done = analysis.has_final(ticket.call); });
+    return done;
+  }
+
   /// Whether a poll may be one that the program expects to succeed, or is spinning on.
   bool is_expected(thread_state& me, std::uint64_t ticket) const {
     const std::uint64_t waits = source_.cupti.waits();
@@ -41,8 +51,7 @@ class ticket_reader {
     const bool has_waited = std::exchange(me.waits_at_poll, waits) != waits;
     const bool same_ticket = std::exchange(me.polled_ticket, ticket) == ticket;
     const bool same_kernel = std::exchange(me.kernel_at_poll, kernel) == kernel;
-    return has_waited || (same_ticket && same_kernel) || !source_.cupti.activity.flowing ||
-           source_.scopes.paused;
+    return has_waited || (same_ticket && same_kernel) || !source_.cupti.activity.flowing;
   }
 
   /// A flush takes longer than several launches. So polls between launches, on all threads
