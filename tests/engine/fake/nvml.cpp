@@ -18,6 +18,9 @@ nvml::result answer(const char* function, Effect effect) {
   return nvml::success;
 }
 
+/// With FAKE_UNEVEN_POWER, every other step draws 300 W.
+bool is_uneven() { return std::getenv("FAKE_UNEVEN_POWER") != nullptr; }
+
 std::uint64_t steps() {
   using namespace std::chrono_literals;
   return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch() / 100ms);
@@ -43,12 +46,18 @@ nvml::result nvmlDeviceGetHandleByUUID(const char* uuid, nvml::device* device) {
 
 nvml::result nvmlDeviceGetTotalEnergyConsumption(nvml::device /*device*/,
                                                  unsigned long long* millijoules) {
-  return answer(__func__, [&] { *millijoules = 10000 * steps(); });
+  return answer(__func__, [&] {
+    const std::uint64_t done = steps();
+    *millijoules = 10000 * done + (is_uneven() ? 20000 * (done / 2) : 0);
+  });
 }
 
 nvml::result nvmlDeviceGetFieldValues(nvml::device /*device*/, int /*count*/,
                                       nvml::field_value* power) {
-  return answer(__func__, [&] { power->value = 100000 + steps() % 7; });
+  return answer(__func__, [&] {
+    const std::uint64_t done = steps();
+    power->value = (is_uneven() && done % 2 == 0 ? 300000 : 100000) + done % 7;
+  });
 }
 
 nvml::result nvmlDeviceGetClockInfo(nvml::device /*device*/, int /*clock*/, unsigned* megahertz) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,8 @@
 BUSYTIME_BEGIN_DETAIL
 
 /// The energy counter rises in steps, and a sample runs from one step to another. Reading it takes
-/// milliseconds, so the instant power, which changes with it, is polled to find the step.
+/// 5 ms of CPU time. So the instant power, which changes with it, is polled to find each step, and
+/// one reading is divided among several steps by their power.
 class energy_meter {
  public:
   static constexpr nanoseconds step = 100 * millisecond, poll = 2 * millisecond;
@@ -28,26 +30,46 @@ class energy_meter {
   [[nodiscard]] bool is_starting() const { return !failed_ && stepped_at_ == 0 && !resting_; }
 
   /// Returns when it is to be called again.
-  nanoseconds sample() {
+  nanoseconds sample(bool hurry) {
     resting_ = false;
+    is_awaited_ |= hurry;
     if (failed_) return never;
     if (now() < due_) return due_;
     const nanoseconds time = now();
     const std::uint64_t power = instant_power();
     const bool changed = power != std::exchange(power_, power);
     const bool first_poll = std::exchange(polled_at_, time) == 0;
-    // The power may stay the same over a step, or be unknown.
-    if (read_at_ == 0 || (changed && !first_poll) || time - read_at_ > step + step / 4) read(time);
+    if (changed && !first_poll && may_wait(power)) {
+      end_step(time);
+      read_at_ = time;
+    } else if (read_at_ == 0 || (changed && !first_poll) || time - read_at_ > step + step / 4) {
+      // The power may stay the same over a step, or be unknown.
+      read(time);
+    }
     return due_ = std::max(due_, time + poll);
   }
 
   void rest() {
     resting_ = true;
     read_at_ = stepped_at_ = polled_at_ = 0;
+    steps_.clear();
     if (!failed_) services_.queue.deliver(sampler::energy, ordinal_, now());
   }
 
  private:
+  static constexpr std::size_t steps_per_reading = 4;
+
+  struct metered_step {
+    nanoseconds start, end;
+    std::uint64_t power;
+    std::optional<unsigned> megahertz;
+    std::optional<std::string_view> throttled_by;
+  };
+
+  [[nodiscard]] bool may_wait(std::uint64_t power) const {
+    return stepped_at_ != 0 && power != 0 && !is_awaited_ && steps_.size() + 1 < steps_per_reading;
+  }
+
   std::uint64_t instant_power() const {
     nvml::field_value field{};
     field.id = nvml::instant_power;
@@ -71,28 +93,54 @@ class energy_meter {
       if (time - changed_at_ > 2 * second) give_up("NVML's energy counter stands still");
       return;
     }
+    const bool is_first_step = stepped_at_ == 0;
+    end_step(time);
     // It falls when the driver is reloaded.
-    if (stepped_at_ != 0 && millijoules > before) add_sample(time, millijoules - before);
-    if (stepped_at_ == 0) services_.queue.deliver(sampler::energy, ordinal_, time);
-    stepped_at_ = changed_at_ = time;
+    if (!is_first_step && millijoules > before) add_samples(1000 * (millijoules - before));
+    if (is_first_step) services_.queue.deliver(sampler::energy, ordinal_, time);
+    steps_.clear();
+    changed_at_ = time;
+    is_awaited_ = false;
+  }
+
+  void end_step(nanoseconds time) {
+    metered_step& ended = steps_.emplace_back(metered_step{stepped_at_, time, power_, {}, {}});
+    if (unsigned clock = 0; nvml_.get_clock(device_, nvml::sm_clock, &clock) == nvml::success) {
+      ended.megahertz = clock;
+    }
+    if (unsigned long long events = 0; nvml_.get_clock_events(device_, &events) == nvml::success) {
+      ended.throttled_by = cause_of_throttling(events);
+    }
+    stepped_at_ = time;
     polled_at_ = 0;
     due_ = time + step - 4 * poll;
   }
 
-  void add_sample(nanoseconds end, std::uint64_t millijoules) {
+  void add_samples(std::uint64_t microjoules) {
     constexpr std::uint64_t megahertz = 1000000;
-    const auto add = [&](counter what, std::uint64_t value, std::uint32_t text = 0) {
-      records_.push_back({stepped_at_, end, value, ordinal_, text, what});
+    const auto weight = [&](const metered_step& of) {
+      const std::uint64_t power = of.power != 0 ? of.power : steps_.front().power;
+      return static_cast<double>(std::max<std::uint64_t>(power, 1)) *
+             static_cast<double>(of.end - of.start);
     };
-    add(counter::energy, millijoules * 1000);
-    if (unsigned clock = 0; nvml_.get_clock(device_, nvml::sm_clock, &clock) == nvml::success) {
-      add(counter::clock, clock * megahertz);
-    }
-    if (full_clock_ != 0) add(counter::full_clock, full_clock_ * megahertz);
-    if (unsigned long long events = 0; nvml_.get_clock_events(device_, &events) == nvml::success) {
-      const std::string_view cause = cause_of_throttling(events);
-      add(counter::throttled, cause.empty() ? 0 : static_cast<std::uint64_t>(end - stepped_at_),
-          services_.defined.text(cause));
+    double weights = 0;
+    for (const metered_step& each : steps_) weights += weight(each);
+    std::uint64_t left = microjoules;
+    for (const metered_step& each : steps_) {
+      const auto add = [&](counter what, std::uint64_t value, std::uint32_t text = 0) {
+        records_.push_back({each.start, each.end, value, ordinal_, text, what});
+      };
+      const double share = static_cast<double>(microjoules) * weight(each) / weights;
+      const std::uint64_t part =
+          &each == &steps_.back() ? left : std::min(static_cast<std::uint64_t>(share), left);
+      left -= part;
+      add(counter::energy, part);
+      if (each.megahertz) add(counter::clock, *each.megahertz * megahertz);
+      if (full_clock_ != 0) add(counter::full_clock, full_clock_ * megahertz);
+      if (!each.throttled_by) continue;
+      const auto length = static_cast<std::uint64_t>(each.end - each.start);
+      add(counter::throttled, each.throttled_by->empty() ? 0 : length,
+          services_.defined.text(*each.throttled_by));
     }
     services_.queue.add(records_);
   }
@@ -116,7 +164,8 @@ class energy_meter {
   unsigned full_clock_ = 0;
   std::uint64_t millijoules_ = 0, power_ = 0;
   nanoseconds due_ = 0, polled_at_ = 0, read_at_ = 0, changed_at_ = 0, stepped_at_ = 0;
-  bool failed_ = false, resting_ = false;
+  bool failed_ = false, resting_ = false, is_awaited_ = false;
+  std::vector<metered_step> steps_;  ///< since the last reading
   std::vector<sample_record> records_;
 };
 
@@ -132,7 +181,8 @@ class energy_source final : public sampled_source {
     const bool rests = now() - active_at_ > second;
     nanoseconds due = now() + energy_meter::step;
     for (energy_meter& meter : meters_) {
-      rests ? meter.rest() : static_cast<void>(due = std::min(due, meter.sample()));
+      rests ? meter.rest()
+            : static_cast<void>(due = std::min(due, meter.sample(round.hurry || round.paused)));
     }
     return std::max<nanoseconds>(due - now(), 0);
   }

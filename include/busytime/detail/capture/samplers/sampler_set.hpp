@@ -57,6 +57,11 @@ class sampler_set {
       latest = std::max(latest, operation.end);
     work_until_ = std::min(latest, now());
     for (const device_record& device : input.devices) add_device(device.id);
+    // The analysis keeps only so many operations for samples that have not come.
+    unhurried_operations_ += input.operations.size();
+    if (unhurried_operations_ < limit::operations_for_samples / 4) return;
+    unhurried_operations_ = 0;
+    hurry();
   }
 
   /// The end of the latest operation so far.
@@ -116,6 +121,7 @@ class sampler_set {
   const tracer& trace_;
   std::vector<std::unique_ptr<sampler_thread>> threads_;
   std::atomic<nanoseconds> work_until_{0};
+  std::size_t unhurried_operations_ = 0;  ///< used by one `follow_work` at a time
   std::atomic<bool> out_of_patience_{false};
 };
 

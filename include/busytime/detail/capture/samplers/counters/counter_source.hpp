@@ -94,7 +94,10 @@ class counter_source final : public sampled_source {
       devices_.push_back(
           std::make_unique<device_counters>(services_, device, interval_us_ * microsecond));
     });
-    nanoseconds rest = (round.paused ? 100 : 20) * millisecond;
+    // Each reading has a cost of its own, but the GPU's buffer must not fill.
+    nanoseconds rest = std::clamp<nanoseconds>(100 * interval_us_ * microsecond, 20 * millisecond,
+                                               100 * millisecond);
+    if (round.paused) rest = 100 * millisecond;
     for (const auto& device : devices_) {
       device->sample(round.paused);
       if (device->is_behind()) rest = 0;

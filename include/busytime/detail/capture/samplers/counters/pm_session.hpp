@@ -82,7 +82,7 @@ class pm_session {
 
   /// Queues the samples that the GPU has finished, up to a limit.
   bool read() {
-    constexpr int most_images = 16;
+    constexpr int most_images = 4;
     is_behind_ = running_;
     for (int image = 0; is_behind_ && image < most_images; ++image) {
       if (!read_image()) return false;
@@ -111,7 +111,7 @@ class pm_session {
   }
 
  private:
-  static constexpr std::uint32_t samples_per_image = 32;
+  static constexpr std::uint32_t samples_per_image = 128;
 
   bool refuse(std::string why) {
     refusal_ = std::move(why);
