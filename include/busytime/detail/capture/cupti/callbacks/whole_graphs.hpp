@@ -43,9 +43,10 @@ class whole_graphs {
   /// A switch takes the times from some records of work in flight, so both wait for a launch that
   /// finds none, if that comes soon. `replayed` is null if the launch is not observed.
   void before_launch(thread_state& me, void* replayed) {
+    const bool is_turn = replayed != nullptr && is_turn_of(replayed);
     if (by_node_) {
-      if (now() > whole_again_by_ || is_idle(me)) try_switch(me, false);
-    } else if (replayed != nullptr && is_turn_of(replayed) && is_idle(me)) {
+      if (!is_turn && (now() > whole_again_by_ || is_idle(me))) try_switch(me, false);
+    } else if (is_turn && is_idle(me)) {
       try_switch(me, true);
     }
     enter(me);
