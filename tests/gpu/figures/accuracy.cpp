@@ -79,7 +79,9 @@ TEST_CASE_METHOD(traced, "a sort's busy time holds beside a stream that fills th
   const double memsets_us = crowded.copies.empty() ? 0 : us(crowded.copies[0].sum);
   CAPTURE(memsets_us);
   const double usual = us(alone.busy_per_call->median);
-  CHECK(us(crowded.busy_per_call->median) == within{usual, 0.2 * usual});
+  // There, a short kernel beside another stream's can read up to 2 us too long.
+  const double slack = uses_pinned_memory() ? 2.0 * static_cast<double>(alone.operations) / 7 : 0;
+  CHECK(us(crowded.busy_per_call->median) == within{usual, 0.2 * usual + slack});
   CHECK(us(crowded.elapsed) > 3 * us(crowded.busy));
   CHECK(crowded.operations == alone.operations);
 }

@@ -164,17 +164,18 @@ TEST_CASE_METHOD(traced, "events of a whole context order its streams", "[.][con
 }
 #endif
 
-// In a process of its own, as CUPTI 13.0 to 13.3 omit the preference after the other tests.
-TEST_CASE_METHOD(traced, "occupancy follows the cache preference and clusters", "[.][cache]") {
-  const double preferring_l1 = launch_preferring_l1(stream());
+TEST_CASE_METHOD(traced, "occupancy follows clusters") {
   const double clustered = launch_in_clusters(stream());
-  const busytime::report report = whole_report();
-  REQUIRE(report.kernels.size() == 2);
-  for (const busytime::kernel_row& kernel : report.kernels) {
-    const bool is_clustered = kernel.name.find("clustered") != std::string::npos;
-    CHECK(kernel.launches.at(0).occupancy.value() ==
-          Approx(is_clustered ? clustered : preferring_l1));
+  CHECK(whole_report().kernels.at(0).launches.at(0).occupancy.value() == Approx(clustered));
+}
+
+// In a process of its own, as CUPTI 13.0 and 13.1 omit the preference after the other tests.
+TEST_CASE_METHOD(traced, "occupancy follows the cache preference", "[.][cache]") {
+  if (cupti_version() >= 130200 && cupti_version() < 130400) {
+    support::skip("CUPTI 13.2 and 13.3 omit the cache preference");
   }
+  const double preferring_l1 = launch_preferring_l1(stream());
+  CHECK(whole_report().kernels.at(0).launches.at(0).occupancy.value() == Approx(preferring_l1));
 }
 
 }  // namespace

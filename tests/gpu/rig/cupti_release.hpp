@@ -20,9 +20,10 @@ inline std::uint32_t cupti_version() {
 inline bool traces_conditional_bodies() { return cupti_version() >= 24; }
 
 /// CUPTI 12.9 and 13.0.48 write timestamps to pinned host memory, which takes the GPU longer.
+inline bool uses_pinned_memory() { return cupti_version() >= 27 && cupti_version() <= 130000; }
+
 inline within near_for_release(micros real, std::size_t kernels) {
-  const bool pinned = cupti_version() >= 27 && cupti_version() <= 130000;
-  return near(real, pinned ? kernels * 4 / 3 : kernels);
+  return near(real, uses_pinned_memory() ? kernels * 4 / 3 : kernels);
 }
 
 inline void needs_buffers_per_thread() {
