@@ -141,9 +141,21 @@ def idle_share(workers: list[Worker], results: Results) -> None:
             results.series["idle"][worker.name][0] = 100 * share
 
 
-def sampling_rounds(workers: list[Worker], args: Namespace, results: Results) -> None:
+def sampling(chosen: list[Configuration], args: Namespace, results: Results) -> None:
+    """In processes of its own, as CUPTI is not finalised after a load with several threads."""
+    wanted = [each for each in chosen if each.name in ("untraced", *SAMPLED)]
+    with started(wanted, results.failures) as workers:
+        results.device = results.device or max((worker.device for worker in workers), default="")
+        for worker in workers:
+            for load in SAMPLED_LOADS:
+                run(worker, load, verb="step")
+        sampling_rounds(workers, args, results)
+        for worker in workers:
+            check_counts(worker, results)
+
+
+def sampling_rounds(chosen: list[Worker], args: Namespace, results: Results) -> None:
     """Alternates for one whole period, so that the window and both switches have their share."""
-    chosen = [worker for worker in workers if worker.name in ("untraced", *SAMPLED)]
     processors = sorted(os.sched_getaffinity(0))
     for load in SAMPLED_LOADS if chosen[1:] else ():
         series = results.series[f"sampled {load}"]
@@ -169,8 +181,6 @@ def one_repeat(chosen: list[Configuration], repeat: int, args: Namespace, result
             worker.ask("pause")
         if "launch" in args.sections:
             launch_rounds(workers, repeat, args, results)
-        if "sampling" in args.sections and last:
-            sampling_rounds(workers, args, results)
         if "latency" in args.sections:
             ticket_latency(workers, results)
         if "scope" in args.sections:

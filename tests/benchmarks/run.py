@@ -88,6 +88,8 @@ def measure_on_gpu(args: argparse.Namespace, results: measure.Results) -> None:
             measure.one_repeat(chosen, repeat, args, results)
             if not results.device:
                 sys.exit("no configuration could use a GPU")
+        if "sampling" in args.sections:
+            measure.sampling(chosen, args, results)
         print(f"{results.device}, {cupti}; {args.repeats} processes x {args.rounds} rounds")
         tables.print_times(results)
     if "memory" in args.sections:
