@@ -17,7 +17,8 @@ class report_timer {
 
   /// After the worker's start. Does nothing if the thread is running, or is not wanted.
   void start() {
-    if (period_ == 0 || started_.exchange(true) || start_thread(work, this)) return;
+    if (period_ == 0 || started_.exchange(true) || start_thread(work, this, report_thread_name))
+      return;
     source_.log.warn("no thread could be started for periodic reports");
   }
 

@@ -49,13 +49,16 @@ class signals_blocked {
   sigset_t before_{};
 };
 
+inline constexpr const char* report_thread_name = "busytime-report";
+
 /// Starts a detached thread that takes none of the program's signals.
-inline bool start_thread(void* (*run)(void*), void* argument) noexcept {
+inline bool start_thread(void* (*run)(void*), void* argument,
+                         const char* name = "busytime") noexcept {
   const signals_blocked inherited;
   pthread_t thread{};
   const bool started = pthread_create(&thread, nullptr, run, argument) == 0;
   if (started) {
-    pthread_setname_np(thread, "busytime");
+    pthread_setname_np(thread, name);
     pthread_detach(thread);
   }
   return started;
@@ -68,7 +71,9 @@ inline std::string thread_name() {
 }
 
 /// Such a thread must not read the environment, as that races with the program's setenv.
-inline bool is_own_thread() { return thread_name() == "busytime"; }
+inline bool is_own_thread() {
+  return thread_name() == "busytime" || thread_name() == report_thread_name;
+}
 
 /// Calls a function when a thread ends, after the destructors of its thread_local objects, which
 /// may still open scopes.

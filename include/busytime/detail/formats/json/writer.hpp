@@ -1,6 +1,7 @@
 // JSON syntax: commas, indentation and escapes.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -38,7 +39,10 @@ class json_writer {
   BUSYTIME_COLD void literal(const char* key, std::string_view value) {
     if (!first_) out_.push_back(',');
     if (depth_ > 0 && depth_ <= line_depth_) new_line();
-    if (key != nullptr) put(out_, {"\"", key, depth_ <= line_depth_ ? "\": " : "\":"});
+    if (key != nullptr) {
+      out_.push_back('"');
+      out_.append(key).append("\": ", depth_ <= line_depth_ ? 3 : 2);
+    }
     out_.append(value);
     first_ = false;
   }
@@ -46,7 +50,13 @@ class json_writer {
   /// Invalid bytes become U+FFFD. Control characters are escaped, so the file is safe to display.
   BUSYTIME_COLD void text(const char* key, std::string_view value) {
     literal(key, "\"");
-    while (!value.empty()) {
+    const auto is_plain = [](char each) {
+      return each >= ' ' && each <= '~' && each != '"' && each != '\\';
+    };
+    const auto plain = static_cast<std::size_t>(
+        std::find_if_not(value.begin(), value.end(), is_plain) - value.begin());
+    out_.append(value.substr(0, plain));
+    for (value.remove_prefix(plain); !value.empty();) {
       const character next = first_character(value);
       if (!next.valid || is_control(next.code)) {
         put_escape(out_, 'u', next.valid ? next.code : 0xfffd);

@@ -19,17 +19,19 @@ BUSYTIME_COLD std::int64_t nearest(double value) {
   return std::isnan(value) ? 0 : std::llround(std::clamp(value, -limit, limit));
 }
 
+/// Not cold: optimised for size, it would divide for each digit.
+[[gnu::noinline]] inline std::string count(std::uint64_t number) { return std::to_string(number); }
+
 /// `scaled` divided by 10^`decimals`, exactly, followed by `unit`.
 BUSYTIME_COLD std::string decimal(std::int64_t scaled, std::size_t decimals = 0,
                                   std::string_view unit = "") {
   const auto bits = static_cast<std::uint64_t>(scaled);
-  std::string digits = std::to_string(scaled < 0 ? 0 - bits : bits);
+  std::string digits = count(scaled < 0 ? 0 - bits : bits);
+  if (scaled >= 0 && decimals == 0 && unit.empty()) return digits;
   if (digits.size() <= decimals) digits.insert(0, decimals + 1 - digits.size(), '0');
   if (decimals > 0) digits.insert(digits.size() - decimals, 1, '.');
   return concat({scaled < 0 ? "-" : "", digits, unit});
 }
-
-BUSYTIME_COLD std::string count(std::uint64_t number) { return std::to_string(number); }
 
 /// "1 call", "2 calls".
 BUSYTIME_COLD std::string count(std::uint64_t number, std::string_view noun) {
