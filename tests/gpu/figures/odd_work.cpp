@@ -169,11 +169,8 @@ TEST_CASE_METHOD(traced, "occupancy follows clusters") {
   CHECK(whole_report().kernels.at(0).launches.at(0).occupancy.value() == Approx(clustered));
 }
 
-// In a process of its own, as CUPTI 13.0 and 13.1 omit the preference after the other tests.
+// In a process of its own, as CUPTI 13.0 to 13.3 can omit the preference after the other tests.
 TEST_CASE_METHOD(traced, "occupancy follows the cache preference", "[.][cache]") {
-  if (cupti_version() >= 130200 && cupti_version() < 130400) {
-    support::skip("CUPTI 13.2 and 13.3 omit the cache preference");
-  }
   const double preferring_l1 = launch_preferring_l1(stream());
   CHECK(whole_report().kernels.at(0).launches.at(0).occupancy.value() == Approx(preferring_l1));
 }

@@ -58,9 +58,9 @@ constexpr const release* release_of(std::uint32_t version) {
   return nullptr;
 }
 
-/// From 13.4, the requested and the executed value are swapped, although the header is the same.
+/// From 13.2, the requested and the executed value are swapped, although the header is the same.
 constexpr std::uint8_t requested_cache_config(std::uint32_t version, std::uint8_t both) {
-  return static_cast<std::uint8_t>(version >= 130400 ? both / 16 : both % 16);
+  return static_cast<std::uint8_t>(version >= 130200 ? both / 16 : both % 16);
 }
 
 }  // namespace cupti
