@@ -245,7 +245,7 @@ TEST_CASE("energy goes on without the instant power or the clock", "[proc]") {
   CHECK(run.of(counter::clock).empty() == (variable("FAKE_BROKEN") == calls[1]));
 }
 
-TEST_CASE("a reading of the energy is divided among its steps by their power", "[proc]") {
+TEST_CASE("each step has its own energy, although the counter is not read at each", "[proc]") {
   if (ran_in_child(sampled_gpu({"FAKE_UNEVEN_POWER=1"}))) return;
   sampled_run run;
   const auto steps_of = [&](double joules) {
@@ -254,13 +254,13 @@ TEST_CASE("a reading of the energy is divided among its steps by their power", "
       return std::abs(static_cast<double>(each.value) / 1e6 - joules) < 0.1 * joules;
     });
   };
-  // A busy machine may spoil some steps, but an even split would give 20 J in all.
-  for (int i = 0; i < 20 && (steps_of(10) < 4 || steps_of(30) < 4); ++i) {
+  // A busy machine may spoil some steps, but a split by time or by power would spoil every peak.
+  for (int i = 0; i < 20 && (steps_of(10) < 8 || steps_of(30) < 2); ++i) {
     std::this_thread::sleep_for(500ms);
     REQUIRE(run.goes_on({counter::system_call}));
   }
-  CHECK(steps_of(10) >= 4);
-  CHECK(steps_of(30) >= 4);
+  CHECK(steps_of(10) >= 8);
+  CHECK(steps_of(30) >= 2);
 }
 
 TEST_CASE("without file descriptors, only the host's time goes", "[proc]") {

@@ -18,7 +18,7 @@ nvml::result answer(const char* function, Effect effect) {
   return nvml::success;
 }
 
-/// With FAKE_UNEVEN_POWER, every other step draws 300 W.
+/// With FAKE_UNEVEN_POWER, every eighth step draws 300 W, and the power shows it a step early.
 bool is_uneven() { return std::getenv("FAKE_UNEVEN_POWER") != nullptr; }
 
 std::uint64_t steps() {
@@ -48,7 +48,7 @@ nvml::result nvmlDeviceGetTotalEnergyConsumption(nvml::device /*device*/,
                                                  unsigned long long* millijoules) {
   return answer(__func__, [&] {
     const std::uint64_t done = steps();
-    *millijoules = 10000 * done + (is_uneven() ? 20000 * (done / 2) : 0);
+    *millijoules = 10000 * done + (is_uneven() ? 20000 * (done / 8) : 0);
   });
 }
 
@@ -56,7 +56,7 @@ nvml::result nvmlDeviceGetFieldValues(nvml::device /*device*/, int /*count*/,
                                       nvml::field_value* power) {
   return answer(__func__, [&] {
     const std::uint64_t done = steps();
-    power->value = (is_uneven() && done % 2 == 0 ? 300000 : 100000) + done % 7;
+    power->value = (is_uneven() && done % 8 == 7 ? 300000 : 100000) + done % 7;
   });
 }
 

@@ -13,7 +13,7 @@ BUSYTIME_BEGIN_DETAIL
 
 /// The energy counter rises in steps, and a sample runs from one step to another. Reading it takes
 /// 5 ms of CPU time. So the instant power, which changes with it, is polled to find each step, and
-/// one reading is divided among several steps by their power.
+/// while the power is steady, one reading serves several steps.
 class energy_meter {
  public:
   static constexpr nanoseconds step = 100 * millisecond, poll = 2 * millisecond;
@@ -37,7 +37,10 @@ class energy_meter {
     if (now() < due_) return due_;
     const nanoseconds time = now();
     const std::uint64_t power = instant_power();
-    const bool changed = power != std::exchange(power_, power);
+    const std::uint64_t earlier = std::exchange(power_, power);
+    const bool changed = power != earlier;
+    // The counter shows a jump of the power up to a step later.
+    if (power > earlier + earlier / 10 || earlier > power + power / 10) unsteady_steps_ = 2;
     const bool first_poll = std::exchange(polled_at_, time) == 0;
     if (changed && !first_poll && may_wait(power)) {
       end_step(time);
@@ -67,7 +70,8 @@ class energy_meter {
   };
 
   [[nodiscard]] bool may_wait(std::uint64_t power) const {
-    return stepped_at_ != 0 && power != 0 && !is_awaited_ && steps_.size() + 1 < steps_per_reading;
+    return stepped_at_ != 0 && power != 0 && !is_awaited_ && unsteady_steps_ == 0 &&
+           steps_.size() + 1 < steps_per_reading;
   }
 
   std::uint64_t instant_power() const {
@@ -101,6 +105,7 @@ class energy_meter {
     steps_.clear();
     changed_at_ = time;
     is_awaited_ = false;
+    if (unsteady_steps_ > 0) --unsteady_steps_;
   }
 
   void end_step(nanoseconds time) {
@@ -118,19 +123,20 @@ class energy_meter {
 
   void add_samples(std::uint64_t microjoules) {
     constexpr std::uint64_t megahertz = 1000000;
-    const auto weight = [&](const metered_step& of) {
-      const std::uint64_t power = of.power != 0 ? of.power : steps_.front().power;
-      return static_cast<double>(std::max<std::uint64_t>(power, 1)) *
-             static_cast<double>(of.end - of.start);
+    const auto expected = [](const metered_step& of) {  // milliwatts times milliseconds
+      return static_cast<double>(of.power) * static_cast<double>(of.end - of.start) / 1e6;
     };
-    double weights = 0;
-    for (const metered_step& each : steps_) weights += weight(each);
+    double all = 0;
+    for (const metered_step& each : steps_) all += expected(each);
+    // A jump's step gets what the steady ones leave.
+    const double scale =
+        unsteady_steps_ == 0 && all > 0 ? static_cast<double>(microjoules) / all : 1;
     std::uint64_t left = microjoules;
     for (const metered_step& each : steps_) {
       const auto add = [&](counter what, std::uint64_t value, std::uint32_t text = 0) {
         records_.push_back({each.start, each.end, value, ordinal_, text, what});
       };
-      const double share = static_cast<double>(microjoules) * weight(each) / weights;
+      const double share = scale * expected(each);
       const std::uint64_t part =
           &each == &steps_.back() ? left : std::min(static_cast<std::uint64_t>(share), left);
       left -= part;
@@ -161,7 +167,7 @@ class energy_meter {
   std::uint32_t ordinal_;
   nvml_api nvml_{};
   nvml::device device_ = nullptr;
-  unsigned full_clock_ = 0;
+  unsigned full_clock_ = 0, unsteady_steps_ = 0;
   std::uint64_t millijoules_ = 0, power_ = 0;
   nanoseconds due_ = 0, polled_at_ = 0, read_at_ = 0, changed_at_ = 0, stepped_at_ = 0;
   bool failed_ = false, resting_ = false, is_awaited_ = false;
