@@ -40,6 +40,7 @@ def main():
             profiler.start()
             step("observed")
             profiler.stop()
+            torch.cuda.synchronize()
             list(pool.map(help_out, range(1, 8)))
             step("paused")
             others = pool.map(help_out, range(1, 8))

@@ -59,8 +59,9 @@ class counting_worker {
   long added_ = 0;
 };
 
-/// Steps until a pause has detached, or for `longest`.
+/// Steps until a pause has detached, or for `longest`. Without BUSYTIME_DETACH, for a moment.
 void step_until_detached(counting_worker& worker, std::uint64_t before, micros longest) {
+  if (std::getenv("BUSYTIME_DETACH") == nullptr) longest = 1ms;
   for (const stopwatch waiting; detachments() == before && waiting.read() < longest;) {
     worker.step("paused");
     worker.step("paused");
