@@ -39,9 +39,7 @@ class sample_sharer {
   explicit sample_sharer(const sharing_inputs& inputs) : in_{inputs} {}
 
   void on_sample(const sample_record& record) {
-    const sampler source = sampler_of(record.what);
-    if (source == sampler::unified_memory) return paging.on_sample(record);
-    channel_of(source, record.subject).samples.add(record);
+    channel_of(sampler_of(record.what), record.subject).samples.add(record);
   }
 
   /// In order of their start.

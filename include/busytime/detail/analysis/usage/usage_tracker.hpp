@@ -147,7 +147,7 @@ class usage_tracker {
     for (const usage_target& each : all) {
       if (event.start >= each.since) each.totals->all_paging.add(event);
     }
-    sharer_.on_sample(event);
+    sharer_.paging.on_sample(event);
   }
 
   static void add_to_threads(const sample_record& record, const std::vector<usage_target>& all) {
