@@ -166,13 +166,17 @@ TEST_CASE_METHOD(traced, "events of a whole context order its streams", "[.][con
 
 TEST_CASE_METHOD(traced, "occupancy follows clusters") {
   const double clustered = launch_in_clusters(stream());
-  CHECK(whole_report().kernels.at(0).launches.at(0).occupancy.value() == Approx(clustered));
+  const busytime::report report = whole_report();
+  REQUIRE(report.kernels.size() == 1);
+  CHECK(report.kernels[0].launches.at(0).occupancy.value() == Approx(clustered));
 }
 
 // In a process of its own, as CUPTI 13.0 to 13.3 can omit the preference after the other tests.
 TEST_CASE_METHOD(traced, "occupancy follows the cache preference", "[.][cache]") {
   const double preferring_l1 = launch_preferring_l1(stream());
-  CHECK(whole_report().kernels.at(0).launches.at(0).occupancy.value() == Approx(preferring_l1));
+  const busytime::report report = whole_report();
+  REQUIRE(report.kernels.size() == 1);
+  CHECK(report.kernels[0].launches.at(0).occupancy.value() == Approx(preferring_l1));
 }
 
 }  // namespace

@@ -48,7 +48,6 @@ TEST_CASE("the energy of a 2 s scope matches the counter, and the rows add up", 
   const double truth = joules_so_far() - at_start;
   std::this_thread::sleep_for(500ms);
   const busytime::measurement call = ticket.get();
-  launch_empty();  // a report waits for samples only up to the last operation
   const busytime::report report = busytime::collect();
   const double whole_truth = joules_so_far() - at_reset;
 
