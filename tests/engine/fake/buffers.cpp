@@ -19,7 +19,9 @@ std::array<loan, 4096> loans;
 std::size_t count = 0;
 std::atomic<std::size_t> most_bytes{0};
 thread_local std::uint32_t flushes = 0;
-std::atomic<bool> held{false};
+std::atomic<bool> held{false}, spoils{false}, spoilt_again{false};
+std::atomic<const std::uint8_t*> spoilt{nullptr};
+std::atomic<void (*)()> in_flush{nullptr};
 std::atomic<std::uint32_t> threads{0}, refusals{0};
 
 /// Returns the oldest buffer that `wanted` accepts to its owner.
@@ -33,15 +35,31 @@ bool give_back(Wanted wanted) {
   std::copy(found + 1, end, found);
   --count;
   lock.unlock();
+  if (spoils.exchange(false)) {
+    back.data[back.used] = CUPTI_ACTIVITY_KIND_MEMCPY;
+    spoilt = back.data;
+  }
   state.complete.load()(nullptr, 0, back.data, back.size, back.used);
   return true;
 }
 
+loan borrow(std::uint32_t thread) {
+  loan added{nullptr, 0, 0, thread};
+  std::size_t most_records = 0;
+  state.request.load()(&added.data, &added.size, &most_records);
+  if (added.data == nullptr) return added;
+  if (added.data == spoilt) spoilt_again = true;
+  added.data[0] = 0;
+  return added;
+}
+
+/// A real CUPTI clears the whole buffer; this one only where the next record would begin.
 bool append(loan& to, const void* record) {
   const std::size_t size = size_of(record);
   if (to.used + size > to.size) return false;
   std::memcpy(to.data + to.used, record, size);
   to.used += size;
+  if (to.used < to.size) to.data[to.used] = 0;
   return true;
 }
 
@@ -68,9 +86,7 @@ void store(const void* record) {
     }
   }
   if (!held) give_back([&](const loan& each) { return each.thread == thread; });
-  loan added{nullptr, 0, 0, thread};
-  std::size_t most_records = 0;
-  state.request.load()(&added.data, &added.size, &most_records);
+  loan added = borrow(thread);
   if (!append(added, record)) {
     ++refusals;
     ++state.dropped;
@@ -82,6 +98,7 @@ void store(const void* record) {
 
 void flush(bool forced) {
   ++flushes;
+  if (const auto action = in_flush.exchange(nullptr)) action();
   if (held && !forced) return;
   const std::lock_guard one_at_a_time{flushing};
   std::unique_lock lock{mutex};
@@ -92,9 +109,7 @@ void flush(bool forced) {
 
 void borrow_buffers(int number) {
   for (; number > 0; --number) {
-    loan added{nullptr, 0, 0, 0};
-    std::size_t most_records = 0;
-    state.request.load()(&added.data, &added.size, &most_records);
+    const loan added = borrow(0);
     const std::lock_guard lock{mutex};
     loans.at(count++) = added;
     std::size_t bytes = 0;
@@ -104,6 +119,12 @@ void borrow_buffers(int number) {
 }
 
 std::size_t most_bytes_held() { return most_bytes; }
+
+void in_next_flush(void (*action)()) { in_flush = action; }
+
+void spoil_next_buffer() { spoils = true; }
+
+bool was_spoilt_buffer_reused() { return spoilt_again; }
 
 void hold_buffers(bool hold) { held = hold; }
 

@@ -74,6 +74,10 @@ void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std:
 void deliver_late();
 /// While held, only a forced flush returns buffers.
 void hold_buffers(bool hold);
+void in_next_flush(void (*action)());
+/// A record begins behind the end of the next buffer that comes back.
+void spoil_next_buffer();
+bool was_spoilt_buffer_reused();
 /// Has CUPTI ask for buffers, as for the records of a large graph.
 void borrow_buffers(int number);
 std::size_t most_bytes_held();

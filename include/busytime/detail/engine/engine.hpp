@@ -118,7 +118,7 @@ class engine final : capture_host {
     if (std::exchange(me.ticket_to_flush, 0) == 0 ||
         me.flushes_at_ticket != source.cupti.activity.flushes)
       return;
-    flush_within(me, me.ticket_flush_budget, millisecond, 64);
+    flush_within(me, flush_need::needed, me.ticket_flush_budget, millisecond, 64);
   }
 
   void finalize(thread_state& me) {
@@ -137,7 +137,7 @@ class engine final : capture_host {
   /// A kernel's fault takes the times of all work that CUPTI has not looked at yet with it, and a
   /// thread that is about to wait has the time to spare.
   void before_wait(thread_state& me) noexcept override {
-    flush_within(me, me.wait_flush_budget, 20 * millisecond, 16);
+    flush_within(me, flush_need::routine, me.wait_flush_budget, 20 * millisecond, 16);
   }
 
   /// Exit handlers run in reverse order, so these run before those of the parts of CUDA that have
@@ -156,12 +156,13 @@ class engine final : capture_host {
   }
 
   /// A flush can take 0.4 ms, so a thread may have a `burst` of them and then one per `period`.
-  void flush_within(thread_state& me, nanoseconds& budget, nanoseconds period, int burst) {
+  void flush_within(thread_state& me, flush_need need, nanoseconds& budget, nanoseconds period,
+                    int burst) {
     if (me.buffers_in_use.load(std::memory_order_relaxed) == 0) return;
     const nanoseconds time = now();
     if (budget > time + burst * period) return;
     budget = std::max(budget, time) + period;
-    source.log.guarded([&] { source.cupti.activity.flush(me); });
+    source.log.guarded([&] { source.cupti.activity.flush(me, need); });
   }
 
   /// Our ranges go out only when the listener is not ourselves.

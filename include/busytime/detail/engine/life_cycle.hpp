@@ -54,7 +54,7 @@ class life_cycle {
     if (source_.left_cuda.exchange(true)) return;
     source_.log.guarded([&] {
       if (me == nullptr || is_interrupted(*me) || !wants_exit_report()) return;
-      source_.cupti.activity.flush(*me, true);
+      source_.cupti.activity.flush(*me, flush_need::forced);
       feed_.pump(*me);
     });
     source_.events.usable = false;

@@ -85,7 +85,7 @@ class worker {
     const buffer_pool::usage used = cupti.activity.buffers.in_use();
     if (used.since < now() - stale || cupti.activity.counts_unified_memory ||
         cupti.is_entering_pause()) {
-      cupti.activity.flush(me, holds_too_much(used));
+      cupti.activity.flush(me, holds_too_much(used) ? flush_need::forced : flush_need::routine);
     }
     const bool busy = feed_.pump(me);
     if (cupti.is_entering_pause()) {

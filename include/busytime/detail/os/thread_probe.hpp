@@ -14,6 +14,23 @@ BUSYTIME_BEGIN_DETAIL
 
 inline int thread_id() noexcept { return static_cast<int>(syscall(SYS_gettid)); }
 
+enum class cpu_clock : unsigned { user_and_kernel, user, exact };
+
+/// pthread_getcpuclockid makes its id in the same way, but only for the exact clock, and only of a
+/// thread that is known to be alive.
+inline nanoseconds cpu_time_of(int thread, cpu_clock which = cpu_clock::exact) noexcept {
+  constexpr unsigned of_thread = 4;
+  const unsigned id =
+      ~static_cast<unsigned>(thread) << 3U | of_thread | static_cast<unsigned>(which);
+  timespec time{};
+  clock_gettime(static_cast<clockid_t>(id), &time);
+  return time.tv_sec * second + time.tv_nsec;
+}
+
+inline std::string thread_file(int thread, const char* name) {
+  return "/proc/self/task/" + std::to_string(thread) + '/' + name;
+}
+
 /// A thread's state at one time. The amounts are totals since it began.
 struct thread_reading {
   static constexpr long runnable = -2;
@@ -72,13 +89,21 @@ class proc_file {
   struct stat identity_ {};
 };
 
+/// False also if that can't be told.
+inline bool is_awake(int thread) {
+  proc_file::text text{};
+  if (!proc_file{thread_file(thread, "stat")}.read(text)) return false;
+  const char* after_name = std::strrchr(text.data(), ')');
+  return after_name != nullptr && std::strncmp(after_name, ") S", 3) != 0;
+}
+
 class thread_probe {
  public:
   explicit thread_probe(int thread)
       : thread_{thread},
-        system_call_{path("syscall")},
-        scheduler_{path("schedstat")},
-        transfers_{path("io")} {}
+        system_call_{thread_file(thread, "syscall")},
+        scheduler_{thread_file(thread, "schedstat")},
+        transfers_{thread_file(thread, "io")} {}
 
   /// Updates `state`. A kernel without schedstat or io leaves their amounts at 0.
   bool read(thread_reading& state) {
@@ -87,10 +112,10 @@ class thread_probe {
     state.time = now();
     state.blocked_in =
         text[0] == 'r' ? thread_reading::runnable : std::strtol(text.data(), nullptr, 10);
-    const nanoseconds on_cpu = cpu_time(exact_clock);
+    const nanoseconds on_cpu = cpu_time_of(thread_);
     if (std::exchange(state.on_cpu, on_cpu) == on_cpu) return true;
-    state.in_user_mode = cpu_time(user_clock);
-    state.in_kernel = cpu_time(user_and_kernel_clock) - state.in_user_mode;
+    state.in_user_mode = cpu_time_of(thread_, cpu_clock::user);
+    state.in_kernel = cpu_time_of(thread_, cpu_clock::user_and_kernel) - state.in_user_mode;
     if (scheduler_.read(text)) {
       const auto fields = numbers_in<3>(text);
       state.queued = fields[1];
@@ -108,21 +133,6 @@ class thread_probe {
   [[nodiscard]] int error() const { return system_call_.error != 0 ? system_call_.error : EBADF; }
 
  private:
-  enum cpu_clock : unsigned { user_and_kernel_clock, user_clock, exact_clock };
-
-  [[nodiscard]] std::string path(const char* name) const {
-    return "/proc/self/task/" + std::to_string(thread_) + '/' + name;
-  }
-
-  /// pthread_getcpuclockid makes its id in the same way, but only for the exact clock.
-  [[nodiscard]] nanoseconds cpu_time(cpu_clock which) const {
-    constexpr unsigned of_thread = 4;
-    timespec time{};
-    clock_gettime(static_cast<clockid_t>(~static_cast<unsigned>(thread_) << 3U | of_thread | which),
-                  &time);
-    return time.tv_sec * second + time.tv_nsec;
-  }
-
   template <std::size_t Count>
   static std::array<std::int64_t, Count> numbers_in(proc_file::text& text) {
     std::array<std::int64_t, Count> numbers{};

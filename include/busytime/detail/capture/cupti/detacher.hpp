@@ -49,7 +49,7 @@ class detacher {
   void after_wait(thread_state& me, Before before) {
     if (!is_due()) return;
     const nanoseconds began = now();
-    activity_.flush(me);
+    activity_.flush(me, flush_need::routine);
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
     const call_barrier::hold held{barrier_};

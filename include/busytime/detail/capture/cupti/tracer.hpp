@@ -29,7 +29,7 @@ class tracer {
         probe_{driver},
         whole_graphs_{api, calls.graphs, activity},
         resources_{api, calls, events, kernels, probe_},
-        callbacks_{*this, threads, calls, resources_, whole_graphs_},
+        callbacks_{*this, threads, calls, resources_, whole_graphs_, activity.launches},
         subscription_{api, callbacks_.table, log},
         detacher_{driver, api, subscription_, activity, calls, callbacks_.barrier, events, probe_} {
     unified_memory_trouble.set("CUDA has not been used");

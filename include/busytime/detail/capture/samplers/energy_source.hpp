@@ -33,6 +33,8 @@ class energy_meter {
   nanoseconds sample(bool hurry) {
     resting_ = false;
     is_awaited_ |= hurry;
+    // Not if the counter may rise during the reading.
+    if (!failed_ && is_awaited_ && !steps_.empty() && now() + 4 * poll < due_) read(now(), false);
     if (failed_) return never;
     if (now() < due_) return due_;
     const nanoseconds time = now();
@@ -47,7 +49,7 @@ class energy_meter {
       read_at_ = time;
     } else if (read_at_ == 0 || (changed && !first_poll) || time - read_at_ > step + step / 4) {
       // The power may stay the same over a step, or be unknown.
-      read(time);
+      read(time, true);
     }
     return due_ = std::max(due_, time + poll);
   }
@@ -82,7 +84,8 @@ class energy_meter {
     return known ? low_half(field.value) : 0;
   }
 
-  void read(nanoseconds time) {
+  /// Between steps, it only settles those that have ended.
+  void read(nanoseconds time, bool at_step) {
     unsigned long long millijoules = 0;
     if (const nvml::result error = nvml_.get_energy(device_, &millijoules);
         error != nvml::success) {
@@ -90,15 +93,16 @@ class energy_meter {
                          ? "this GPU, or its virtual machine, has no energy counter"
                          : nvml_.describe("nvmlDeviceGetTotalEnergyConsumption", error));
     }
-    const bool first = std::exchange(read_at_, time) == 0;
+    const bool first = at_step && std::exchange(read_at_, time) == 0;
     const std::uint64_t before = std::exchange(millijoules_, millijoules);
     if (first) changed_at_ = time;
     if (first || millijoules == before) {
+      if (!at_step) is_awaited_ = false;
       if (time - changed_at_ > 2 * second) give_up("NVML's energy counter stands still");
       return;
     }
     const bool is_first_step = stepped_at_ == 0;
-    end_step(time);
+    if (at_step) end_step(time);
     // It falls when the driver is reloaded.
     if (!is_first_step && millijoules > before) add_samples(1000 * (millijoules - before));
     if (is_first_step) services_.queue.deliver(sampler::energy, ordinal_, time);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -42,11 +43,12 @@ class sample_queue {
     deliver(source, subject, never, std::move(why));
   }
 
-  /// Whether every source that is still going has passed `time`.
-  [[nodiscard]] bool has_passed(nanoseconds time) const {
+  /// Whether every source that is still going has passed `time`, or `only` that one.
+  [[nodiscard]] bool has_passed(nanoseconds time, std::optional<sampler> only = {}) const {
     const lock held{mutex_};
-    return std::all_of(progress_.begin(), progress_.end(),
-                       [&](const progress& each) { return each.record.delivered >= time; });
+    return std::all_of(progress_.begin(), progress_.end(), [&](const progress& each) {
+      return each.record.delivered >= time || (only && *only != each.record.source);
+    });
   }
 
   void move_into(batch& target) {

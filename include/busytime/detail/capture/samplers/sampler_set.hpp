@@ -35,7 +35,7 @@ class sampler_set {
   bool before_launch(thread_state& me) {
     constexpr nanoseconds patience = 3 * second;
     if (!any()) return false;
-    if (me.launcher_id == 0) me.launcher_id = thread_id();
+    me.launcher_id = me.linux_id.load();
     const own_calls ours{me};
     const device_set device = add_device(services_.driver.current_device());
     const auto is_starting = [&](const auto& each) { return each->is_starting(device); };
@@ -69,6 +69,11 @@ class sampler_set {
 
   /// Whether all samples up to `time` are ready for `move_into`.
   [[nodiscard]] bool have_passed(nanoseconds time) const { return queue_.has_passed(time); }
+
+  /// Whether steps of the energy counter that had ended by `time` are still to come.
+  [[nodiscard]] bool hold_energy_from_before(nanoseconds time) const {
+    return !queue_.has_passed(time - energy_meter::step - 4 * energy_meter::poll, sampler::energy);
+  }
 
   void move_into(batch& target) {
     if (any()) queue_.move_into(target);

@@ -10,6 +10,7 @@
 #include "../../os/library.hpp"
 #include "../../os/process.hpp"
 #include "../../os/thread.hpp"
+#include "../../os/thread_probe.hpp"
 #include "thread_state.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -73,6 +74,7 @@ class thread_registry {
   /// In a forked child, where the other threads are gone. Their states are not used again, as they
   /// may have been in the middle of anything.
   void end_others(thread_state& me) const {
+    me.linux_id = thread_id();
     for (std::uint32_t i = 0; i < count(); ++i) {
       if (i == me.number || states_[i]->retired) continue;
       states_[i]->last_kernel = 0;
@@ -104,6 +106,7 @@ class thread_registry {
             " threads at once: the scopes and work of the rest are not counted");
       }
       this_thread->retired = false;
+      this_thread->linux_id = thread_id();
       this_thread->is_autograd = follows_autograd_ && starts_with(thread_name(), "pt_autograd_");
       exit_hook_.arm(this);
     });
@@ -135,6 +138,7 @@ class thread_registry {
     me.last_kernel = 0;
     me.launch_context = none;
     me.launcher_id = 0;
+    me.launch_state = 0;
     me.pushed.clear();
     me.pushed_beyond = me.ticket_to_flush = 0;
     me.stray_ranges = me.runtime_depth = 0;

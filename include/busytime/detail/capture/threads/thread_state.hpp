@@ -89,7 +89,11 @@ struct thread_state {
   std::atomic<std::uint32_t> last_kernel{0};  ///< the correlation id of its latest launch
 
   std::uint32_t launch_context = none;  ///< CUPTI's id of the context of its latest launch
-  std::atomic<int> launcher_id{0};      ///< the kernel's id of the thread, if it is to be sampled
+  std::atomic<int> linux_id{0};
+  std::atomic<int> launcher_id{0};  ///< the same, if the thread is to be sampled
+
+  std::atomic<nanoseconds> launch_state{0};  ///< for `flush_barrier`
+  nanoseconds cpu_time_at_drain = 0;         ///< for the thread that holds that barrier
 
   std::vector<pushed_scope> pushed;
   std::uint64_t pushed_beyond = 0;  ///< pushes that were too deep to keep

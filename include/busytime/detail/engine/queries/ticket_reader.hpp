@@ -34,7 +34,12 @@ class ticket_reader {
       feed_.pump_notes();
       if (has_final(ticket)) return true;
     }
-    if (timeout_ms != 0 || is_expected(me, ticket.call)) return fetch(me, ticket, timeout_ms);
+    const std::uint64_t waits = source_.cupti.waits();
+    const bool has_waited = std::exchange(me.waits_at_poll, waits) != waits;
+    const bool spins = is_spinning(me, ticket.call);
+    if (has_waited || spins || timeout_ms != 0 || !source_.cupti.activity.flowing) {
+      return fetch(me, ticket, timeout_ms, has_waited ? flush_need::needed : flush_need::polling);
+    }
     return has_final(ticket) || fetch_within_budget(me, ticket);
   }
 
@@ -44,14 +49,10 @@ class ticket_reader {
     return done;
   }
 
-  /// Whether a poll may be one that the program expects to succeed, or is spinning on.
-  bool is_expected(thread_state& me, std::uint64_t ticket) const {
-    const std::uint64_t waits = source_.cupti.waits();
+  static bool is_spinning(thread_state& me, std::uint64_t ticket) {
     const std::uint32_t kernel = me.last_kernel.load(std::memory_order_relaxed);
-    const bool has_waited = std::exchange(me.waits_at_poll, waits) != waits;
     const bool same_ticket = std::exchange(me.polled_ticket, ticket) == ticket;
-    const bool same_kernel = std::exchange(me.kernel_at_poll, kernel) == kernel;
-    return has_waited || (same_ticket && same_kernel) || !source_.cupti.activity.flowing;
+    return std::exchange(me.kernel_at_poll, kernel) == kernel && same_ticket;
   }
 
   /// A flush takes longer than several launches. So polls between launches, on all threads
@@ -64,17 +65,17 @@ class ticket_reader {
       me.polls_until = began + longest_rest;
       return false;
     }
-    const bool done = fetch(me, ticket, 0);
+    const bool done = fetch(me, ticket, 0, flush_need::routine);
     const nanoseconds ended = now();
     next_fetch_ = ended + std::min(share * (ended - began), longest_rest);
     return done;
   }
 
-  bool fetch(thread_state& me, abi::handle ticket, double timeout_ms) const {
+  bool fetch(thread_state& me, abi::handle ticket, double timeout_ms, flush_need need) const {
     event_pair* pair = source_.scopes.pair_of(ticket);
     bool done = true;
     const auto check = [&] {
-      source_.cupti.activity.flush(me);
+      source_.cupti.activity.flush(me, std::exchange(need, flush_need::polling));
       feed_.pump(me, true);
       feed_.read([&](analyzer& analysis) {
         done = analysis.is_final(ticket.call);

@@ -34,10 +34,11 @@ class waiter {
   void for_all_work(thread_state& me, double timeout_ms) const {
     const tick asked = stamp();
     const nanoseconds began = now() + microsecond;  // notes' times are interpolated
+    flush_need need = flush_need::needed;
     until(timeout_ms, [&] {
       source_.events.read_all(me);
       const bool events_read = !source_.events.has_unread(asked);
-      source_.cupti.activity.flush(me);
+      source_.cupti.activity.flush(me, std::exchange(need, flush_need::polling));
       feed_.pump(me);
       return events_read && feed_.pending(began) == 0;
     });
@@ -55,12 +56,16 @@ class waiter {
   /// A source that is far behind the last operation is stuck, and is not waited for.
   void for_samples(thread_state& me, nanoseconds deadline) const {
     constexpr nanoseconds latest_sample = 500 * millisecond;
-    const nanoseconds work_until = source_.samplers.work_until();
-    deadline = std::min(deadline, work_until + latest_sample);
+    sampler_set& samplers = source_.samplers;
+    const nanoseconds asked = now(), work_until = samplers.work_until();
+    const auto is_awaited = [&] {
+      const nanoseconds time = now();
+      return time < deadline &&
+             ((time < work_until + latest_sample && !samplers.have_passed(work_until)) ||
+              (time < asked + energy_meter::step && samplers.hold_energy_from_before(asked)));
+    };
     if (now() >= deadline) return;
-    for (; !source_.samplers.have_passed(work_until) && now() < deadline; sleep_for(millisecond)) {
-      source_.samplers.hurry();
-    }
+    for (; is_awaited(); sleep_for(millisecond)) samplers.hurry();
     feed_.pump(me);
   }
 

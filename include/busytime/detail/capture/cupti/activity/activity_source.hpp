@@ -9,6 +9,7 @@
 #include "buffer_pool.hpp"
 #include "cupti_clock.hpp"
 #include "decoder.hpp"
+#include "flush_barrier.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -17,7 +18,8 @@ class activity_source {
   activity_source(capture_host& host, const driver_api& driver, const cupti_api& api,
                   thread_registry& threads, event_pool& events, kernel_facts& kernels,
                   definitions& defined, diagnostics& log)
-      : records{driver, api, kernels, defined},
+      : launches{threads},
+        records{driver, api, kernels, defined},
         host_{host},
         driver_{driver},
         api_{api},
@@ -29,6 +31,7 @@ class activity_source {
   [[nodiscard]] cupti::result open(bool buffers_per_thread) {
     instance = this;
     buffers_per_thread_ = buffers_per_thread;
+    is_guarded_ = buffers_per_thread && api_.release->has(cupti::flushes_race);
     buffers.prepare();
     bool stepped = false;
     const cupti::result outcome = clock_.measure(api_, stepped);
@@ -41,22 +44,14 @@ class activity_source {
   }
 
   /// Asks for the buffers whose records are all finished, and makes each thread take a new one.
-  /// A forced flush also hands over running kernels, whose real records then never come.
-  void flush(thread_state& me, bool forced = false) {
+  void flush(thread_state& me, flush_need need) {
     const gate::pass allowed{users}, present{between_restarts};
     if (!allowed || !present || !flowing) return;
-    const buffer_pool::usage used = buffers.in_use();
-    if (used.since == never && !counts_unified_memory) return;
-    ++flushes;
+    if (buffers.are_all_back() && !counts_unified_memory) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
-    if (used.fenced) events_.read_all(me);
-    const nanoseconds time = now();
-    if (used.fenced) buffers.before_flush(time);
-    const cupti::result outcome = api_.flush(forced ? cupti::forced_flush : 0);
-    if (used.fenced) buffers.after_flush(time);
-    if (forced) buffers.abandon(time);
-    if (outcome != cupti::success) log_.warn(api_.describe("cuptiActivityFlushAll", outcome));
+    const auto flush_all = [&] { flush_now(me, need == flush_need::forced); };
+    is_guarded_ ? launches.keep_out(me, need, flush_all) : flush_all();
   }
 
   /// Adds what CUPTI has handed over to `into`, and returns the clocks' drift. One thread at a
@@ -71,6 +66,7 @@ class activity_source {
     if (!allowed || !opened) return drift_;
     const own_calls ours{me};
     bool stepped = false;
+    into.dropped += lost_in_flushes_.exchange(0);
     if (flowing) {
       clock_.measure(api_, stepped);
       std::size_t dropped = 0;
@@ -93,6 +89,7 @@ class activity_source {
 
   void after_fork() { users.after_fork(); }
 
+  flush_barrier launches;
   gate users;             ///< of CUPTI, outside its callbacks
   gate between_restarts;  ///< shut while CUPTI is finalised and subscribed to again
   buffer_pool buffers;
@@ -105,6 +102,29 @@ class activity_source {
  private:
   /// CUPTI gives the buffer callbacks no argument of ours.
   static inline activity_source* instance = nullptr;
+
+  void flush_now(thread_state& me, bool forced) {
+    ++flushes;
+    const bool fenced = buffers.in_use().fenced;
+    if (fenced) events_.read_all(me);
+    const nanoseconds time = now();
+    if (fenced) buffers.before_flush(time);
+    const cupti::result outcome = api_.flush(forced ? cupti::forced_flush : 0);
+    if (fenced) buffers.after_flush(time);
+    if (forced) buffers.abandon(time);
+    if (outcome != cupti::success) log_.warn(api_.describe("cuptiActivityFlushAll", outcome));
+  }
+
+  /// Whether a launch has put its record behind the others although the buffer was taken away.
+  /// CUPTI clears each buffer, and a record begins with its kind.
+  bool has_lost_record(const std::uint8_t* data, std::size_t size, std::size_t used) {
+    const thread_state* owner = is_guarded_ ? buffers.owner_of(data) : nullptr;
+    if (owner == nullptr || owner == this_thread) return false;
+    launches.wait_for_reservation(*owner);
+    if (used >= size || data[used] == 0) return false;
+    ++lost_in_flushes_;
+    return true;
+  }
 
   static void on_request(std::uint8_t** data, std::size_t* size, std::size_t* most_records) {
     activity_source& self = *instance;
@@ -124,11 +144,12 @@ class activity_source {
   }
 
   static void on_complete(cu::context /*context*/, std::uint32_t /*stream*/, std::uint8_t* data,
-                          std::size_t /*size*/, std::size_t used) {
+                          std::size_t size, std::size_t used) {
     constexpr std::size_t many = 8 * buffer_pool::large;
     activity_source& self = *instance;
     self.log_.guarded([&] {
-      if (self.buffers.complete(data, used) >= many) self.host_.on_backlog(false);
+      const bool is_spoilt = self.has_lost_record(data, size, used);
+      if (self.buffers.complete(data, used, is_spoilt) >= many) self.host_.on_backlog(false);
     });
   }
 
@@ -139,8 +160,9 @@ class activity_source {
   event_pool& events_;
   diagnostics& log_;
   cupti_clock clock_;
+  std::atomic<std::uint64_t> lost_in_flushes_{0};
   nanoseconds drift_ = 0;
-  bool buffers_per_thread_ = false;
+  bool buffers_per_thread_ = false, is_guarded_ = false;
 };
 
 BUSYTIME_END_DETAIL

@@ -19,6 +19,7 @@ class buffer_pool {
   struct filled {
     std::uint8_t* data;
     std::size_t size, used;
+    bool is_spoilt = false;  ///< CUPTI may still write to it, so it is never used again or freed
   };
 
   buffer_pool() { being_read_.reserve(most_per_reading / small); }
@@ -61,15 +62,20 @@ class buffer_pool {
     return made.buffer;
   }
 
-  /// Returns how many bytes of buffers now wait to be read.
-  std::size_t complete(std::uint8_t* data, std::size_t used) {
+  const thread_state* owner_of(const std::uint8_t* data) {
     const lock held{mutex_};
-    const auto found =
-        std::find_if(in_use_.begin(), in_use_.end(),
-                     [data](const buffer_in_use& each) { return each.buffer.data == data; });
+    const auto found = find(data);
+    return found != in_use_.end() ? found->owner : nullptr;
+  }
+
+  /// Returns how many bytes of buffers now wait to be read.
+  std::size_t complete(std::uint8_t* data, std::size_t used, bool is_spoilt) {
+    const lock held{mutex_};
+    const auto found = find(data);
     if (found == in_use_.end()) return 0;  // an earlier client's, or written off
     const std::size_t size = found->buffer.size;
     found->buffer.used = std::min(used, size);
+    found->buffer.is_spoilt = is_spoilt;
     returned_.push(*found);
     release(found);
     return returned_bytes_ += size;
@@ -174,6 +180,11 @@ class buffer_pool {
     return size == small ? spare_small_ : spare_large_;
   }
 
+  std::vector<buffer_in_use>::iterator find(const std::uint8_t* data) {
+    return std::find_if(in_use_.begin(), in_use_.end(),
+                        [data](const buffer_in_use& each) { return each.buffer.data == data; });
+  }
+
   void collect(std::vector<delayed_thread>& holds) {
     const lock held{mutex_};
     for (std::size_t bytes = 0; !returned_.empty() && bytes < most_per_reading;
@@ -202,6 +213,7 @@ class buffer_pool {
   void recycle() noexcept {
     for (; !being_read_.empty(); being_read_.pop_back()) {
       const filled& buffer = being_read_.back();
+      if (buffer.is_spoilt) continue;
       const lock held{mutex_};
       std::vector<std::uint8_t*>& kept = spare(buffer.size);
       if (kept.size() < kept.capacity()) {

@@ -27,13 +27,14 @@ template <class Tracer>
 class callback_dispatcher {
  public:
   callback_dispatcher(Tracer& tracer, thread_registry& threads, api_call_watcher& calls,
-                      resource_watcher& resources, whole_graphs& graphs)
+                      resource_watcher& resources, whole_graphs& graphs, flush_barrier& flushes)
       : barrier{threads},
         tracer_{tracer},
         threads_{threads},
         calls_{calls},
         resources_{resources},
-        graphs_{graphs} {}
+        graphs_{graphs},
+        flushes_{flushes} {}
 
   static void on_callback(void* self, cupti::domain domain, std::uint32_t id, const void* data) {
     auto& owner = *static_cast<callback_dispatcher*>(self);
@@ -60,8 +61,18 @@ class callback_dispatcher {
  private:
   void on_driver_call(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
     const call_profile& profile = table.driver[id];
+    if (call.is_exit != 0) flush_barrier::leave(me);
     if (profile.memory.effect != memory_effect::no_effect) calls_.memory.on_call(me, profile, call);
     if (call.is_exit != 0) return on_exit(me, id, call);
+    on_entry(me, id, call);
+    // Last, as the rest may flush, or wait for a thread that does.
+    if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch) {
+      flushes_.enter(me);
+    }
+  }
+
+  void on_entry(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
+    const call_profile& profile = table.driver[id];
     if (uses_barrier) {
       barrier.enter(me,
                     profile.role <= call_role::waits ? inside_call::waiting : inside_call::other);
@@ -133,6 +144,7 @@ class callback_dispatcher {
   api_call_watcher& calls_;
   resource_watcher& resources_;
   whole_graphs& graphs_;
+  flush_barrier& flushes_;
   std::atomic<bool> cuda_initialized_{false};
 };
 

@@ -80,7 +80,7 @@ class whole_graphs {
   }
 
   bool is_idle(thread_state& me) {
-    activity_.flush(me);
+    activity_.flush(me, flush_need::needed);
     return activity_.buffers.are_all_back();
   }
 
