@@ -263,6 +263,22 @@ TEST_CASE("each step has its own energy, although the counter is not read at eac
   CHECK(steps_of(30) >= 2);
 }
 
+TEST_CASE("collect has the energy of the idle time before it, up to the last step", "[proc]") {
+  if (ran_in_child(sampled_gpu())) return;
+  sampled_run run;
+  REQUIRE(run.goes_on({counter::energy}));
+  int up_to_date = 0;
+  // A busy machine may spoil some, but a reading per four steps would spoil them all.
+  for (int i = 0; i < 10 && up_to_date < 3; ++i) {
+    run.work();
+    std::this_thread::sleep_for(720ms);
+    const std::int64_t asked = std::chrono::steady_clock::now().time_since_epoch() / 1ns;
+    run.read();
+    if (asked - run.of(counter::energy).back().end < 110'000'000) ++up_to_date;
+  }
+  CHECK(up_to_date == 3);
+}
+
 TEST_CASE("without file descriptors, only the host's time goes", "[proc]") {
   if (sanitized || ran_in_child(sampled_gpu())) return;
   sampled_run run;

@@ -62,7 +62,7 @@ TEST_CASE("the energy of a 2 s scope matches the counter, and the rows add up", 
   CHECK(value(energy.watts) == within_share(truth / 2, 0.1));
   CHECK(value(energy.full_clock_hz) == within_share(1e3 * attribute(cudaDevAttrClockRate), 0.1));
   CHECK(value(energy.clock_hz) <= value(energy.full_clock_hz));
-  CHECK(value(board.joules) == within_share(whole_truth, 0.1));
+  CHECK(value(board.joules) == within_share(whole_truth, 0.05));
   const busytime::scope_row& row = row_of(report, "hot");
   CHECK(value(present(row, row.energy).joules) + value(board.self_joules) ==
         within_share(value(board.joules), 1e-6));
