@@ -1,4 +1,5 @@
 // A flush and another thread's launch keep apart, and neither holds the other up for good.
+#include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -66,6 +67,22 @@ TEST_CASE("results come beside a thread that is blocked in a call", "[proc]") {
   CHECK(ns(result.busy) == 5000);
 }
 
+TEST_CASE("a pending cancellation survives a flush beside a blocked call", "[proc]") {
+  if (ran_in_child(fake_gpu())) return;
+  busytime::start();
+  fake::initialize();
+  const std::future<void> call = begin_call(sleep_in_call);
+  bool is_complete = false;
+  std::thread{[&] {
+    const busytime::ticket ticket = ticket_of_kernel();
+    pthread_cancel(pthread_self());
+    is_complete = ticket.get().complete;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+  }}.join();
+  may_return = true;
+  CHECK(is_complete);
+}
+
 TEST_CASE("a thread that is stalled in a call puts a flush off, but not for good", "[proc]") {
   if (sanitized || ran_in_child(fake_gpu())) return;
   busytime::start();
@@ -77,7 +94,8 @@ TEST_CASE("a thread that is stalled in a call puts a flush off, but not for good
   const busytime::ticket ticket = ticket_of_kernel();
   for (int i = 0; i < 3; ++i) static_cast<void>(ticket.try_get());
   CHECK(fake::flushes_on_this_thread() == 0);
-  CHECK(ns(ticket.get().busy) == 5000);
+  CHECK(row(busytime::snapshot(), "timed").operations == 1);
+  CHECK(ns(ticket_of_kernel().get().busy) == 5000);
   close(release[1]);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -27,8 +28,16 @@ inline nanoseconds cpu_time_of(int thread, cpu_clock which = cpu_clock::exact) n
   return time.tv_sec * second + time.tv_nsec;
 }
 
-inline std::string thread_file(int thread, const char* name) {
-  return "/proc/self/task/" + std::to_string(thread) + '/' + name;
+/// False also if that can't be told. It allocates nothing, and is no cancellation point.
+inline bool is_awake(int thread) noexcept {
+  std::array<char, 64> path{}, text{};
+  std::snprintf(path.data(), path.size(), "/proc/self/task/%d/stat", thread);
+  const long file = syscall(SYS_openat, AT_FDCWD, path.data(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  syscall(SYS_read, file, text.data(), text.size() - 1);
+  syscall(SYS_close, file);
+  const char* after_name = std::strrchr(text.data(), ')');
+  return after_name != nullptr && std::strncmp(after_name, ") S", 3) != 0;
 }
 
 /// A thread's state at one time. The amounts are totals since it began.
@@ -89,21 +98,13 @@ class proc_file {
   struct stat identity_ {};
 };
 
-/// False also if that can't be told.
-inline bool is_awake(int thread) {
-  proc_file::text text{};
-  if (!proc_file{thread_file(thread, "stat")}.read(text)) return false;
-  const char* after_name = std::strrchr(text.data(), ')');
-  return after_name != nullptr && std::strncmp(after_name, ") S", 3) != 0;
-}
-
 class thread_probe {
  public:
   explicit thread_probe(int thread)
       : thread_{thread},
-        system_call_{thread_file(thread, "syscall")},
-        scheduler_{thread_file(thread, "schedstat")},
-        transfers_{thread_file(thread, "io")} {}
+        system_call_{path("syscall")},
+        scheduler_{path("schedstat")},
+        transfers_{path("io")} {}
 
   /// Updates `state`. A kernel without schedstat or io leaves their amounts at 0.
   bool read(thread_reading& state) {
@@ -133,6 +134,10 @@ class thread_probe {
   [[nodiscard]] int error() const { return system_call_.error != 0 ? system_call_.error : EBADF; }
 
  private:
+  [[nodiscard]] std::string path(const char* name) const {
+    return "/proc/self/task/" + std::to_string(thread_) + '/' + name;
+  }
+
   template <std::size_t Count>
   static std::array<std::int64_t, Count> numbers_in(proc_file::text& text) {
     std::array<std::int64_t, Count> numbers{};

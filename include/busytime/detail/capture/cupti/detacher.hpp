@@ -49,11 +49,11 @@ class detacher {
   void after_wait(thread_state& me, Before before) {
     if (!is_due()) return;
     const nanoseconds began = now();
-    activity_.flush(me, flush_need::routine);
+    activity_.flush(me, barrier_.can_another_launch(me) ? flush_need::routine : flush_need::needed);
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
     const call_barrier::hold held{barrier_};
-    if (const char* obstacle = find_obstacle(me, held)) return try_later(began, obstacle);
+    if (const char* obstacle = find_obstacle(me)) return try_later(began, obstacle);
     if (first_idle_ == never) first_idle_ = began;
     // Once a graph has been replayed with the records disabled, cuptiFinalize makes it fault.
     may_finalize_ =
@@ -152,9 +152,9 @@ class detacher {
 
   [[nodiscard]] bool can_probe() const { return knows_graphs_ && probe_.is_possible(); }
 
-  /// Null if we know of no work in flight, and no thread can launch any while `held` lasts.
-  const char* find_obstacle(const thread_state& me, const call_barrier::hold& held) {
-    const bool launching = held.can_another_launch(me);
+  /// Null if we know of no work in flight, and no thread can launch any while the barrier is held.
+  const char* find_obstacle(const thread_state& me) {
+    const bool launching = barrier_.can_another_launch(me);
     if (!has_all_records()) return "work was in flight at every synchronise";
     if (launching) return "another thread was launching at every synchronise";
     if (events_.has_captures()) return "a graph was being captured";

@@ -33,8 +33,11 @@ class energy_meter {
   nanoseconds sample(bool hurry) {
     resting_ = false;
     is_awaited_ |= hurry;
-    // Not if the counter may rise during the reading.
-    if (!failed_ && is_awaited_ && !steps_.empty() && now() + 4 * poll < due_) read(now(), false);
+    // Not if the counter has risen again, or may do so during the reading.
+    if (!failed_ && is_awaited_ && !steps_.empty() && now() + 4 * poll < due_ &&
+        instant_power() == power_) {
+      read(now(), false);
+    }
     if (failed_) return never;
     if (now() < due_) return due_;
     const nanoseconds time = now();

@@ -30,16 +30,19 @@ class flush_barrier {
 
   static void leave(thread_state& me) { me.launch_state.store(0, std::memory_order_release); }
 
-  /// Calls `flush` while no other thread is likely to be reserving a record. It is not called if a
-  /// flush that began meanwhile does as well, or if no such moment comes.
+  /// Calls `flush` while no other thread is likely to be reserving a record. One that is needed is
+  /// left out only if another thread's does as well, or is stuck.
   template <class Flush>
   void keep_out(const thread_state& me, flush_need need, Flush flush) {
     const nanoseconds asked = now();
     if (need == flush_need::polling && asked < next_poll_) return;
-    for (nanoseconds time = asked; !try_flush(me, need, flush); time = now()) {
-      if (need < flush_need::needed) return;
-      if (time - asked > patience) return need == flush_need::forced ? flush() : void();
-      while (held_until_ != 0 && now() - asked <= patience) yield();
+    for (;;) {
+      const attempt outcome = try_flush(me, need, flush);
+      if (outcome == attempt::flushed || need < flush_need::needed) return;
+      if (outcome == attempt::not_drained) sleep_for(longest_drain);  // the others' turn
+      for (; held_until_ != 0; yield()) {
+        if (now() - asked > second) return need == flush_need::forced ? flush() : void();
+      }
       if (need == flush_need::needed && last_flush_ > asked) return;
     }
   }
@@ -48,25 +51,27 @@ class flush_barrier {
   /// passed over, it may have woken since and be about to use it. Waiting for it to move on turns a
   /// crash into a lost record.
   void wait_for_reservation(const thread_state& owner) const {
+    // A count, as the whole process may be stopped meanwhile. Each sleep takes about 60 us.
+    constexpr int most_sleeps = 4000;
     if (held_until_ == 0 || !is_in_call(owner)) return;
     const nanoseconds began = now(), enough = cpu_time_of(owner.linux_id) + short_call;
-    while (is_in_call(owner) && cpu_time_of(owner.linux_id) < enough && now() - began < second) {
+    for (int sleeps = 0; is_in_call(owner) && cpu_time_of(owner.linux_id) < enough;) {
       if (now() - began < 2 * short_call) continue;
-      if (!is_awake(owner.linux_id)) return;
+      if (++sleeps > most_sleeps || !is_awake(owner.linux_id)) return;
       sleep_for(microsecond);
     }
   }
 
  private:
-  /// A thread's `launch_state` is this, 0 outside a launch, or the `held_until_` that it waits for.
-  static constexpr nanoseconds launching = 1;
+  enum class attempt : std::uint8_t { flushed, held_by_another, not_drained };
+
+  /// A thread's `launch_state` is one of these, 0 outside a call, or the `held_until_` that it
+  /// waits for.
+  static constexpr nanoseconds launching = 1, given_up_on = 2;
   /// A flush may be stuck in the driver, behind work that needs the launch.
   static constexpr nanoseconds longest_hold = 20 * millisecond;
   static constexpr nanoseconds short_call = 30 * microsecond, long_call = 100 * microsecond;
   static constexpr nanoseconds longest_drain = millisecond;
-  /// Blocked threads that spin on too few CPUs may never all be seen to run.
-  static constexpr int most_failed_drains = 50;
-  static constexpr nanoseconds patience = 100 * millisecond;
 
   /// Keeps launches from beginning. One at a time.
   class hold {
@@ -98,11 +103,11 @@ class flush_barrier {
   }
 
   template <class Flush>
-  bool try_flush(const thread_state& me, flush_need need, Flush& flush) {
+  attempt try_flush(const thread_state& me, flush_need need, Flush& flush) {
     const hold held{held_until_};
-    if (!held) return false;
+    if (!held) return attempt::held_by_another;
     const errno_guard keep;
-    const bool is_clear = drain(me, held.began) || ++failed_drains_ > most_failed_drains;
+    const bool is_clear = drain(me, held.began) || give_up_draining(me);
     if (is_clear) {
       failed_drains_ = 0;
       const nanoseconds began = now();
@@ -117,33 +122,45 @@ class flush_barrier {
       const nanoseconds ended = now();
       next_poll_ = ended + 4 * std::min(ended - held.began, longest_drain);
     }
-    return is_clear;
+    return is_clear ? attempt::flushed : attempt::not_drained;
   }
 
   /// Waits for the calls that have begun. One may be blocked for good, on a full queue or in a
   /// synchronous copy. So a thread is passed over if it stays in its call although it has run for
-  /// longer than a launch takes, or sleeps.
+  /// longer than a launch takes, or sleeps. It never yields, which could cost a whole time slice.
   bool drain(const thread_state& me, nanoseconds began) {
-    const auto is_inside = [this](const thread_state& each) { return is_in_call(each); };
+    const auto is_inside = [this](const thread_state& each) {
+      return is_in_call(each) && each.launch_state != given_up_on;
+    };
     std::uint32_t inside = 0;
-    while ((inside = count_others(me, is_inside)) > 0 && now() - began < short_call) yield();
+    while ((inside = count_others(me, is_inside)) > 0 && now() - began < short_call) continue;
     if (inside == 0) return true;
-    count_others(me, [&](thread_state& each) {
+    for_others(me, [&](thread_state& each) {
       each.cpu_time_at_drain = is_inside(each) ? cpu_time_of(each.linux_id) : never;
-      return false;
     });
     const auto may_be_reserving = [&](const thread_state& each) {
-      if (!is_inside(each)) return false;
-      const nanoseconds so_far = cpu_time_of(each.linux_id);
-      return so_far - long_call < each.cpu_time_at_drain && is_awake(each.linux_id);
+      return is_inside(each) && cpu_time_of(each.linux_id) - long_call < each.cpu_time_at_drain &&
+             is_awake(each.linux_id);
     };
-    while (now() - began < longest_drain) {
+    do {
       sleep_for(microsecond);  // a thread that shares this CPU needs it
       const std::uint32_t before = std::exchange(inside, count_others(me, is_inside));
       // While calls still end, the sleepers may just be queueing for the driver's lock.
       if (inside == 0 || (inside == before && count_others(me, may_be_reserving) == 0)) return true;
-    }
+    } while (now() - began < longest_drain);
     return false;
+  }
+
+  /// Blocked threads that spin on too few CPUs may never all be seen to run. In the end, their
+  /// current calls are no longer waited for.
+  bool give_up_draining(const thread_state& me) {
+    constexpr int most_failed_drains = 25;
+    if (++failed_drains_ < most_failed_drains) return false;
+    for_others(me, [](thread_state& each) {
+      nanoseconds state = launching;
+      each.launch_state.compare_exchange_strong(state, given_up_on);
+    });
+    return true;
   }
 
   [[nodiscard]] bool is_in_call(const thread_state& thread) const {
@@ -151,12 +168,17 @@ class flush_barrier {
     return state != 0 && state != held_until_;
   }
 
+  template <class Action>
+  void for_others(const thread_state& me, Action action) const {
+    for (std::uint32_t i = 0; i < threads_.count(); ++i) {
+      if (i != me.number) action(*threads_.by_number(i));
+    }
+  }
+
   template <class Condition>
   std::uint32_t count_others(const thread_state& me, Condition holds) const {
     std::uint32_t count = 0;
-    for (std::uint32_t i = 0; i < threads_.count(); ++i) {
-      if (i != me.number && holds(*threads_.by_number(i))) ++count;
-    }
+    for_others(me, [&](const thread_state& each) { count += holds(each) ? 1U : 0U; });
     return count;
   }
 

@@ -35,6 +35,14 @@ class call_barrier {
   /// Whether no second thread has ever been seen in a call.
   [[nodiscard]] bool has_one_caller() const { return callers_ <= 1; }
 
+  /// Under a `hold`, none can begin to.
+  [[nodiscard]] bool can_another_launch(const thread_state& me) const {
+    for (std::uint32_t i = 0; i < threads_.count(); ++i) {
+      if (i != me.number && threads_.by_number(i)->inside == inside_call::other) return true;
+    }
+    return false;
+  }
+
   /// One at a time.
   class hold {
    public:
@@ -45,14 +53,6 @@ class call_barrier {
     hold(const hold&) = delete;
     hold& operator=(const hold&) = delete;
     ~hold() { barrier_.held_ = false; }
-
-    [[nodiscard]] bool can_another_launch(const thread_state& me) const {
-      for (std::uint32_t i = 0; i < barrier_.threads_.count(); ++i) {
-        if (i != me.number && barrier_.threads_.by_number(i)->inside == inside_call::other)
-          return true;
-      }
-      return false;
-    }
 
     /// A thread has given up waiting.
     [[nodiscard]] bool was_breached() const { return barrier_.breached_; }
