@@ -67,6 +67,26 @@ TEST_CASE("results come beside a thread that is blocked in a call", "[proc]") {
   CHECK(ns(result.busy) == 5000);
 }
 
+TEST_CASE("a synchronise flushes only if no other thread is in a call", "[proc]") {
+  if (ran_in_child(fake_gpu())) return;
+  busytime::start();
+  fake::initialize();
+  fake::hold_buffers(true);
+  fake::kernel({});
+  const std::future<void> call = begin_call(sleep_in_call);
+  fake::call("cuEventSynchronize");
+  CHECK(fake::flushes_on_this_thread() == 0);
+  may_return = true;
+  call.wait();
+  // One of the worker's flushes may be in the way.
+  for (int i = 0; i < 100 && fake::flushes_on_this_thread() == 0; ++i) {
+    fake::call("cuEventSynchronize");
+    std::this_thread::sleep_for(3ms);
+  }
+  CHECK(fake::flushes_on_this_thread() == 1);
+  fake::hold_buffers(false);
+}
+
 TEST_CASE("a pending cancellation survives a flush beside a blocked call", "[proc]") {
   if (ran_in_child(fake_gpu())) return;
   busytime::start();

@@ -137,7 +137,7 @@ class engine final : capture_host {
   /// A kernel's fault takes the times of all work that CUPTI has not looked at yet with it, and a
   /// thread that is about to wait has the time to spare.
   void before_wait(thread_state& me) noexcept override {
-    flush_within(me, flush_need::routine, me.wait_flush_budget, 20 * millisecond, 16);
+    flush_within(me, flush_need::spare, me.wait_flush_budget, 20 * millisecond, 16);
   }
 
   /// Exit handlers run in reverse order, so these run before those of the parts of CUDA that have

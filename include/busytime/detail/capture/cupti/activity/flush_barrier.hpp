@@ -12,6 +12,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 enum class flush_need : std::uint8_t {
+  spare,    ///< not worth holding up a thread that is launching
   routine,  ///< it may be left out
   polling,  ///< the same, and the caller will ask again at once
   needed,   ///< the program may know that some work has finished, or is about to add to a buffer
@@ -36,6 +37,8 @@ class flush_barrier {
   void keep_out(const thread_state& me, flush_need need, Flush flush) {
     const nanoseconds asked = now();
     if (need == flush_need::polling && asked < next_poll_) return;
+    const auto is_busy = [](const thread_state& each) { return each.launch_state != 0; };
+    if (need == flush_need::spare && count_others(me, is_busy) > 0) return;
     for (;;) {
       const attempt outcome = try_flush(me, need, flush);
       if (outcome == attempt::flushed || need < flush_need::needed) return;
