@@ -12,7 +12,7 @@
 #include "attribute/interval_feeder.hpp"
 #include "attribute/pipeline.hpp"
 #include "correlate/correlator.hpp"
-#include "correlate/scope_call_tree.hpp"
+#include "correlate/scope_stacks.hpp"
 #include "report_source.hpp"
 #include "ticket_table.hpp"
 #include "usage/usage_tracker.hpp"
@@ -133,12 +133,12 @@ class analyzer {
 
   void on_note(const note& event) {
     switch (event.kind) {
-      case note_kind::open: tree_.open(event); break;
+      case note_kind::open: stacks_.open(event); break;
       case note_kind::close: close(event); break;
-      case note_kind::adopt: tree_.adopt(event); break;
+      case note_kind::adopt: stacks_.adopt(event); break;
       case note_kind::thread_end:
         correlator_.launches.end_api_call(event.thread, event.time);
-        tree_.end_thread(event);
+        stacks_.end_thread(event);
         break;
       case note_kind::ticket_dropped: tickets_.drop(event.a); break;
       case note_kind::elapsed: on_elapsed(event); break;
@@ -152,7 +152,7 @@ class analyzer {
         history_.dependencies.on_event_note(event, history_.settled);
         break;
       case note_kind::capture_begin:
-      case note_kind::capture_end: tree_.set_capturing(event); break;
+      case note_kind::capture_end: stacks_.set_capturing(event); break;
       case note_kind::node_created: correlator_.create_node(event, graphs_); break;
       case note_kind::graph_created:
       case note_kind::graph_destroyed:
@@ -175,10 +175,10 @@ class analyzer {
         names_.streams.destroy_context(low_half(event.a), event.time);
         history_.dependencies.destroy_events_of(low_half(event.a));
         break;
-      case note_kind::declared: tree_.declare(event); break;
+      case note_kind::declared: stacks_.declare(event); break;
       case note_kind::allocated:
       case note_kind::freed:
-        if (usage_) usage_->on_memory_note(event);
+        if (usage_) usage_->on_memory_note(event, stacks_.top(event.thread));
         break;
       case note_kind::tracing_lost:
         tree_.tracing_lost = true;
@@ -190,7 +190,7 @@ class analyzer {
 
   /// For the notes that change a thread's innermost scope, which come first among the kinds.
   void log_scope(const note& event) {
-    const std::uint32_t top = tree_.top(event.thread);
+    const std::uint32_t top = stacks_.top(event.thread);
     history_.host.add(event.thread,
                       {event.time, top != none ? tree_.calls[top].row : catalog::root},
                       history_.settled);
@@ -208,7 +208,7 @@ class analyzer {
   }
 
   void close(const note& event) {
-    const std::uint32_t index = tree_.close(event);
+    const std::uint32_t index = stacks_.close(event);
     if (index != none && (event.flags & flag::ticket) != 0) tickets_.add(event, index);
   }
 
@@ -230,7 +230,7 @@ class analyzer {
       const nanoseconds began = event.time - static_cast<nanoseconds>(event.a);
       history_.stalls.add_whole_call(event.thread, {began, event.time, event.c}, history_.settled);
     }
-    const std::uint32_t owner = tree_.top(event.thread);
+    const std::uint32_t owner = stacks_.top(event.thread);
     const std::uint32_t kind = (event.flags & flag::startup) != 0 ? summary_totals::startup : 0;
     const std::uint32_t row = owner != none ? tree_.calls[owner].row : catalog::root;
     tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
@@ -252,7 +252,7 @@ class analyzer {
 
   void reset(nanoseconds time) {
     names_.reset(time);
-    tree_.reset(time);
+    stacks_.reset(time);
     if (usage_) usage_->follow_reset();
     period_ = {};
     period_.reset_at = time;
@@ -261,11 +261,12 @@ class analyzer {
 
   run_record run_;
   catalog names_;
-  scope_call_tree tree_{names_, run_};
+  scope_call_tree tree_{run_};
+  scope_stacks stacks_{names_, tree_};
   graph_store graphs_;
   operation_history history_;
   period_totals period_;
-  correlator correlator_{names_, tree_, history_, period_};
+  correlator correlator_{names_, tree_, stacks_, history_, period_};
   pipeline pipeline_{names_, tree_, history_, period_};
   interval_feeder interval_feeder_{tree_, history_, pipeline_};
   std::unique_ptr<usage_tracker> usage_;

@@ -12,19 +12,19 @@
 #include "launches.hpp"
 #include "replayed_scopes.hpp"
 #include "row_merges.hpp"
-#include "scope_call_tree.hpp"
+#include "scope_stacks.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class correlator {
  public:
-  correlator(catalog& names, scope_call_tree& tree, operation_history& history,
-             period_totals& current)
-      : names_{names}, tree_{tree}, history_{history}, period_{current} {}
+  correlator(catalog& names, scope_call_tree& tree, scope_stacks& stacks,
+             operation_history& history, period_totals& current)
+      : names_{names}, tree_{tree}, stacks_{stacks}, history_{history}, period_{current} {}
 
   void enter(const note& event, const graph_store& graphs) {
     launch& added = launches.enter(event);
-    added.scope_call = tree_.owner_of_launch(event);
+    added.scope_call = stacks_.owner_of_launch(event);
     added.pause_changes = tree_.pause_changes;
     if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
     if (added.scope_call != none) ++tree_.calls[added.scope_call].sources;
@@ -51,7 +51,7 @@ class correlator {
   void create_node(const note& event, graph_store& graphs) {
     const std::uint32_t maker = launches.current_api_call(event.thread);
     const bool unrecorded = maker != none && (launches[maker].flags & flag::unrecorded) != 0;
-    graphs.add_node(event.a, tree_.captured_on(event.thread, graphs.created(high_half(event.a))),
+    graphs.add_node(event.a, stacks_.captured_on(event.thread, graphs.created(high_half(event.a))),
                     unrecorded ? launches[maker].text : none, (event.flags & flag::at_risk) != 0);
   }
 
@@ -62,7 +62,7 @@ class correlator {
     history_.stalls.add(event.thread, {from, event.time, loaded ? stall_log::module_loading : text},
                         history_.settled);
     if (!loaded) return;
-    for (std::uint32_t i = tree_.top(event.thread); i != none; i = tree_.calls[i].parent) {
+    for (std::uint32_t i = stacks_.top(event.thread); i != none; i = tree_.calls[i].parent) {
       tree_.calls.change_totals(i, never,
                                 [&](call_totals& totals) { totals.loading += event.time - from; });
     }
@@ -317,6 +317,7 @@ class correlator {
 
   catalog& names_;
   scope_call_tree& tree_;
+  scope_stacks& stacks_;
   operation_history& history_;
   period_totals& period_;
   replayed_scopes replayed_scopes_{names_, tree_, launches, period_};

@@ -30,9 +30,9 @@ class usage_tracker {
   usage_tracker& operator=(const usage_tracker&) = delete;
   ~usage_tracker() = default;
 
-  void on_memory_note(const note& event) {
+  void on_memory_note(const note& event, std::uint32_t owner) {
     if (event.kind == note_kind::freed) return memory_.free(event, targets());
-    memory_.allocate(event, tree_.top(event.thread), tree_.paused(), targets());
+    memory_.allocate(event, owner, tree_.paused(), targets());
   }
 
   void follow_reset() {

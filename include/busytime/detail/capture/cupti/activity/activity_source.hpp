@@ -31,7 +31,6 @@ class activity_source {
   [[nodiscard]] cupti::result open(bool buffers_per_thread) {
     instance = this;
     buffers_per_thread_ = buffers_per_thread;
-    is_guarded_ = buffers_per_thread && api_.release->has(cupti::flushes_race);
     buffers.prepare();
     bool stepped = false;
     const cupti::result outcome = clock_.measure(api_, stepped);
@@ -51,7 +50,7 @@ class activity_source {
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
     const auto flush_all = [&] { flush_now(me, need == flush_need::forced); };
-    is_guarded_ ? launches.keep_out(me, need, flush_all) : flush_all();
+    buffers_per_thread_ ? launches.keep_out(me, need, flush_all) : flush_all();
   }
 
   /// Adds what CUPTI has handed over to `into`, and returns the clocks' drift. One thread at a
@@ -118,7 +117,7 @@ class activity_source {
   /// Whether a launch has put its record behind the others although the buffer was taken away.
   /// CUPTI clears each buffer, and a record begins with its kind.
   bool has_lost_record(const std::uint8_t* data, std::size_t size, std::size_t used) {
-    const thread_state* owner = is_guarded_ ? buffers.owner_of(data) : nullptr;
+    const thread_state* owner = buffers_per_thread_ ? buffers.owner_of(data) : nullptr;
     if (owner == nullptr || owner == this_thread) return false;
     launches.wait_for_reservation(*owner);
     if (used >= size || data[used] == 0) return false;
@@ -162,7 +161,7 @@ class activity_source {
   cupti_clock clock_;
   std::atomic<std::uint64_t> lost_in_flushes_{0};
   nanoseconds drift_ = 0;
-  bool buffers_per_thread_ = false, is_guarded_ = false;
+  bool buffers_per_thread_ = false;
 };
 
 BUSYTIME_END_DETAIL

@@ -14,6 +14,7 @@ enum limitation : unsigned {
   /// Kernels in the body of a conditional graph node get no records.
   no_conditional_bodies = 1U << 0U,
   /// Buffers per thread are not safe, so one thread's unfinished work holds back all records.
+  /// Every other release needs the `flush_barrier`.
   shared_buffers = 1U << 1U,
   /// Some 350,000 graph nodes crash the process unless the GPU writes its timestamps to pinned host
   /// memory. That setting misses the contexts that exist when CUPTI is first called.
@@ -28,8 +29,6 @@ enum limitation : unsigned {
   no_graph_switch = 1U << 5U,
   /// cuptiActivityDisable waits for running kernels.
   disabling_waits = 1U << 6U,
-  /// A flush can take a thread's buffer away while its launch reserves a record there.
-  flushes_race = 1U << 7U,
 };
 
 struct release {
@@ -45,11 +44,11 @@ inline constexpr std::array<release, 7> releases{{
     {22, 23,
      of_cuda_12 | no_conditional_bodies | shared_buffers | loses_graph_nodes},  // 12.4, 12.5
     {24, 25, of_cuda_12 | shared_buffers | loses_graph_nodes},                  // 12.6
-    {26, 26, of_cuda_12 | flushes_race},                                        // 12.8
-    {27, 99, of_cuda_12 | flushes_race | needs_pinned_memory},                  // 12.9
-    {130000, 130000, flushes_race | needs_pinned_memory},                       // 13.0.48
-    {130001, 130399, flushes_race},  // 13.0 Update 1 to 13.3
-    {130400, 139999, flushes_race | no_graph_switch},
+    {26, 26, of_cuda_12},                                                       // 12.8
+    {27, 99, of_cuda_12 | needs_pinned_memory},                                 // 12.9
+    {130000, 130000, needs_pinned_memory},                                      // 13.0.48
+    {130001, 130399, 0},  // 13.0 Update 1 to 13.3
+    {130400, 139999, no_graph_switch},
 }};
 
 /// Null for a version whose records may have another layout.

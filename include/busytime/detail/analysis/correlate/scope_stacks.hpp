@@ -1,0 +1,277 @@
+// Each thread's stack of open scope calls, which decides who owns the thread's work.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "../names/catalog.hpp"
+#include "scope_call_tree.hpp"
+#include "shared_scopes.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class scope_stacks {
+ public:
+  scope_stacks(catalog& names, scope_call_tree& tree) : names_{names}, tree_{tree} {}
+
+  /// The call that owns what a thread does now, or `none`.
+  [[nodiscard]] std::uint32_t top(std::uint16_t thread) const {
+    const std::uint32_t own = own_or_followed(thread);
+    return own != none ? own : shared_.latest();
+  }
+
+  /// The same for an `enter` note, with a warning if the owner of its work is unclear.
+  std::uint32_t owner_of_launch(const note& event) {
+    const std::uint32_t own = own_or_followed(event.thread);
+    if (shared_.latest() == none) return own;
+    const std::uint32_t owner = own != none ? own : shared_.latest();
+    if ((event.flags & flag::submits) != 0 && !tree_.paused()) {
+      shared_.check_owner(owner, own != none, tree_.calls, names_);
+    }
+    return owner;
+  }
+
+  void open(const note& event) {
+    const bool nested = (event.flags & flag::nested) != 0;
+    const bool detached = (event.flags & flag::detached) != 0;
+    const std::uint32_t parent =
+        nested ? join(event.b, names_.sites[event.c].parent, event.time) : innermost(event.thread);
+    const std::uint32_t index = tree_.begin(parent, names_.site_rows[event.c], event.time);
+    if (nested) tree_.drop_source(parent);
+    const bool caller_captures = nested && stack_of(owner_of(event.b)).captures > 0;
+    thread_stack& stack = stack_of(event.thread);
+    tree_.calls[index].thread = event.thread;
+    tree_.calls[index].in_capture = stack.captures > 0 || caller_captures;
+    tree_.calls[index].all_threads = detached || (event.flags & flag::all_threads) != 0;
+    if (tree_.calls[index].all_threads) shared_.add({event.a, index, detached});
+    if (!detached) stack.frames.push_back({event.a, 0, index, false, false});
+  }
+
+  void adopt(const note& event) {
+    if ((event.flags & flag::follows) != 0) {
+      stack_of(event.thread).follows = static_cast<std::uint16_t>(event.b);
+      return;
+    }
+    const std::uint32_t index = join(event.b, event.c, event.time);
+    if (index != none) {
+      const bool first = adopted_calls_.set(event.b, index) == none;
+      adoptions_.set(event.b, first ? 1 : adoptions_.get(event.b) + 1);
+    }
+    stack_of(event.thread).frames.push_back({event.a, event.b, index, true, false});
+  }
+
+  /// Returns the scope call that the note closed, or `none`. A scope that closes before those
+  /// inside it stays on the stack until they close, because their work is its work too.
+  std::uint32_t close(const note& event) {
+    if ((event.flags & flag::detached) != 0) {
+      close_detached(event);
+      return none;
+    }
+    std::vector<frame>& frames = stack_of(owner_of(event.a)).frames;
+    std::uint32_t index = none;
+    for (std::size_t i = frames.size(); i-- > 0;) {
+      if (frames[i].id != event.a || frames[i].closed) continue;
+      index = end_frame(frames[i], event.time);
+      break;
+    }
+    if (index != none) {
+      tree_.calls[index].has_events = (event.flags & flag::has_events) != 0;
+      tree_.calls[index].events_recorded = (event.flags & flag::events_recorded) != 0;
+      tree_.calls[index].ticketed = (event.flags & flag::ticket) != 0;
+    }
+    pop_closed(frames);
+    return index;
+  }
+
+  void end_thread(const note& event) {
+    thread_stack& stack = stack_of(event.thread);
+    for (frame& left : stack.frames) {
+      if (left.closed || end_frame(left, event.time) == none) continue;
+      names_.warnings.add("scope \"" + names_.name_of(tree_.calls[left.scope_call].row) +
+                          "\" was still open when its thread ended");
+    }
+    pop_closed(stack.frames);
+    stack.captures = 0;
+    stack.follows = any_thread;
+  }
+
+  void declare(const note& event) {
+    std::uint32_t index = event.a == 0 ? top(event.thread) : none;
+    if (event.a != 0) {
+      for (const frame& each : stack_of(owner_of(event.a)).frames) {
+        if (each.id == event.a && !each.closed) index = each.scope_call;
+      }
+    }
+    if (index == none) return names_.warnings.add("add_work was called with no scope open");
+    const auto amount = static_cast<double>(event.b);
+    tree_.add_declared(index, (event.flags & flag::flops) != 0 ? declared_work{0, amount}
+                                                               : declared_work{amount, 0});
+  }
+
+  void set_capturing(const note& event) {
+    thread_stack& stack = stack_of(event.thread);
+    if (event.kind == note_kind::capture_end) {
+      if (stack.captures > 0) --stack.captures;
+    } else if (stack.captures++ == 0) {
+      stack.capture_began = event.time;
+    }
+  }
+
+  /// The thread's open scopes that were opened since its capture began, or since the graph was
+  /// created if the thread is not capturing.
+  std::shared_ptr<const captured_scope> captured_on(std::uint16_t thread, nanoseconds graph_began) {
+    const bool follows = stack_of(thread).captures == 0 && stack_of(thread).follows != any_thread;
+    const thread_stack& stack = stack_of(follows ? stack_of(thread).follows : thread);
+    std::uint32_t index = top(thread);
+    while (index != none && tree_.calls[index].depth > limit::depth)
+      index = tree_.calls[index].parent;
+    return captured(index,
+                    stack.captures > 0 ? std::min(stack.capture_began, graph_began) : graph_began);
+  }
+
+  void reset(nanoseconds time) {
+    tree_.reset();
+    // Work can still be launched in a closed call that is adopted, or that has an open one inside.
+    for (const thread_stack& stack : threads_) {
+      for (const frame& each : stack.frames) tree_.restart(each.scope_call, time);
+    }
+    for (const shared_scopes::entry& each : shared_.entries()) tree_.restart(each.scope_call, time);
+    shared_.reset();
+  }
+
+ private:
+  struct frame {
+    std::uint64_t id, adopted;
+    std::uint32_t scope_call;
+    bool adoption, closed;
+  };
+  struct thread_stack {
+    std::vector<frame> frames;
+    std::uint32_t captures = 0;
+    nanoseconds capture_began = 0;
+    std::uint16_t follows = any_thread;
+  };
+
+  static std::uint16_t owner_of(std::uint64_t id) {
+    return static_cast<std::uint16_t>(id >> call_thread_shift);
+  }
+
+  thread_stack& stack_of(std::uint16_t thread) {
+    if (thread >= threads_.size()) threads_.resize(thread + 1U);
+    return threads_[thread];
+  }
+
+  [[nodiscard]] std::uint32_t innermost(std::uint16_t thread) const {
+    return thread < threads_.size() && !threads_[thread].frames.empty()
+               ? threads_[thread].frames.back().scope_call
+               : none;
+  }
+
+  [[nodiscard]] std::uint32_t own_or_followed(std::uint16_t thread) const {
+    const std::uint32_t own = innermost(thread);
+    return own != none || thread >= threads_.size() ? own : innermost(threads_[thread].follows);
+  }
+
+  void close_detached(const note& event) {
+    const shared_scopes::entry* found = shared_.find(event.a);
+    if (found == nullptr || !found->detached) return;
+    frame ended{event.a, 0, found->scope_call, false, false};
+    tree_.drop_source(end_frame(ended, event.time));
+  }
+
+  std::uint32_t end_frame(frame& ended, nanoseconds time) {
+    ended.closed = true;
+    if (ended.scope_call == none) return none;
+    scope_call& closing = tree_.calls[ended.scope_call];
+    if (ended.adoption) {
+      for (std::uint32_t i = ended.scope_call; i != none && tree_.calls[i].continuation;
+           i = tree_.calls[i].parent) {
+        tree_.calls[i].closed = time;
+      }
+      return none;
+    }
+    if (closing.all_threads) shared_.remove(ended.id);
+    closing.closed = time;
+    closing.lost_records |= tree_.tracing_lost;
+    tree_.classify_pauses(closing);
+    return ended.scope_call;
+  }
+
+  void pop_closed(std::vector<frame>& frames) {
+    for (; !frames.empty() && frames.back().closed; frames.pop_back()) {
+      const frame& ended = frames.back();
+      if (ended.adoption && ended.scope_call != none) end_adoption(ended.adopted);
+      tree_.drop_source(ended.scope_call);
+    }
+  }
+
+  /// Adds a source to the call `id`, whose site is `site`, or to a continuation of it.
+  std::uint32_t join(std::uint64_t id, std::uint32_t site, nanoseconds time) {
+    const shared_scopes::entry* shared = shared_.find(id);
+    const std::uint32_t index = shared != nullptr ? shared->scope_call : adopted_calls_.get(id);
+    if (index == none) return resume(id, site, time);
+    ++tree_.calls[index].sources;
+    return index;
+  }
+
+  /// Adds a source to the scope call at `site` that was open at the time of the call `id`. If that
+  /// has ended, a continuation is made in its place.
+  // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
+  std::uint32_t resume(std::uint64_t id, std::uint32_t site, nanoseconds time) {
+    if (site == root_site) return none;
+    const std::uint32_t row = names_.site_rows[site];
+    const std::uint32_t alive = find_open(id, row);
+    if (alive != none) {
+      ++tree_.calls[alive].sources;
+      return alive;
+    }
+    const std::uint32_t parent = resume(id, names_.sites[site].parent, time);
+    const std::uint32_t index = tree_.begin(parent, row, time);
+    tree_.calls[index].continuation = true;
+    tree_.drop_source(parent);
+    return index;
+  }
+
+  void end_adoption(std::uint64_t id) {
+    if (const std::uint32_t left = adoptions_.erase(id) - 1; left > 0) {
+      adoptions_.set(id, left);
+    } else {
+      adopted_calls_.erase(id);
+    }
+  }
+
+  std::uint32_t find_open(std::uint64_t id, std::uint32_t row) {
+    const std::vector<frame>& frames = stack_of(owner_of(id)).frames;
+    for (std::size_t i = frames.size(); i-- > 0;) {
+      if (frames[i].id > id) continue;
+      for (std::uint32_t index = frames[i].scope_call; index != none;
+           index = tree_.calls[index].parent) {
+        if (tree_.calls[index].row == row) return index;
+      }
+      break;
+    }
+    return none;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
+  std::shared_ptr<const captured_scope> captured(std::uint32_t index, nanoseconds since) {
+    if (index == none || tree_.calls[index].opened < since || tree_.calls[index].continuation)
+      return nullptr;
+    scope_call& open = tree_.calls[index];
+    open.in_capture = true;
+    if (!open.captured) {
+      open.captured = std::make_shared<captured_scope>(captured_scope{
+          captured(open.parent, since), open.row, ++captured_scopes_, open.declared});
+    }
+    return open.captured;
+  }
+
+  catalog& names_;
+  scope_call_tree& tree_;
+  std::vector<thread_stack> threads_;
+  shared_scopes shared_;
+  index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it
+  std::uint32_t captured_scopes_ = 0;
+};
+
+BUSYTIME_END_DETAIL
