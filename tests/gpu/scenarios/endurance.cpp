@@ -10,7 +10,7 @@ namespace {
 SCENARIO(short_lived_streams) {
   busytime::start();
   load_kernels();
-  return in_fifths([count = std::stol(argument)] {
+  json facts = in_fifths([count = std::stol(argument)] {
     for (long i = 0; i < count / 5; ++i) {
       cudaStream_t brief = new_stream();
       {
@@ -20,6 +20,10 @@ SCENARIO(short_lived_streams) {
       ok(cudaStreamDestroy(brief));
     }
   });
+  // The entries of destroyed streams are merged up to 0.1 s after their records have come.
+  static_cast<void>(busytime::collect());
+  std::this_thread::sleep_for(150ms);
+  return facts;
 }
 
 SCENARIO(short_lived_graphs) {
