@@ -40,7 +40,7 @@ def main():
             profiler.start()
             step("observed")
             profiler.stop()
-            torch.cuda.synchronize()
+            torch.cuda.current_stream().synchronize()  # CUPTI 12 misses CUDA 13's on a device
             list(pool.map(help_out, range(1, 8)))
             step("paused")
             others = pool.map(help_out, range(1, 8))
