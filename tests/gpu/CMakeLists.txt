@@ -48,7 +48,7 @@ busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
   SOURCES figures/accuracy.cpp figures/attribution.cpp figures/causes.cpp figures/findings.cpp
           figures/graph_edits.cpp figures/graphs.cpp figures/summaries.cpp figures/threads.cpp
           figures/tickets.cpp figures/odd_work.cpp
-  SKIPPABLE own_buffers)
+  SKIPPABLE own_buffers many_streams)
 busytime_add_test(gpu_process_tests GPU LIBRARIES CUDA::toolkit nlohmann_json::nlohmann_json
   SOURCES processes/endurance.cpp processes/lifecycle.cpp processes/nvtx.cpp
           processes/switches.cpp processes/tools.cpp processes/hazards.cpp

@@ -19,7 +19,7 @@ void check_every_length(BeforeLaunch before_launch) {
     INFO(length.count() << " us each: " << describe(m));
     CHECK(m.complete);
     CHECK(m.operations == kernels);
-    CHECK(us(m.busy) == near(real.busy(), kernels));
+    CHECK(us(m.busy) == near_for_release(real.busy(), kernels));
     CHECK(us(m.span) == near(real.span(), 2));
     CHECK(us(m.elapsed) >= 0.995 * us(real.span()));
     CHECK(ns(m.busy) + ns(m.gaps) == ns(m.span));

@@ -83,12 +83,12 @@ inline busytime::report whole_report() {
 
 /// Checks that a row holds exactly these kernels, each of which has one block.
 inline void check_row(const busytime::report& report, const std::string& path, std::uint64_t calls,
-                      const truth& real, decltype(&near) accuracy = near) {
+                      const truth& real) {
   const busytime::scope_row found = row(report, path);
   INFO(path << ": " << describe(found));
   CHECK(found.calls == calls);
   CHECK(found.operations == real.count());
-  CHECK(us(found.busy) == accuracy(real.busy(), real.count()));
+  CHECK(us(found.busy) == near(real.busy(), real.count()));
 }
 
 inline void set_timeout(busytime::duration timeout) {

@@ -14,12 +14,25 @@ TEST_CASE_METHOD(traced, "each of 8 threads has exactly its own operations", "[t
   for (std::size_t i = 0; i < 8; ++i) {
     const std::string name = "thread " + std::to_string(i);
     const busytime::scope_row found = row(report, name);
-    check_row(report, name, calls, real.of(name), near_for_release);
+    CHECK(found.calls == calls);
+    CHECK(found.operations == real.of(name).count());
     CHECK(operations(report, name + "/inner") == calls * i);
     CHECK(found.streams.size() == 1);
     CHECK(ns(found.busy) + ns(found.gaps) == ns(found.span));
   }
   CHECK(operations(report, "(unscoped)") == 0);
+}
+
+TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time", "[threads][many_streams]") {
+  needs_timestamps_on_device();
+  constexpr std::size_t calls = 200;
+  launch_from_threads(8, calls);
+  const busytime::report report = whole_report();
+  const truth real = take_truth();
+  for (std::size_t i = 0; i < 8; ++i) {
+    const std::string name = "thread " + std::to_string(i);
+    check_row(report, name, calls, real.of(name));
+  }
 }
 
 TEST_CASE_METHOD(traced, "a worker's launches are adopted, or else unscoped", "[threads]") {

@@ -22,8 +22,15 @@ inline bool traces_conditional_bodies() { return cupti_version() >= 24; }
 /// CUPTI 12.9 and 13.0.48 write timestamps to pinned host memory, which takes the GPU longer.
 inline bool uses_pinned_memory() { return cupti_version() >= 27 && cupti_version() <= 130000; }
 
+/// For kernels that have the GPU to themselves. Those releases may add 2 us to each.
 inline within near_for_release(micros real, std::size_t kernels) {
   return near(real, uses_pinned_memory() ? kernels * 4 / 3 : kernels);
+}
+
+inline void needs_timestamps_on_device() {
+  if (uses_pinned_memory()) {
+    support::skip("with CUPTI 12.9 and 13.0.48, kernels on many streams can read several us long");
+  }
 }
 
 inline void needs_buffers_per_thread() {
