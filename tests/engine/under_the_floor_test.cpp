@@ -151,8 +151,13 @@ TEST_CASE("a CUPTI that can't trace graphs whole says so, also after a reset") {
 TEST_CASE("sampled totals are scaled to the whole run, as estimates") {
   if (ran_in_child(fake_gpu({"BUSYTIME_SAMPLE=3"}))) return;
   synchronised_step("once");
-  const auto deadline = std::chrono::steady_clock::now() + 900ms;
-  while (std::chrono::steady_clock::now() < deadline) synchronised_step("step");
+  // The worker ends a window between two batches, so it must not fall behind.
+  for (int round = 0; round < 20 && !busytime::snapshot().scale; ++round) {
+    for (int i = 0; i < 900; ++i) {
+      synchronised_step("step");
+      std::this_thread::sleep_for(1ms);
+    }
+  }
   const busytime::report result = busytime::collect();
   const double scale = result.scale.value_or(0);
   CHECK(std::abs(scale - result.wall / result.observed) < 1e-6);
