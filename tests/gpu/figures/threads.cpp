@@ -6,33 +6,37 @@
 namespace gpu {
 namespace {
 
-TEST_CASE_METHOD(traced, "each of 8 threads has exactly its own operations", "[threads]") {
-  constexpr std::size_t calls = 200;
-  launch_from_threads(8, calls);
+constexpr std::size_t calls_per_thread = 200;
+
+/// Launches from 8 threads, and calls `check` with the report and each one's index, name and truth.
+template <class Check>
+void check_8_threads(Check check) {
+  launch_from_threads(8, calls_per_thread);
   const busytime::report report = whole_report();
   const truth real = take_truth();
   for (std::size_t i = 0; i < 8; ++i) {
     const std::string name = "thread " + std::to_string(i);
-    const busytime::scope_row found = row(report, name);
-    CHECK(found.calls == calls);
-    CHECK(found.operations == real.of(name).count());
-    CHECK(operations(report, name + "/inner") == calls * i);
-    CHECK(found.streams.size() == 1);
-    CHECK(ns(found.busy) + ns(found.gaps) == ns(found.span));
+    check(report, i, name, real.of(name));
   }
   CHECK(operations(report, "(unscoped)") == 0);
 }
 
+TEST_CASE_METHOD(traced, "each of 8 threads has exactly its own operations", "[threads]") {
+  check_8_threads([](const auto& report, std::size_t i, const auto& name, const truth& real) {
+    const busytime::scope_row found = row(report, name);
+    CHECK(found.calls == calls_per_thread);
+    CHECK(found.operations == real.count());
+    CHECK(operations(report, name + "/inner") == calls_per_thread * i);
+    CHECK(found.streams.size() == 1);
+    CHECK(ns(found.busy) + ns(found.gaps) == ns(found.span));
+  });
+}
+
 TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time", "[threads][many_streams]") {
   needs_timestamps_on_device();
-  constexpr std::size_t calls = 200;
-  launch_from_threads(8, calls);
-  const busytime::report report = whole_report();
-  const truth real = take_truth();
-  for (std::size_t i = 0; i < 8; ++i) {
-    const std::string name = "thread " + std::to_string(i);
-    check_row(report, name, calls, real.of(name));
-  }
+  check_8_threads([](const auto& report, std::size_t, const auto& name, const truth& real) {
+    check_row(report, name, calls_per_thread, real);
+  });
 }
 
 TEST_CASE_METHOD(traced, "a worker's launches are adopted, or else unscoped", "[threads]") {
