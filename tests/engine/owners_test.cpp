@@ -240,6 +240,24 @@ TEST_CASE("several possible callers of backward are said to leave the owner uncl
   CHECK(ns(row(report, "second").busy) == 6000);
 }
 
+TEST_CASE("an unclear caller of backward matters in a pause only if a graph is being captured") {
+  if (ran_for_each(fake_gpu({"BUSYTIME_RUN_LIBRARY=launcher.so"}), "CAPTURE", {"", "1"})) return;
+  const bool captures = !variable("CAPTURE").empty();
+  BUSYTIME_SCOPE("first");
+  fake::kernel({1us});
+  busytime::pause();
+  if (captures) fake::call("cuStreamBeginRecaptureToGraph");
+  beside_scope(
+      "second", [] { fake::kernel({2us}); },
+      [] {
+        on_thread_named("pt_autograd_0", [] {
+          BUSYTIME_SCOPE("node");
+          fake::kernel({4us});
+        });
+      });
+  CHECK(warnings_with(busytime::snapshot(), "unclear") == (captures ? 1 : 0));
+}
+
 TEST_CASE("a report tells when, how and on what the program ran") {
   if (ran_in_child(fake_gpu({"FAKE_DRIVER_VERSION=13020"}))) return;
   const scratch folder;

@@ -137,6 +137,9 @@ class tracer {
            !calls.graphs.uses_conditionals();
   }
 
+  /// Whether what is submitted now can come into a report, if only by a later replay.
+  [[nodiscard]] bool may_count_work() const { return !is_paused() || events_.has_captures(); }
+
   /// Whether a pause has begun, and the work from before it has finished.
   [[nodiscard]] bool is_at_rest() const { return is_paused() && !is_entering_pause(); }
 

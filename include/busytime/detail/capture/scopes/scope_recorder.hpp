@@ -27,7 +27,8 @@ class scope_recorder {
     const site* parent = &top_site(me);
     std::uint64_t parent_call = 0;
     if (me.depth == 0 && me.is_autograd.load(std::memory_order_relaxed)) {
-      if (const autograd_caller caller = follow_caller(threads_, me); caller.at != nullptr) {
+      const autograd_caller caller = follow_caller(threads_, me, !paused);
+      if (caller.at != nullptr) {
         parent = caller.at;
         parent_call = caller.call;
         flags |= flag::nested;

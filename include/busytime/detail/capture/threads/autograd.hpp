@@ -37,8 +37,9 @@ struct autograd_caller {
 };
 
 /// Finds the likeliest caller of the autograd thread `me`, and tells the analysis of a change.
+/// `work_counts` is false if no report can hold the thread's work.
 [[gnu::noinline]] inline autograd_caller follow_caller(const thread_registry& threads,
-                                                       thread_state& me) {
+                                                       thread_state& me, bool work_counts) {
   autograd_caller best;
   std::uint32_t scoped_launchers = 0, scoped = 0, latest_kernel = 0;
   for (std::uint32_t i = 0; i < threads.count(); ++i) {
@@ -50,7 +51,8 @@ struct autograd_caller {
     latest_kernel = std::max(latest_kernel, each.last_kernel);
     if (each.likelihood() > best.likelihood()) best = each;
   }
-  if ((latest_kernel != 0 ? scoped_launchers : scoped) > 1 || latest_kernel != best.last_kernel) {
+  const std::uint32_t candidates = latest_kernel != 0 ? scoped_launchers : scoped;
+  if (work_counts && (candidates > 1 || latest_kernel != best.last_kernel)) {
     me.log.warn(
         "the owner of some backward passes is unclear: several threads may have called backward(),"
         " and the work is charged to the range of the one that last launched a kernel in a range");

@@ -21,8 +21,8 @@ enum class trace_stage : std::uint8_t {
   ended,    ///< by a fatal error, a fork or the exit
 };
 
-/// `Tracer` owns the stage, and has `begin`, `after_wait`, `on_work_after_end` and
-/// `on_fatal_error`.
+/// `Tracer` owns the stage, and has `begin`, `after_wait`, `may_count_work`, `on_work_after_end`
+/// and `on_fatal_error`.
 template <class Tracer>
 class callback_dispatcher {
  public:
@@ -92,7 +92,7 @@ class callback_dispatcher {
     if (graphs_.alternates()) before_graph_call(me, profile.role, call);
     // In a pause too, as a graph that is captured then may be replayed later.
     if (profile.flags != 0 && me.is_autograd.load(std::memory_order_relaxed)) {
-      follow_caller(threads_, me);
+      follow_caller(threads_, me, tracer_.may_count_work());
     }
     if (profile.role < call_role::initialize && !notes_launches.load(std::memory_order_relaxed))
       return;
