@@ -1,5 +1,6 @@
 // Which CUPTI is used, when it is set up, and what its refusals cost.
 #include <busytime/detail/capture/cupti/library/releases.hpp>
+#include <busytime/detail/engine/queries/release_accuracy.hpp>
 
 #include <filesystem>
 #include <fstream>
@@ -72,6 +73,34 @@ TEST_CASE("such a release does not trace where it refuses pinned memory") {
                    needing_pinned_memory))
     return;
   check_fall_back_to_events("pinned memory");
+}
+
+TEST_CASE("such a release has a warning for short kernels that overlap, and for no others") {
+  const auto made = [](const char* name, std::uint64_t kernels, auto sum, auto shared) {
+    busytime::scope_row each;
+    each.path = {name};
+    each.operations = kernels;
+    each.kernels.resize(kernels > 0 ? 1 : 0);
+    each.busy = 100ms;
+    each.sum = sum;
+    each.shared = shared;
+    return each;
+  };
+  busytime::report report;
+  report.scopes = {made("alone", 1000, 100ms, 0ms), made("long", 100, 150ms, 50ms),
+                   made("hardly shared", 1000, 100ms, 500us), made("copies", 0, 150ms, 50ms)};
+  const auto warnings_under = [&](std::uint32_t version) {
+    busytime::report copy = report;
+    copy.cupti_version = version;
+    busytime::detail::warn_of_long_records(copy);
+    return copy.warnings;
+  };
+  CHECK(warnings_under(28).empty());
+  report.scopes.push_back(made("shared", 1000, 100ms, 50ms));
+  CHECK_THAT(warnings_under(28).at(0), ContainsSubstring(R"(in "shared": )"));
+  report.scopes.push_back(made("two streams", 1000, 150ms, 0ms));
+  CHECK_THAT(warnings_under(130000).at(0), ContainsSubstring(R"(in "shared" and 1 more: )"));
+  for (const std::uint32_t version : {0U, 26U, 130001U}) CHECK(warnings_under(version).empty());
 }
 
 TEST_CASE("options that come before CUDA keep CUPTI from being loaded") {

@@ -32,10 +32,17 @@ TEST_CASE_METHOD(traced, "each of 8 threads has exactly its own operations", "[t
   });
 }
 
-TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time", "[threads][many_streams]") {
+TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time, or the report warns",
+                 "[threads][many_streams]") {
   check_8_threads([](const auto& report, std::size_t, const auto& name, const truth& real) {
     const double excess = us(row(report, name).busy) - micros{real.busy()}.count();
     WARN(name << " reads " << excess / static_cast<double>(real.count()) << " us long per kernel");
+    const auto warns = [](const std::string& text) {
+      return text.find("too long") != std::string::npos;
+    };
+    CHECK(std::any_of(report.warnings.begin(), report.warnings.end(), warns) ==
+          uses_pinned_memory());
+    CHECK(excess > 0);
     if (!uses_pinned_memory()) check_row(report, name, calls_per_thread, real);
   });
   needs_timestamps_on_device();

@@ -10,6 +10,7 @@
 #include "../../os/thread.hpp"
 #include "../output_paths.hpp"
 #include "../window.hpp"
+#include "release_accuracy.hpp"
 #include "waiter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -104,6 +105,7 @@ class report_reader {
           std::to_string(version / 1000) + '.' + std::to_string(version % 1000 / 10);
     }
     if (result.source == source::cupti) result.cupti_version = source_.api.version;
+    warn_of_long_records(result);
     return result;
   }
 
