@@ -6,7 +6,6 @@
 #include <string>
 
 #include "../../../report/report.hpp"
-#include "../../base/strings.hpp"
 #include "../../capture/cupti/library/releases.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -27,11 +26,11 @@ inline void warn_of_long_records(report& result) {
   const auto first = std::find_if(rows.begin(), rows.end(), has_short_overlapping_work);
   if (first == rows.end()) return;
   const auto more = std::count_if(first + 1, rows.end(), has_short_overlapping_work);
-  result.warnings.push_back(concat(
-      {"busy time may be too long in \"", first->path.back(), "\"",
-       more > 0 ? concat({" and ", std::to_string(more), " more"}) : "",
-       ": with CUPTI 12.9 and 13.0.48, kernels that overlap other streams' work can read several"
-       " us long each. BUSYTIME_CUPTI can name another release"}));
+  const std::string others = more > 0 ? " and " + std::to_string(more) + " more" : "";
+  result.warnings.push_back(
+      "busy time may be too long in \"" + first->path.back() + '"' + others +
+      ": with CUPTI 12.9 and 13.0.48, kernels that overlap other streams' work can read several"
+      " us long each. BUSYTIME_CUPTI can name another release");
 }
 
 BUSYTIME_END_DETAIL
