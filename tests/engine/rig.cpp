@@ -113,12 +113,6 @@ words paths(const busytime::report& from) {
   return all;
 }
 
-std::size_t warnings_with(const busytime::report& from, const std::string& text) {
-  std::size_t count = 0;
-  for (const std::string& each : from.warnings) count += each.find(text) != std::string::npos;
-  return count;
-}
-
 bool is_loaded(const std::string& library) {
   std::ifstream maps{"/proc/self/maps"};
   for (std::string line; std::getline(maps, line);) {

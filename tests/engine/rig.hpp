@@ -10,6 +10,7 @@
 #include "support/catch.hpp"
 #include "support/child.hpp"
 #include "support/reports.hpp"
+#include "support/warnings.hpp"
 
 namespace rig {
 
@@ -18,6 +19,7 @@ using Catch::Matchers::ContainsSubstring;
 using support::read_json;
 using support::row;
 using support::scratch;
+using support::warnings_with;
 using environment = std::vector<std::string>;
 using words = std::vector<std::string>;
 
@@ -56,7 +58,6 @@ busytime::scope_row row(const busytime::report& from, const std::string& path);
 
 /// The rows' paths, joined by '/'.
 words paths(const busytime::report& from);
-std::size_t warnings_with(const busytime::report& from, const std::string& text);
 bool is_loaded(const std::string& library);
 
 /// Whole nanoseconds; -1 for a figure that is absent.

@@ -2,6 +2,7 @@
 
 #include "../rig/plants.hpp"
 #include "fixture.hpp"
+#include "support/warnings.hpp"
 
 namespace gpu {
 namespace {
@@ -37,11 +38,7 @@ TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time, or the report
   check_8_threads([](const auto& report, std::size_t, const auto& name, const truth& real) {
     const double excess = us(row(report, name).busy) - micros{real.busy()}.count();
     WARN(name << " reads " << excess / static_cast<double>(real.count()) << " us long per kernel");
-    const auto warns = [](const std::string& text) {
-      return text.find("too long") != std::string::npos;
-    };
-    CHECK(std::any_of(report.warnings.begin(), report.warnings.end(), warns) ==
-          uses_pinned_memory());
+    CHECK(support::warnings_with(report, "too long") == (uses_pinned_memory() ? 1 : 0));
     CHECK(excess > 0);
     if (!uses_pinned_memory()) check_row(report, name, calls_per_thread, real);
   });
