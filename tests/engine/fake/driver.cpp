@@ -79,6 +79,17 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice /*device*/) {
   });
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  const CUresult outcome = cuDeviceGetUuid(uuid, device);
+  if (std::getenv("FAKE_MIG") != nullptr) uuid->bytes[0] = 0x77;
+  return outcome;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  const char* claimed = std::getenv("FAKE_VISIBLE_GPUS");
+  return answer(__func__, [&] { *count = claimed != nullptr ? std::atoi(claimed) : 1; });
+}
+
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
   return answer(__func__, [&] { *value = state.attributes[which]; });
 }

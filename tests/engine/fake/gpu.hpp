@@ -15,6 +15,9 @@
 //   FAKE_PM_ERROR=n        what a failing call of PM sampling gives
 //   FAKE_CHIP=name         the chip, if not GH100
 //   FAKE_GPM=1             NVML has GPM
+//   FAKE_MIG=n             the device is a MIG instance, with n of its GPU instance's 2 slices
+//   FAKE_CARDS=n           how many GPUs NVML counts
+//   FAKE_VISIBLE_GPUS=n    how many the driver counts
 //   FAKE_CLOCK_EVENTS=n    NVML's reasons for a lower clock
 #pragma once
 

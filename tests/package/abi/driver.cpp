@@ -50,6 +50,8 @@ SAME_CALL(driver_api::record_event, cuEventRecord);
 SAME_CALL(driver_api::query_event, cuEventQuery);
 SAME_CALL(driver_api::get_elapsed_time, cuEventElapsedTime);
 SAME_CALL(driver_api::get_device_uuid, cuDeviceGetUuid);
+SAME_CALL(driver_api::get_instance_uuid, cuDeviceGetUuid_v2);
+SAME_CALL(driver_api::get_device_count, cuDeviceGetCount);
 static_assert(sizeof(CUuuid) == 16);
 SAME_CALL(driver_api::get_context_device, cuCtxGetDevice);
 SAME_CALL(driver_api::release_primary_context, cuDevicePrimaryCtxRelease_v2);

@@ -100,6 +100,8 @@ struct driver_api {
   cu::result (*get_elapsed_time)(float*, cu::event, cu::event);
   // These may be null, which costs a detail.
   cu::result (*get_device_uuid)(std::uint8_t*, int);
+  cu::result (*get_instance_uuid)(std::uint8_t*, int);
+  cu::result (*get_device_count)(int*);
   cu::result (*get_context_device)(int*);
   cu::result (*release_primary_context)(int);
   cu::result (*get_primary_context_state)(int, unsigned*, int*);
@@ -144,7 +146,9 @@ struct driver_api {
         (file.find(get_elapsed_time, "cuEventElapsedTime_v2") ||  // from 12.8
          file.find(get_elapsed_time, "cuEventElapsedTime"));
     if (!whole) return "the CUDA driver is older than 12.0";
-    file.find(get_device_uuid, "cuDeviceGetUuid");  // its _v2 names a MIG instance instead
+    file.find(get_device_uuid, "cuDeviceGetUuid");
+    file.find(get_instance_uuid, "cuDeviceGetUuid_v2");
+    file.find(get_device_count, "cuDeviceGetCount");
     file.find(get_context_device, "cuCtxGetDevice");
     file.find(release_primary_context, "cuDevicePrimaryCtxRelease_v2");
     file.find(get_primary_context_state, "cuDevicePrimaryCtxGetState");
@@ -203,15 +207,14 @@ struct driver_api {
     return get_capture_status(stream, &status) != cu::success || status != 0;
   }
 
-  /// As nvidia-smi shows it; empty where the driver does not answer.
-  [[nodiscard]] std::string uuid(std::uint32_t device) const {
+  /// The card's, or with `of_instance` the MIG instance's, as nvidia-smi shows it. Empty where the
+  /// driver does not answer.
+  [[nodiscard]] std::string uuid(std::uint32_t device, bool of_instance = false) const {
     constexpr const char* digits = "0123456789abcdef";
     std::array<std::uint8_t, 16> bytes{};
-    if (get_device_uuid == nullptr ||
-        get_device_uuid(bytes.data(), static_cast<int>(device)) != cu::success) {
-      return {};
-    }
-    std::string text = "GPU";
+    const auto get = of_instance ? get_instance_uuid : get_device_uuid;
+    if (get == nullptr || get(bytes.data(), static_cast<int>(device)) != cu::success) return {};
+    std::string text = of_instance ? "MIG" : "GPU";
     for (std::size_t i = 0; i < bytes.size(); ++i) {
       if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
       text += {digits[bytes[i] / 16], digits[bytes[i] % 16]};
