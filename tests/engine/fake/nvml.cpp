@@ -26,6 +26,21 @@ std::uint64_t steps() {
   return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch() / 100ms);
 }
 
+unsigned number_in(const char* variable, unsigned otherwise) {
+  const char* set = std::getenv(variable);
+  return set != nullptr ? static_cast<unsigned>(std::strtoul(set, nullptr, 0)) : otherwise;
+}
+
+constexpr nvml::result invalid_argument = 2;
+constexpr unsigned gpu_instance_id = 5;
+/// Their addresses are the handles, and their values what GPM reads, in percent.
+double card = 40, mig_instance = 70;
+
+nvml::result take_sample(const char* function, double percent, void* sample) {
+  if (std::getenv("FAKE_GPM") == nullptr) return nvml::not_supported;
+  return answer(function, [&] { *static_cast<double*>(sample) = percent; });
+}
+
 }  // namespace
 
 // Or the functions would be as hidden as the types of their parameters.
@@ -40,8 +55,25 @@ const char* nvmlErrorString(nvml::result /*error*/) { return "fake error"; }
 
 nvml::result nvmlDeviceGetHandleByUUID(const char* uuid, nvml::device* device) {
   constexpr nvml::result not_found = 6;
-  if (std::strcmp(uuid, "GPU-00112233-4455-6677-8899-aabbccddeeff") != 0) return not_found;
-  return answer(__func__, [&] { *device = &fake::state; });
+  const bool is_card = std::strcmp(uuid, "GPU-00112233-4455-6677-8899-aabbccddeeff") == 0;
+  if (!is_card && std::strcmp(uuid, "MIG-77112233-4455-6677-8899-aabbccddeeff") != 0) {
+    return not_found;
+  }
+  return answer(__func__, [&] { *device = is_card ? &card : &mig_instance; });
+}
+
+nvml::result nvmlDeviceGetCount_v2(unsigned* count) {
+  return answer(__func__, [&] { *count = number_in("FAKE_CARDS", 1); });
+}
+
+nvml::result nvmlDeviceGetAttributes_v2(nvml::device device, nvml::instance_attributes* size) {
+  if (device != &mig_instance) return nvml::not_supported;
+  return answer(__func__, [&] { *size = {{}, 2, number_in("FAKE_MIG", 0), 0}; });
+}
+
+nvml::result nvmlDeviceGetGpuInstanceId(nvml::device device, unsigned* id) {
+  if (device != &mig_instance) return nvml::not_supported;
+  return answer(__func__, [&] { *id = gpu_instance_id; });
 }
 
 nvml::result nvmlDeviceGetTotalEnergyConsumption(nvml::device /*device*/,
@@ -71,21 +103,27 @@ nvml::result nvmlDeviceGetMaxClockInfo(nvml::device /*device*/, int /*clock*/,
 
 nvml::result nvmlDeviceGetCurrentClocksEventReasons(nvml::device /*device*/,
                                                     unsigned long long* events) {
-  const char* set = std::getenv("FAKE_CLOCK_EVENTS");
-  return answer(__func__, [&] { *events = set != nullptr ? std::strtoull(set, nullptr, 0) : 0; });
+  return answer(__func__, [&] { *events = number_in("FAKE_CLOCK_EVENTS", 0); });
 }
 
 nvml::result nvmlGpmSampleAlloc(void** sample) {
-  return answer(__func__, [&] { *sample = &fake::state; });
+  static double shared = 0;
+  return answer(__func__, [&] { *sample = &shared; });
 }
 
-nvml::result nvmlGpmSampleGet(nvml::device /*device*/, void* /*sample*/) {
-  return std::getenv("FAKE_GPM") != nullptr ? answer(__func__, [] {}) : nvml::not_supported;
+nvml::result nvmlGpmSampleGet(nvml::device /*device*/, void* sample) {
+  return take_sample(__func__, card, sample);
+}
+
+nvml::result nvmlGpmMigSampleGet(nvml::device device, unsigned instance, void* sample) {
+  if (device != &card || instance != gpu_instance_id) return invalid_argument;
+  return take_sample(__func__, mig_instance, sample);
 }
 
 nvml::result nvmlGpmMetricsGet(nvml::gpm_request* request) {
   return answer(__func__, [&] {
-    for (unsigned i = 0; i < request->count; ++i) request->metrics.at(i).percent = 40;
+    const double percent = *static_cast<double*>(request->later);
+    for (unsigned i = 0; i < request->count; ++i) request->metrics.at(i).percent = percent;
   });
 }
 

@@ -16,6 +16,10 @@ SAME_VALUE(nvml::hardware_slowdown, nvmlClocksThrottleReasonHwSlowdown);
 SAME_VALUE(nvml::software_thermal, nvmlClocksEventReasonSwThermalSlowdown);
 SAME_VALUE(nvml::hardware_thermal, nvmlClocksThrottleReasonHwThermalSlowdown);
 SAME_VALUE(nvml::power_brake, nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
+#ifdef nvmlClocksEventReasonBoardLimit
+SAME_VALUE(nvml::board_limit, nvmlClocksEventReasonBoardLimit);
+SAME_VALUE(nvml::reliability, nvmlClocksEventReasonReliability);
+#endif
 SAME_VALUE(nvml::gpm_sm_active, NVML_GPM_METRIC_SM_UTIL);
 SAME_VALUE(nvml::gpm_occupancy, NVML_GPM_METRIC_SM_OCCUPANCY);
 SAME_VALUE(nvml::gpm_tensor, NVML_GPM_METRIC_ANY_TENSOR_UTIL);
@@ -32,6 +36,18 @@ SAME_CALL(nvml_api::get_clock_events, nvmlDeviceGetCurrentClocksEventReasons);
 SAME_CALL(nvml_api::allocate_gpm_sample, nvmlGpmSampleAlloc);
 SAME_CALL(nvml_api::get_gpm_sample, nvmlGpmSampleGet);
 SAME_CALL(nvml_api::get_gpm_metrics, nvmlGpmMetricsGet);
+SAME_CALL(nvml_api::get_device_count, nvmlDeviceGetCount_v2);
+SAME_CALL(nvml_api::get_instance_attributes, nvmlDeviceGetAttributes_v2);
+SAME_CALL(nvml_api::get_gpu_instance, nvmlDeviceGetGpuInstanceId);
+SAME_CALL(nvml_api::get_instance_gpm_sample, nvmlGpmMigSampleGet);
+
+namespace instance_layout {
+using ours = nvml::instance_attributes;
+using theirs = nvmlDeviceAttributes_t;
+static_assert(sizeof(ours) == sizeof(theirs));
+SAME_MEMBER(gpu_slices, gpuInstanceSliceCount);
+SAME_MEMBER(compute_slices, computeInstanceSliceCount);
+}  // namespace instance_layout
 
 namespace field_layout {
 using ours = nvml::field_value;

@@ -36,6 +36,15 @@ enum clock_event : std::uint64_t {
   software_thermal = 0x20,
   hardware_thermal = 0x40,
   power_brake = 0x80,
+  board_limit = 0x200,
+  reliability = 0x400,
+};
+
+/// Of a MIG instance, which is one compute instance within a GPU instance.
+struct instance_attributes {
+  std::array<unsigned, 6> engines;
+  unsigned gpu_slices, compute_slices;
+  unsigned long long megabytes;
 };
 
 enum gpm_id : unsigned { gpm_sm_active = 2, gpm_occupancy = 3, gpm_tensor = 5, gpm_dram = 10 };
@@ -69,10 +78,13 @@ struct nvml_api {
   result (*allocate_gpm_sample)(void**);
   result (*get_gpm_sample)(nvml::device, void*);
   result (*get_gpm_metrics)(nvml::gpm_request*);
+  result (*get_device_count)(unsigned*);
+  result (*get_instance_attributes)(nvml::device, nvml::instance_attributes*);
+  result (*get_gpu_instance)(nvml::device, unsigned*);
+  result (*get_instance_gpm_sample)(nvml::device, unsigned, void*);
 
-  /// Finds NVML's handle of a CUDA device, by UUID, as the two number devices differently. Returns
-  /// why that failed, or nothing.
-  std::string open(const driver_api& driver, std::uint32_t ordinal, nvml::device& found) {
+  /// Returns why NVML can't be used, or nothing.
+  std::string load() {
     const library file = library::open("libnvidia-ml.so.1");
     if (!file) {
       return "NVML could not be loaded (" + library::last_error() +
@@ -88,13 +100,27 @@ struct nvml_api {
                        file.find(get_clock_events, "nvmlDeviceGetCurrentClocksEventReasons") &&
                        file.find(allocate_gpm_sample, "nvmlGpmSampleAlloc") &&
                        file.find(get_gpm_sample, "nvmlGpmSampleGet") &&
-                       file.find(get_gpm_metrics, "nvmlGpmMetricsGet");
+                       file.find(get_gpm_metrics, "nvmlGpmMetricsGet") &&
+                       file.find(get_device_count, "nvmlDeviceGetCount_v2") &&
+                       file.find(get_instance_attributes, "nvmlDeviceGetAttributes_v2") &&
+                       file.find(get_gpu_instance, "nvmlDeviceGetGpuInstanceId") &&
+                       file.find(get_instance_gpm_sample, "nvmlGpmMigSampleGet");
     if (!whole) return "NVML is older than that of driver 535 (" + library::last_error() + ')';
     // Each nvmlInit counts, so a program's own nvmlShutdown leaves ours in force.
-    if (const result outcome = init(); outcome != nvml::success) {
-      return describe("nvmlInit", outcome);
-    }
-    const result outcome = get_device(driver.uuid(ordinal).c_str(), &found);
+    const result outcome = init();
+    return outcome == nvml::success ? "" : describe("nvmlInit", outcome);
+  }
+
+  /// Loads NVML, and finds the card of a CUDA device: for a MIG instance, the whole card. Returns
+  /// why that failed, or nothing.
+  std::string open(const driver_api& driver, std::uint32_t ordinal, nvml::device& found) {
+    const std::string why = load();
+    return why.empty() ? find(driver.uuid(ordinal), found) : why;
+  }
+
+  /// By UUID, as CUDA and NVML number devices differently.
+  std::string find(const std::string& uuid, nvml::device& found) const {
+    const result outcome = get_device(uuid.c_str(), &found);
     return outcome == nvml::success ? "" : describe("nvmlDeviceGetHandleByUUID", outcome);
   }
 
