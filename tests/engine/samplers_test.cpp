@@ -1,124 +1,7 @@
-// The sampled sources, each of which may be missing or fail while the others go on. The tests read
-// what they yield from a recording.
-#include <sys/resource.h>
-#include <unistd.h>
-#include <busytime/detail/records/recording_reader.hpp>
-#include <filesystem>
-#include <memory>
-#include <thread>
-
-#include "rig.hpp"
+// The counters and energy. Each sampled source may be missing or fail while the others go on.
+#include "sampled_run.hpp"
 
 namespace rig {
-namespace {
-
-using busytime::detail::counter;
-using busytime::detail::sample_record;
-using busytime::detail::sampler;
-
-class sampled_run {
- public:
-  sampled_run() {
-    busytime::options settings;
-    settings.counters = settings.energy = settings.host = true;
-    settings.record = folder_ / "run";
-    started = busytime::start(settings);
-  }
-
-  /// Launches until `done()`, which a machine of any speed reaches.
-  template <class Done>
-  bool work_until(Done done) {
-    for (const auto limit = std::chrono::steady_clock::now() + 30s;
-         std::chrono::steady_clock::now() < limit;) {
-      work();
-      if (done()) return true;
-    }
-    return false;
-  }
-
-  /// Whether a new sample of each of these comes.
-  bool goes_on(const std::vector<counter>& counters) {
-    work();
-    const std::size_t before = samples_.size();
-    return work_until([&] {
-      return std::all_of(counters.begin(), counters.end(),
-                         [&](counter what) { return !of(what, before).empty(); });
-    });
-  }
-
-  std::string wait_for_trouble(sampler source) {
-    work_until([&] { return !trouble(source).empty(); });
-    return trouble(source);
-  }
-
-  void work() {
-    {
-      BUSYTIME_SCOPE("step");
-      fake::kernel({2ms});
-      std::this_thread::sleep_for(10ms);
-    }
-    ++steps_;
-    read();
-  }
-
-  void read() {
-    report = busytime::collect();
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{
-        std::fopen((folder_ / "run").c_str(), "re"), &std::fclose};
-    busytime::detail::recording_reader reader{file.get()};
-    samples_.clear();
-    for (busytime::detail::batch next; reader.next(next);) {
-      samples_.insert(samples_.end(), next.samples.begin(), next.samples.end());
-      for (const auto& state : next.samplers) {
-        if (!state.trouble.empty()) trouble(state.source) = state.trouble;
-      }
-    }
-  }
-
-  [[nodiscard]] std::vector<sample_record> of(counter what, std::size_t from = 0) const {
-    std::vector<sample_record> found;
-    for (std::size_t i = from; i < samples_.size(); ++i) {
-      if (samples_[i].what == what) found.push_back(samples_[i]);
-    }
-    return found;
-  }
-
-  std::string& trouble(sampler source) { return troubles_.at(static_cast<std::size_t>(source)); }
-
-  /// The sources but `broken` go on without a remark, and busy time is untouched.
-  void check_others(sampler broken) {
-    std::vector<counter> others;
-    for (const counter what : {counter::sm_active, counter::energy, counter::system_call}) {
-      if (sampler_of(what) != broken) others.push_back(what);
-    }
-    CHECK(goes_on(others));
-    for (const counter what : others) CHECK(trouble(sampler_of(what)).empty());
-    CHECK(report.complete);
-    CHECK(ns(row(report, "step").busy) == steps_ * 2'000'000);
-  }
-
-  busytime::status started;
-  busytime::report report;
-
- private:
-  scratch folder_;
-  std::vector<sample_record> samples_;
-  std::array<std::string, 3> troubles_;
-  std::int64_t steps_ = 0;
-};
-
-environment sampled_gpu(environment more = {}) {
-  if (access("/proc/self/syscall", R_OK) != 0) support::skip("this kernel has no /proc/*/syscall");
-  return fake_gpu(std::move(more));
-}
-
-template <class Condition>
-bool comes_true(Condition condition) {
-  for (int turn = 0; turn < 30000 && !condition(); ++turn) std::this_thread::sleep_for(1ms);
-  return condition();
-}
-
-}  // namespace
 
 TEST_CASE("sources that were not asked for load nothing and take no counters") {
   if (ran_in_child(fake_gpu())) return;
@@ -208,6 +91,62 @@ TEST_CASE("GPM stands in when PM sampling fails in mid-run, until it fails too",
   run.check_others(sampler::counters);
 }
 
+TEST_CASE("before CUPTI 12.8, PM sampling is used only where there is one GPU", "[proc]") {
+  if (!is_child()) {
+    const std::string old = "FAKE_CUPTI_VERSION=24", no_count = "FAKE_BROKEN=nvmlDeviceGetCount_v2";
+    rerun(sampled_gpu({old, "FAKE_VISIBLE_GPUS=2", "REFUSED=1"}));
+    rerun(sampled_gpu({old, "FAKE_CARDS=8", "REFUSED=1"}));
+    rerun(sampled_gpu({old, no_count, "CUDA_VISIBLE_DEVICES=3", "REFUSED=1"}));
+    rerun(sampled_gpu({old, "CUDA_VISIBLE_DEVICES=0"}));
+    rerun(sampled_gpu({"FAKE_CUPTI_VERSION=26", "FAKE_VISIBLE_GPUS=8", "FAKE_CARDS=8"}));
+    return;
+  }
+  sampled_run run;
+  if (variable("REFUSED").empty()) {
+    CHECK(run.goes_on({counter::issue}));
+    return;
+  }
+  CHECK_THAT(run.wait_for_trouble(sampler::counters), ContainsSubstring("several GPUs"));
+  CHECK_FALSE(fake::are_counters_taken());
+}
+
+TEST_CASE("a MIG instance has counters of its own, and never the card's energy", "[proc]") {
+  if (ran_in_child(sampled_gpu({"FAKE_MIG=2", "FAKE_GPM=1"}))) return;
+  sampled_run run;
+  REQUIRE(run.goes_on({counter::sm_active}));
+  CHECK(run.of(counter::sm_active).at(0).value == 700'000);
+  CHECK_FALSE(fake::are_counters_taken());
+  CHECK(run.of(counter::energy).empty());
+  CHECK_FALSE(row(run.report, "step").energy);
+  CHECK_THAT(run.report.sources.energy.reason, ContainsSubstring("MIG instance"));
+}
+
+TEST_CASE("a MIG instance whose own counters can't be read has none", "[proc]") {
+  if (!is_child()) {
+    const std::string gpm = "FAKE_GPM=1", broken = "FAKE_BROKEN=nvmlDeviceGetGpuInstanceId";
+    rerun(sampled_gpu({"FAKE_MIG=2", "EXPECTED=this GPU has none"}));
+    rerun(sampled_gpu({"FAKE_MIG=1", gpm, "EXPECTED=only a part"}));
+    rerun(sampled_gpu({"FAKE_MIG=2", gpm, broken, "EXPECTED=GetGpuInstanceId gave"}));
+    return;
+  }
+  sampled_run run;
+  CHECK_THAT(run.wait_for_trouble(sampler::counters),
+             ContainsSubstring("MIG instance") && ContainsSubstring(variable("EXPECTED")));
+  CHECK(run.of(counter::sm_active).empty());
+}
+
+TEST_CASE("the board and reliability limits are named, unless a graver reason holds", "[proc]") {
+  if (!is_child()) {
+    rerun(sampled_gpu({"FAKE_CLOCK_EVENTS=0x200", "EXPECTED=board limit"}));
+    rerun(sampled_gpu({"FAKE_CLOCK_EVENTS=0x400", "EXPECTED=reliability limit"}));
+    rerun(sampled_gpu({"FAKE_CLOCK_EVENTS=0x604", "EXPECTED=power"}));
+    return;
+  }
+  sampled_run run;
+  REQUIRE(run.work_until([&] { return run.report.devices.at(0).energy.has_value(); }));
+  CHECK(run.report.devices[0].energy->throttle_reason == variable("EXPECTED"));
+}
+
 TEST_CASE("PM sampling goes on after its buffer has overflowed", "[proc]") {
   if (ran_in_child(sampled_gpu({"FAKE_PM_ERROR=8"}))) return;
   sampled_run run;
@@ -277,41 +216,6 @@ TEST_CASE("collect has the energy of the idle time before it, up to the last ste
     if (asked - run.of(counter::energy).back().end < 110'000'000) ++up_to_date;
   }
   CHECK(up_to_date == 3);
-}
-
-TEST_CASE("without file descriptors, only the host's time goes", "[proc]") {
-  if (sanitized || ran_in_child(sampled_gpu())) return;
-  sampled_run run;
-  REQUIRE(run.goes_on({counter::system_call}));
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  const rlimit none{0, limit.rlim_max};
-  setrlimit(RLIMIT_NOFILE, &none);
-  std::thread{[] {
-    fake::kernel({});
-    std::this_thread::sleep_for(300ms);
-  }}.join();
-  setrlimit(RLIMIT_NOFILE, &limit);
-  CHECK_THAT(run.wait_for_trouble(sampler::host), ContainsSubstring("Too many open files"));
-  run.check_others(sampler::host);
-}
-
-TEST_CASE("threads that come and go are sampled, and leave no descriptors", "[proc]") {
-  if (ran_in_child(sampled_gpu())) return;
-  const auto descriptors = [] {
-    return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
-  };
-  sampled_run run;
-  REQUIRE(run.goes_on({counter::system_call}));
-  const auto before = descriptors();
-  for (int i = 0; i < 3; ++i) {
-    std::thread{[&] {
-      fake::kernel({});
-      CHECK(comes_true([&] { return descriptors() > before; }));
-    }}.join();
-    CHECK(comes_true([&] { return descriptors() == before; }));
-  }
-  run.check_others(sampler::counters);
 }
 
 TEST_CASE("the counters stop in a pause, and start again after it", "[proc]") {

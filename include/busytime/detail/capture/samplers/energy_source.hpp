@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cards.hpp"
 #include "nvml.hpp"
 #include "sampled_source.hpp"
 
@@ -20,7 +21,10 @@ class energy_meter {
 
   energy_meter(const sampler_services& services, std::uint32_t device)
       : services_{services}, ordinal_{device} {
-    const std::string why = nvml_.open(services.driver, device, device_);
+    const std::string why =
+        is_mig_instance(services.driver, device)
+            ? "a MIG instance has no energy counter, and the card's includes the other instances"
+            : nvml_.open(services.driver, device, device_);
     if (!why.empty()) give_up(why);
     if (!failed_ && nvml_.get_max_clock(device_, nvml::sm_clock, &full_clock_) != nvml::success) {
       full_clock_ = 0;
@@ -162,7 +166,9 @@ class energy_meter {
   static std::string_view cause_of_throttling(std::uint64_t events) {
     if ((events & (nvml::software_thermal | nvml::hardware_thermal)) != 0) return "temperature";
     if ((events & (nvml::power_cap | nvml::power_brake)) != 0) return "power";
-    return (events & nvml::hardware_slowdown) != 0 ? "hardware slowdown" : "";
+    if ((events & nvml::hardware_slowdown) != 0) return "hardware slowdown";
+    if ((events & nvml::board_limit) != 0) return "board limit";
+    return (events & nvml::reliability) != 0 ? "reliability limit" : "";
   }
 
   void give_up(const std::string& why) {

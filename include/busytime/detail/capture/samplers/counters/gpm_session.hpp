@@ -4,10 +4,12 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "../cards.hpp"
 #include "../nvml.hpp"
 #include "../sampled_source.hpp"
 
@@ -21,6 +23,9 @@ class gpm_session {
 
   std::string open() {
     if (std::string why = nvml_.open(services_.driver, ordinal_, device_); !why.empty()) return why;
+    if (is_mig_instance(services_.driver, ordinal_)) {
+      if (std::string why = find_gpu_instance(); !why.empty()) return why;
+    }
     request_ = std::make_unique<nvml::gpm_request>();
     for (void** sample : {&request_->earlier, &request_->later}) {
       if (const nvml::result error = nvml_.allocate_gpm_sample(sample); error != nvml::success) {
@@ -37,11 +42,7 @@ class gpm_session {
     const nanoseconds asked = now();
     if (read_at_ != 0 ? asked - read_at_ < shortest : paused) return {};
     std::swap(request_->earlier, request_->later);
-    if (const nvml::result error = nvml_.get_gpm_sample(device_, request_->later);
-        error != nvml::success) {
-      return error == nvml::not_supported ? "this GPU has none"
-                                          : nvml_.describe("nvmlGpmSampleGet", error);
-    }
+    if (std::string why = take_sample(request_->later); !why.empty()) return why;
     const nanoseconds end = (asked + now()) / 2;
     const nanoseconds start = std::exchange(read_at_, paused ? 0 : end);
     // The time before `open` may have had PM samples.
@@ -53,6 +54,31 @@ class gpm_session {
  private:
   /// On an H100, a change of load shows in the samples this much later, give or take 30 ms.
   static constexpr nanoseconds lag = 100 * millisecond;
+
+  std::string find_gpu_instance() {
+    nvml::device own = nullptr;
+    std::string why = nvml_.find(services_.driver.uuid(ordinal_, true), own);
+    if (!why.empty()) return why;
+    nvml::instance_attributes size{};
+    if (const nvml::result error = nvml_.get_instance_attributes(own, &size);
+        error != nvml::success) {
+      return nvml_.describe("nvmlDeviceGetAttributes", error);
+    }
+    if (size.compute_slices < size.gpu_slices) {
+      return "it reads a whole GPU instance, and this device is only a part of one";
+    }
+    const nvml::result error = nvml_.get_gpu_instance(own, &gpu_instance_.emplace());
+    return error == nvml::success ? "" : nvml_.describe("nvmlDeviceGetGpuInstanceId", error);
+  }
+
+  std::string take_sample(void* into) const {
+    const nvml::result error = gpu_instance_
+                                   ? nvml_.get_instance_gpm_sample(device_, *gpu_instance_, into)
+                                   : nvml_.get_gpm_sample(device_, into);
+    if (error == nvml::success) return {};
+    if (error == nvml::not_supported) return "this GPU has none";
+    return nvml_.describe(gpu_instance_ ? "nvmlGpmMigSampleGet" : "nvmlGpmSampleGet", error);
+  }
 
   std::string add_sample(nanoseconds start, nanoseconds end) {
     constexpr std::array<std::pair<nvml::gpm_id, counter>, 4> wanted{
@@ -80,7 +106,8 @@ class gpm_session {
   const sampler_services& services_;
   std::uint32_t ordinal_;
   nvml_api nvml_{};
-  nvml::device device_ = nullptr;
+  nvml::device device_ = nullptr;  ///< the whole card
+  std::optional<unsigned> gpu_instance_;
   std::unique_ptr<nvml::gpm_request> request_;
   nanoseconds opened_at_ = 0, read_at_ = 0;
   std::vector<sample_record> records_;

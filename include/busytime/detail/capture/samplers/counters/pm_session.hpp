@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "../cards.hpp"
 #include "../sampled_source.hpp"
 #include "pm_clock.hpp"
 #include "pm_configuration.hpp"
@@ -20,6 +21,14 @@ class pm_session {
 
   bool open() {
     if (!api_.bind(services_.cupti.file)) return refuse("PM sampling needs CUPTI 12.6 or later");
+    if (is_mig_instance(services_.driver, device_)) {
+      return refuse("PM sampling reads the whole card, and this device is a MIG instance");
+    }
+    if (services_.cupti.version < first_for_several_gpus && !has_single_card(services_.driver)) {
+      return refuse(
+          "on a machine with several GPUs, PM sampling needs CUPTI 12.8 or later, as earlier "
+          "releases can read the wrong one");
+    }
     pm::initialize nothing;
     pm::chip_name chip;
     chip.device = device_;
@@ -112,6 +121,7 @@ class pm_session {
 
  private:
   static constexpr std::uint32_t samples_per_image = 128;
+  static constexpr std::uint32_t first_for_several_gpus = 26;  ///< CUPTI 12.8
 
   bool refuse(std::string why) {
     refusal_ = std::move(why);
