@@ -1,10 +1,13 @@
 // The host's time: readings of real threads, and what is made of made-up ones.
+#include <sys/resource.h>
 #include <busytime/detail/capture/samplers/host/system_calls.hpp>
 #include <busytime/detail/capture/samplers/host/thread_history.hpp>
+#include <filesystem>
 #include <future>
 #include <map>
+#include <set>
 
-#include "rig.hpp"
+#include "sampled_run.hpp"
 
 namespace rig {
 namespace {
@@ -177,6 +180,78 @@ TEST_CASE("a probe finds the call that blocks a real thread, and loses one that 
   close(ends[0]);
   while (probe.read(state) && is_patient()) detail::yield();
   CHECK_FALSE(probe.read(state));
+}
+
+TEST_CASE("without file descriptors, only the host's time goes", "[proc]") {
+  if (sanitized || ran_in_child(sampled_gpu())) return;
+  sampled_run run;
+  REQUIRE(run.goes_on({counter::system_call}));
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit none{0, limit.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  std::thread{[] {
+    fake::kernel({});
+    std::this_thread::sleep_for(300ms);
+  }}.join();
+  setrlimit(RLIMIT_NOFILE, &limit);
+  CHECK_THAT(run.wait_for_trouble(sampler::host), ContainsSubstring("Too many open files"));
+  run.check_others(sampler::host);
+}
+
+TEST_CASE("threads that come and go are sampled, and leave no descriptors", "[proc]") {
+  if (ran_in_child(sampled_gpu())) return;
+  const auto descriptors = [] {
+    return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
+  };
+  sampled_run run;
+  REQUIRE(run.goes_on({counter::system_call}));
+  const auto before = descriptors();
+  for (int i = 0; i < 3; ++i) {
+    std::thread{[&] {
+      fake::kernel({});
+      CHECK(comes_true([&] { return descriptors() > before; }));
+    }}.join();
+    CHECK(comes_true([&] { return descriptors() == before; }));
+  }
+  run.check_others(sampler::counters);
+}
+
+TEST_CASE("a pool of idle threads does not keep a working one from being sampled", "[proc]") {
+  if (ran_in_child(sampled_gpu())) return;
+  constexpr std::size_t idle_threads = 40;
+  sampled_run run;
+  run.work();
+  std::promise<void> wake;
+  const std::shared_future<void> woken = wake.get_future();
+  std::atomic<bool> ended{false};
+  std::vector<std::thread> pool(idle_threads);
+  for (std::thread& each : pool) {
+    each = std::thread{[&, woken] {
+      fake::kernel({});
+      woken.wait();
+      while (!ended) std::this_thread::sleep_for(20ms);
+    }};
+  }
+  const auto calls_by_thread = [&] {
+    std::map<std::uint32_t, std::set<std::uint32_t>> calls;
+    for (const sample_record& each : run.of(counter::system_call)) {
+      calls[each.subject].insert(each.text);
+    }
+    return calls;
+  };
+  CHECK(run.work_until([&] { return calls_by_thread().size() == idle_threads + 1; }));
+  const auto asleep = calls_by_thread();
+  wake.set_value();
+  // Those that wake are followed into their next system call.
+  CHECK(comes_true([&] {
+    run.read();
+    auto awake = calls_by_thread();
+    return std::count_if(asleep.begin(), asleep.end(),
+                         [&](const auto& each) { return awake[each.first] != each.second; }) >= 20;
+  }));
+  ended = true;
+  for (std::thread& each : pool) each.join();
 }
 
 }  // namespace rig

@@ -15,42 +15,69 @@ BUSYTIME_BEGIN_DETAIL
 
 class host_source final : public sampled_source {
  public:
-  /// Each takes three file descriptors.
+  /// That are awake. Each takes three file descriptors.
   static constexpr std::size_t most_threads = 32;
 
   explicit host_source(const sampler_services& services) : services_{services} {}
 
   nanoseconds sample(const sampling_round& round) override {
     const nanoseconds began = now();
-    drop_ended_threads(round.paused);
+    drop_threads(round.paused);
     if (!round.paused && !add_new_threads()) return never;
-    const nanoseconds interval = interval_per_thread * std::max<nanoseconds>(size32(watched_), 4);
-    for (const auto& each : watched_) {
-      thread_reading next = each->history.last();
-      each->is_lost = !each->probe->read(next);
-      if (!each->is_lost)
-        each->history.add(next, next.time - each->history.last().time > 5 * interval);
-    }
+    const nanoseconds interval =
+        std::max(millisecond, interval_per_probe * static_cast<nanoseconds>(probes_) +
+                                  interval_per_sleeper * static_cast<nanoseconds>(sleepers()));
+    for (const auto& each : watched_) read(*each, interval);
     if (round.hurry || round.paused || began - delivered_at_ >= 20 * millisecond) deliver(began);
     return round.paused ? 100 * millisecond : interval;
   }
 
  private:
-  /// Keeps the cost the same from four threads on.
-  static constexpr nanoseconds interval_per_thread = 250 * microsecond;
+  /// These keep the cost the same, however many threads there are.
+  static constexpr nanoseconds interval_per_probe = 250 * microsecond;
+  static constexpr nanoseconds interval_per_sleeper = 10 * microsecond;
 
   struct watched_thread {
     const thread_state& state;
     int id;
-    std::unique_ptr<thread_probe> probe;
+    std::unique_ptr<thread_probe> probe;  ///< null for a sleeper, of which only the clock is read
     thread_history history;
+    nanoseconds ran_at;
     bool is_lost = false;  ///< it has ended, or the program has closed our descriptors
   };
 
-  void drop_ended_threads(bool all) {
+  [[nodiscard]] std::size_t sleepers() const { return watched_.size() - probes_; }
+
+  void read(watched_thread& thread, nanoseconds interval) {
+    const thread_reading last = thread.history.last();
+    thread_reading next = last;
+    if (thread.probe) {
+      thread.is_lost = !thread.probe->read(next);
+      if (thread.is_lost) return;
+    } else {
+      next.time = checked_at_;
+    }
+    thread.history.add(next, next.time - last.time > 5 * interval);
+    if (next.on_cpu != last.on_cpu || next.blocked_in == thread_reading::runnable) {
+      thread.ran_at = next.time;
+    }
+    // An idle pool must neither lengthen the interval nor keep working threads out.
+    constexpr nanoseconds long_sleep = 50 * millisecond;
+    if (thread.probe && interval > millisecond && next.time - thread.ran_at > long_sleep) {
+      thread.probe.reset();
+      --probes_;
+    }
+  }
+
+  /// A sleeper that has woken is dropped too, and so added anew.
+  void drop_threads(bool all) {
+    checked_at_ = now();
     const auto drops = [&](const std::unique_ptr<watched_thread>& each) {
-      if (!all && !each->is_lost && each->state.launcher_id == each->id) return false;
+      const bool woke = !each->probe && cpu_time_of(each->id) != each->history.last().on_cpu;
+      if (!all && !woke && !each->is_lost && each->state.launcher_id == each->id) return false;
       drain(*each, true);
+      if (each->probe) --probes_;
+      is_watched_[each->state.number] = false;
       return true;
     };
     watched_.erase(std::remove_if(watched_.begin(), watched_.end(), drops), watched_.end());
@@ -58,22 +85,24 @@ class host_source final : public sampled_source {
 
   /// False if the source has given up.
   bool add_new_threads() {
-    for (std::uint32_t number = 0; number < services_.threads.count(); ++number) {
+    is_watched_.resize(services_.threads.count());
+    for (std::uint32_t number = 0; number < is_watched_.size(); ++number) {
       const thread_state& state = *services_.threads.by_number(number);
       const int id = state.launcher_id;
-      const auto is_it = [&](const auto& each) { return &each->state == &state; };
-      if (id == 0 || std::any_of(watched_.begin(), watched_.end(), is_it)) continue;
-      if (watched_.size() == most_threads) {
+      if (id == 0 || is_watched_[number]) continue;
+      if (probes_ == most_threads) {
         if (std::exchange(has_warned_, true)) break;
-        services_.queue.deliver(
-            sampler::host, every_subject, 0,
-            "only " + std::to_string(most_threads) + " launching threads are sampled at once");
+        services_.queue.deliver(sampler::host, every_subject, 0,
+                                "only " + std::to_string(most_threads) +
+                                    " launching threads that are awake are sampled at once");
         break;
       }
       auto probe = std::make_unique<thread_probe>(id);
       if (thread_reading first; probe->read(first)) {
         watched_.push_back(std::make_unique<watched_thread>(
-            watched_thread{state, id, std::move(probe), thread_history{first}}));
+            watched_thread{state, id, std::move(probe), thread_history{first}, first.time}));
+        is_watched_[number] = true;
+        ++probes_;
       } else if (state.launcher_id == id) {
         give_up(probe->error());
         return false;
@@ -100,7 +129,7 @@ class host_source final : public sampled_source {
   }
 
   void give_up(int error) {
-    drop_ended_threads(true);
+    drop_threads(true);
     services_.queue.add(records_);
     const char* advice = error == ENOENT ? ": it needs /proc of a Linux kernel, which gVisor lacks"
                          : error == EACCES ? ": a process that changed its user must set "
@@ -114,7 +143,10 @@ class host_source final : public sampled_source {
   const sampler_services& services_;
   std::vector<std::unique_ptr<watched_thread>> watched_;
   std::vector<sample_record> records_;
+  std::vector<bool> is_watched_;  ///< by a thread's number
+  std::size_t probes_ = 0;
   nanoseconds delivered_at_ = 0;
+  nanoseconds checked_at_ = 0;  ///< the sleepers had not run by then
   bool has_warned_ = false;
 };
 
