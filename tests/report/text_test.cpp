@@ -58,7 +58,7 @@ saxpy     10   10  652 us  65.2 us     0     4.00 us  40.0 us    4.00 us
 
 kernel   share   total  calls  average   median      min      max   stddev
 saxpy   100.0%  652 us     10  65.2 us  65.2 us  58.7 us  78.2 us  3.26 us
-    grid 1056, block 256, 32 registers, 1.00 waves, occupancy 100% (warps)
+    grid 1056, block 256, 32 registers, 1.00 waves, occupancy limit 100% (warps)
 )");
 }
 
@@ -85,7 +85,7 @@ TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
         "behind hog in (unscoped) on stream 21 (background): 1.20 ms per call, contention",
         "host in cudaFree 24.0 ms", "beside hog in (unscoped): 1.10 ms",
         "cub::DeviceRadixSortOnesweepKernel 3.4% 4.40 ms 600 7.33 us",
-        "34.0 KiB shared, 0.13 waves, occupancy 38% (registers, shared memory)",
+        "34.0 KiB shared, 0.13 waves, occupancy limit 38% (registers, shared memory)",
         "HtoD pageable 100.0%", "400 MiB (4.00 MiB per call) at 10.5 GB/s; device 40.0 ms, host 52",
         "stddev cudaMemcpyAsync 68.4%", "start-up, set apart: context creation 180 ms",
         "HtoD coherence 8 1.00 MiB 200 us", "unified an estimate: 1.00 MiB migrated",
@@ -131,7 +131,7 @@ TEST_CASE("what could not be measured is n/a, with the reason") {
   const std::string text = single_spaced(report);
   CHECK_THAT(text, ContainsSubstring("saxpy 10 10 n/a"));
   CHECK_THAT(text, ContainsSubstring("* saxpy: its records were untimed"));
-  CHECK_THAT(text, ContainsSubstring("occupancy n/a (no cuda_occupancy.h)"));
+  CHECK_THAT(text, ContainsSubstring("occupancy limit n/a (no cuda_occupancy.h)"));
   CHECK_THAT(text, ContainsSubstring("unified memory: unavailable: this GPU has no page faults"));
 }
 

@@ -27,7 +27,7 @@ struct launch_row {
   std::uint64_t calls = 0;
   duration sum{};
   std::optional<double> waves;      ///< its blocks divided by those that fit the device at once
-  std::optional<double> occupancy;  ///< theoretical, 0 to 1
+  std::optional<double> occupancy;  ///< the limit, 0 to 1; not what was reached
   /// "warps", "registers", "shared memory", "blocks" or "clusters", joined by ", " where they tie.
   /// Where occupancy is absent, the reason.
   std::string limiter;

@@ -89,8 +89,8 @@ function summaries(heading, of) {
       timed('total', 'sum_ns'), ['grid', l => l.grid.join('x')], ['block', l => l.block.join('x')],
       counted('registers'), ['shared', l => bytes(l.static_shared_bytes + l.dynamic_shared_bytes)],
       ...greenContexts,
-      ['waves', l => l.waves?.toFixed(2) ?? 'n/a'], ['occupancy', l => percent(l.occupancy)],
-      counted('limiter')]),
+      ['waves', l => l.waves?.toFixed(2) ?? 'n/a'],
+      ['occupancy limit', l => percent(l.occupancy)], counted('limiter')]),
     table(heading, 'Copies and memsets', of.copies, [['kind', c => `${c.kind} ${c.memory}`],
       ...statistics, ['bytes', c => bytes(c.bytes)],
       ['bandwidth', c => rate(folded ? c.sum_ns ? c.bytes / c.sum_ns * 1e9 : null

@@ -82,7 +82,7 @@ BUSYTIME_COLD void put_launch(text_table& table, const text_page& page, const la
   if (launch.waves) {
     put(text, {", ", *launch.waves < 0.005 ? "<0.01" : significant(*launch.waves), " waves"});
   }
-  put(text, {", occupancy ", launch.occupancy ? percent(*launch.occupancy) : "n/a"});
+  put(text, {", occupancy limit ", launch.occupancy ? percent(*launch.occupancy) : "n/a"});
   if (!launch.limiter.empty()) put(text, {" (", page.cut(launch.limiter, 100), ")"});
   table.note({text});
 }
