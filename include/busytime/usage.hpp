@@ -49,7 +49,7 @@ struct energy_figures : sample_quality {
   std::optional<double> clock_hz;     ///< the SMs' mean clock
   std::optional<double> full_clock_hz;
   std::optional<duration> throttled;
-  std::string throttle_reason;  ///< the latest, such as "power"; empty if it was not throttled
+  std::string throttle_reason;  ///< the main one, such as "power"; empty if not throttled
 };
 
 /// Device memory that was allocated in a scope, nested scopes included.

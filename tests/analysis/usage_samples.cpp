@@ -67,11 +67,6 @@ class planted_device : public record_writer {
     write_samples(out, 0, until, 100 * ms, read, 0, text("power"));
   }
 
-  void sample_host(counter what, nanoseconds from, nanoseconds to, const char* call = nullptr) {
-    out.samples.push_back({origin + from, origin + to, static_cast<std::uint64_t>(to - from),
-                           thread, call != nullptr ? text(call) : 0, what});
-  }
-
   nanoseconds free_at = 0;
 
  private:
@@ -255,33 +250,21 @@ TEST_CASE_METHOD(planted_device, "throttling is a finding, unless memory is the 
   CHECK_THAT(finding->evidence, ContainsSubstring("by power: the SMs ran at 1.50 GHz"));
 }
 
-TEST_CASE_METHOD(planted_device, "a host gap is split by what its own thread did during it") {
-  open("step");
-  run(computing, 10 * ms);
-  now = 60 * ms;
-  run(computing, ms);
-  const std::uint64_t ticket = close(flag::ticket);
-  sample_host(counter::system_call, 0, 8 * ms, "poll");  // hidden by the first kernel
-  sample_host(counter::system_call, 8 * ms, 30 * ms, "read");
-  sample_host(counter::waiting_for_cpu, 30 * ms, 35 * ms);
-  sample_host(counter::computing, 38 * ms, 70 * ms);
-  thread = 1;
-  sample_host(counter::system_call, 0, 70 * ms, "futex");
-  test_analyzer analysis{with_usage};
-  analysis.ingest(next_batch());
-  const busytime::report got = analysis.report();
-  for (const auto& gaps : {row(got, "step").host_gaps, analysis.measure(ticket).host_gaps}) {
-    CHECK(ns(gaps.value().time) == ns(row(got, "step").gap_causes->host));
-    CHECK(gaps->computing.count() == Approx(22).margin(0.02));
-    CHECK(ns(gaps->waiting_for_cpu) == 5 * ms);
-    CHECK(ns(gaps->unknown) == 3 * ms);
-    REQUIRE(gaps->system_calls.size() == 1);
-    CHECK(gaps->system_calls[0].name == "read");
-    CHECK(gaps->system_calls[0].time.count() == Approx(20).margin(0.02));
-    CHECK(gaps->estimate);
+TEST_CASE_METHOD(planted_device, "the reason for throttling is the one that held for longest") {
+  const bool mostly_power = GENERATE(true, false);
+  run(multiplying, 1000 * ms);
+  sample_energy(free_at, 1.5);
+  for (sample_record& each : out.samples) {
+    const bool is_early = each.start < origin + 700 * ms;
+    if (each.what == counter::throttled && is_early != mostly_power) {
+      each.text = text("reliability limit");
+    }
   }
-  CHECK(got.host_threads.value().system_calls.at(0).name == "futex");
-  CHECK(ns(got.host_threads->in_system_calls) == 100 * ms);
+  const busytime::report got = analyze(*this, with_usage);
+  CHECK(row(got, "multiply").energy.value().throttle_reason ==
+        (mostly_power ? "power" : "reliability limit"));
+  CHECK(std::any_of(got.findings.begin(), got.findings.end(),
+                    [](const auto& each) { return each.kind == "throttled"; }) == mostly_power);
 }
 
 }  // namespace

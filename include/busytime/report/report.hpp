@@ -182,7 +182,7 @@ struct report : summaries {
   std::optional<double> scale;
 
   usage_sources sources;
-  /// All the time of the threads that launch, with the table of their system calls.
+  /// What the launching threads did. Each moment counts once, for the thread that launched next.
   std::optional<host_figures> host_threads;
   std::optional<detachments> detached;  ///< only with `options::detach`
 

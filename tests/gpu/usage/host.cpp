@@ -14,22 +14,24 @@ namespace {
 
 constexpr auto planted_time = 20ms;
 
-void check_named(const std::string& expected, const std::function<void()>& plant) {
+void check_named(const std::string& expected, const std::function<void()>& plant,
+                 bool scoped = true) {
   constexpr int calls = 10;
   begin_test();
   skip_if_withheld(&busytime::usage_sources::host, {"needs /proc"});
   micros truth{};
   for (int call = 0; call < calls; ++call) {
-    BUSYTIME_SCOPE("step");
+    if (scoped) busytime::push("step");
     launch_empty();
     const stopwatch watch;
     plant();
     truth += watch.read();
     launch_empty();
+    if (scoped) busytime::pop();
   }
   synchronize();
   const busytime::report report = busytime::collect();
-  const busytime::scope_row& row = row_of(report, "step");
+  const busytime::scope_row& row = row_of(report, scoped ? "step" : "(unscoped)");
   const busytime::host_figures& gaps = present(row, row.host_gaps);
   micros named = expected == "computing" ? gaps.computing : 0ms;
   for (const busytime::system_call_time& each : gaps.system_calls) {
@@ -45,6 +47,11 @@ void check_named(const std::string& expected, const std::function<void()>& plant
 
 TEST_CASE("a sleep in a host gap is named", "[host]") {
   check_named("clock_nanosleep", [] { std::this_thread::sleep_for(planted_time); });
+}
+
+TEST_CASE("a host gap outside every scope is split too", "[host]") {
+  check_named(
+      "clock_nanosleep", [] { std::this_thread::sleep_for(planted_time); }, false);
 }
 
 TEST_CASE("a busy loop in a host gap is computing", "[host]") {

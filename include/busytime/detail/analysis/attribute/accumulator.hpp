@@ -57,15 +57,16 @@ class accumulator {
       }
     }
     if (!current) return;
-    add_to_device(op, overall);
+    add_to_device(op, overall, sharer);
     if (overall.keeps_timeline) overall.slices.push_within(limit::timeline, slice_of(op));
   }
 
   /// And to the unscoped row, which has no calls.
-  void add_to_device(const operation& op, report_totals& overall) const {
+  void add_to_device(const operation& op, report_totals& overall,
+                     sample_sharer* told_of_gaps = nullptr) const {
     if (op.scope_call == none) overall.row(catalog::root).totals.add(op, true);
     if (op.device >= overall.devices.size()) overall.devices.resize(op.device + 1U);
-    idle_explainer{history_, op, overall.devices[op.device]}.explain();
+    idle_explainer{history_, op, overall.devices[op.device], told_of_gaps}.explain();
     overall.devices[op.device].add(op);
   }
 

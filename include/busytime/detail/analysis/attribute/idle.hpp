@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "../totals/device_totals.hpp"
+#include "../usage/sample_sharer.hpp"
 #include "history.hpp"
 #include "waits.hpp"
 
@@ -21,8 +22,14 @@ class idle_explainer {
   /// The operations after a drain whose gaps can still be due to it.
   static constexpr std::uint64_t refill_operations = 64;
 
-  idle_explainer(const operation_history& history, const operation& op, device_totals& device)
-      : history_{history}, op_{op}, device_{device}, from_{device.all.end}, now_{from_} {}
+  idle_explainer(const operation_history& history, const operation& op, device_totals& device,
+                 sample_sharer* sharer)
+      : history_{history},
+        op_{op},
+        device_{device},
+        sharer_{sharer},
+        from_{device.all.end},
+        now_{from_} {}
 
   /// Must be called for each operation, before it is added to the device.
   void explain() {
@@ -153,6 +160,9 @@ class idle_explainer {
   void spend(idle_cause cause, std::uint32_t row, std::uint32_t text, nanoseconds until) {
     if (until <= now_) return;
     const nanoseconds from = std::exchange(now_, until);
+    if (sharer_ != nullptr && row == catalog::root && until <= op_.returned) {
+      sharer_->on_host_gap(op_, none, from, until);
+    }
     idle_entry& entry = device_.idle_for(cause, row, text);
     entry.time += until - from;
     if (std::exchange(entry.last_gap, device_.all.operations) != device_.all.operations) {
@@ -173,6 +183,7 @@ class idle_explainer {
   const operation_history& history_;
   const operation& op_;
   device_totals& device_;
+  sample_sharer* sharer_;  ///< is told of the host's gaps outside every scope; may be null
   nanoseconds from_, now_;
   nanoseconds own_from_ = 0;        ///< the rest of the gap is taken to be busytime's own cost
   nanoseconds own_until_ = -never;  ///< and so is the beginning of the call that the thread is in

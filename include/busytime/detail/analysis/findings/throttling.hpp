@@ -13,6 +13,8 @@ BUSYTIME_COLD void throttled(finding& found, const scope_row& row, const yardsti
   const energy_figures& energy = *row.energy;
   // The DRAM has a clock of its own.
   if (row.counters && row.counters->verdict == verdict::memory) return;
+  // The board and reliability limits are the card's own, which no program or cooling lifts.
+  if (ends_with(energy.throttle_reason, " limit")) return;
   // An idle GPU lowers its clock too, and a clock read every 100 ms says little of a short scope.
   constexpr double shortest = 300, least_busy = 0.8, least_throttled = 0.1;
   const double time = energy.time.count(), busy = ms(row.busy);

@@ -9,6 +9,7 @@
 #include "../correlate/operation.hpp"
 #include "device_timeline.hpp"
 #include "host_samples.hpp"
+#include "launch_turns.hpp"
 #include "paging_channel.hpp"
 #include "share_adder.hpp"
 #include "source_progress.hpp"
@@ -47,11 +48,20 @@ class sample_sharer {
     if (in_.run.counters) add_for_counters(op, channel_of(sampler::counters, op.device));
     if (in_.run.energy) add_for_energy(op, channel_of(sampler::energy, op.device));
     if (in_.run.paging) paging.on_operation(op);
+    if (in_.run.host) turns_.on_operation(op);
   }
 
-  /// The scope call `call` had a gap from `from` to `to`, as `op` had not been launched.
+  /// The scope call `call` had a gap from `from` to `to`, as `op` had not been launched. With
+  /// `none`, it was the device's gap, outside every scope; that may come in several pieces.
   void on_host_gap(const operation& op, std::uint32_t call, nanoseconds from, nanoseconds to) {
     if (!in_.run.host || to <= from) return;
+    if (call == none && !gaps_.empty()) {
+      host_gap& last = gaps_.back();
+      if (last.call == none && last.to == from && last.launched == op.launched) {
+        last.to = to;
+        return;
+      }
+    }
     gaps_.push({from, to, op.launched, links.acquire(call, in_.calls), op.thread});
   }
 
@@ -77,6 +87,10 @@ class sample_sharer {
                               has_host_samples(gaps_.front().thread, gaps_.front().to, now))) {
       split_first_gap(targets);
     }
+    const auto has_samples = [&](std::uint16_t thread, nanoseconds time) {
+      return has_host_samples(thread, time, now);
+    };
+    turns_.advance(in_.threads, has_samples, targets);
   }
 
   /// Shares out everything. With `unfinished` work, the samples after the last operation are left
@@ -88,6 +102,7 @@ class sample_sharer {
     }
     paging.share(never, in_.names, in_.calls, targets);
     while (!gaps_.empty()) split_first_gap(targets);
+    turns_.finish(in_.threads, targets);
   }
 
   /// The length of the source's latest samples; 0 before the first.
@@ -231,9 +246,11 @@ class sample_sharer {
     const host_gap gap = gaps_.front();
     gaps_.pop_front();
     in_.threads.split(gap.thread, gap.from, gap.to, gap_totals_);
+    const std::uint32_t row = gap.call != none ? links[gap.call].row : catalog::root;
     for (const usage_target& each : targets) {
-      if (gap.launched >= each.since) each.totals->host_gaps[links[gap.call].row].add(gap_totals_);
+      if (gap.launched >= each.since) each.totals->host_gaps[row].add(gap_totals_);
     }
+    if (gap.call == none) return;
     if (gap.launched >= links[gap.call].since && links.may_be_read(gap.call, in_.calls)) {
       links.edit_totals(gap.call).host_gaps.add(gap_totals_);
     }
@@ -243,6 +260,7 @@ class sample_sharer {
   const sharing_inputs& in_;
   std::vector<channel> channels_;
   ring<host_gap> gaps_;
+  launch_turns turns_;
   share_adder adder_;
   std::vector<sample_part> parts_;
   host_totals gap_totals_;

@@ -128,7 +128,7 @@ class share_adder {
       into.sampled[i] += got.time;
     }
     into.own_energy += got.own_energy;
-    if (split.sample.text != none) into.text = split.sample.text;
+    into.add_throttling(split.sample.text, got.time);
     if (got.time < alone_share * split.time) return;
     into.alone += got.time;
     if (split.verdict) into.verdicts[static_cast<std::size_t>(*split.verdict)] += got.time;

@@ -96,11 +96,10 @@ inline std::optional<energy_figures> energy_of(const share_totals& of, const cat
 
 inline std::optional<host_figures> host_of(const host_totals& of, const catalog& names) {
   host_figures made;
-  double sampled = of.computing + of.waiting_for_cpu;
+  const double sampled = of.sampled();
   for (const host_totals::system_call& each : of.system_calls) {
     made.system_calls.push_back({names.texts[each.text], as_duration(each.time)});
     made.in_system_calls += as_duration(each.time);
-    sampled += each.time;
   }
   if (sampled < 2 * host_samples::resolution || sampled < trust::least * of.time) {
     return std::nullopt;

@@ -30,7 +30,17 @@ struct share_totals {
   double time = 0, alone = 0;
   double own_energy = 0;
   std::array<double, 6> verdicts{};  ///< the parts of `alone`, by `verdict`
-  std::uint32_t text = none;         ///< the latest reason for throttling
+  std::uint32_t text = none;         ///< the main reason for throttling
+  double text_lead = 0;              ///< the time by which it is ahead of the others
+
+  /// A running majority vote: a reason that held for over half of the throttled time wins.
+  void add_throttling(std::uint32_t reason, double length) {
+    if (reason == none) return;
+    text_lead += reason == text ? length : -length;
+    if (text_lead > 0) return;
+    text = reason;
+    text_lead = -text_lead;
+  }
 
   void add(const share_totals& more) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -41,7 +51,7 @@ struct share_totals {
     alone += more.alone;
     own_energy += more.own_energy;
     for (std::size_t i = 0; i < verdicts.size(); ++i) verdicts[i] += more.verdicts[i];
-    if (more.text != none) text = more.text;
+    add_throttling(more.text, more.text_lead);
   }
 };
 
@@ -53,6 +63,12 @@ struct host_totals {
 
   double time = 0, alone = 0, computing = 0, waiting_for_cpu = 0;
   std::vector<system_call> system_calls;
+
+  [[nodiscard]] double sampled() const {
+    double sum = computing + waiting_for_cpu;
+    for (const system_call& each : system_calls) sum += each.time;
+    return sum;
+  }
 
   void add(counter what, std::uint32_t text, double length) {
     if (what != counter::system_call) {

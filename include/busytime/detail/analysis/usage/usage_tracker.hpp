@@ -45,7 +45,7 @@ class usage_tracker {
     const std::vector<usage_target>& all = targets();
     for (const sample_record& record : input.samples) {
       if (sampler_of(record.what) == sampler::host) {
-        if (in_.threads.add(record)) add_to_threads(record, all);
+        in_.threads.add(record);
         continue;
       }
       if (sampler_of(record.what) == sampler::unified_memory) {
@@ -148,19 +148,6 @@ class usage_tracker {
       if (event.start >= each.since) each.totals->all_paging.add(event);
     }
     sharer_.paging.on_sample(event);
-  }
-
-  static void add_to_threads(const sample_record& record, const std::vector<usage_target>& all) {
-    const auto length = static_cast<double>(record.end - record.start);
-    for (const usage_target& each : all) {
-      if (record.end <= each.since) continue;
-      const auto after = static_cast<double>(record.end - std::max(record.start, each.since));
-      const double time = std::min(static_cast<double>(record.value), length) * after / length;
-      host_totals& into = each.totals->threads;
-      into.add(record.what, record.text, time);
-      into.time += time;
-      into.alone += time;
-    }
   }
 
   /// A ticket waits for samples only if its call is at least as long as one.

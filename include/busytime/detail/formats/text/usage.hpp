@@ -185,7 +185,7 @@ class usage_sections {
     const auto add = [&](std::string_view label, duration time) {
       table.row(concat({"  ", label}), {fine_percent(time / threads.time), time_text(time)});
     };
-    table.row("launching threads, by system call", {"share", "total"});
+    table.row("next thread to launch, by system call", {"share", "total"});
     add("(computing or spinning)", threads.computing);
     add("(waiting for a CPU)", threads.waiting_for_cpu);
     const std::size_t listed = page_.listed(threads.system_calls.size(), most_, "system call");
