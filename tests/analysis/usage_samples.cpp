@@ -67,6 +67,12 @@ class planted_device : public record_writer {
     write_samples(out, 0, until, 100 * ms, read, 0, text("power"));
   }
 
+  void sample_host() {
+    write_samples(out, 0, free_at, free_at, [](nanoseconds from, nanoseconds to) {
+      return readings{{counter::computing, static_cast<double>(to - from)}};
+    });
+  }
+
   nanoseconds free_at = 0;
 
  private:
@@ -179,7 +185,7 @@ TEST_CASE_METHOD(planted_device, "a ticket waits for its samples, unless it is s
   CHECK_FALSE(analysis.is_final(lasting));
 
   sample_counters(free_at);
-  sample_host(counter::computing, 0, free_at);
+  sample_host();
   analysis.ingest(next_batch());
   CHECK(analysis.is_final(lasting));
   const busytime::measurement got = analysis.measure(lasting);
@@ -192,7 +198,7 @@ TEST_CASE_METHOD(planted_device, "a source that fails in mid-run takes only its 
   const std::uint64_t later = run(computing, 300 * ms, flag::ticket);
   sample_counters(300 * ms);
   sample_energy(free_at);
-  sample_host(counter::computing, 0, free_at);
+  sample_host();
   out.samplers.push_back({sampler::counters, 0, never, "it broke"});
   out.samplers.push_back({sampler::counters, every_subject, never, ""});  // as at exit
   test_analyzer analysis{with_usage};
