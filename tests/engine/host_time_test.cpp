@@ -217,6 +217,33 @@ TEST_CASE("threads that come and go are sampled, and leave no descriptors", "[pr
   run.check_others(sampler::counters);
 }
 
+TEST_CASE("a program without scopes has its sleeps named, and not its idle thread", "[proc]") {
+  if (ran_in_child(sampled_gpu({"BUSYTIME_HOST=1"}))) return;
+  busytime::start();
+  std::promise<void> launched, end;
+  std::thread idle{[&] {
+    fake::kernel({});
+    launched.set_value();
+    end.get_future().wait();
+  }};
+  launched.get_future().wait();
+  const auto began = std::chrono::steady_clock::now();
+  for (int step = 0; step < 10; ++step) {
+    std::this_thread::sleep_for(50ms);
+    fake::kernel({});
+  }
+  const busytime::duration slept = std::chrono::steady_clock::now() - began;
+  const busytime::report report = busytime::collect();
+  end.set_value();
+  idle.join();
+  for (const auto& figures : {row(report, "(unscoped)").host_gaps, report.host_threads}) {
+    const busytime::system_call_time& longest = figures.value().system_calls.at(0);
+    CHECK_THAT(longest.name, ContainsSubstring("nanosleep"));
+    CHECK(longest.time > 0.6 * slept);
+    CHECK(longest.time > 0.6 * figures->time);
+  }
+}
+
 TEST_CASE("a pool of idle threads does not keep a working one from being sampled", "[proc]") {
   if (ran_in_child(sampled_gpu())) return;
   constexpr std::size_t idle_threads = 40;

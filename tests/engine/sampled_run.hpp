@@ -14,7 +14,8 @@ using busytime::detail::counter;
 using busytime::detail::sample_record;
 using busytime::detail::sampler;
 
-class sampled_run {
+/// As hidden as the records that it holds.
+class __attribute__((visibility("hidden"))) sampled_run {
  public:
   sampled_run() {
     busytime::options settings;
