@@ -1,32 +1,25 @@
-"""What changed in each scope, with a verdict."""
+"""What changed in each scope and in the whole run."""
 
+import math
 import statistics
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from . import noise
-from .runs import SHARES, TRAFFIC, Run, ScopePath, ScopeRun
+from .figures import SHARES, TRAFFIC, ScopeRun
+from .lengths import at_common_length
+from .renames import former_paths
+from .runs import TOTAL, UNSCOPED, Run, ScopePath
+from .verdicts import FAR, Allowance, Change, Rules, judge, judge_count
 
 CONFIDENCE = 0.95
+# A call's time moves by a launch's latency with nothing changed.
+LEAST_TIME_NS = 5000
+WAITING = ("time", "other_process")
 
-
-@dataclass
-class Change:
-    """Of one figure per call."""
-
-    before: float
-    after: float
-    margin: float | None  # of the difference; None if the noise is unknown
-    base: float  # what the tolerance is a share of
-    verdict: str
-
-    @property
-    def difference(self) -> float:
-        return self.after - self.before
-
-    @property
-    def is_decided(self) -> bool:
-        return self.verdict not in ("same", "undecided")
+Rows = tuple[list[ScopeRun], list[ScopeRun]]
 
 
 @dataclass
@@ -41,114 +34,120 @@ class WorkChange:
 
 
 @dataclass
+class Doubt:
+    """How much larger a scope's figures and counts can be for its number of calls alone."""
+
+    bias: Counter[str] = field(default_factory=Counter)
+    operations: float = 0
+
+
+@dataclass
 class ScopeChange:
     path: ScopePath
     presence: str  # "came", "went" or "both"
     calls: tuple[float, float]  # per run
     figures: dict[str, Change]
-    counts: dict[str, Change]
-    work: list[WorkChange]  # the largest change in time first
+    counts: dict[str, Change] = field(default_factory=dict)
+    work: list[WorkChange] = field(default_factory=list)  # the largest change in time first
+    former: ScopePath | None = None  # of a scope that came: the one that it is compared with
+
+    @property
+    def is_compared(self) -> bool:
+        return self.presence == "both" or self.former is not None
 
     def per_run(self, change: Change) -> float:
         """What a change per call adds up to. A row without calls has its figures per run."""
         return change.difference * (self.calls[1] or self.calls[0] or 1)
 
 
-@dataclass
-class Rules:
-    tolerance: float
-    confidence: float
-    trusted: bool  # no verdict rests on an incomplete report
+def _calls(rows: Rows) -> tuple[float, float]:
+    old, new = (statistics.median([run.calls for run in side] or [0]) for side in rows)
+    return old, new
 
 
-def judge(
-    before: list[float], after: list[float], rules: Rules, base: float | None = None
-) -> Change:
-    old, new = noise.centre(before), noise.centre(after)
-    base = old if base is None else base
-    margin = noise.margin(before, after, rules.confidence)
-    size, allowed = abs(new - old), rules.tolerance * base
-    if not rules.trusted:
-        verdict = "undecided"
-    elif margin is None:
-        verdict = "same" if size == 0 else "undecided"
-    elif size > max(margin, allowed):
-        verdict = "slower" if new > old else "faster"
-    else:
-        verdict = "same" if size + margin <= allowed else "undecided"
-    return Change(old, new, margin, base, verdict)
+def _values(rows: Rows, key: str) -> noise.Sides | None:
+    if not all(rows) or any(key not in run.figures for side in rows for run in side):
+        return None
+    return [run.figures[key] for run in rows[0]], [run.figures[key] for run in rows[1]]
 
 
-def judge_count(before: list[Fraction], after: list[Fraction], exact: bool, rules: Rules) -> Change:
-    """A count has changed if every run of one side has more than every run of the other.
+def _doubt(rows: Rows, sampled: bool) -> Doubt:
+    """Work that is done once is spread over the calls, and a call that was cut counts as whole."""
+    runs = rows[0] + rows[1]
+    calls = {run.calls for run in runs}
+    if not all(rows) or 0 in calls or (len(calls) == 1 and not any(r.cut_calls for r in runs)):
+        return Doubt()
+    old, new = _calls(rows)
+    spread = 1 / new - 1 / old
+    cut = 0.0
+    if sampled or len(calls) > 1:
+        cut = max(r.cut_calls / n if (n := r.calls - r.cut_calls) > 0 else math.inf for r in runs)
+    bias = {}
+    for key in runs[0].figures:
+        if sides := _values(rows, key):
+            before, after = map(noise.centre, sides)
+            excess = min((run.excess[key] for run in runs if key in run.excess), default=0)
+            once = excess * abs(spread) if spread * (after - before) > 0 else 0
+            bias[key] = once + (cut * before if before else 0)
+    totals = [{(key, work.count * run.calls) for key, work in run.work.items()} for run in runs]
+    done_once = sum(count for _, count in set.intersection(*totals) if count < max(calls))
+    operations = runs[0].counts.get("operations") or 1
+    return Doubt(Counter(bias), 0.5 + done_once * abs(spread) + cut * operations)
 
-    Unless all runs made the same whole calls, one-time work is spread over different numbers of
-    them, and only half an operation per call is a change.
-    """
-    least = 0 if exact else Fraction(1, 2)
-    if not rules.trusted:
-        verdict = "undecided"
-    elif min(after) - max(before) > least:
-        verdict = "more"
-    elif min(before) - max(after) > least:
-        verdict = "fewer"
-    else:
-        verdict = "same" if len({*before, *after}) == 1 else "undecided"
-    old, new = float(statistics.median(before)), float(statistics.median(after))
-    return Change(old, new, None, old, verdict)
 
-
-def _figures(before: list[ScopeRun], after: list[ScopeRun], rules: Rules) -> dict[str, Change]:
+def _figures(rows: Rows, rules: Rules, doubt: Doubt) -> dict[str, Change]:
     changes: dict[str, Change] = {}
-    for key in before[0].figures:
-        if any(key not in run.figures for run in before + after):
+    for key in sorted(rows[0][0].figures, key=lambda key: key not in ("busy", "span", "time")):
+        if not (sides := _values(rows, key)):
             continue
-        # Gaps are often next to nothing, so they are weighed against the span that they are in.
-        span = changes.get("span") if key.startswith("gaps") else None
-        old, new = ([run.figures[key] for run in side] for side in (before, after))
-        change = changes[key] = judge(old, new, rules, span.before if span else None)
+        # Waits are often next to nothing, so they are weighed against the time that they are in.
+        whole = "span" if key.startswith("gaps") else "time"
+        is_part = key.startswith(("gaps", "delay", "idle", "other_process")) and whole in changes
+        base = changes[whole].before if is_part else noise.centre(sides[0])
+        allowance = Allowance(base, bias=doubt.bias[key], is_waiting=key in WAITING)
+        if key in WAITING:
+            allowance.least = LEAST_TIME_NS
+        if key == "time" and len(rows[0]) == len(rows[1]) == 1:
+            # No second run shows how much the host's part varies.
+            waiting = base - (changes["busy"].before if "busy" in changes else 0)
+            allowance.least = max(LEAST_TIME_NS, FAR * waiting + rules.tolerance * (base - waiting))
+        change = changes[key] = judge(key, sides, rules, allowance)
         if change.is_decided and key in ("energy", *TRAFFIC, *SHARES):
             change.verdict = "more" if change.difference > 0 else "less"
     return changes
 
 
-def _work(
-    before: list[ScopeRun], after: list[ScopeRun], exact: bool, rules: Rules
-) -> list[WorkChange]:
+def _work(rows: Rows, least: float, rules: Rules) -> list[WorkChange]:
     changes = []
-    labels = {key: work.label for run in before + after for key, work in run.work.items()}
+    labels = {key: work.label for side in rows for run in side for key, work in run.work.items()}
     for key, label in labels.items():
-        sides = [[run.work.get(key) for run in side] for side in (before, after)]
+        sides = [[run.work.get(key) for run in side] for side in rows]
         old, new = ([work.count if work else Fraction() for work in side] for side in sides)
         times = [noise.centre([work.time if work else 0 for work in side]) for side in sides]
         presence = "came" if not any(old) and all(new) else "both"
         presence = "went" if not any(new) and all(old) else presence
-        count = judge_count(old, new, exact, rules)
+        count = judge_count(old, new, least, rules)
         changes.append(WorkChange(key, label, count, times[1] - times[0], presence))
     return sorted(changes, key=lambda change: -abs(change.time))
 
 
-def _scope(
-    path: ScopePath, before: list[ScopeRun], after: list[ScopeRun], rules: Rules
-) -> ScopeChange:
-    old, new = (statistics.median([run.calls for run in side] or [0]) for side in (before, after))
+def _scope(path: ScopePath, rows: Rows, rules: Rules, doubt: Doubt) -> ScopeChange:
+    before, after = rows
+    runs = before + after
     if not before or not after:
-        times = [run.figures["busy"] for run in before + after if "busy" in run.figures]
+        times = [run.figures["busy"] for run in runs if "busy" in run.figures]
         figures = {}
         if times:
             ends = (0.0, noise.centre(times)) if after else (noise.centre(times), 0.0)
-            figures["busy"] = Change(*ends, None, ends[0], "undecided")
-        return ScopeChange(path, "came" if after else "went", (old, new), figures, {}, [])
-    runs = before + after
-    exact = len({run.calls for run in runs}) == 1 and not any(run.cut_calls for run in runs)
-    counts: dict[str, Change] = {}
-    work: list[WorkChange] = []
-    if all(run.counts for run in runs):
-        for key in runs[0].counts:
-            earlier, later = ([run.counts[key] for run in side] for side in (before, after))
-            counts[key] = judge_count(earlier, later, exact, rules)
-        work = _work(before, after, exact, rules)
-    return ScopeChange(path, "both", (old, new), _figures(before, after, rules), counts, work)
+            figures["busy"] = Change(*ends)
+        return ScopeChange(path, "came" if after else "went", _calls(rows), figures)
+    counts = {}
+    for key in runs[0].counts:
+        if all(key in run.counts for run in runs):
+            earlier, later = ([run.counts[key] for run in side] for side in rows)
+            counts[key] = judge_count(earlier, later, doubt.operations, rules)
+    work = _work(rows, doubt.operations, rules) if counts else []
+    return ScopeChange(path, "both", _calls(rows), _figures(rows, rules, doubt), counts, work)
 
 
 def _in_tree_order(runs: list[Run]) -> list[ScopePath]:
@@ -159,25 +158,61 @@ def _in_tree_order(runs: list[Run]) -> list[ScopePath]:
     return sorted(order, key=lambda path: [order.get(path[: n + 1], 0) for n in range(len(path))])
 
 
-def compare_scopes(
-    before: list[Run], after: list[Run], figure: str, tolerance: float, chosen: list[str]
-) -> list[ScopeChange]:
-    """Of the `chosen` paths and what is inside them, or of all."""
-    runs = after + before
-    paths = [
-        path
-        for path in _in_tree_order(runs)
-        if not chosen or any("/".join(path[: n + 1]) in chosen for n in range(len(path)))
-    ]
-    tested = sum(
-        any(path in run.scopes and run.scopes[path].figures.get(figure) for run in runs)
-        for path in paths
-    )
+def _rules(scopes: Collection[Rows], figures: list[str], tolerance: float, trusted: bool) -> Rules:
+    tested = {
+        key: [sides for rows in scopes if (sides := _values(rows, key)) and any(map(any, sides))]
+        for key in figures
+    }
     # Bonferroni's correction: the confidence holds for all the scopes together.
-    confidence = 1 - (1 - CONFIDENCE) / max(tested, 1)
-    rules = Rules(tolerance, confidence, trusted=not any(run.flaw for run in runs))
+    confidence = 1 - (1 - CONFIDENCE) / max(1, *map(len, tested.values()))
+    typical = {key: noise.typical(sides) for key, sides in tested.items()}
+    return Rules(tolerance, confidence, trusted, typical)
+
+
+def compare_scopes(
+    before: list[Run], after: list[Run], figures: list[str], tolerance: float, chosen: list[str]
+) -> tuple[ScopeChange | None, list[ScopeChange], bool]:
+    """The total, unless paths are `chosen`; the scopes; and whether runs had to be scaled."""
+    runs = before + after
+    former = former_paths(before, after)
+    scaled = at_common_length(before, after, former)
+    runs = [
+        replace(run, scopes=run.scopes | {UNSCOPED: each.unscoped})
+        if UNSCOPED in run.scopes
+        else run
+        for run, each in zip(runs, scaled)
+    ]
+    before, after = runs[: len(before)], runs[len(before) :]
+
+    def is_chosen(path: ScopePath) -> bool:
+        return not chosen or any("/".join(path[: n + 1]) in chosen for n in range(len(path)))
 
     def of(side: list[Run], path: ScopePath) -> list[ScopeRun]:
         return [run.scopes[path] for run in side if path in run.scopes]
 
-    return [_scope(path, of(before, path), of(after, path), rules) for path in paths]
+    rows = {
+        path: (of(before, former.get(path, path)), of(after, path))
+        for path in _in_tree_order(after + before)
+        if is_chosen(path) or is_chosen(former.get(path, path))
+    }
+    sampled = any(run.sampled for run in runs)
+    is_scaled = any(each.factors != {1} for each in scaled)
+    doubts = {path: _doubt(sides, sampled) for path, sides in rows.items()}
+    if is_scaled or sampled:
+        rounds = max(
+            (_calls(sides)[0] for path, sides in rows.items() if len(path) == 1), default=0
+        )
+        doubts[UNSCOPED] = Doubt(operations=math.inf if sampled else max(rounds / 2, 1))
+    if not chosen:
+        whole = doubts[TOTAL] = Doubt(operations=doubts.get(UNSCOPED, Doubt()).operations)
+        for path, sides in rows.items():
+            if len(path) == 1 and (calls := _calls(sides)[0]):
+                whole.bias.update({key: bias * calls for key, bias in doubts[path].bias.items()})
+                whole.operations += max(doubts[path].operations - 0.5, 0) * calls
+        totals = [each.total for each in scaled]
+        rows[TOTAL] = totals[: len(before)], totals[len(before) :]
+    rules = _rules(rows.values(), figures, tolerance, not any(run.flaw for run in runs))
+    changes = {path: _scope(path, sides, rules, doubts[path]) for path, sides in rows.items()}
+    for path in former.keys() & changes.keys():
+        changes[path].presence, changes[path].former = "came", former[path]
+    return changes.pop(TOTAL, None), list(changes.values()), is_scaled

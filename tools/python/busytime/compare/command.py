@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import __version__
-from .comparison import Request, compare
+from .comparison import compare
+from .gate import Request
 from .names import as_text, printable
 from .runs import InputError, read_side
 from .writers import FORMATS
 
-FIGURES = ("busy", "self_busy", "median", "span", "gaps", "elapsed", "host", "energy")
+FIGURES = ("busy", "time", "self_busy", "median", "span", "gaps", "elapsed", "host", "energy")
 PASSED, REGRESSION, ERROR = 0, 1, 2
 
 
@@ -34,14 +35,12 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("before", type=Path, help="a .json report, or a folder with one for each run")
     add("after", type=Path, help="the same, after the change")
-    add(
-        "--figure", choices=FIGURES, default="busy", help="what is judged, per call (default: busy)"
-    )
+    add("--figure", choices=FIGURES, help="judge only this, per call (default: busy and time)")
     add(
         "--fail-over",
         type=_percentage,
         metavar="N%",
-        help="fail if a scope is slower by more than this, or has more operations",
+        help="fail if a scope or the run is slower by more than this, or has more operations",
     )
     add("--fail-undecided", action="store_true", help="also fail if noise could hide that")
     add("--ignore-counts", action="store_true", help="do not fail for more operations")

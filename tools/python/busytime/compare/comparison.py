@@ -2,42 +2,29 @@
 
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from .changes import Change, ScopeChange, compare_scopes
+from . import gate
+from .changes import ScopeChange, compare_scopes
 from .headline import headline
 from .names import name, path_name
 from .runs import InputError, Run
-from .wording import label, plural
+from .wording import plural
 
-DEFAULT_TOLERANCE = 0.02
 CLOCK_TOLERANCE = 0.02
-WITHOUT_CUPTI = ("elapsed", "host")
-
-
-@dataclass
-class Request:
-    figure: str = "busy"
-    fail_over: float | None = None  # None for no gate
-    fail_undecided: bool = False
-    ignore_counts: bool = False
-    scopes: list[str] = field(default_factory=list)
-
-    @property
-    def tolerance(self) -> float:
-        return DEFAULT_TOLERANCE if self.fail_over is None else self.fail_over
 
 
 @dataclass
 class Comparison:
-    request: Request
+    request: gate.Request
     before: list[Run]
     after: list[Run]
+    total: ScopeChange | None  # None if scopes were chosen
     scopes: list[ScopeChange]
     headline: str
     warnings: list[str]
     refusal: str  # why the gate was not applied; empty if it was, or there is none
-    failed: list[tuple[ScopeChange, str]]  # each with the figure or count that failed
+    failed: list[gate.Failure]
 
     @property
     def gate(self) -> str | None:
@@ -93,51 +80,28 @@ def _warnings(before: list[Run], after: list[Run], scopes: list[ScopeChange]) ->
             yield f"{plural(len(found), 'scope')} {what}, such as {path_name(found[0].path)}"
 
 
-def _refusal(runs: list[Run], scopes: list[ScopeChange], figure: str) -> str:
-    for run in runs:
-        if run.flaw:
-            return f"{name(run.file)} is incomplete: {name(run.flaw, 400)}"
-        if run.untraced and figure not in WITHOUT_CUPTI:
-            return f"{name(run.file)} has no {label(figure)}: {name(run.untraced, 400)}"
-    both = [scope for scope in scopes if scope.presence == "both"]
-    for scope in both:
-        rows = [(run, run.scopes[scope.path]) for run in runs if scope.path in run.scopes]
-        lacking = [run for run, row in rows if figure not in row.figures]
-        if 0 < len(lacking) < len(rows):
-            return f"{name(lacking[0].file)} has no {label(figure)} of {path_name(scope.path)}"
-    if not any(figure in scope.figures for scope in both):
-        return f"no scope has {label(figure)} on both sides"
-    return ""
-
-
-def _fails(change: Change, request: Request) -> bool:
-    allowed = request.tolerance * change.base
-    if change.verdict != "undecided":
-        return change.is_decided and change.difference > 0
-    # One run per side has no noise to plead.
-    if change.margin is None:
-        return change.difference > allowed
-    return request.fail_undecided and change.difference + change.margin > allowed
-
-
-def _failures(scopes: list[ScopeChange], request: Request) -> Iterator[tuple[ScopeChange, str]]:
-    for scope in scopes:
-        change, operations = scope.figures.get(request.figure), scope.counts.get("operations")
-        if scope.presence == "both" and change and _fails(change, request):
-            yield scope, request.figure
-        if operations and operations.verdict == "more" and not request.ignore_counts:
-            yield scope, "operations"
-
-
-def compare(before: list[Run], after: list[Run], request: Request) -> Comparison:
+def compare(before: list[Run], after: list[Run], request: gate.Request) -> Comparison:
     known = {"/".join(path) for run in before + after for path in run.scopes}
     for path in request.scopes:
         if path not in known:
             raise InputError(f"--scope {path}: no report has that scope")
-    scopes = compare_scopes(before, after, request.figure, request.tolerance, request.scopes)
-    gated = request.fail_over is not None
-    refusal = _refusal(before + after, scopes, request.figure) if gated else ""
-    failed = list(_failures(scopes, request)) if gated and not refusal else []
-    first_line = headline(scopes, request.figure, request.tolerance, failed)
+    total, scopes, is_scaled = compare_scopes(
+        before, after, request.figures, request.tolerance, request.scopes
+    )
+    rows = [*scopes, total] if total else scopes
+    trusted = not any(run.flaw for run in before + after)
+    worse = list(gate.failures(total, scopes, request)) if trusted else []
+    held_up = gate.held_up(rows, request) if trusted else []
     warnings = list(_warnings(before, after, scopes))
-    return Comparison(request, before, after, scopes, first_line, warnings, refusal, failed)
+    if is_scaled and total:
+        warnings.append("the runs differ in length, so totals are scaled to that of those before")
+    if held_up:
+        warnings.append(f"another process had the GPU, and held up {path_name(held_up[0].path)}")
+    refusal = ""
+    if request.fail_over is not None:
+        refusal = gate.refusal(before, after, rows, request)
+        if held_up and not worse and not refusal:
+            refusal = "the slowdown is time in which the GPU ran another process; run again"
+    failed = worse if request.fail_over is not None and not refusal else []
+    first_line = headline(rows, request, worse, held_up)
+    return Comparison(request, before, after, total, scopes, first_line, warnings, refusal, failed)

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
-from .changes import Change, ScopeChange
+from .changes import ScopeChange
+from .gate import Failure, Request, is_worse
 from .names import path_name
-from .wording import causes_text, from_to, label, per, plural, signed, work_text
+from .runs import TOTAL
+from .verdicts import Change
+from .wording import causes, causes_text, from_to, label, per, plural, signed, work_text
 
 Test = Callable[[Change], bool]
 Lead = tuple[ScopeChange, str, Change]
@@ -14,6 +17,10 @@ def _change(scope: ScopeChange, key: str) -> Change | None:
     return scope.figures.get(key) or scope.counts.get(key)
 
 
+def _size(lead: Lead) -> float:
+    return abs(lead[0].per_run(lead[2]))
+
+
 def _largest(scopes: list[ScopeChange], keys: list[str], test: Test) -> Lead | None:
     leads = [
         (scope, key, change)
@@ -21,7 +28,7 @@ def _largest(scopes: list[ScopeChange], keys: list[str], test: Test) -> Lead | N
         for key in keys
         if (change := _change(scope, key)) and test(change)
     ]
-    return max(leads, key=lambda lead: abs(lead[0].per_run(lead[2])), default=None)
+    return max(leads, key=_size, default=None)
 
 
 def _innermost(scopes: list[ScopeChange], lead: Lead) -> Lead:
@@ -29,32 +36,60 @@ def _innermost(scopes: list[ScopeChange], lead: Lead) -> Lead:
     scope, key, change = lead
     whole = scope.per_run(change)
     while whole != 0:
-        children = [each for each in scopes if each.path[:-1] == lead[0].path]
+        children = [each for each in scopes if each.path and each.path[:-1] == lead[0].path]
         child = _largest(children, [key], lambda part: part.difference * whole > 0)
         if child is None or child[0].per_run(child[2]) / whole <= 0.5:
             break
+        # A change that is certain says more than the guess at where it is.
+        if not lead[0].path and child[0].is_compared and not child[2].is_large:
+            break
         lead = child
     return lead
+
+
+def _work_cause(scope: ScopeChange, change: Change) -> str:
+    along = [work for work in scope.work if work.time * change.difference > 0]
+    busy, added_up = scope.figures.get("busy"), sum(work.time for work in scope.work)
+    if scope.work and busy and busy.is_large and added_up / busy.difference < 0.5:
+        return f"; its operations overlap {'less' if busy.difference > 0 else 'more'}"
+    if not along:
+        return ""
+    share = "most of it" if along[0].time / change.difference > 0.5 else "the largest part"
+    return f"; {share}: {work_text(along[0])}"
+
+
+def _largest_part(scope: ScopeChange, key: str, change: Change) -> str:
+    """Of a change in a time that holds waiting: "busy", "gaps", "delay", or "idle" for the rest."""
+    parts = {part: c.difference for part in ("busy", "gaps") if (c := scope.figures.get(part))}
+    if key == "time":
+        parts["gaps"] = parts.get("gaps", 0) - causes(scope, "gaps").get("other_process", 0)
+        parts["delay"] = sum(causes(scope, "delay").values())
+        parts["idle"] = change.difference - sum(parts.values())
+    return max(parts, key=lambda part: parts[part] * change.difference, default="busy")
 
 
 def _cause(scope: ScopeChange, key: str, change: Change) -> str:
     if key in ("operations", "bytes"):
         counted = [work for work in scope.work if work.count.is_decided][:2]
         return "; " + ", ".join(map(work_text, counted)) if counted else ""
-    gaps, busy = scope.figures.get("gaps"), scope.figures.get("busy")
-    in_gaps = gaps and busy and abs(gaps.difference) > abs(busy.difference)
-    if key == "gaps" or (key in ("span", "elapsed") and in_gaps):
-        return f"; gaps by cause: {causes}" if (causes := causes_text(scope)) else ""
-    along = [work for work in scope.work if work.time * change.difference > 0]
-    if not along or key in ("host", "energy"):
+    if key in ("host", "energy", "other_process"):
         return ""
-    share = "most of it" if along[0].time / change.difference > 0.5 else "the largest part"
-    return f"; {share}: {work_text(along[0])}"
+    part = _largest_part(scope, key, change) if key in ("time", "span", "elapsed") else key
+    if part not in ("gaps", "delay", "idle"):
+        return _work_cause(scope, change)
+    text = causes_text(scope, part)
+    if part == "idle":
+        return "; most of it on the host" + (
+            f", with the GPU idle by cause: {text}" if text else ""
+        )
+    return f"; {part} by cause: {text}" if text else ""
 
 
 def _sentence(scope: ScopeChange, key: str, change: Change) -> str:
     where = path_name(scope.path)
-    if scope.presence != "both":
+    if scope.former:
+        where += f", formerly {path_name(scope.former)},"
+    if not scope.is_compared:
         return f"{where} {scope.presence}: busy time {signed(key, scope.per_run(change))} per run"
     state = {
         "slower": "is slower",
@@ -62,44 +97,69 @@ def _sentence(scope: ScopeChange, key: str, change: Change) -> str:
         "same": "holds most of the change",
         "undecided": "may have changed",
     }.get(change.verdict, f"has {change.verdict} {'bytes' if key == 'bytes' else label(key)}")
+    if change.verdict == "undecided" and is_worse(change):
+        state = "is probably slower"
+    if key == "other_process":
+        state = "was held up by another process on the GPU"
     if key == "gaps" and change.is_decided:
         state = f"has {'longer' if change.difference > 0 else 'shorter'} gaps"
     return f"{where} {state}: {from_to(key, change)} {per(scope)}{_cause(scope, key, change)}"
 
 
+def _worst(worse: list[Failure], figures: list[str]) -> Lead | None:
+    """A kernel or a count names the change better than a time that grew no more than they."""
+    figure, time, count = (
+        _largest([scope for scope, by in worse if by == key], [key], lambda _: True)
+        for key in (figures[0], "time", "operations")
+    )
+    if time and (_size(time) > 2 * _size(figure) if figure else time[2].is_far):
+        return time
+    return figure or count or time
+
+
 def headline(
-    scopes: list[ScopeChange], figure: str, tolerance: float, failed: list[tuple[ScopeChange, str]]
+    scopes: list[ScopeChange], request: Request, worse: list[Failure], held_up: list[ScopeChange]
 ) -> str:
+    """`scopes` include the total."""
+
     def is_decided(change: Change) -> bool:
         return change.is_decided
 
     def is_large(change: Change) -> bool:
-        return abs(change.difference) > tolerance * change.base
+        return change.is_large
 
-    def failing(key: str) -> list[ScopeChange]:
-        return [scope for scope, by in failed if by == key]
-
-    both = [scope for scope in scopes if scope.presence == "both"]
-    single = [scope for scope in scopes if scope.presence != "both"]
-    times = [figure, "gaps"] if figure == "busy" else [figure]
+    figure = request.figure
+    renamed = {scope.former for scope in scopes}
+    scopes = [scope for scope in scopes if scope.path not in renamed]
+    both = [scope for scope in scopes if scope.is_compared]
+    single = [scope for scope in scopes if not scope.is_compared]
+    times = [*request.figures, "gaps"] if request.only == "busy" else request.figures
+    decided = [
+        (scope, key)
+        for scope in both
+        for key in times
+        if (c := scope.figures.get(key)) and c.is_decided
+    ]
     leads = [
-        _largest(failing(figure), [figure], lambda _: True),
-        _largest(failing("operations"), ["operations"], lambda _: True),
+        _worst(worse, request.figures),
+        _largest(held_up, ["other_process"], is_large),
         max(
-            filter(None, [_largest(both, times, is_decided), _largest(single, ["busy"], is_large)]),
-            key=lambda lead: abs(lead[0].per_run(lead[2])),
+            filter(None, [_worst(decided, times), _largest(single, ["busy"], is_large)]),
+            key=_size,
             default=None,
         ),
+        _largest(both, times, is_decided),
         _largest(both, ["operations"], is_decided),
         _largest(both, ["bytes"], is_decided),
-        _largest(both, [figure], is_large),
+        _largest(both, request.figures, is_large),
     ]
     if lead := next(filter(None, leads), None):
         return _sentence(*_innermost(scopes, lead))
+    both = [scope for scope in both if scope.path != TOTAL] or both
     verdicts = [scope.figures[figure].verdict for scope in both if figure in scope.figures]
     if not verdicts:
         return f"Nothing to compare: no scope has {label(figure)} on both sides"
-    limit = f"{tolerance * 100:g}%"
+    limit = f"{request.tolerance * 100:g}%"
     if undecided := verdicts.count("undecided"):
         return (
             f"No change found: {label(figure)} moved by no more than {limit} in any scope, but is "

@@ -27,7 +27,7 @@ def name(text: str, longest: int = 120) -> str:
 
 
 def path_name(path: Sequence[str]) -> str:
-    return name("/".join(path))
+    return name("/".join(path)) if path else "the whole run"
 
 
 def as_text(sentence: str) -> str:

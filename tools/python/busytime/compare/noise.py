@@ -1,13 +1,29 @@
 """How far the difference between two sets of runs can be trusted: Yuen's test on trimmed means.
 
-It is Welch's t-test with the fastest and the slowest fifth of the runs set aside, so one disturbed
-run in five neither makes a change nor hides one.
+It is a t-test with the fastest and the slowest fifth of the runs set aside, so one disturbed run in
+five neither makes a change nor hides one. Five runs say little about one scope's noise, so the
+scopes share what they show of it, as in Smyth's moderated t-test.
 """
 
 import functools
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+Sides = tuple[Sequence[float], Sequence[float]]
+
+# Caps what the other scopes count for, in degrees of freedom: a few may be noisier than they.
+MOST_SHARED_FREEDOM = 12
+FEWEST_TO_SHARE = 5
+
+
+class Noise(NamedTuple):
+    variance: float  # of one run, over the square of the figure
+    freedom: int
+
+
+UNKNOWN = Noise(0, 0)
 
 
 def _within(angle: float, freedom: int) -> float:
@@ -42,26 +58,46 @@ def centre(values: Sequence[float]) -> float:
     return kept[0] if kept[0] == kept[-1] else statistics.fmean(kept)
 
 
-def _squared_error(values: Sequence[float]) -> tuple[float, int]:
-    """Of the centre, and its degrees of freedom."""
-    kept = _kept(values)
-    clamped = [min(max(value, kept[0]), kept[-1]) for value in values]
-    mean = kept[0] if kept[0] == kept[-1] else statistics.fmean(clamped)
-    squares = math.fsum((value - mean) ** 2 for value in clamped)
-    return squares / (len(kept) * (len(kept) - 1)), len(kept) - 1
+def _level(sides: Sides) -> float:
+    return max(map(centre, sides)) or 1
 
 
-def margin(before: Sequence[float], after: Sequence[float], confidence: float) -> float | None:
+def _noise(sides: Sides) -> Noise:
+    squares, freedom = 0.0, 0
+    for values in sides:
+        kept = _kept(values)
+        freedom += len(kept) - 1
+        if kept[0] < kept[-1]:
+            clamped = [min(max(value, kept[0]), kept[-1]) for value in values]
+            mean = statistics.fmean(clamped)
+            spread = math.fsum((value - mean) ** 2 for value in clamped)
+            squares += spread * len(values) / len(kept)
+    return Noise(squares / freedom / _level(sides) ** 2, freedom) if freedom else UNKNOWN
+
+
+def typical(scopes: Iterable[Sides]) -> Noise:
+    """The scopes' common noise. The more they differ in it, the less it counts."""
+    known = [noise for noise in map(_noise, scopes) if noise.variance]
+    if len(known) < FEWEST_TO_SHARE:
+        return UNKNOWN
+    # The logarithm of an estimated variance is about 1/freedom low, and has a variance of
+    # 2/(freedom - 1) by chance alone. The rest is how much the scopes differ.
+    logarithms = [math.log(noise.variance) + 1 / noise.freedom for noise in known]
+    chance = statistics.fmean(2 / max(noise.freedom - 1, 0.4) for noise in known)
+    unlike = max(statistics.variance(logarithms) - chance, 2 / MOST_SHARED_FREEDOM)
+    freedom = min(round(2 / unlike), len(known) - 1)
+    return Noise(math.exp(statistics.fmean(logarithms)), freedom)
+
+
+def margin(
+    before: Sequence[float], after: Sequence[float], confidence: float, shared: Noise = UNKNOWN
+) -> float | None:
     """Half the confidence interval of the difference of the centres; None with one run per side."""
-    few, many = sorted((before, after), key=len)
-    if len(many) == 1:
+    sides = before, after
+    own = _noise(sides)
+    if own is UNKNOWN:
         return None
-    if len(few) == 1:  # the single run is taken to be as noisy as each of the others
-        error, freedom = _squared_error(many)
-        return critical_t(confidence, freedom) * math.sqrt(error * (1 + len(many)))
-    sides = [_squared_error(before), _squared_error(after)]
-    error = sum(part for part, _ in sides)
-    if error == 0:
-        return 0.0
-    freedom = round(1 / sum((part / error) ** 2 / degrees for part, degrees in sides))
-    return critical_t(confidence, freedom) * math.sqrt(error)
+    freedom = own.freedom + shared.freedom
+    variance = (own.variance * own.freedom + shared.variance * shared.freedom) / freedom
+    error = variance * sum(1 / len(values) for values in sides)
+    return critical_t(confidence, freedom) * math.sqrt(error) * _level(sides)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from .._units import bytes_text, energy_text, time_text
-from .changes import Change, ScopeChange, WorkChange
+from .changes import ScopeChange, WorkChange
+from .figures import SHARES, TRAFFIC
 from .names import name
-from .runs import CAUSES, SHARES, TRAFFIC
+from .verdicts import Change
 
 LABELS = {
     "busy": "busy time",
@@ -13,11 +14,13 @@ LABELS = {
     "median": "median busy time",
     "elapsed": "elapsed time",
     "host": "host time",
+    "other_process": "waiting for another process",
     "bytes": "bytes copied or set",
     "dram_read_bytes": "DRAM reads",
     "dram_write_bytes": "DRAM writes",
     "sm_active": "SMs active",
 }
+IN_UNIT = ("operations", "bytes", "other_process")
 
 
 def label(key: str) -> str:
@@ -46,7 +49,7 @@ def signed(key: str, value: float) -> str:
 
 def relative(key: str, change: Change) -> str:
     """As "+5.0% +-0.2%", or in the figure's unit where a share would say nothing."""
-    in_unit = change.before == 0 or key.startswith("gaps") or key in ("operations", "bytes")
+    in_unit = change.before == 0 or key.startswith("gaps") or key in IN_UNIT
     if change.difference == 0 and not change.margin:
         return "0"
     if in_unit:
@@ -65,13 +68,18 @@ def per(scope: ScopeChange) -> str:
     return "per call" if any(scope.calls) else "per run"
 
 
-def causes_text(scope: ScopeChange) -> str:
-    """The causes that make up most of the change in gaps."""
-    parts = [(cause, scope.figures.get(f"gaps.{cause}")) for cause in CAUSES]
-    moved = sorted(
-        ((cause, part.difference) for cause, part in parts if part and part.difference),
-        key=lambda pair: -abs(pair[1]),
-    )
+def causes(scope: ScopeChange, wait: str) -> dict[str, float]:
+    """The differences in "gaps", "delay" or "idle", by cause."""
+    return {
+        key.removeprefix(f"{wait}."): part.difference
+        for key, part in scope.figures.items()
+        if key.startswith(f"{wait}.") and part.difference
+    }
+
+
+def causes_text(scope: ScopeChange, wait: str = "gaps") -> str:
+    """The causes that make up most of the change."""
+    moved = sorted(causes(scope, wait).items(), key=lambda pair: -abs(pair[1]))
     return ", ".join(
         f"{cause} {signed('gaps', time)}"
         for cause, time in moved

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .changes import Change, ScopeChange
+from .changes import ScopeChange
 from .comparison import Comparison
+from .figures import SHARES, TRAFFIC
 from .names import as_markdown, as_text, path_name, width
-from .runs import SHARES, TRAFFIC
+from .verdicts import Change
 from .wording import (
     causes_text,
     from_to,
@@ -24,7 +25,8 @@ from .wording import (
 MOST_ROWS = 30
 MOST_ITEMS = 10
 MOST_KERNELS = 3
-HEADINGS = ["scope", "calls", "before", "after", "change", "verdict", "gaps", "ops", "bytes"]
+HEADINGS = ["scope", "calls", "before", "after", "change", "verdict"]
+OTHERS = {"time": "time", "gaps": "gaps", "operations": "ops", "bytes": "bytes"}
 LEFT_ALIGNED = (0, 5)
 
 
@@ -48,16 +50,25 @@ def _shown(whole: Comparison, full: bool) -> list[ScopeChange]:
     return [scope for scope in whole.scopes if full or scope.path in kept]
 
 
-def _row(scope: ScopeChange, figure: str) -> list[str]:
+def _verdict(scope: ScopeChange, figures: list[str]) -> str:
+    """That of the first figure, unless another has more to say."""
+    changes = [scope.figures[key] for key in figures if key in scope.figures]
+    decided = [change for change in changes if change.is_decided]
+    return max(decided, key=lambda change: change.difference, default=changes[0]).verdict
+
+
+def _row(scope: ScopeChange, figures: list[str]) -> list[str]:
+    figure = figures[0]
     calls = " -> ".join(map(number_text, dict.fromkeys(scope.calls))) if any(scope.calls) else "-"
     change, unit = scope.figures.get(figure), unit_of(figure)
     cells = ["-", "-", "-", "-"]
     if change:
-        cells = [unit(change.before), unit(change.after), relative(figure, change), change.verdict]
-    if scope.presence != "both":
+        verdict = _verdict(scope, figures)
+        cells = [unit(change.before), unit(change.after), relative(figure, change), verdict]
+    if not scope.is_compared:
         cells[0 if scope.presence == "came" else 1] = cells[2] = "-"
         cells[3] = scope.presence
-    for key in ("gaps", "operations", "bytes"):
+    for key in OTHERS:
         other = scope.figures.get(key) or scope.counts.get(key)
         cells.append(relative(key, other) if other else "-")
     return [path_name(scope.path), calls, *cells]
@@ -67,11 +78,15 @@ def _details(scope: ScopeChange, whole: Comparison, full: bool) -> Iterator[str]
     def has_moved(change: Change | None) -> bool:
         if change is None or change.is_decided:
             return change is not None
-        large = abs(change.difference) > whole.request.tolerance * change.base
-        return large and change.margin is None
+        return change.is_far or (change.is_large and change.margin is None)
 
-    if scope.presence != "both":
+    if not scope.is_compared:
         return
+    if scope.former:
+        yield f"compared with {path_name(scope.former)}, which launched the same work"
+    for key in ("time", "other_process") if scope.path else ("busy", "time", "other_process"):
+        if (change := scope.figures.get(key)) and has_moved(change):
+            yield from_to(key, change)
     if has_moved(gaps := scope.figures.get("gaps")) and gaps:
         yield f"{from_to('gaps', gaps)}, by cause: {causes_text(scope)}"
     yield from (from_to(key, count) for key, count in scope.counts.items() if count.is_decided)
@@ -88,11 +103,14 @@ def _details(scope: ScopeChange, whole: Comparison, full: bool) -> Iterator[str]
     yield from _cut(work, MOST_KERNELS, full)
 
 
+def _is_noisy(change: Change) -> bool:
+    return change.verdict == "undecided" and change.margin is not None
+
+
 def _lists(whole: Comparison, full: bool) -> Iterator[tuple[str, list[str]]]:
     """What follows the table: titles, each with its items."""
-    changed = [(scope, list(_details(scope, whole, full))) for scope in _shown(whole, full)]
-    for scope, details in changed:
-        if details:
+    for scope in filter(None, [*_shown(whole, full), whole.total]):
+        if details := list(_details(scope, whole, full)):
             yield f"{path_name(scope.path)}, {per(scope)}", details
     if whole.warnings:
         yield "warnings", _cut(whole.warnings, MOST_ITEMS, full)
@@ -102,13 +120,12 @@ def _lists(whole: Comparison, full: bool) -> Iterator[tuple[str, list[str]]]:
     elif whole.gate == "failed":
         reasons = [
             f"{path_name(scope.path)}: {from_to(key, (scope.figures | scope.counts)[key])}"
+            + (", undecided" if key in scope.figures and _is_noisy(scope.figures[key]) else "")
             for scope, key in whole.failed
         ]
         yield f"The gate of {limit} failed", _cut(reasons, MOST_ITEMS, full)
     elif whole.gate == "passed":
-        changes = (
-            s.figures.get(whole.request.figure) for s in whole.scopes if s.presence == "both"
-        )
+        changes = (s.figures.get(whole.request.figure) for s in whole.scopes if s.is_compared)
         undecided = sum(change.verdict == "undecided" for change in changes if change)
         doubt = f", with {plural(undecided, 'scope')} undecided" if undecided else ""
         yield f"The gate of {limit} passed{doubt}", []
@@ -116,14 +133,14 @@ def _lists(whole: Comparison, full: bool) -> Iterator[tuple[str, list[str]]]:
 
 def _table(whole: Comparison, full: bool) -> tuple[str, list[list[str]]]:
     """Its caption and its rows."""
-    rows = [_row(scope, whole.request.figure) for scope in _shown(whole, full)]
+    rows = [_row(scope, whole.request.figures) for scope in _shown(whole, full)]
     caption = (
-        f"{label(whole.request.figure)} per call, and the change in gaps, operations and bytes; "
-        f"{plural(len(whole.before), 'run')} before, {len(whole.after)} after"
+        f"{label(whole.request.figure)} per call, and the change in time, gaps, operations and "
+        f"bytes; {plural(len(whole.before), 'run')} before, {len(whole.after)} after"
     )
     if len(rows) < len(whole.scopes):
         caption += f"; {len(rows)} of {len(whole.scopes)} scopes, and --full shows all"
-    return caption, [HEADINGS, *rows]
+    return caption, [[*HEADINGS, *OTHERS.values()], *rows]
 
 
 def text(whole: Comparison, full: bool) -> str:
@@ -144,7 +161,7 @@ def text(whole: Comparison, full: bool) -> str:
 
 def markdown(whole: Comparison, full: bool) -> str:
     caption, rows = _table(whole, full)
-    rows.insert(1, [":--" if n in LEFT_ALIGNED else "--:" for n in range(len(HEADINGS))])
+    rows.insert(1, [":--" if n in LEFT_ALIGNED else "--:" for n in range(len(rows[0]))])
     lines = [f"**busytime:** {whole.headline}", "", caption, ""]
     lines += ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
     for title, items in _lists(whole, full):
@@ -154,7 +171,7 @@ def markdown(whole: Comparison, full: bool) -> str:
 
 def _json_key(key: str) -> str:
     suffix = "" if key in (*TRAFFIC, *SHARES) else "_j" if key == "energy" else "_ns"
-    return key.replace("gaps.", "gap_") + suffix
+    return key.replace("gaps.", "gap_").replace(".", "_") + suffix
 
 
 def _json_change(change: Change) -> dict[str, Any]:
@@ -171,6 +188,7 @@ def _json_scope(scope: ScopeChange) -> dict[str, Any]:
     return {
         "path": scope.path,
         "presence": scope.presence,
+        "formerly": scope.former,
         "calls": {"before": scope.calls[0], "after": scope.calls[1]},
         **{_json_key(key): _json_change(change) for key, change in scope.figures.items()},
         **{key: _json_change(change) for key, change in scope.counts.items()},
@@ -191,6 +209,7 @@ def as_json(whole: Comparison, full: bool) -> str:
         "schema": 1,
         "headline": as_text(whole.headline),
         "figure": whole.request.figure,
+        "figures": whole.request.figures,
         "tolerance": whole.request.tolerance,
         "gate": whole.gate,
         "refusal": as_text(whole.refusal) or None,
@@ -198,6 +217,7 @@ def as_json(whole: Comparison, full: bool) -> str:
         "warnings": [as_text(warning) for warning in whole.warnings],
         "before": [run.file for run in whole.before],
         "after": [run.file for run in whole.after],
+        "total": _json_scope(whole.total) if whole.total else None,
         "scopes": [_json_scope(scope) for scope in whole.scopes],
     }
     return json.dumps(document, indent=1) + "\n"
