@@ -36,7 +36,7 @@ def record(gpu, tmp_path):
                         gpu.kernel(lengths[0])
                         finish()
             busytime.collect().write(folder / f"{run}.json")
-        return folder
+        return edit(folder, without_waits)
 
     return record_runs
 
@@ -59,6 +59,15 @@ def edit(folder, change):
         change(report)
         file.write_text(json.dumps(report), encoding="utf-8")
     return folder
+
+
+def without_waits(report):
+    """The fake GPU's kernels take what they are told to, but its waits are this machine's."""
+    for row in report["scopes"]:
+        row.update(span_ns=row["busy_ns"], gaps_ns=0, host_ns=0, first_call_host_ns=0, slowest=None)
+        row.update(gap_causes={"host_ns": 0}, delay_causes={"host_ns": 0})
+    for device in report["devices"]:
+        device["account"].update(window_ns=device["busy_ns"], idle_ns=0, idle_by=[])
 
 
 def verdicts(result):
@@ -102,10 +111,14 @@ def test_a_stall_of_the_host_is_named_as_the_cause_of_gaps(record, compare):
         return edit(record(), plant)
 
     before, after = side(0), side(400_000)
-    first = compare(before, after, GATE).splitlines()[0]
-    assert first.startswith("step/finish has longer gaps")
-    assert first.endswith("gaps by cause: host +100 us")
-    compare(before, after, GATE, "--figure=span", status=1)
+    for figure, status, state in [
+        ([], 1, "is slower: time"),
+        (["--figure=span"], 1, "is slower: span"),
+        (["--figure=busy"], 0, "has longer gaps"),
+    ]:
+        first = compare(before, after, GATE, *figure, status=status).splitlines()[0]
+        assert first.startswith(f"step/finish {state}")
+        assert first.endswith("gaps by cause: host +100 us")
 
 
 def test_bytes_are_compared_exactly(record, compare, gpu):

@@ -1,13 +1,11 @@
 """What changed in each scope and in the whole run."""
 
-import math
-import statistics
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from . import noise
+from .doubts import Doubt, Rows, calls_of, doubts_of, values_of
 from .figures import SHARES, TRAFFIC, ScopeRun
 from .lengths import at_common_length
 from .renames import former_paths
@@ -17,9 +15,8 @@ from .verdicts import FAR, Allowance, Change, Rules, judge, judge_count
 CONFIDENCE = 0.95
 # A call's time moves by a launch's latency with nothing changed.
 LEAST_TIME_NS = 5000
+LEAST_TIME_OF_ONE_RUN_NS = 20_000
 WAITING = ("time", "other_process")
-
-Rows = tuple[list[ScopeRun], list[ScopeRun]]
 
 
 @dataclass
@@ -31,14 +28,6 @@ class WorkChange:
     count: Change
     time: float  # the difference
     presence: str  # "came", "went" or "both"
-
-
-@dataclass
-class Doubt:
-    """How much larger a scope's figures and counts can be for its number of calls alone."""
-
-    bias: Counter[str] = field(default_factory=Counter)
-    operations: float = 0
 
 
 @dataclass
@@ -60,57 +49,23 @@ class ScopeChange:
         return change.difference * (self.calls[1] or self.calls[0] or 1)
 
 
-def _calls(rows: Rows) -> tuple[float, float]:
-    old, new = (statistics.median([run.calls for run in side] or [0]) for side in rows)
-    return old, new
-
-
-def _values(rows: Rows, key: str) -> noise.Sides | None:
-    if not all(rows) or any(key not in run.figures for side in rows for run in side):
-        return None
-    return [run.figures[key] for run in rows[0]], [run.figures[key] for run in rows[1]]
-
-
-def _doubt(rows: Rows, sampled: bool) -> Doubt:
-    """Work that is done once is spread over the calls, and a call that was cut counts as whole."""
-    runs = rows[0] + rows[1]
-    calls = {run.calls for run in runs}
-    if not all(rows) or 0 in calls or (len(calls) == 1 and not any(r.cut_calls for r in runs)):
-        return Doubt()
-    old, new = _calls(rows)
-    spread = 1 / new - 1 / old
-    cut = 0.0
-    if sampled or len(calls) > 1:
-        cut = max(r.cut_calls / n if (n := r.calls - r.cut_calls) > 0 else math.inf for r in runs)
-    bias = {}
-    for key in runs[0].figures:
-        if sides := _values(rows, key):
-            before, after = map(noise.centre, sides)
-            excess = min((run.excess[key] for run in runs if key in run.excess), default=0)
-            once = excess * abs(spread) if spread * (after - before) > 0 else 0
-            bias[key] = once + (cut * before if before else 0)
-    totals = [{(key, work.count * run.calls) for key, work in run.work.items()} for run in runs]
-    done_once = sum(count for _, count in set.intersection(*totals) if count < max(calls))
-    operations = runs[0].counts.get("operations") or 1
-    return Doubt(Counter(bias), 0.5 + done_once * abs(spread) + cut * operations)
-
-
 def _figures(rows: Rows, rules: Rules, doubt: Doubt) -> dict[str, Change]:
     changes: dict[str, Change] = {}
     for key in sorted(rows[0][0].figures, key=lambda key: key not in ("busy", "span", "time")):
-        if not (sides := _values(rows, key)):
+        if not (sides := values_of(rows, key)):
             continue
         # Waits are often next to nothing, so they are weighed against the time that they are in.
         whole = "span" if key.startswith("gaps") else "time"
         is_part = key.startswith(("gaps", "delay", "idle", "other_process")) and whole in changes
         base = changes[whole].before if is_part else noise.centre(sides[0])
-        allowance = Allowance(base, bias=doubt.bias[key], is_waiting=key in WAITING)
+        allowance = Allowance(base, bias=doubt.bias.get(key, 0), is_waiting=key in WAITING)
         if key in WAITING:
             allowance.least = LEAST_TIME_NS
         if key == "time" and len(rows[0]) == len(rows[1]) == 1:
             # No second run shows how much the host's part varies.
             waiting = base - (changes["busy"].before if "busy" in changes else 0)
-            allowance.least = max(LEAST_TIME_NS, FAR * waiting + rules.tolerance * (base - waiting))
+            share = FAR * waiting + rules.tolerance * (base - waiting)
+            allowance.least = max(LEAST_TIME_OF_ONE_RUN_NS, share)
         change = changes[key] = judge(key, sides, rules, allowance)
         if change.is_decided and key in ("energy", *TRAFFIC, *SHARES):
             change.verdict = "more" if change.difference > 0 else "less"
@@ -140,14 +95,14 @@ def _scope(path: ScopePath, rows: Rows, rules: Rules, doubt: Doubt) -> ScopeChan
         if times:
             ends = (0.0, noise.centre(times)) if after else (noise.centre(times), 0.0)
             figures["busy"] = Change(*ends)
-        return ScopeChange(path, "came" if after else "went", _calls(rows), figures)
+        return ScopeChange(path, "came" if after else "went", calls_of(rows), figures)
     counts = {}
     for key in runs[0].counts:
         if all(key in run.counts for run in runs):
             earlier, later = ([run.counts[key] for run in side] for side in rows)
             counts[key] = judge_count(earlier, later, doubt.operations, rules)
     work = _work(rows, doubt.operations, rules) if counts else []
-    return ScopeChange(path, "both", _calls(rows), _figures(rows, rules, doubt), counts, work)
+    return ScopeChange(path, "both", calls_of(rows), _figures(rows, rules, doubt), counts, work)
 
 
 def _in_tree_order(runs: list[Run]) -> list[ScopePath]:
@@ -160,7 +115,7 @@ def _in_tree_order(runs: list[Run]) -> list[ScopePath]:
 
 def _rules(scopes: Collection[Rows], figures: list[str], tolerance: float, trusted: bool) -> Rules:
     tested = {
-        key: [sides for rows in scopes if (sides := _values(rows, key)) and any(map(any, sides))]
+        key: [sides for rows in scopes if (sides := values_of(rows, key)) and any(map(any, sides))]
         for key in figures
     }
     # Bonferroni's correction: the confidence holds for all the scopes together.
@@ -195,20 +150,9 @@ def compare_scopes(
         for path in _in_tree_order(after + before)
         if is_chosen(path) or is_chosen(former.get(path, path))
     }
-    sampled = any(run.sampled for run in runs)
     is_scaled = any(each.factors != {1} for each in scaled)
-    doubts = {path: _doubt(sides, sampled) for path, sides in rows.items()}
-    if is_scaled or sampled:
-        rounds = max(
-            (_calls(sides)[0] for path, sides in rows.items() if len(path) == 1), default=0
-        )
-        doubts[UNSCOPED] = Doubt(operations=math.inf if sampled else max(rounds / 2, 1))
+    doubts = doubts_of(rows, any(run.sampled for run in runs), is_scaled)
     if not chosen:
-        whole = doubts[TOTAL] = Doubt(operations=doubts.get(UNSCOPED, Doubt()).operations)
-        for path, sides in rows.items():
-            if len(path) == 1 and (calls := _calls(sides)[0]):
-                whole.bias.update({key: bias * calls for key, bias in doubts[path].bias.items()})
-                whole.operations += max(doubts[path].operations - 0.5, 0) * calls
         totals = [each.total for each in scaled]
         rows[TOTAL] = totals[: len(before)], totals[len(before) :]
     rules = _rules(rows.values(), figures, tolerance, not any(run.flaw for run in runs))

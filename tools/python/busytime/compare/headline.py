@@ -40,8 +40,8 @@ def _innermost(scopes: list[ScopeChange], lead: Lead) -> Lead:
         child = _largest(children, [key], lambda part: part.difference * whole > 0)
         if child is None or child[0].per_run(child[2]) / whole <= 0.5:
             break
-        # A change that is certain says more than the guess at where it is.
-        if not lead[0].path and child[0].is_compared and not child[2].is_large:
+        # What fails the gate says more than a guess at where it lies.
+        if child[0].is_compared and is_worse(lead[2]) and not is_worse(child[2]):
             break
         lead = child
     return lead

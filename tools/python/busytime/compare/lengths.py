@@ -57,15 +57,22 @@ def _ratios(parts: dict[Key, Work], usual: dict[Key, Work]) -> dict[Key, Fractio
     }
 
 
+def _rounds(usual: dict[Key, Work]) -> Fraction | None:
+    """Of the main loop: the count of the repeated part that takes longest."""
+    repeated = (part for part in usual.values() if part.count > 1)
+    main = max(repeated, key=lambda part: part.time, default=None)
+    return main.count if main else None
+
+
 def _length(parts: dict[Key, Work], usual: dict[Key, Work]) -> Fraction | None:
     """The least that the main loop's parts agree on. None if there is no loop."""
-    ratios = _ratios(parts, usual)
-    repeated = [key for key in ratios if usual[key].count > 1 or ratios[key] > 1]
-    if not repeated:
-        return None
-    rounds = usual[max(repeated, key=lambda key: usual[key].time)].count
-    in_loop = (ratios[key] for key in repeated if usual[key].count >= rounds)
-    return min(in_loop, key=lambda ratio: max(ratio, 1 / ratio))
+    rounds = _rounds(usual)
+    in_loop = (
+        ratio
+        for key, ratio in _ratios(parts, usual).items()
+        if (usual[key].count >= rounds if rounds else ratio > 1)
+    )
+    return min(in_loop, key=lambda ratio: max(ratio, 1 / ratio), default=None)
 
 
 def _length_without_scopes(work: dict[str, Work], usual: dict[str, Work]) -> Fraction:
@@ -103,8 +110,30 @@ def _unscoped(
     return replace(row, figures=figures, counts={"operations": operations}, work=work)
 
 
+def _times(
+    total: dict[str, float], busy_share: float, usual: dict[str, float], factors: set[Fraction]
+) -> dict[str, float]:
+    """Idle time has no count, so it is scaled as far as that explains its difference."""
+    idle = total.get("gaps", 0)
+    factor = float(_within(idle / (usual["gaps"] or 1), factors))
+    times = {
+        key: time * busy_share if key == "busy" else time / factor for key, time in total.items()
+    }
+    if "span" in total:
+        by_parts = (total["span"] - idle) * busy_share + times["gaps"]
+        # Set-up on the GPU hides some of the host's time, and more of a shorter run's.
+        as_whole = max(total["span"] / max(factors), usual["span"])
+        times["span"] = min(by_parts, as_whole) if max(factors) > 1 else by_parts
+        times["time"] = max(times["span"] - times["other_process"], 0)
+    return times
+
+
 def _total(
-    run: Run, parts: list[tuple[ScopeRun, Fraction]], unscoped: ScopeRun, idle_factor: Fraction
+    run: Run,
+    parts: list[tuple[ScopeRun, Fraction]],
+    unscoped: ScopeRun,
+    usual: dict[str, float],
+    factors: set[Fraction],
 ) -> ScopeRun:
     """`parts` are the outermost scopes, each with its calls at the common length."""
 
@@ -114,13 +143,7 @@ def _total(
     scaled = [*parts, (unscoped, ONE)]
     measured = [(row, Fraction(row.calls or 1)) for p, row in run.scopes.items() if len(p) == 1]
     share = busy(scaled) / busy(measured) if busy(measured) else 1
-    idle = run.total.get("gaps", 0)
-    figures = {key: value / float(idle_factor) for key, value in run.total.items()}
-    if "busy" in figures:
-        figures["busy"] = run.total["busy"] * share
-    if "span" in figures:
-        figures["span"] = (run.total["span"] - idle) * share + figures["gaps"]
-        figures["time"] = max(figures["span"] - figures["other_process"], 0)
+    figures = _times(run.total, share, usual, factors)
     work: dict[str, Work] = {}
     for row, calls in scaled:
         for key, each in row.work.items():
@@ -140,7 +163,10 @@ def at_common_length(
     sides = outermost[: len(before)], outermost[len(before) :]
     usual = _usual(sides[0])
     usual_work = _usual([run.scopes.get(UNSCOPED, NO_WORK).work for run in before])
-    usual_idle = statistics.median(run.total.get("gaps", 0) for run in before)
+    usual_total = {
+        key: statistics.median(run.total.get(key, 0) for run in before) for key in ("gaps", "span")
+    }
+    rounds = _rounds(usual) or _rounds(usual_work)
     sampled = any(run.sampled for run in runs)
     # A benchmark that runs for a given time makes more calls of what got faster. So more calls than
     # the run's length explains are more work only where repeated runs agree on their number.
@@ -166,7 +192,9 @@ def at_common_length(
             if len(path) == 1 and path != UNSCOPED
         ]
         unscoped = _unscoped(row, usual_work, factors, sampled)
-        idle_factor = _within(run.total.get("gaps", 0) / (usual_idle or 1), factors)
-        return Scaled(_total(run, parts, unscoped, idle_factor), unscoped, factors)
+        # There is one pause fewer than there are rounds.
+        pauses = {(length * rounds - 1) / (rounds - 1)} if rounds and length > 1 else set()
+        total = _total(run, parts, unscoped, usual_total, factors | pauses)
+        return Scaled(total, unscoped, factors)
 
     return list(map(scale, runs, outermost))

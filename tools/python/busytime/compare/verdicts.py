@@ -58,18 +58,22 @@ def judge(key: str, sides: noise.Sides, rules: Rules, allowance: Allowance) -> C
     margin = noise.margin(*sides, rules.confidence, rules.typical.get(key, noise.UNKNOWN))
     allowed = max(rules.tolerance * allowance.base, allowance.least)
     size = abs(new - old) - allowance.bias
+    far = max(FAR * allowance.base, 2 * allowed)
+    is_far = new > old and size > far
+    is_agreed = True
+    if allowance.is_waiting:
+        # A disturbance only adds time, so even the fastest of the slower runs must be slower.
+        faster, slower = sorted(sides, key=noise.centre)
+        is_agreed = min(slower) - min(faster) - allowance.bias > allowed
+        is_far = is_far and min(slower) - old - allowance.bias > far / 2
     if not rules.trusted or math.isinf(size):
         verdict = "undecided"
     elif margin is None:
         verdict = "same" if new == old else "undecided"
-    elif size > max(margin, allowed):
+    elif size > max(margin, allowed) and is_agreed:
         verdict = "slower" if new > old else "faster"
     else:
         verdict = "same" if abs(new - old) + margin <= allowed else "undecided"
-    far = max(FAR * allowance.base, 2 * allowed)
-    is_far = new > old and size > far
-    if allowance.is_waiting:
-        is_far = is_far and min(sides[1]) - min(sides[0]) - allowance.bias > far / 2
     return Change(old, new, margin, allowed + allowance.bias, verdict, is_far)
 
 
