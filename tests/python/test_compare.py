@@ -221,6 +221,13 @@ def test_the_json_of_the_first_release_is_read_as_an_editor_saves_it(encoding, c
     assert compare(tmp_path / "old.json", tmp_path / "new.json", GATE).endswith("passed\n")
 
 
+def test_whole_numbers_may_be_written_with_a_point(compare, tmp_path):
+    rewritten = json.dumps(json.loads(FIRST_RELEASE.read_bytes(), parse_int=float))
+    (tmp_path / "points.json").write_text(rewritten, encoding="utf-8")
+    same = compare(FIRST_RELEASE, FIRST_RELEASE, GATE)
+    assert compare(FIRST_RELEASE, tmp_path / "points.json", GATE) == same
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -231,6 +238,7 @@ def test_the_json_of_the_first_release_is_read_as_an_editor_saves_it(encoding, c
         (lambda text: '{"traceEvents": []}', "it is a timeline"),
         (lambda text: re.sub(r'"schema": ?1', '"schema":2', text), "it has schema 2"),
         (lambda text: re.sub(r'"busy_ns": ?\d+', '"busy_ns":NaN', text), "busy_ns is NaN"),
+        (lambda text: re.sub(r'"calls": ?\d+', '"calls":1.5', text), "calls is 1.5"),
         (lambda text: re.sub(r'"calls": ?\d+', '"calls":"1"', text), 'calls is "1"'),
     ],
 )

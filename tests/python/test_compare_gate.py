@@ -1,5 +1,6 @@
 """What the gate of busytime-compare fails and passes by default, on simulated programs."""
 
+import contextlib
 import itertools
 import json
 import random
@@ -143,6 +144,15 @@ def test_a_renamed_scope_is_compared_however_small_its_share(gate, runs):
     assert gate(solver, {}, {"name": "solve2"}, runs=runs)["gate"] == "passed"
     chosen = gate(solver, {}, {"solve": 1000, "name": "solve2"}, "--scope=solve", runs=runs)
     assert chosen["gate"] == "failed"
+
+
+def test_scopes_that_moved_into_another_are_compared(gate):
+    def program(p, solve=None):
+        with p.scope("main") if solve else contextlib.nullcontext():
+            solver(p, solve=solve or 10)
+
+    assert gate(program, {}, {"solve": 10})["gate"] == "passed"
+    assert gate(program, {}, {"solve": 20})["headline"].startswith("main/solve, formerly solve, is")
 
 
 def regrouped(p, *, names, length=100, kernel="kernel"):
@@ -308,10 +318,9 @@ def test_a_faster_host_that_then_waits_longer_for_the_gpu_passes(gate, reads):
 def test_a_slowdown_by_another_process_is_named_and_not_blamed_on_the_change(gate, is_in_gaps):
     def with_preempted(report):
         row = report["scopes"][0]
-        row["preempted_ns"] = time = row["gap_causes"]["other_process_ns"]
-        if not is_in_gaps:
-            row["gaps_ns"] -= time
-            row["gap_causes"]["other_process_ns"] = 0
+        row["preempted_ns"] = moved = 0 if is_in_gaps else row["gap_causes"]["other_process_ns"]
+        row["gaps_ns"] -= moved
+        row["gap_causes"]["other_process_ns"] -= moved
 
     result = gate(server, {}, {"other_process": 266}, edit=with_preempted)
     assert result["headline"] == (

@@ -1,7 +1,11 @@
-"""Usage: gated_program.py LIBRARY REPORT same|slower|extra. It waits for a line before it runs."""
+"""Usage: gated_program.py LIBRARY REPORT same|slower|extra|stalled
+
+It waits for a line before it runs.
+"""
 
 import ctypes
 import sys
+import time
 
 import busytime
 
@@ -13,6 +17,8 @@ def main(library: str, report: str, variant: str) -> None:
         with busytime.scope("step"):
             with busytime.scope("prepare"):
                 kernels.clear(4 << 20)
+                if variant == "stalled":
+                    time.sleep(0.0005)
                 kernels.iterate(5)
             with busytime.scope("solve"):
                 kernels.iterate(210 if variant == "slower" else 200)

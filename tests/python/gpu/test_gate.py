@@ -53,7 +53,7 @@ def test_the_gate_catches_planted_changes_and_passes_identical_programs(extensio
         folder = tmp_path / str(number)
         if number % COMPARISONS_PER_PLANT == 0:
             planted = folder
-            record(extension, planted, {"slower": "slower", "extra": "extra"})
+            record(extension, planted, {each: each for each in ("slower", "extra", "stalled")})
         record(extension, folder, {"before": "same", "after": "same"})
         false_alarms += gate(folder / "before", folder / "after")[0]
 
@@ -66,5 +66,10 @@ def test_the_gate_catches_planted_changes_and_passes_identical_programs(extensio
         assert status == 1
         assert result["headline"].startswith("step/finish has more operations")
         assert "spin_kernel" in result["headline"]
+
+        status, result = gate(folder / "before", planted / "stalled")
+        assert status == 1
+        assert result["headline"].startswith("step/prepare is slower: time")
+        assert "gaps by cause: host" in result["headline"]
     print(f"{false_alarms} of {COMPARISONS} comparisons of identical programs failed the gate")
     assert false_alarms <= 1

@@ -43,10 +43,8 @@ def _ns(node: Node, key: str) -> float:
 
 
 def _other_process(row: Node) -> float:
-    """Within the span. `preempted` may hold the gaps of that cause, which must count once."""
-    in_operations = _ns(row, "span") - _ns(row, "busy") - _ns(row, "gaps")
-    in_gaps = _ns(row.child("gap_causes"), "other_process")
-    return max(_ns(row, "preempted"), in_gaps + max(in_operations, 0))
+    """Within the span. Reports of older releases have neither part."""
+    return _ns(row, "preempted") + _ns(row.child("gap_causes"), "other_process")
 
 
 def _time(row: Node, calls: int, on_host: int, idle: Counter[str] | None) -> float | None:
@@ -135,7 +133,7 @@ def read_scope(row: Node, traced: bool, idle: Counter[str] | None) -> ScopeRun:
         figures=_figures(row, calls, idle),
         counts=counts if traced else {},
         work=_work(row, per_call),
-        cut_calls=(row.number("open_calls") or 0) + (row.number("partial_calls") or 0),
+        cut_calls=sum(int(row.number(f"{how}_calls") or 0) for how in ("open", "partial")),
         excess=_excess(row, calls),
         has_estimates=bool(estimates),
     )
@@ -152,7 +150,6 @@ def read_total(devices: list[Node]) -> dict[str, float]:
         for part in longest.children("idle_by"):
             if (key := f"gaps.{part.text('cause')}") in figures:
                 figures[key] += part.count("ns")
-        own = _ns(longest, "kernels") + _ns(longest, "copies") + figures["gaps"]
-        figures["other_process"] = figures["gaps.other_process"] + max(figures["span"] - own, 0)
+        figures["other_process"] = figures["gaps.other_process"]
         figures["time"] = max(figures["span"] - figures["other_process"], 0)
     return figures

@@ -24,7 +24,10 @@ class Node:
         return value
 
     def count(self, key: str) -> int:
-        return int(self._read(key, (int,), "a whole number from 0", True))
+        value = self.fields.get(key)
+        # JSON does not tell 1.0 from 1, and tools that rewrite a report may write either.
+        kinds = (float,) if isinstance(value, float) and value.is_integer() else (int,)
+        return int(self._read(key, kinds, "a whole number from 0", True))
 
     def number(self, key: str) -> Any:
         return self._read(key, (int, float), "a number from 0", False)
