@@ -68,6 +68,8 @@ typedef struct busytime_measurement {
   /** 0 when waiting timed out or some of the call's work went unmeasured. */
   int complete;
   char reason[508];
+  /** Negative, with no reason, unless CUPTI records context switches. */
+  double preempted_ms;
 } busytime_measurement;
 
 /** Waits for the call's work. After the options' timeout it gives what is known, as incomplete. */

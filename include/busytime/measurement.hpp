@@ -14,20 +14,23 @@ BUSYTIME_BEGIN
 using scope_path = std::vector<std::string>;
 
 /// What an operation was waiting for.
-enum class cause : std::uint8_t { host, dependency, contention, launch, other };
+enum class cause : std::uint8_t { host, dependency, contention, launch, other, other_process };
 
 /// What ordered an operation behind another.
 enum class ordering : std::uint8_t { none, stream, event, default_stream, graph };
 
 /// A wait split by cause, with nothing left over.
 struct causes {
-  duration host{};        ///< the operation had not been launched yet
-  duration dependency{};  ///< it was ordered behind unfinished work
-  duration contention{};  ///< it was free to run, but other streams' work held the device
-  duration launch{};      ///< the usual latency of a few microseconds before any operation
-  duration other{};       ///< nothing in this process explains it
+  duration host{};           ///< the operation had not been launched yet
+  duration dependency{};     ///< it was ordered behind unfinished work
+  duration contention{};     ///< it was free to run, but other streams' work held the device
+  duration launch{};         ///< the usual latency of a few microseconds before any operation
+  duration other{};          ///< nothing that busytime sees explains it
+  duration other_process{};  ///< the GPU ran another process; known where `preempted` is
 
-  [[nodiscard]] duration total() const { return host + dependency + contention + launch + other; }
+  [[nodiscard]] duration total() const {
+    return host + dependency + contention + launch + other + other_process;
+  }
 };
 
 struct stream_id {
@@ -75,11 +78,11 @@ struct device_figures {
 
 /// What a call and a report row have in common. A figure that could not be measured is absent.
 struct figures {
-  std::optional<duration> busy;       ///< the union of its operations' intervals
+  std::optional<duration> busy;       ///< the union of the times in which its operations ran
   std::optional<duration> self_busy;  ///< the same, leaving out nested scopes
   std::optional<duration> sum;        ///< its operations' durations added up
   std::optional<duration> span;       ///< first start to last end
-  std::optional<duration> gaps;       ///< span - busy
+  std::optional<duration> gaps;       ///< span - busy - preempted
   std::optional<duration> delay;      ///< first launch to first start
   std::optional<duration> shared;     ///< the part of busy spent beside others' kernels
   std::optional<duration> elapsed;    ///< the event pair's reading, for a scope given a stream
@@ -105,6 +108,10 @@ struct figures {
   std::optional<work_figures> work{};
   /// Why one that was asked for is absent. In a row, only what `report::sources` does not say.
   std::string usage_reason{};
+
+  /// The time within its operations in which the GPU ran another process. It is no part of busy.
+  /// Absent unless CUPTI records context switches; `report::preempted_reason` says why.
+  std::optional<duration> preempted{};
 };
 
 /// One call of a scope.

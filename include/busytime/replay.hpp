@@ -32,7 +32,7 @@ using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
 #else
 [[nodiscard]] inline replayed replay(const std::string& path) {
   replayed made;
-  std::string error;
+  std::string error, losses;
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{std::fopen(path.c_str(), "re"),
                                                              &std::fclose};
   if (file) {
@@ -44,14 +44,15 @@ using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
       if (!reader.run().traced) detail::add_reason(made.result.reason, "the run had no CUPTI");
     }
     error = reader.error();
+    losses = reader.losses();
   } else {
     error = std::strerror(errno);
   }
   made.result.recording = true;
-  if (error.empty()) return made;
-  made.outcome.error = "cannot replay " + path + ": " + error;
+  if (!error.empty()) losses = made.outcome.error = "cannot replay " + path + ": " + error;
+  if (losses.empty()) return made;
   made.result.complete = made.result.only_pending = false;
-  detail::add_reason(made.result.reason, made.outcome.error);
+  detail::add_reason(made.result.reason, losses);
   return made;
 }
 #endif

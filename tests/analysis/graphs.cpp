@@ -61,6 +61,38 @@ TEST_CASE_METHOD(fixture, "each replay is a call, and rows keep the order of the
   CHECK(second.blockers.at(0).via == busytime::ordering::graph);
 }
 
+TEST_CASE_METHOD(fixture, "a slow launch of a graph is not counted again in each scope inside it") {
+  build(std::vector<const char*>(10, "layer"), true);
+  open("step");
+  const std::uint32_t id =
+      submit(own, flag::submits | flag::kernels, 4 * ms, executable, "cudaGraphLaunch");
+  close();
+  for (std::uint32_t i = 0; i < 10; ++i)
+    node_ran(id, i, now + (i + 1) * 10 * us, now + (i + 2) * 10 * us);
+  const busytime::report got = analyze(*this);
+  CHECK(ns(row(got, "step").host_stalls.at(0).time) == 4 * ms);
+  CHECK(row(got, "step/layer").calls == 10);
+  CHECK(row(got, "step/layer").host_stalls.empty());
+  CHECK(ns(row(got, "step/layer").delay_causes.value().host) == 0);
+}
+
+TEST_CASE_METHOD(fixture, "a node depends on a child graph's node that its record overlaps") {
+  // A few nanoseconds are the records' error. More takes a programmatic launch, and a known edge.
+  const auto [overlap, has_edge] =
+      GENERATE(table<nanoseconds, bool>({{96, false}, {17 * us, true}}));
+  note(note_kind::graph_created, 9);
+  add_node("product", 9, 0);
+  build({"tanh"}, true);
+  if (has_edge) note(note_kind::edge, pair_key(executable, 0), pair_key(executable, 1));
+  note(note_kind::node_inlined, pair_key(executable, 1), pair_key(9, 0));
+  const std::uint32_t id = replay();
+  ran(id, own, kernel("product", whole_device), 10 * us, 1 * ms, pair_key(executable, 1));
+  node_ran(id, 0, 1 * ms - overlap, 2 * ms, branch);
+  const busytime::causes waited = row(analyze(*this), "tanh").delay_causes.value();
+  CHECK(ns(waited.contention) == 0);
+  CHECK(ns(waited.dependency) == 990 * us - overlap);
+}
+
 TEST_CASE_METHOD(fixture, "a node is not blamed on a branch that it has no edge from") {
   build({"left", "right"}, false);
   const std::uint32_t id = replay();

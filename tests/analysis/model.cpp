@@ -149,9 +149,9 @@ nanoseconds add_call(true_figures& into, const simulation& run, std::size_t call
   for (const true_operation* op : own) {
     add_wait(into.gaps, all, *op, gap_start(own, *op));
     if (starts_before(*op, *first)) first = op;
-    first_launch = std::min(first_launch, op->launched);
+    first_launch = std::min(first_launch, run.calls[call].replayed ? op->returned : op->launched);
   }
-  add_wait(into.delay, all, *first, first_launch);
+  add_wait(into.delay, all, *first, std::min(first_launch, first->start));
   return union_of(own);
 }
 

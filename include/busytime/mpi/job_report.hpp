@@ -48,6 +48,7 @@ struct job_row {
   std::optional<spread<double>> allocations{}, allocated_bytes{}, peak_bytes{};
   std::optional<spread<duration>> host_computing{}, host_waiting_for_cpu{}, host_system_calls{};
   std::optional<spread<double>> host_estimate{}, bytes_per_second{}, flops_per_second{};
+  std::optional<spread<duration>> preempted{};
 
   /// The spread of the figure that `basis` names.
   [[nodiscard]] const std::optional<spread<duration>>& of(basis figure) const {

@@ -74,6 +74,7 @@ enum class idle_cause : std::uint8_t {
   api_call,         ///< the host was inside a CUDA call
   launch,           ///< the next operation was being launched, or handed over
   other,            ///< it had been launched, and waited for another device or for something unseen
+  other_process,    ///< the GPU ran another process, inside an operation or before it
 };
 
 /// The part of a device's idle time that has one cause, scope and CUDA call.
@@ -121,8 +122,8 @@ struct losses {
 /// Something worth fixing, in plain words.
 struct finding {
   /// "launch_bound", "synchronization", "allocation", "host_stall", "blocked", "default_stream",
-  /// "blocking_copy", "slow_first_call", "idle_multiprocessors", "oversubscribed" or
-  /// "throttled"
+  /// "blocking_copy", "slow_first_call", "idle_multiprocessors", "oversubscribed",
+  /// "throttled" or "other_process"
   std::string kind;
   scope_path path;  ///< empty when it concerns the whole program
   std::string file;
@@ -185,6 +186,7 @@ struct report : summaries {
   /// What the launching threads did. Each moment counts once, for the thread that launched next.
   std::optional<host_figures> host_threads;
   std::optional<detachments> detached;  ///< only with `options::detach`
+  std::string preempted_reason;         ///< why rows that have busy time lack `preempted`
 
   /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.
   [[nodiscard]] bool lossless() const { return complete || only_pending; }

@@ -100,7 +100,9 @@ inline void fields(wire& w, options& v) {
     v.cupti, v.record, v.window, v.text, v.every_ms, v.graphs, v.detach, v.counters,
     v.counters_interval_us, v.energy, v.memory, v.host, v.graph_nodes_every, v.detach_records);
 }
-inline void fields(wire& w, causes& v) { w(v.host, v.dependency, v.contention, v.launch, v.other); }
+inline void fields(wire& w, causes& v) {
+  w(v.host, v.dependency, v.contention, v.launch, v.other, v.other_process);
+}
 inline void fields(wire& w, stream_id& v) { w(v.device, v.id, v.name); }
 inline void fields(wire& w, blocker& v) {
   w(v.path, v.kernel, v.time, v.in_gaps, v.cause, v.via, v.stream);
@@ -137,7 +139,7 @@ inline void fields(wire& w, figures& v) {
   w(v.busy, v.self_busy, v.sum, v.span, v.gaps, v.delay, v.shared, v.elapsed, v.host, v.loading,
     v.operations, v.gap_causes, v.delay_causes, v.blockers, v.shared_with, v.host_stalls,
     v.streams, v.devices, v.reason, v.counters, v.energy, v.memory, v.host_gaps, v.work,
-    v.usage_reason);
+    v.usage_reason, v.preempted);
 }
 inline void fields(wire& w, measurement& v) { w(as<figures>(v), v.complete); }
 inline void fields(wire& w, statistics& v) {
@@ -206,7 +208,7 @@ inline void fields(wire& w, report& v) {
     v.sample, v.recording, v.host, v.process, v.rank, v.devices, v.scopes, v.findings,
     v.api_traced, v.unified_memory_reason, v.timeline, v.names, v.streams, v.started_unix_ms,
     v.command_line, v.driver_version, v.cupti_version, v.only_pending, v.interval, v.scale,
-    v.sources, v.host_threads, v.detached);
+    v.sources, v.host_threads, v.detached, v.preempted_reason);
 }
 // clang-format on
 

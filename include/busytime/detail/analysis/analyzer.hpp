@@ -41,6 +41,7 @@ class analyzer {
     for (const note& event : input.notes) on_note(event);
     // After the notes, so that the names of destroyed streams don't count towards the limit.
     for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);
+    history_.sharing.ingest(input, names_);
     known_ = std::max(known_, correlator_.ingest(input, now_, joined_));
     pipeline_.ingest(joined_, hurry ? -never : known_);
     pipeline_.make_room_for_streams(correlator_.launches, known_, now_);
@@ -184,6 +185,12 @@ class analyzer {
         tree_.tracing_lost = true;
         correlator_.launches.on_callbacks_off(event.time);
         break;
+      case note_kind::tracing_began:
+        run_.switches = (event.flags & flag::switches) != 0;
+        run_.long_records = (event.flags & flag::long_records) != 0;
+        break;
+      case note_kind::neighbours: on_neighbours(event); break;
+      case note_kind::fault: correlator_.on_fault(event); break;
     }
     if (event.kind <= note_kind::thread_end) log_scope(event);
   }
@@ -205,6 +212,15 @@ class analyzer {
     }
     tree_.overall.waits.push_within(
         limit::timeline, {std::max(began, period_.began), event.time, event.c, event.thread});
+  }
+
+  void on_neighbours(const note& event) {
+    history_.sharing.on_neighbours(event);
+    tree_.add_everywhere(period_, true, [&](const report_totals& overall, period_totals& period) {
+      if ((event.flags & flag::busy) == 0 || event.c >= overall.devices.size()) return;
+      period.beside_another_process |=
+          overall.devices[event.c].all.end > event.time - static_cast<nanoseconds>(event.a);
+    });
   }
 
   void close(const note& event) {
@@ -270,7 +286,8 @@ class analyzer {
   pipeline pipeline_{names_, tree_, history_, period_};
   interval_feeder interval_feeder_{tree_, history_, pipeline_};
   std::unique_ptr<usage_tracker> usage_;
-  ticket_table tickets_{names_, tree_, period_, correlator_, pipeline_, usage_, run_};
+  ticket_table tickets_{names_,           tree_,  period_, correlator_, pipeline_,
+                        history_.sharing, usage_, run_};
 
   std::vector<operation> joined_;
   nanoseconds now_;

@@ -54,6 +54,14 @@ struct report_source {
       add_reason(result.reason, "some of its calls lack records");
       result.only_pending = false;
     }
+    doubts doubted{period.beside_another_process, false};
+    for (const row_totals& row : overall.rows) doubted.add(row.totals, run);
+    doubted.explain_fully(result.reason);
+    if (doubted.any()) result.only_pending = false;
+    if (run.traced && !run.switches) {
+      result.preempted_reason =
+          "context switches are recorded only with CUPTI 13.4 or later, and not on MIG or vGPU";
+    }
     result.complete = result.reason.empty() && !tracing_lost;
     result.only_pending = result.only_pending && !tracing_lost;
     result.findings = find_findings(result, facts);

@@ -8,6 +8,7 @@
 #include "attribute/pipeline.hpp"
 #include "correlate/correlator.hpp"
 #include "correlate/scope_call_tree.hpp"
+#include "totals/doubts.hpp"
 #include "totals/figures_builder.hpp"
 #include "totals/period_totals.hpp"
 #include "usage/usage_tracker.hpp"
@@ -17,13 +18,14 @@ BUSYTIME_BEGIN_DETAIL
 class ticket_table {
  public:
   ticket_table(catalog& names, scope_call_tree& tree, period_totals& current,
-               const correlator& launched, const pipeline& operations,
+               const correlator& launched, const pipeline& operations, const time_sharing& sharing,
                const std::unique_ptr<usage_tracker>& usage, const run_record& run)
       : names_{names},
         tree_{tree},
         period_{current},
         correlator_{launched},
         pipeline_{operations},
+        sharing_{sharing},
         usage_{usage},
         run_{run} {}
 
@@ -102,8 +104,10 @@ class ticket_table {
       add_reason(result.reason, "reset() was called during it, so only what followed is counted");
     }
     if (wanted.has_events && !result.elapsed) {
-      add_reason(result.reason, state.awaits_events ? "its stream has not reached the closing event"
-                                                    : "its events could not be recorded or read");
+      add_reason(result.reason,
+                 state.awaits_events
+                     ? "its stream has not reached the closing event"
+                     : "its events could not be recorded or read; see the report's warnings");
     }
     return result;
   }
@@ -127,7 +131,16 @@ class ticket_table {
       return;
     }
     label_cache labels{names_};
-    figures_builder{names_, labels}.fill(result, totals);
+    figures_builder{names_, labels, run_}.fill(result, totals);
+    doubts doubted;
+    doubted.add(totals, run_);
+    // NVML may have told of a neighbour only after the operations were added up.
+    for (const coverage_parts::part& device : totals.devices.list(totals.all)) {
+      doubted.another_process |=
+          sharing_.was_shared(device.key, wanted.first_start, wanted.last_end);
+    }
+    doubted.explain(result.reason);
+    if (doubted.any()) result.complete = false;
     if (!wanted.lacks_work() && totals.unrecorded.empty())
       result.work = work_of({wanted.declared, totals.all.busy});
     if (wanted.refs == 0 || !correlator_.may_have_neighbours(wanted)) return;
@@ -140,6 +153,7 @@ class ticket_table {
   period_totals& period_;
   const correlator& correlator_;
   const pipeline& pipeline_;
+  const time_sharing& sharing_;
   const std::unique_ptr<usage_tracker>& usage_;
   const run_record& run_;
   index_map slots_;

@@ -109,6 +109,7 @@ inline void write_measurement(const measurement& from, busytime_measurement& giv
   to.elapsed_ms = ms(from.elapsed);
   to.host_ms = ms(from.host);
   to.loading_ms = ms(from.loading);
+  to.preempted_ms = ms(from.preempted);
   to.complete = from.complete ? 1 : 0;
   copy_text(from.reason, to.reason);
   std::memcpy(&given, &to, to.size);

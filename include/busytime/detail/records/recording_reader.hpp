@@ -44,9 +44,7 @@ class recording_reader {
   /// Reads a whole, sound batch. False at the end of the file, or on an error.
   bool next(batch& into) {
     into.clear();
-    if (!in_.next_line()) return false;
-    if (in_.at_end()) in_.fail(cut_short);
-    if (in_.word() != "batch") in_.fail("\"batch\" was expected");
+    if (!find_batch()) return false;
     into.now = now_ = in_run(in_.number<nanoseconds>("the time"));
     into.delivered = bound();
     into.dropped = in_.number<std::uint64_t>("the count of dropped records", most_lost);
@@ -64,6 +62,11 @@ class recording_reader {
   /// Empty unless reading has failed.
   [[nodiscard]] const std::string& error() const { return in_.error(); }
 
+  /// After the last batch: why the run is incomplete, beyond what the batches show.
+  [[nodiscard]] std::string losses() const {
+    return has_exit_ || version_ < 4 ? losses_ : "the recording ends before the run did";
+  }
+
  private:
   static constexpr const char* cut_short = "the recording is cut short";
   static constexpr nanoseconds year = nanoseconds{1} << 55U;
@@ -72,12 +75,28 @@ class recording_reader {
 
   [[nodiscard]] bool has_optional_field() const { return version_ >= 2 && in_.has_field(); }
 
+  bool find_batch() {
+    while (in_.next_line()) {
+      if (in_.at_end()) in_.fail(cut_short);
+      const std::string_view word = in_.word();
+      if (word == "batch") return true;
+      if (word != "exit") in_.fail("\"batch\" was expected");
+      losses_ = in_.name();
+      has_exit_ = true;
+    }
+    return false;
+  }
+
   void read_record(std::string_view word, batch& into) {
     const auto* known = std::find(note_words.begin(), note_words.end(), word);
     if (known != note_words.end()) {
       into.notes.push_back(read_note(static_cast<note_kind>(known - note_words.begin())));
     } else if (word == "op") {
       into.operations.push_back(read_operation());
+    } else if (word == "switch") {
+      into.switches.push_back({in_run(time()), in_.number("the device", last_device),
+                               in_.number<std::uint32_t>("the context"),
+                               in_.number<unsigned>("the direction", 1) != 0});
     } else if (word == "hold") {
       into.holds.push_back({bound(), in_.number<std::uint16_t>("the thread")});
     } else if (word == "paging") {
@@ -125,9 +144,14 @@ class recording_reader {
       in_.fail("the device or the size is out of range");
     }
     if (kind == note_kind::enter) defined("text", event.b, texts_);
-    if (kind == note_kind::blocked || kind == note_kind::api) defined("text", event.c, texts_);
+    if (kind == note_kind::neighbours && event.c > last_device)
+      in_.fail("the device is out of range");
+    if (kind == note_kind::blocked || kind == note_kind::api || kind == note_kind::fault ||
+        (kind == note_kind::leave && (event.flags & flag::failed) != 0)) {
+      defined("text", event.c, texts_);
+    }
     if (kind == note_kind::blocked) in_run(static_cast<nanoseconds>(event.a));
-    if ((kind == note_kind::api && event.a > year) ||
+    if (((kind == note_kind::api || kind == note_kind::neighbours) && event.a > year) ||
         (kind == note_kind::elapsed && (event.flags & flag::unread) == 0 && event.b > year)) {
       in_.fail("the duration is over a year");
     }
@@ -265,6 +289,8 @@ class recording_reader {
   field_reader in_;
   int version_ = 0;
   run_record run_;
+  bool has_exit_ = false;
+  std::string losses_;
   nanoseconds now_ = 0;
   std::size_t texts_ = 0, works_ = 0;
   std::vector<std::uint32_t> depths_{0};  ///< of the sites

@@ -11,7 +11,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 inline constexpr const char* recording_magic = "busytime-recording";
-inline constexpr int recording_version = 3;
+inline constexpr int recording_version = 4;
 /// docs/recordings.md lists what each version added.
 inline constexpr int oldest_recording_version = 1;
 
@@ -46,8 +46,11 @@ inline constexpr std::array note_words{"open",
                                        "context_destroyed",
                                        "declared",
                                        "allocated",
-                                       "freed"};
-static_assert(note_words.size() == static_cast<std::size_t>(note_kind::freed) + 1);
+                                       "freed",
+                                       "tracing_began",
+                                       "neighbours",
+                                       "fault"};
+static_assert(note_words.size() == static_cast<std::size_t>(note_kind::fault) + 1);
 
 template <class Number>
 void record_number(std::string& to, Number number) {
@@ -93,7 +96,12 @@ inline void record_run(std::string& to, const run_record& run) {
                run.launcher, run.python, run.counters, run.energy, run.host, run.memory});
 }
 
-/// Appends a batch. A recording that ends after any batch is valid.
+/// Appends the line which says that the run has ended, and what only the engine knew to be missing.
+inline void record_exit(std::string& to, const std::string& losses) {
+  record_line(to, "exit", 0, {}, {}, {&losses});
+}
+
+/// Appends a batch.
 inline void record_batch(std::string& to, const batch& input) {
   const nanoseconds now = input.now;
   to += "batch";
@@ -127,6 +135,9 @@ inline void record_batch(std::string& to, const batch& input) {
   for (const operation_record& op : input.operations) {
     record_line(to, "op", now, {op.start, op.end},
                 {op.correlation, op.work, op.stream, op.node, op.size});
+  }
+  for (const switch_record& each : input.switches) {
+    record_line(to, "switch", now, {each.time}, {each.device, each.context, each.in});
   }
   for (const sample_record& sample : input.samples) {
     to += "sample ";

@@ -33,7 +33,8 @@ enum class note_kind : std::uint8_t {
   ticket_dropped,  ///< a: call
   elapsed,         ///< a: call, b: nanoseconds, c: site; flags `unread`, `before_reset`
   enter,           ///< may submit work. a: graph, b: text, c: correlation; flags below
-  leave,           ///< ends `enter`. a: stream key or 0; the stream's flags, `nothing`, `loaded`
+  leave,           ///< ends `enter`. a: stream key or 0; the stream's flags, `nothing`, `loaded`,
+                   ///< and `failed` with the text of the error in c
   blocked,         ///< a slow call that submits nothing. a: when it began, c: text; flag `loaded`
   api,             ///< a: nanoseconds, c: text; flag `startup`
   event_record,    ///< a: event, b: stream key
@@ -57,6 +58,10 @@ enum class note_kind : std::uint8_t {
   declared,           ///< a: call, or 0 for the innermost; b: bytes, or with flag `flops` those
   allocated,          ///< device memory. a: a number that is never reused, b: bytes, c: device
   freed,              ///< a: the number of an `allocated` note
+  tracing_began,      ///< flags `switches`, `long_records`
+  neighbours,         ///< what NVML says of other processes on device c. a: for how long; `busy`,
+                      ///< `unknown`
+  fault,              ///< a context has ended in an error. c: its text
 };
 
 namespace flag {
@@ -73,6 +78,7 @@ inline constexpr std::uint8_t unread = 1, before_reset = 2;
 inline constexpr std::uint8_t submits = 1;     ///< known to launch, copy or set
 inline constexpr std::uint8_t kernels = 2;     ///< may run kernels
 inline constexpr std::uint8_t unrecorded = 4;  ///< submits GPU work that CUPTI has no record for
+inline constexpr std::uint8_t bytes = 8;       ///< copies or sets at least one byte
 inline constexpr std::uint8_t at_risk = 1;     ///< a kernel node whose records CUPTI may leave out
 inline constexpr std::uint8_t startup = 1;
 inline constexpr std::uint8_t forked = 1;
@@ -83,7 +89,11 @@ inline constexpr std::uint8_t legacy = 1;           ///< the legacy default stre
 inline constexpr std::uint8_t blocking = 2;         ///< a stream that is ordered against it
 inline constexpr std::uint8_t nothing = 4;  ///< the call failed, or was captured into a graph
 inline constexpr std::uint8_t loaded = 8;   ///< a module was loaded during the call
+inline constexpr std::uint8_t failed = 16;
 inline constexpr std::uint8_t flops = 1;
+inline constexpr std::uint8_t switches = 1;      ///< context switches are recorded
+inline constexpr std::uint8_t long_records = 2;  ///< kernels that overlap can read too long
+inline constexpr std::uint8_t busy = 1, unknown = 2;
 }  // namespace flag
 
 /// Something that happened on a host thread.
@@ -144,6 +154,14 @@ struct operation_record {
   std::uint32_t work;
 };
 
+/// A device began or ceased to run one of this process's contexts. One that has only that context
+/// to run makes none. They come no later than the operations that they interrupt.
+struct switch_record {
+  nanoseconds time;
+  std::uint32_t device, context;
+  bool in;
+};
+
 inline constexpr std::uint64_t whole_device = 1000000;
 
 /// This thread's API calls that returned at or after `since` may still get records.
@@ -166,6 +184,7 @@ struct batch {
   std::vector<stream_name_record> stream_names;
   std::vector<note> notes;                   ///< in order of time
   std::vector<operation_record> operations;  ///< in any order
+  std::vector<switch_record> switches;       ///< those of a device in order of time
   std::vector<sample_record> samples;
   std::vector<sampler_record> samplers;
   std::vector<delayed_thread> holds;
@@ -182,6 +201,7 @@ struct batch {
     stream_names.clear();
     notes.clear();
     operations.clear();
+    switches.clear();
     samples.clear();
     samplers.clear();
     holds.clear();
@@ -198,6 +218,7 @@ struct run_record {
   bool launcher = false;  ///< under busytime-run, so the program can't call busytime
   bool python = false;
   bool counters = false, energy = false, host = false, memory = false;  ///< were asked for
+  bool switches = false, long_records = false;  ///< the analysis learns these from a note
 };
 
 BUSYTIME_END_DETAIL

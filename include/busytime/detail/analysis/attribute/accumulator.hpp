@@ -64,7 +64,7 @@ class accumulator {
   /// And to the unscoped row, which has no calls.
   void add_to_device(const operation& op, report_totals& overall,
                      sample_sharer* told_of_gaps = nullptr) const {
-    if (op.scope_call == none) overall.row(catalog::root).totals.add(op, true);
+    if (op.scope_call == none) add_operation(op, true, overall.row(catalog::root).totals);
     if (op.device >= overall.devices.size()) overall.devices.resize(op.device + 1U);
     idle_explainer{history_, op, overall.devices[op.device], told_of_gaps}.explain();
     overall.devices[op.device].add(op);
@@ -121,8 +121,13 @@ class accumulator {
       }
     }
     if (!overlaps_.alone()) overlaps_.add_shared(index, covered.since, calls, into);
-    into.add(op, op.scope_call == index);
+    add_operation(op, op.scope_call == index, into);
     if (!into.slices_truncated) into.add_slice(slice_of(op));
+  }
+
+  void add_operation(const operation& op, bool own, call_totals& into) const {
+    into.add(op, own);
+    into.beside_another_process |= history_.sharing.was_shared(op.device, op.start, op.end);
   }
 
   /// The host's part of the last gap comes first, but for the end of a call that had not returned.
@@ -142,8 +147,8 @@ class accumulator {
   void add_wait_slices(const operation& op, std::uint32_t row, AddSlice add_slice) const {
     nanoseconds time = op.start;
     for (const nanoseconds part : split_) time -= part;
-    for (const cause why :
-         {cause::host, cause::dependency, cause::contention, cause::other, cause::launch}) {
+    for (const cause why : {cause::host, cause::dependency, cause::contention, cause::other_process,
+                            cause::other, cause::launch}) {
       const nanoseconds length = split_[static_cast<std::size_t>(why)];
       if (length > 0)
         add_slice(raw_slice{time, time + length, time, 0, row, op.stream, none, op.thread, why});

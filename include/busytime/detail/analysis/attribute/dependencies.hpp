@@ -177,6 +177,8 @@ class dependency_linker {
   static constexpr sequence most_siblings = 512;
   /// Timestamps from different engines of a GPU disagree by about this much.
   static constexpr nanoseconds tolerance = 2000;
+  /// A node's record can begin some 100 ns before that of its parent ends.
+  static constexpr nanoseconds node_overlap = 500;
 
   [[nodiscard]] sequence later(sequence a, sequence b) const {
     return a >= operations_.first() && operations_[a].end > operations_[b].end ? a : b;
@@ -257,9 +259,9 @@ class dependency_linker {
   /// records. Returns false if the known edges are not enough to tell.
   bool find_parents(const graph& replayed, std::uint32_t node) {
     const graph_node* own = replayed.find(node);
-    if (own == nullptr || own->inlined) return false;
-    wanted_.clear();
-    for (const std::uint32_t parent : own->after) wanted_.push_back(parent);
+    if (own == nullptr) return false;
+    wanted_ = own->after;
+    if (own->inlined) return false;
     for (std::size_t i = 0, steps = 0; i < wanted_.size(); ++steps) {
       const graph_node* parent = replayed.find(wanted_[i]);
       if (parent == nullptr || steps > most_siblings) return false;
@@ -275,28 +277,25 @@ class dependency_linker {
     return true;
   }
 
-  /// Where edges are unknown, a node is taken to depend on the node of its replay that ended last
-  /// before it started.
+  /// Where edges are missing, a node is also taken to depend on the node of its replay that ended
+  /// last before it started.
   void follow_edges(sequence at, const stream_order& own) {
     const operation& op = operations_[at];
+    wanted_.clear();
     const bool known = op.replayed != nullptr && find_parents(*op.replayed, op.node);
-    if (known) std::sort(wanted_.begin(), wanted_.end());
+    std::sort(wanted_.begin(), wanted_.end());
     std::size_t missing = known ? wanted_.size() : 1;
     for (sequence i = own.entries.end(); missing > 0 && i-- > own.entries.first();) {
       const entry& sibling = own.entries[i];
       if (sibling.launched != op.launched || own.entries.end() - i > most_siblings) break;
-      if (known) {
-        const std::uint32_t node = operations_[sibling.at].node;
-        // CUDA reports some edges twice.
-        const auto [first, last] = std::equal_range(wanted_.begin(), wanted_.end(), node);
-        const auto edges = static_cast<std::size_t>(last - first);
-        if (edges == 0) continue;
-        missing -= std::min(edges, missing);
-        consider(at, sibling.at, ordering::graph);
-      } else if (operations_[sibling.at].end <= op.start) {
-        consider(at, sibling.at, ordering::graph);
-        if (sibling.latest == sibling.at) break;
-      }
+      const operation& other = operations_[sibling.at];
+      // CUDA reports some edges twice.
+      const auto [first, last] = std::equal_range(wanted_.begin(), wanted_.end(), other.node);
+      const auto edges = static_cast<std::size_t>(last - first);
+      if (edges == 0 && (known || other.end > op.start + node_overlap)) continue;
+      consider(at, sibling.at, ordering::graph);
+      if (known) missing -= std::min(edges, missing);
+      if (!known && sibling.latest == sibling.at) break;
     }
   }
 

@@ -9,6 +9,7 @@
 #include "dependencies.hpp"
 #include "host_log.hpp"
 #include "stalls.hpp"
+#include "time_sharing.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -121,6 +122,7 @@ class operation_history {
   dependency_linker dependencies{operations_};
   stall_log stalls;
   host_log host;
+  time_sharing sharing;
   nanoseconds settled = -never;  ///< operations launched before this have been accumulated
 };
 

@@ -62,6 +62,7 @@ class idle_explainer {
     } else if (from_ - op_.returned > brief_gap) {
       last.lead = 0;
     }
+    spend(idle_cause::other_process, op_.row, none, now_ + op_.away(now_, op_.start));
     const nanoseconds latest = std::min(now_ + wait_explainer::longest_launch_latency, op_.start);
     spend_or_blame_drain(idle_cause::launch, op_.row, latest);
     spend(idle_cause::other, op_.row, none, op_.start);

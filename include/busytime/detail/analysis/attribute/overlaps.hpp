@@ -47,9 +47,10 @@ class overlap_finder {
     const auto share_with = [&](const operation& other) {
       if (other.end <= from) return;
       const nanoseconds until = std::min(other.end, op.end);
-      const nanoseconds time = uncounted(std::max(other.start, from), until);
+      from = std::max(other.start, from);
+      const nanoseconds time = uncounted(from, until) - op.away(from, until);
       from = until;
-      if (time == 0) return;
+      if (time <= 0) return;
       into.shared += time;
       into.blame.add(
           {blame_entry::role::neighbour, ordering::none, other.row, other.label, none, time, 0});

@@ -180,7 +180,7 @@ class pipeline {
     const bool current = op.launched >= period_.reset_at;
     tree_.add_everywhere(period_, current, [&](report_totals&, period_totals& period) {
       summary_totals::entry& totals = period.summaries.at(op.row, op.work, names_.warnings);
-      totals.times.add(op.end - op.start);
+      totals.times.add(op.ran_after());
       totals.bytes += op.size;
     });
     append(op);
@@ -214,6 +214,7 @@ class pipeline {
       operation& op = history_[next_];
       if (op.accumulated) continue;
       if (op.end >= known && history_.end() - next_ <= limit::waiting_operations) break;
+      history_.sharing.look_for_slices(op);
       accumulator_.accumulate(next_, tree_.calls, tree_.overall, period_.reset_at);
       if (!op.in_intervals) add_to_intervals(op);
       op.accumulated = true;

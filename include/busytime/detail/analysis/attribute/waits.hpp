@@ -86,6 +86,7 @@ class wait_explainer {
 
     nanoseconds rest = op.start - now_;
     if (rest > usual_launch_latency) rest -= spend(cause::contention, find_contention());
+    rest -= spend(cause::other_process, std::min(rest, op.away(now_, op.start)));
     spend(cause::other, rest - spend(cause::launch, std::min(rest, longest_launch_latency)));
   }
 

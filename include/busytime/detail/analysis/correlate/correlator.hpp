@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,7 @@ class correlator {
     launch& added = launches.enter(event);
     added.scope_call = stacks_.owner_of_launch(event);
     added.pause_changes = tree_.pause_changes;
+    if (event.flags == 0) history_.sharing.on_call(names_.texts[added.text]);
     if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
     if (added.scope_call != none) ++tree_.calls[added.scope_call].sources;
   }
@@ -41,11 +43,20 @@ class correlator {
     if ((event.flags & flag::loaded) != 0 || event.time - left.entered > usual) {
       stalled(event, left.entered, left.text);
     }
+    if ((event.flags & flag::failed) != 0) warn_of_failure(left, event.c);
     if ((event.flags & flag::nothing) != 0) {
       left.flags = 0;
     } else if (!left.in_pause()) {
       find_unrecorded(index);
     }
+  }
+
+  /// The launches so far may have been in flight.
+  void on_fault(const note& event) {
+    fault_ = {event.time, event.c};
+    tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
+      period.unrecorded.add({unrecorded_work::origin::fault, event.c});
+    });
   }
 
   void create_node(const note& event, graph_store& graphs) {
@@ -138,6 +149,30 @@ class correlator {
   launch_table launches;
 
  private:
+  struct context_fault {
+    nanoseconds time = -never;
+    std::uint32_t error = 0;  ///< a text
+  };
+
+  void warn_of_failure(const launch& failed, std::uint32_t error) {
+    std::string place = " outside every scope";
+    if (failed.scope_call != none) {
+      place = " in ";
+      for (const std::string& name : names_.path_of(tree_.calls[failed.scope_call].row))
+        place += name + '/';
+      place.pop_back();
+    }
+    names_.warnings.add(concat({names_.texts[failed.text], place, " failed with ",
+                                names_.texts[error], ", so its work did not run"}));
+  }
+
+  /// Returns whether the launch was made before the latest fault.
+  bool blame_fault(const launch& source) {
+    if (source.entered > fault_.time) return false;
+    mark_unrecorded(source, source.scope_call, {unrecorded_work::origin::fault, fault_.error});
+    return true;
+  }
+
   [[nodiscard]] bool is_current(const launch& each) const {
     return each.entered >= period_.reset_at && !each.in_pause();
   }
@@ -205,7 +240,9 @@ class correlator {
         record.end > now + clock_slack || record.end == 0) {
       add_for(source, [](report_totals&, period_totals& period) { ++period.lost.untimed; });
       source.lost_records = true;
-      return;
+      if (!blame_fault(source) || names_.works[record.work].kind != work_kind::kernel) return;
+      return mark_unrecorded(source, source.scope_call,
+                             {unrecorded_work::origin::in_flight, names_.labels[record.work]});
     }
     operation& op = joined.emplace_back();
     describe(op, record, source);
@@ -245,8 +282,8 @@ class correlator {
     op.device = static_cast<std::uint16_t>(work.device);
     op.kind = work.kind;
     op.whole_graph = work.whole_graph;
-    // Memsets and copies within a device run on the SMs.
-    op.needs_multiprocessors = work.kind != work_kind::copy || names_.texts[work.name] == "DtoD";
+    op.needs_multiprocessors = names_.needs_multiprocessors(work);
+    op.switches = op.needs_multiprocessors ? history_.sharing.switches_of(work.device) : nullptr;
     if (stream == source.stream) history_.dependencies.describe(op.order, source.stream_flags);
     op.blocking = history_.dependencies.is_blocking(op.order);
     if (record.stream == source.stream && (source.stream_flags & flag::legacy) != 0) {
@@ -261,12 +298,14 @@ class correlator {
     ++tree_.calls[op.scope_call].refs;
     for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
       scope_call& owner = tree_.calls[i];
+      // The time in a graph's launch belongs to the scope around it, not to each one inside.
+      const nanoseconds launched = owner.replayed ? op.returned : op.launched;
       if (whole_call* whole = tree_.calls.whole(i, op.launched)) {
-        whole->first_launch = std::min(whole->first_launch, op.launched);
+        whole->first_launch = std::min(whole->first_launch, launched);
         whole->last_end = std::max(whole->last_end, op.end);
       }
       if (op.launched < owner.since) continue;
-      owner.first_launch = std::min(owner.first_launch, op.launched);
+      owner.first_launch = std::min(owner.first_launch, launched);
       owner.first_start = std::min(owner.first_start, op.start);
       if (op.end > owner.last_end) owner.last_order = op.order;
       owner.last_end = std::max(owner.last_end, op.end);
@@ -303,6 +342,7 @@ class correlator {
     if (done.lacks_record()) {
       add_for(done, [](report_totals&, period_totals& period) { ++period.without_records; });
       done.lost_records = true;
+      blame_fault(done);
     }
     if (done.lost_records && !done.in_pause()) {
       add_for(done, [&](report_totals& overall, period_totals&) {
@@ -322,6 +362,7 @@ class correlator {
   period_totals& period_;
   replayed_scopes replayed_scopes_{names_, tree_, launches, period_};
   body_finder body_finder_;
+  context_fault fault_;
   std::vector<operation_record> early_, retried_, bodies_;
 };
 

@@ -128,7 +128,9 @@ class graph_store {
   void inline_node(std::uint64_t id, std::uint64_t former) {
     if (graph_node* node = edit_node(id)) {
       graph& owner = edit(high_half(id));
+      std::vector<std::uint32_t> after = std::move(node->after);  // CUDA may report these first
       *node = {};
+      node->after = std::move(after);
       inherit(owner, *node, former);
       node->inlined = owner.has_inlined = true;
     }

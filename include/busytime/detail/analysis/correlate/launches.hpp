@@ -36,7 +36,7 @@ struct launch : launch_state {
 
   /// A graph may have nothing to record, but one that has had records must have them again.
   [[nodiscard]] bool lacks_record() const {
-    if ((flags & flag::kernels) == 0 || in_pause()) return false;
+    if ((flags & (flag::kernels | flag::bytes)) == 0 || in_pause()) return false;
     // A body may rightly not run, and a conditional node counts as a kernel node without a record.
     if (replayed && !replayed->has_inlined && records_at_risk < replayed->nodes_at_risk)
       return true;

@@ -5,18 +5,20 @@
 #include "../../base/containers.hpp"
 #include "../../records/records.hpp"
 #include "graphs.hpp"
+#include "switch_log.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 /// An operation record joined to its launch, and linked to what it waited for.
 struct operation {
   nanoseconds start, end;
-  nanoseconds launched;      ///< when its API call began
-  nanoseconds returned;      ///< when its API call returned
-  const graph* replayed;     ///< null outside graphs and for unknown ones
-  std::uint64_t size;        ///< as in its record
-  std::uint32_t node;        ///< `none` outside graphs
-  std::uint32_t scope_call;  ///< the innermost; `none` if unscoped
+  nanoseconds launched;        ///< when its API call began
+  nanoseconds returned;        ///< when its API call returned
+  const graph* replayed;       ///< null outside graphs and for unknown ones
+  const switch_log* switches;  ///< null unless another process can have held it up
+  std::uint64_t size;          ///< as in its record
+  std::uint32_t node;          ///< `none` outside graphs
+  std::uint32_t scope_call;    ///< the innermost; `none` if unscoped
   std::uint32_t row, work, label, stream;
   /// The `stream_order` of the stream that it was launched into. A graph's branches run in others.
   std::uint32_t order;
@@ -37,6 +39,16 @@ struct operation {
   bool blocking;               ///< its stream is ordered against the legacy default stream
   bool accumulated, released;  ///< the latter: it no longer keeps its scope call alive
   bool in_intervals;           ///< it has been added to the intervals' devices
+
+  /// The part of an interval in which the GPU ran another process in its place.
+  [[nodiscard]] nanoseconds away(nanoseconds from, nanoseconds to) const {
+    return switches != nullptr ? switches->away(from, to) : 0;
+  }
+  /// How long it executed from `time` on.
+  [[nodiscard]] nanoseconds ran_after(nanoseconds time = -never) const {
+    const nanoseconds from = time > start ? time : start;
+    return from < end ? end - from - away(from, end) : 0;
+  }
 };
 
 using operation_ring = ring<operation>;

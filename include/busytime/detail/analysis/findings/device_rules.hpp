@@ -70,6 +70,23 @@ BUSYTIME_COLD void idle_multiprocessors(std::vector<finding>& all, const report&
   keep(all, found, home);
 }
 
+BUSYTIME_COLD void other_process(std::vector<finding>& all, const device_row& device) {
+  double away = 0;
+  for (const idle_time& idle : device.account->idle_by) {
+    if (idle.cause == idle_cause::other_process) away += idle.time.count();
+  }
+  // A process that merely starts or ends takes a slice or two.
+  if (away < 5 || away < ms(device.busy) / 20) return;
+  finding found;
+  state(found, "other_process", away,
+        {"Another process had GPU ", decimal(device.id), " for ", ms_text(away),
+         " while this one's work was ready or under way. The work itself took ",
+         ms_text(ms(device.busy)), "."},
+        {"Give each process a GPU of its own, or let them run side by side with MPS or MIG. "
+         "nvidia-smi lists the processes."});
+  keep(all, found, nullptr);
+}
+
 BUSYTIME_COLD void oversubscribed(std::vector<finding>& all, const report& whole) {
   if (!whole.unified_memory || whole.unified_memory->evictions == 0) return;
   const unified_memory_figures& memory = *whole.unified_memory;

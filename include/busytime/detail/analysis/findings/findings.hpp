@@ -71,7 +71,9 @@ BUSYTIME_COLD bool covers(const finding& other, const finding& found) {
 BUSYTIME_COLD std::vector<finding> find_findings(const report& whole, const run_facts& run = {}) {
   std::vector<finding> all;
   for (std::size_t device = 0; device < run.accounts.size(); ++device) {
-    if (whole.devices[device].account) output::idle_rules{all, whole, run, device}.apply();
+    if (!whole.devices[device].account) continue;
+    output::idle_rules{all, whole, run, device}.apply();
+    output::other_process(all, whole.devices[device]);
   }
   for (const auto rule : {output::blocked, output::serialised, output::blocking_copies,
                           output::slow_first_call, output::throttled}) {

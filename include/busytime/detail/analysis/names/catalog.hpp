@@ -97,6 +97,11 @@ class catalog {
     return path;
   }
 
+  /// Memsets and copies within a device run on the SMs.
+  [[nodiscard]] bool needs_multiprocessors(const work_record& work) const {
+    return work.kind != work_kind::copy || texts[work.name] == "DtoD";
+  }
+
   /// The millionths of its device's SMs that the work's context has.
   [[nodiscard]] std::uint32_t context_share(const work_record& work) const {
     if (work.multiprocessors == 0 || work.device >= devices.size()) return whole_device;

@@ -22,10 +22,10 @@ inline device_account account_of(const device_totals& totals, const catalog& nam
                                  account_detail& detail) {
   // After a late record, the two unions are lower bounds that need not agree.
   const nanoseconds kernels = std::min(totals.kernels.busy, totals.all.busy);
-  device_account account{to_duration(totals.all.busy + totals.all.gaps),
+  device_account account{to_duration(totals.all.span()),
                          to_duration(kernels),
                          to_duration(totals.all.busy - kernels),
-                         to_duration(totals.all.gaps),
+                         to_duration(totals.all.gaps + totals.all.preempted),
                          {}};
   detail.busy = totals.all.busy;
   detail.copies_alone = totals.copies_alone;

@@ -22,7 +22,7 @@ struct raw_slice {
   busytime::cause cause;
 };
 
-using cause_times = std::array<nanoseconds, 5>;
+using cause_times = std::array<nanoseconds, static_cast<std::size_t>(cause::other_process) + 1>;
 
 struct call_totals {
   coverage all;
@@ -35,6 +35,7 @@ struct call_totals {
   blame_list blame;
   std::vector<raw_slice> slices;
   bool slices_truncated = false;
+  bool beside_another_process = false;  ///< whose time slices are not known
   unrecorded_list unrecorded;
 
   void add(const operation& op, bool own) {
@@ -42,7 +43,7 @@ struct call_totals {
     devices.add(op.device, op, all);
     all.add(op);
     if (!own || op.end <= self_end) return;
-    self_busy += op.end - std::max(op.start, self_end);
+    self_busy += op.ran_after(self_end);
     self_end = op.end;
   }
 
@@ -61,6 +62,7 @@ struct call_totals {
     all.add_call(other.all);
     self_busy += other.self_busy;
     shared += other.shared;
+    beside_another_process |= other.beside_another_process;
     for (std::size_t i = 0; i < gap_causes.size(); ++i) {
       gap_causes[i] += other.gap_causes[i];
       delay_causes[i] += other.delay_causes[i];
@@ -87,7 +89,7 @@ struct call_totals {
     blame.clear();
     unrecorded.clear();
     slices.clear();
-    slices_truncated = false;
+    slices_truncated = beside_another_process = false;
   }
 };
 

@@ -10,7 +10,7 @@ BUSYTIME_BEGIN_DETAIL
 
 /// The union and the sum of intervals that are added in order of their start.
 struct coverage {
-  nanoseconds busy = 0, sum = 0, gaps = 0;
+  nanoseconds busy = 0, sum = 0, gaps = 0, preempted = 0;
   nanoseconds end = -never;
   std::uint64_t operations = 0;
   std::uint32_t pause_changes = 0;
@@ -20,12 +20,14 @@ struct coverage {
     return operations > 0 && op.start > end && op.pause_changes <= pause_changes;
   }
 
+  [[nodiscard]] nanoseconds span() const { return busy + preempted + gaps; }
+
   void add(const operation& op) {
     if (has_gap_before(op)) gaps += op.start - end;
     // The second term matters only for a late operation: it is the least that the union can be.
-    busy = std::max(busy + std::max<nanoseconds>(op.end - std::max(op.start, end), 0),
-                    op.end - op.start);
-    sum += op.end - op.start;
+    busy = std::max(busy + op.ran_after(end), op.start < end && preempted > 0 ? 0 : op.ran_after());
+    preempted += op.away(std::max(op.start, end), op.end);
+    sum += op.ran_after();
     end = std::max(end, op.end);
     pause_changes = std::max(pause_changes, op.pause_changes);
     ++operations;
@@ -35,6 +37,7 @@ struct coverage {
     busy += other.busy;
     sum += other.sum;
     gaps += other.gaps;
+    preempted += other.preempted;
     operations += other.operations;
   }
 };

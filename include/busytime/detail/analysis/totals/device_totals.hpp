@@ -101,9 +101,14 @@ struct device_totals {
     if (op.kind == work_kind::kernel) {
       kernels.add(op);
     } else if (op.end > all.end) {
-      copies_alone.add(all.busy, op.end - std::max(op.start, all.end));
+      copies_alone.add(all.busy, op.ran_after(all.end));
     }
     if (op.end > all.end) last_thread = op.thread;
+    if (const nanoseconds away = op.away(std::max(op.start, all.end), op.end); away > 0) {
+      idle_entry& entry = idle_for(idle_cause::other_process, op.row, none);
+      entry.time += away;
+      ++entry.gaps;
+    }
     all.add(op);
   }
 

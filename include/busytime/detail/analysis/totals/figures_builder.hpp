@@ -14,12 +14,14 @@ BUSYTIME_BEGIN_DETAIL
 
 class figures_builder {
  public:
-  figures_builder(const catalog& names, label_cache& labels) : names_{names}, labels_{labels} {}
+  figures_builder(const catalog& names, label_cache& labels, const run_record& run)
+      : names_{names}, labels_{labels}, run_{run} {}
 
   /// Fills in the figures that come from operations.
   void fill(figures& into, const call_totals& from) {
     fill_coverage(into, from.all);
     into.self_busy = to_duration(from.self_busy);
+    if (run_.switches) into.preempted = to_duration(from.all.preempted);
     into.shared = to_duration(from.shared);
     into.loading = to_duration(from.loading);
     into.gap_causes = causes_of(from.gap_causes);
@@ -56,13 +58,13 @@ class figures_builder {
     into.operations = from.operations;
     into.busy = to_duration(from.busy);
     into.sum = to_duration(from.sum);
-    into.span = to_duration(from.busy + from.gaps);
+    into.span = to_duration(from.span());
     into.gaps = to_duration(from.gaps);
   }
 
   static causes causes_of(const cause_times& times) {
     return {to_duration(times[0]), to_duration(times[1]), to_duration(times[2]),
-            to_duration(times[3]), to_duration(times[4])};
+            to_duration(times[3]), to_duration(times[4]), to_duration(times[5])};
   }
 
   void add_blame(figures& into, const blame_entry& entry) {
@@ -95,6 +97,7 @@ class figures_builder {
 
   const catalog& names_;
   label_cache& labels_;
+  const run_record& run_;
 };
 
 BUSYTIME_END_DETAIL

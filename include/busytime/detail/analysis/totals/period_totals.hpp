@@ -21,6 +21,7 @@ struct period_totals {
   std::uint64_t without_records = 0;  ///< kernel launches that never got a record
   std::uint64_t dropped_before = 0;   ///< in earlier intervals, from launches not yet settled then
   std::uint64_t orphans = 0;          ///< records that arrived after their launch was freed
+  bool beside_another_process = false;  ///< as was found out only after the work had been added up
   bool warned_of_old_graph = false, warned_of_tickets = false;
 
   void begin(nanoseconds time) { began = paused_at = time; }
@@ -48,7 +49,8 @@ struct period_totals {
     mention(all.dropped, "records were dropped");
     if (without_records > all.dropped + dropped_before) {
       mention(without_records - all.dropped - dropped_before,
-              "launches got no record: the device faulted, or another CUPTI client took them");
+              "launches got no record: the device faulted, another CUPTI client took them, or they "
+              "were peer copies under CUPTI 12.9 to 13.1");
       all.dropped = without_records - dropped_before;
     }
     all.pending = pending;

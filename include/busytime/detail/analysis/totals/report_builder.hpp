@@ -9,6 +9,7 @@
 #include "../names/catalog.hpp"
 #include "../usage/usage_builder.hpp"
 #include "account_builder.hpp"
+#include "doubts.hpp"
 #include "figures_builder.hpp"
 #include "report_totals.hpp"
 #include "table_builder.hpp"
@@ -123,7 +124,10 @@ class report_builder {
     if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
       return add_reason(row.reason, "it holds only what other rows had no room for");
     }
-    figures_builder{names_, labels_}.fill(row, from.totals);
+    figures_builder{names_, labels_, run_}.fill(row, from.totals);
+    doubts doubted;
+    doubted.add(from.totals, run_);
+    doubted.explain(row.reason);
     if (index == catalog::root) return keep_what_needs_no_calls(row);
     if (const quantile_sketch& busy = from.busy_per_call; busy.count() > 0) {
       row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),

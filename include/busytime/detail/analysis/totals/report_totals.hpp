@@ -86,8 +86,8 @@ struct report_totals {
     if (done.declared.any() && !partial && !lacks_records && !done.spans_reset()) {
       usage.work[done.row].add({done.declared, covered.busy});
     }
-    if (covered.operations > 0 && covered.busy + covered.gaps > into.slowest_span) {
-      into.slowest_span = covered.busy + covered.gaps;
+    if (covered.operations > 0 && covered.span() > into.slowest_span) {
+      into.slowest_span = covered.span();
       into.slowest_busy = covered.busy;
       into.totals.slices = totals.slices;
       into.totals.slices_truncated = totals.slices_truncated;

@@ -15,6 +15,8 @@ struct unrecorded_work {
     api_call,       ///< `name` is the call's text
     device_launch,  ///< `name` is the label of the kernel that can launch
     graph_body,     ///< a replay gave no record at all; `name` is the text of the launch call
+    fault,          ///< `name` is the text of the error that ended the context
+    in_flight,      ///< `name` is the label of a kernel whose times a fault took
   };
 
   origin from;
@@ -57,8 +59,12 @@ class unrecorded_list {
       return "CUPTI has no record of a " + names.texts[work.name] +
              " whose graph has conditional or child nodes";
     }
+    if (work.from == unrecorded_work::origin::fault) {
+      return "the GPU faulted with " + names.texts[work.name];
+    }
     std::string kernel = names.label_of(work.name);
     if (kernel.size() > longest_name) kernel.replace(longest_name, std::string::npos, "...");
+    if (work.from == unrecorded_work::origin::in_flight) return kernel + " may have been in flight";
     return "CUPTI has no record of the work that " + kernel + " launches from the device";
   }
 

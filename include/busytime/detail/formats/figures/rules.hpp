@@ -43,10 +43,14 @@ inline bool gpu_shared(const report&, const scope_row& row) {
   return row.shared.value_or(duration{}).count() > 0;
 }
 
+inline bool preempted(const report&, const scope_row& row) {
+  return row.preempted.value_or(duration{}).count() > 0;
+}
+
 }  // namespace when
 
 inline optional_ns rounded_gaps(const scope_row& row) {
-  return gaps_ns(row.busy, row.gaps, row.span);
+  return gaps_ns(row.busy, row.gaps, row.span, row.preempted.value_or(duration{}));
 }
 
 template <cause Cause>

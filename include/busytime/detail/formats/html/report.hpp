@@ -64,6 +64,7 @@ tr.details > td { padding: .4em 1.5em 1em; max-width: 0; overflow-x: auto }
 .axis { display: flex; justify-content: space-between; font-size: 11px }
 .busy { background: #2fb58c } .host { background: #e69f00 } .dependency { background: #56b4e9 }
 .contention { background: #f2606b } .launch { background: #b892e0 } .other { background: #aaa }
+.other_process { background: #8c6d46 }
 </style>
 <body>
 )html";

@@ -11,7 +11,7 @@ inline constexpr char html_script[] = R"js(
 'use strict';
 const report = JSON.parse(document.getElementById('data').textContent);
 const layout = JSON.parse(document.getElementById('layout').textContent);
-const causes = ['host', 'dependency', 'contention', 'launch', 'other'];
+const causes = ['host', 'dependency', 'contention', 'launch', 'other', 'other_process'];
 const shortNames = new Map(report.kernels.map(k => [k.name, k.short_name]));
 const short = name => shortNames.get(name) ?? name;
 

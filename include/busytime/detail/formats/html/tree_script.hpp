@@ -18,7 +18,8 @@ function barParts(row) {
   const wait = key =>
     (row.gap_causes?.[key] ?? 0) + (withDelay.checked ? row.delay_causes?.[key] ?? 0 : 0);
   return report.source == 'cupti'
-    ? [['busy', row.busy_ns], ...causes.map(c => [c, wait(c + '_ns')])]
+    ? [['busy', row.busy_ns], ...causes.map(c =>
+        [c, wait(c + '_ns') + (c == 'other_process' ? row.preempted_ns ?? 0 : 0)])]
     : [row.elapsed_ns != null ? ['other', row.elapsed_ns, 'elapsed'] : ['host', row.host_ns]];
 }
 let barScale = 1;

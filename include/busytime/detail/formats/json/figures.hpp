@@ -42,7 +42,11 @@ struct json_layout {
     for (const figure* each : figures_of(whole)) {
       if (each->is_per_stream) per_stream.push_back(each);
       if (each->group != nullptr && each->group->by_cause) {
-        by_cause.push_back(each);
+        const auto last_of_group =
+            std::find_if(by_cause.rbegin(), by_cause.rend(),
+                         [&](const figure* other) { return other->group == each->group; });
+        by_cause.insert(last_of_group != by_cause.rend() ? last_of_group.base() : by_cause.end(),
+                        each);
       } else if (std::find(totals.begin(), totals.end(), each) == totals.end()) {
         totals.push_back(each);
       }

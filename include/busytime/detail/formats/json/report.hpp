@@ -181,6 +181,7 @@ BUSYTIME_COLD void json_header(json_writer& json, const report& result) {
   result.rank ? json.integer("rank", *result.rank) : json.null("rank");
   json.flag("api_traced", result.api_traced);
   json.text_or_null("unified_memory_reason", result.unified_memory_reason);
+  json.text_or_null("preempted_reason", result.preempted_reason);
   const auto unless_zero = [](std::int64_t value) {
     return value != 0 ? optional_ns{value} : std::nullopt;
   };

@@ -77,8 +77,6 @@ inline constexpr row_metric<report> process_metrics[] = {
      of_report<&report::interval, &interval_facts::calls_in_flight>},
 };
 
-inline constexpr std::size_t idle_cause_count = static_cast<std::size_t>(idle_cause::other) + 1;
-
 constexpr std::size_t count_figure_metrics() {
   std::size_t number = 0;
   for (const figure& each : scope_figures) number += each.metric.name != nullptr ? 1 : 0;

@@ -104,8 +104,7 @@ class metric_totals {
     }
     for (const std::optional<causes>* waits : {&row.gap_causes, &row.delay_causes}) {
       if (!*waits) continue;
-      const auto& [host, dependency, contention, launch, other] = **waits;
-      const duration parts[cause_count] = {host, dependency, contention, launch, other};
+      const std::array<duration, cause_count> parts = parts_of(**waits);
       for (std::size_t i = 0; i < cause_count; ++i) scope.waits[i].add(parts[i]);
     }
     if (row.busy_histogram) {

@@ -74,13 +74,14 @@ BUSYTIME_COLD std::string idle_label(const idle_time& idle) {
     case idle_cause::api_call: return concat({"inside ", call_or("a CUDA call")});
     case idle_cause::launch:
       return concat({"launching", idle.call.empty() ? "" : " by ", idle.call});
+    case idle_cause::other_process: return "another process had the GPU";
     default: return "launched, and unexplained";
   }
 }
 
 /// "host 9.00 ms, launch 1.00 ms".
 BUSYTIME_COLD std::string idle_causes_text(const device_account& account) {
-  std::vector<double> times(static_cast<std::size_t>(idle_cause::other) + 1);
+  std::vector<double> times(idle_cause_count);
   for (const idle_time& idle : account.idle_by) {
     times[std::min(static_cast<std::size_t>(idle.cause), times.size() - 1)] += idle.time.count();
   }

@@ -20,9 +20,8 @@ namespace output {
 /// "host 900 us, launch 2.00 us": the causes, largest first, each divided by `calls`.
 BUSYTIME_COLD void put_causes(std::string& out, std::string_view lead, const causes& split,
                               std::uint64_t calls, double least_share) {
-  const std::vector<double> parts{split.host.count(), split.dependency.count(),
-                                  split.contention.count(), split.launch.count(),
-                                  split.other.count()};
+  std::vector<double> parts;
+  for (const duration part : parts_of(split)) parts.push_back(part.count());
   std::string list;
   for (const std::size_t i : heaviest_first(parts)) {
     if (!(parts[i] > split.total().count() * least_share)) break;
@@ -75,8 +74,8 @@ struct wait_filter {
   [[nodiscard]] BUSYTIME_COLD causes in_delay() const {
     const causes delay = row.delay_causes.value_or(causes{});
     if (everything) return delay;
-    causes news =
-        only_foreign ? causes{} : causes{delay.host, {}, delay.contention, {}, delay.other};
+    causes news = only_foreign ? causes{} : causes{delay.host, {},          delay.contention,
+                                                   {},         delay.other, delay.other_process};
     for (const blocker& other : row.blockers) {
       const duration time = std::max(behind(other) - other.in_gaps, duration{});
       if (other.via != ordering::none) {

@@ -20,9 +20,13 @@ BUSYTIME_COLD const char* name_of(cause value) {
     case cause::dependency: return "dependency";
     case cause::contention: return "contention";
     case cause::launch: return "launch";
+    case cause::other_process: return "other_process";
     default: return "other";
   }
 }
+
+inline constexpr std::size_t idle_cause_count =
+    static_cast<std::size_t>(idle_cause::other_process) + 1;
 
 BUSYTIME_COLD const char* name_of(idle_cause value) {
   switch (value) {
@@ -30,6 +34,7 @@ BUSYTIME_COLD const char* name_of(idle_cause value) {
     case idle_cause::synchronization: return "synchronization";
     case idle_cause::api_call: return "api_call";
     case idle_cause::launch: return "launch";
+    case idle_cause::other_process: return "other_process";
     default: return "other";
   }
 }

@@ -29,24 +29,30 @@ inline bool is_rounding(std::int64_t error, std::int64_t total) {
   return std::abs(error) <= 4 + total / 1'000'000'000'000;
 }
 
-/// The gaps that make busy + gaps equal span.
+/// The gaps that make busy + preempted + gaps equal span.
 BUSYTIME_COLD optional_ns gaps_ns(const std::optional<duration>& busy,
                                   const std::optional<duration>& gaps,
-                                  const std::optional<duration>& span) {
+                                  const std::optional<duration>& span, duration preempted) {
   if (!busy || !gaps || !span) return whole_ns_if(gaps);
-  const std::int64_t rest = whole_ns(*span) - whole_ns(*busy);
+  const std::int64_t rest = whole_ns(*span) - whole_ns(*busy) - whole_ns(preempted);
   return is_rounding(rest - whole_ns(*gaps), whole_ns(*span)) ? rest : whole_ns(*gaps);
 }
 
-inline constexpr std::size_t cause_count = 5;
+inline constexpr std::size_t cause_count = static_cast<std::size_t>(cause::other_process) + 1;
+
+/// In the order of `cause`.
+inline std::array<duration, cause_count> parts_of(const causes& split) {
+  return {split.host,   split.dependency, split.contention,
+          split.launch, split.other,      split.other_process};
+}
 
 /// In the order of `cause`.
 using causes_ns = std::array<std::int64_t, cause_count>;
 
 /// The causes in nanoseconds. The largest absorbs the rounding error, so they add up to `total`.
 BUSYTIME_COLD causes_ns split_ns(const causes& split, optional_ns total) {
-  causes_ns parts{whole_ns(split.host), whole_ns(split.dependency), whole_ns(split.contention),
-                  whole_ns(split.launch), whole_ns(split.other)};
+  causes_ns parts{};
+  for (std::size_t i = 0; i < cause_count; ++i) parts[i] = whole_ns(parts_of(split)[i]);
   if (!total) return parts;
   std::int64_t error = *total;
   for (const std::int64_t part : parts) error -= part;

@@ -40,8 +40,12 @@ inline void add(std::optional<duration>& to, const std::optional<duration>& more
 
 BUSYTIME_COLD void add(std::optional<causes>& to, const std::optional<causes>& more) {
   if (!to || !more) return to.reset();
-  *to = {to->host + more->host, to->dependency + more->dependency,
-         to->contention + more->contention, to->launch + more->launch, to->other + more->other};
+  *to = {to->host + more->host,
+         to->dependency + more->dependency,
+         to->contention + more->contention,
+         to->launch + more->launch,
+         to->other + more->other,
+         to->other_process + more->other_process};
 }
 
 BUSYTIME_COLD void add(std::optional<estimated_totals>& to,
@@ -163,6 +167,7 @@ BUSYTIME_COLD void add(scope_row& to, const scope_row& more) {
   add(to.delay, more.delay);
   add(to.shared, more.shared);
   add(to.loading, more.loading);
+  add(to.preempted, more.preempted);
   add(to.gap_causes, more.gap_causes);
   add(to.delay_causes, more.delay_causes);
   // `elapsed_calls` says how many calls it covers.

@@ -1,0 +1,112 @@
+// What is known of the other processes on each device: their time slices, or only that they ran.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "../../base/strings.hpp"
+#include "../correlate/operation.hpp"
+#include "../names/catalog.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class time_sharing {
+ public:
+  /// `names` has the batch's definitions.
+  void ingest(const batch& input, const catalog& names) {
+    constexpr nanoseconds surely_on_multiprocessors = 100 * microsecond;
+    for (const switch_record& each : input.switches) state_of(each.device).switches->add(each);
+    if (devices_.empty()) return;
+    for (const operation_record& op : input.operations) {
+      const work_record& work = names.works[op.work];
+      if (op.start <= 0 || op.end < op.start || op.end >= never ||
+          !names.needs_multiprocessors(work))
+        continue;
+      if (work.kind != work_kind::kernel && op.end - op.start < surely_on_multiprocessors) continue;
+      switch_log& switches = *state_of(work.device).switches;
+      switches.align_with(op.start);
+      switches.align_with(op.end);
+    }
+  }
+
+  /// Null while the device has run no other process.
+  [[nodiscard]] const switch_log* switches_of(std::uint32_t device) const {
+    const bool any = device < devices_.size() && !devices_[device].switches->empty();
+    return any ? devices_[device].switches.get() : nullptr;
+  }
+
+  void on_neighbours(const note& event) {
+    device_state& device = state_of(event.c);
+    device.is_hidden = (event.flags & flag::unknown) != 0;
+    const nanoseconds since = event.time - static_cast<nanoseconds>(event.a);
+    if ((event.flags & flag::busy) != 0) {
+      device.share(since, event.time + second);  // while there is work, the next note comes sooner
+    } else {
+      device.shared_until = std::min(device.shared_until, since);
+    }
+  }
+
+  /// An API call that submits no operation.
+  void on_call(const std::string& name) {
+    for (const char* part : {"HostFunc", "HostNode", "AddCallback", "WaitValue", "BatchMemOp",
+                             "Semaphore", "IpcOpenEvent", "Prefetch"}) {
+      has_unseen_waits_ = has_unseen_waits_ || contains(name, part);
+    }
+  }
+
+  /// Where NVML can't see other processes, they show in kernels that keep waiting for about a time
+  /// slice with nothing in their way. Operations must come in order of their start.
+  void look_for_slices(const operation& op) {
+    constexpr nanoseconds shortest_slice = millisecond, longest_round = 50 * millisecond;
+    constexpr int enough_waits = 5;
+    const nanoseconds wait = op.start - std::max(op.returned, last_end_);
+    last_end_ = std::max(last_end_, op.end);
+    const bool follows_pause = std::exchange(pause_changes_, op.pause_changes) != op.pause_changes;
+    if (wait < shortest_slice || wait > longest_round || follows_pause || has_unseen_waits_ ||
+        op.kind != work_kind::kernel || op.node != none || op.whole_graph ||
+        op.device >= devices_.size() || !devices_[op.device].is_hidden) {
+      return;
+    }
+    device_state& device = devices_[op.device];
+    if (device.first_wait < op.start - second) {
+      device.first_wait = op.start;
+      device.waits = 0;
+    }
+    if (++device.waits >= enough_waits) device.share(device.first_wait, op.end + second);
+  }
+
+  /// Whether another process may have had slices of this time that no record tells of.
+  [[nodiscard]] bool was_shared(std::uint32_t device, nanoseconds from, nanoseconds to) const {
+    return device < devices_.size() && to > devices_[device].shared_from &&
+           from < devices_[device].shared_until;
+  }
+
+ private:
+  struct device_state {
+    std::unique_ptr<switch_log> switches =
+        std::make_unique<switch_log>();                      ///< operations point to it
+    nanoseconds shared_from = never, shared_until = -never;  ///< the latest such time
+    bool is_hidden = false;                                  ///< from NVML
+    nanoseconds first_wait = -never;
+    int waits = 0;  ///< since then
+
+    void share(nanoseconds from, nanoseconds until) {
+      if (from - second > shared_until) shared_from = from;
+      shared_until = until;
+    }
+  };
+
+  device_state& state_of(std::uint32_t device) {
+    if (device >= devices_.size()) devices_.resize(device + 1U);
+    return devices_[device];
+  }
+
+  std::vector<device_state> devices_;
+  nanoseconds last_end_ = -never;
+  std::uint32_t pause_changes_ = 0;
+  bool has_unseen_waits_ = false;  ///< the program can hold up its streams without an operation
+};
+
+BUSYTIME_END_DETAIL
