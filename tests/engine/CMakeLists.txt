@@ -35,9 +35,10 @@ busytime_add_test(engine_test
           limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
           releases_test.cpp odd_work_test.cpp harm_test.cpp owners_test.cpp window_test.cpp
           cubin_test.cpp samplers_test.cpp host_time_test.cpp intervals_test.cpp
-          device_memory_test.cpp under_the_floor_test.cpp flushes_test.cpp allocations.cpp
+          device_memory_test.cpp under_the_floor_test.cpp flushes_test.cpp guard_test.cpp
+          neighbours_test.cpp faults_test.cpp allocations.cpp
   LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
-  SKIPPABLE forks main_thread_exit many_threads proc)
+  SKIPPABLE forks main_thread_exit many_threads proc leak_cap)
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_fake_nvml
                  engine_plugin)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")

@@ -10,11 +10,12 @@ namespace {
 constexpr std::uint64_t mebibyte = 1U << 20U;
 
 bool ran_with_real_iterator() {
+  // This release has peer copies' records. The real one never frees what it allocates as it loads.
+  environment settings{"BUSYTIME_UNIFIED_MEMORY=1", "FAKE_CUPTI_VERSION=130200",
+                       "ASAN_OPTIONS=detect_leaks=0"};
   // From 13.1, CUPTI can't walk a buffer without a real driver, so the fake walks its records.
-  if (CUPTI_API_VERSION >= 130100) return ran_in_child(fake_gpu({"BUSYTIME_UNIFIED_MEMORY=1"}));
-  // The real CUPTI never frees what it allocates when it is loaded.
-  return ran_in_child(fake_gpu(
-      {"FAKE_ITERATOR=" REAL_CUPTI, "BUSYTIME_UNIFIED_MEMORY=1", "ASAN_OPTIONS=detect_leaks=0"}));
+  if (CUPTI_API_VERSION < 130100) settings.emplace_back("FAKE_ITERATOR=" REAL_CUPTI);
+  return ran_in_child(fake_gpu(settings));
 }
 
 using totals = std::map<std::string, std::vector<std::int64_t>>;

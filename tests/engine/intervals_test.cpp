@@ -40,7 +40,7 @@ TEST_CASE("an interval has what finished since it was made or last read") {
 }
 
 TEST_CASE("beside workers and resets, intervals add up and none reads as incomplete") {
-  if (ran_in_child(fake_gpu())) return;
+  if (ran_in_child(fake_gpu({"CUDA_DEVICE_MAX_CONNECTIONS=32"}))) return;
   constexpr int threads = 16, each = 2000, rows = 125;
   busytime::interval monitor;
   std::atomic<int> running{threads};

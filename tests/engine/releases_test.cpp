@@ -1,6 +1,6 @@
 // Which CUPTI is used, when it is set up, and what its refusals cost.
 #include <busytime/detail/capture/cupti/library/releases.hpp>
-#include <busytime/detail/engine/queries/release_accuracy.hpp>
+#include <busytime/detail/capture/driver.hpp>
 
 #include <filesystem>
 #include <fstream>
@@ -31,7 +31,6 @@ TEST_CASE("each release traces, also when CUDA comes first") {
     return;
   }
   if (!variable("CUDA_FIRST").empty()) fake::initialize();
-  CHECK_FALSE(fake::is_subscribed());
   check_traced();
   CHECK(busytime::collect().warnings.empty());
   CHECK(fake::subscribed_in_time());
@@ -75,34 +74,6 @@ TEST_CASE("such a release does not trace where it refuses pinned memory") {
   check_fall_back_to_events("pinned memory");
 }
 
-TEST_CASE("such a release has a warning for short kernels that overlap, and for no others") {
-  const auto made = [](const char* name, std::uint64_t kernels, auto sum, auto shared) {
-    busytime::scope_row each;
-    each.path = {name};
-    each.operations = kernels;
-    each.kernels.resize(kernels > 0 ? 1 : 0);
-    each.busy = 100ms;
-    each.sum = sum;
-    each.shared = shared;
-    return each;
-  };
-  busytime::report report;
-  report.scopes = {made("alone", 1000, 100ms, 0ms), made("long", 100, 150ms, 50ms),
-                   made("hardly shared", 1000, 100ms, 500us), made("copies", 0, 150ms, 50ms)};
-  const auto warnings_under = [&](std::uint32_t version) {
-    busytime::report copy = report;
-    copy.cupti_version = version;
-    busytime::detail::warn_of_long_records(copy);
-    return copy.warnings;
-  };
-  CHECK(warnings_under(28).empty());
-  report.scopes.push_back(made("shared", 1000, 100ms, 50ms));
-  CHECK_THAT(warnings_under(28).at(0), ContainsSubstring(R"(in "shared": )"));
-  report.scopes.push_back(made("two streams", 1000, 150ms, 0ms));
-  CHECK_THAT(warnings_under(130000).at(0), ContainsSubstring(R"(in "shared" and 1 more: )"));
-  for (const std::uint32_t version : {0U, 26U, 130001U}) CHECK(warnings_under(version).empty());
-}
-
 TEST_CASE("options that come before CUDA keep CUPTI from being loaded") {
   if (ran_for_each(fake_gpu(), "MODE", {"off", "events"})) return;
   busytime::options settings;
@@ -144,6 +115,86 @@ TEST_CASE("the search goes past an unusable CUPTI, to the best one") {
                   name + "=" + folder / "best"}));
 }
 
+TEST_CASE("the search takes the release that supports the card and does the least harm") {
+  if (is_child()) {
+    check_traced();
+    CHECK(std::to_string(busytime::collect().cupti_version) == variable("WANTED"));
+    return;
+  }
+  const auto [on_path, in_toolkit, capability, wanted] =
+      GENERATE(table<int, int, int, int>({{130501, 130001, 90, 130501},
+                                          {130001, 130501, 90, 130501},
+                                          {130300, 26, 90, 26},
+                                          {130000, 130001, 90, 130001},
+                                          {24, 28, 90, 28},
+                                          {130501, 24, 70, 24},
+                                          {24, 130000, 100, 130000}}));
+  const scratch folder;
+  install_cupti(folder / "on-path", on_path);
+  install_cupti(folder / "toolkit/lib64", in_toolkit);
+  // The machine's own toolkit has a CUPTI 13, which a driver of CUDA 12 keeps out of the search.
+  rerun(
+      fake_gpu({"BUSYTIME_CUPTI", "FAKE_DRIVER_VERSION=12090", "WANTED=" + std::to_string(wanted),
+                "FAKE_CAPABILITY=" + std::to_string(capability), "CUDA_HOME=" + folder / "toolkit",
+                "LD_LIBRARY_PATH=" + support::sibling("engine_fakes") + ":" + folder / "on-path"}));
+}
+
+TEST_CASE("a release that does not support the card leaves events") {
+  if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"24", "130001"})) return;
+  CHECK(busytime::start().ok());
+  fake::set_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                      variable("FAKE_CUPTI_VERSION") == "24" ? 10 : 7);
+  check_fall_back_to_events("does not support the GPU");
+}
+
+TEST_CASE("under MPS, a card from before Hopper is traced only by a CUPTI that was named") {
+  if (!is_child()) {
+    const scratch folder;
+    install_cupti(folder.path(), 26);
+    for (const char* major : {"MAJOR=8", "MAJOR=9"}) {
+      rerun(
+          fake_gpu({major, "BUSYTIME_CUPTI", "FAKE_DRIVER_VERSION=12090", "CUDA_HOME=/nowhere",
+                    "LD_LIBRARY_PATH=" + support::sibling("engine_fakes") + ":" + folder.path()}));
+    }
+    rerun(fake_gpu({"MAJOR=8"}));
+    return;
+  }
+  CHECK(busytime::start().ok());
+  fake::set_attribute(static_cast<CUdevice_attribute>(busytime::detail::cu::mps_enabled), 1);
+  fake::set_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, std::stoi(variable("MAJOR")));
+  if (variable("MAJOR") == "9" || !variable("BUSYTIME_CUPTI").empty()) return check_traced();
+  check_fall_back_to_events("MPS");
+  CHECK_FALSE(fake::are_kernels_recorded());
+}
+
+TEST_CASE("the releases that peer copies' records can crash do not make them, and say so") {
+  if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"26", "28", "130001", "130101", "130200"}))
+    return;
+  const bool is_safe =
+      variable("FAKE_CUPTI_VERSION") == "26" || variable("FAKE_CUPTI_VERSION") == "130200";
+  busytime::scope call{"peer"};
+  fake::copy({2us}, 64, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+             CUPTI_ACTIVITY_MEMORY_KIND_DEVICE);
+  const busytime::measurement result = call.stop().get();
+  CHECK(fake::are_peer_copies_recorded() == is_safe);
+  CHECK(result.complete == is_safe);
+  CHECK(ns(result.busy) == (is_safe ? 2000 : -1));
+}
+
+TEST_CASE("a graph that may have conditional bodies is marked where they get no records") {
+  if (!is_child()) {
+    rerun(fake_gpu({"FAKE_CUPTI_VERSION=24", "MARKED=1"}));
+    rerun(fake_gpu({"FAKE_CUPTI_VERSION=26", "FAKE_DRIVER_VERSION=12060", "MARKED=1"}));
+    rerun(fake_gpu({"FAKE_CUPTI_VERSION=26", "FAKE_DRIVER_VERSION=12070"}));
+    return;
+  }
+  busytime::scope call{"replay"};
+  fake::old_graph({2us});
+  const busytime::measurement result = call.stop().get();
+  CHECK(result.complete == variable("MARKED").empty());
+  CHECK(ns(result.busy) == 2000);
+}
+
 TEST_CASE("an optional callback or attribute that is refused leaves busy time") {
   const words refusals{"callback 1 " + std::to_string(CUPTI_DRIVER_TRACE_CBID_cuEventRecord),
                        "callback 3 2",
@@ -151,7 +202,7 @@ TEST_CASE("an optional callback or attribute that is refused leaves busy time") 
                        "callback 6 1",
                        "attribute 9",
                        "kind 22"};
-  if (ran_for_each(fake_gpu(), "FAKE_REFUSED", refusals)) return;
+  if (ran_for_each(fake_gpu({"FAKE_CUPTI_VERSION=130501"}), "FAKE_REFUSED", refusals)) return;
   check_traced();
   const busytime::report report = busytime::collect();
   CHECK(report.complete);

@@ -4,7 +4,8 @@
 namespace rig {
 
 TEST_CASE("sources that were not asked for load nothing and take no counters") {
-  if (ran_in_child(fake_gpu())) return;
+  // With this release, NVML is not needed to find other processes either.
+  if (ran_in_child(fake_gpu({"FAKE_CUPTI_VERSION=130501"}))) return;
   BUSYTIME_SCOPE("step");
   fake::kernel({});
   CHECK(busytime::collect().source == busytime::source::cupti);

@@ -89,8 +89,8 @@ bool ran_on_each_platform() {
     return false;
   }
   rerun(no_driver());
-  rerun(fake_gpu());
-  rerun(fake_gpu({"FAKE_CUPTI_VERSION=22"}));
+  rerun(fake_gpu({"CUDA_DEVICE_MAX_CONNECTIONS=32"}));
+  rerun(fake_gpu({"CUDA_DEVICE_MAX_CONNECTIONS=32", "FAKE_CUPTI_VERSION=22"}));
   return true;
 }
 

@@ -103,7 +103,7 @@ TEST_CASE("if CUPTI can't be had again, the report is incomplete and says so") {
   synchronised_step("after");
   const busytime::report result = busytime::collect();
   CHECK_FALSE(result.complete);
-  CHECK_THAT(result.reason, ContainsSubstring("tracing could not go on after a pause"));
+  CHECK_THAT(result.reason, ContainsSubstring("tracing could not go on"));
   CHECK(row(result, "before").operations == 1);
   CHECK_FALSE(row(result, "after").busy);
 }

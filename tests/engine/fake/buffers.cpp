@@ -17,6 +17,8 @@ struct loan {
 std::mutex flushing, mutex;
 std::array<loan, 4096> loans;
 std::size_t count = 0;
+std::array<switch_record, 64> switches;
+std::size_t switch_count = 0;
 std::atomic<std::size_t> most_bytes{0};
 thread_local std::uint32_t flushes = 0;
 std::atomic<bool> held{false}, spoils{false}, spoilt_again{false};
@@ -66,6 +68,7 @@ bool append(loan& to, const void* record) {
 }  // namespace
 
 std::size_t size_of(const void* record) {
+  if (static_cast<const CUpti_Activity*>(record)->kind == switch_kind) return sizeof(switch_record);
   switch (static_cast<const CUpti_Activity*>(record)->kind) {
     case CUPTI_ACTIVITY_KIND_MEMCPY: return sizeof(copy_record);
     case CUPTI_ACTIVITY_KIND_MEMCPY2: return sizeof(CUpti_ActivityMemcpyPtoP4);
@@ -96,6 +99,11 @@ void store(const void* record) {
   loans.at(count++) = added;
 }
 
+void store_switch(const switch_record& record) {
+  const std::lock_guard lock{flushing};
+  switches.at(switch_count++) = record;
+}
+
 void flush(bool forced) {
   ++flushes;
   if (const auto action = in_flush.exchange(nullptr)) action();
@@ -105,6 +113,11 @@ void flush(bool forced) {
   std::size_t left = count;
   lock.unlock();
   while (left-- > 0) give_back([](const loan& /*any*/) { return true; });
+  if (switch_count == 0) return;
+  loan own = borrow(0);
+  for (std::size_t i = 0; i < switch_count; ++i) append(own, &switches.at(i));
+  switch_count = 0;
+  state.complete.load()(nullptr, 0, own.data, own.size, own.used);
 }
 
 void borrow_buffers(int number) {

@@ -96,12 +96,14 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
 
 CUptiResult cuptiFinalize() {
   return answer(__func__, [] {
+    if (const auto action = state.on_finalize.exchange(nullptr)) action();
     state.callback = nullptr;
     for (auto& domain : state.callbacks) {
       for (std::atomic<bool>& each : domain) each = false;
     }
     for (std::atomic<bool>& each : state.kinds) each = false;
     fake::set_next_correlation(1);
+    ++state.finalized;
   });
 }
 
@@ -183,6 +185,10 @@ CUptiResult cuptiGetContextId(CUcontext /*context*/, std::uint32_t* id) {
   return answer(__func__, [&] { *id = fake::context_id; });
 }
 
+CUptiResult cuptiGetDeviceId(CUcontext /*context*/, std::uint32_t* id) {
+  return answer(__func__, [&] { *id = 0; });
+}
+
 CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, std::uint8_t /*per_thread*/,
                                std::uint32_t* id) {
   return answer(__func__, [&] { *id = fake::id_of(stream); });
@@ -192,8 +198,8 @@ CUptiResult cuptiGetGraphId(CUgraph /*graph*/, std::uint32_t* id) {
   return answer(__func__, [&] { *id = state.graphs; });
 }
 
-CUptiResult cuptiGetGraphExecId(CUgraphExec /*graph*/, std::uint32_t* /*id*/) {
-  return CUPTI_ERROR_NOT_SUPPORTED;
+CUptiResult cuptiGetGraphExecId(CUgraphExec /*graph*/, std::uint32_t* id) {
+  return answer(__func__, [&] { *id = 1; });
 }
 
 CUptiResult cuptiGetGraphNodeId(CUgraphNode /*node*/, std::uint64_t* /*id*/) {

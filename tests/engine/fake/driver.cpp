@@ -44,6 +44,11 @@ CUresult cuDriverGetVersion(int* version) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  *name = error == CUDA_ERROR_ASSERT ? "CUDA_ERROR_ASSERT" : "CUDA_ERROR_INVALID_VALUE";
+  return CUDA_SUCCESS;
+}
+
 CUresult cuInit(unsigned /*flags*/) {
   if (fake::fails(__func__)) return fake::find_no_device();
   fake::initialize();
@@ -51,6 +56,7 @@ CUresult cuInit(unsigned /*flags*/) {
 }
 
 CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent event) {
+  fake::call("cuEventRecord");  // CUPTI reports busytime's own calls too
   return cuEventRecord(event, nullptr);
 }
 
@@ -142,6 +148,7 @@ CUresult cuStreamGetFlags(CUstream /*stream*/, unsigned* flags) {
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  if (state.sticky_error != CUDA_SUCCESS) return state.sticky_error;
   fake::use(stream);
   return answer(__func__, [&] {
     *status = state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;

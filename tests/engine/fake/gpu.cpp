@@ -63,16 +63,24 @@ void run(CUpti_CallbackId id, const void* parameters, const work& what, Record r
   call(
       id, parameters,
       [&](std::uint32_t correlation) {
+        if (what.result != CUDA_SUCCESS) return;
         record.correlationId = correlation;
         record.contextId = context_id;
         record.streamId = id_of(what.stream);
         record.start = timestamp();
         record.end = record.start + static_cast<std::uint64_t>(what.length.count());
+        const auto away = static_cast<std::uint64_t>(what.preempted.count());
+        const std::uint64_t middle = record.start + (record.end - record.start) / 2;
+        record.end += away;
         while (timestamp() < record.end) {
+        }
+        if (away > 0 && state.kinds[switch_kind]) {
+          store_switch({switch_kind, context_id, middle, 2, 0});
+          store_switch({switch_kind, context_id, middle + away, 1, 0});
         }
         deliver(record, what.fate);
       },
-      CUDA_SUCCESS, what.name);
+      what.result, what.name);
 }
 
 template <class Record>
@@ -159,6 +167,15 @@ void whole_graph(const work& what) {
   run(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &parameters, what, record);
 }
 
+void old_graph(const work& what) {
+  kernel_record record{};
+  record.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  record.name = what.name;
+  record.graphNodeId = std::uint64_t{1} << 32U;
+  const cuGraphLaunch_params parameters{reinterpret_cast<CUgraphExec>(&state.graphs), what.stream};
+  run(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &parameters, what, record);
+}
+
 void unload_module() {
   const CUpti_ResourceData nothing{};
   tell(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, &nothing);
@@ -237,6 +254,18 @@ void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std:
   if (state.counters[kind]) deliver(record, fate::delivered);
 }
 
+void fault(CUresult error) {
+  hold_buffers(true);
+  state.sticky_error = error;
+}
+
+void synchronize(CUstream stream) {
+  const cuStreamSynchronize_params parameters{stream};
+  call(
+      CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize, &parameters, [](std::uint32_t /*id*/) {},
+      state.sticky_error);
+}
+
 void deliver_late() { store(&late_record.value()); }
 void hold_events(bool hold) { state.events_held = hold; }
 void step_clock(nanoseconds by) { clock_offset += by.count(); }
@@ -253,11 +282,14 @@ void detach(const char* message) {
 
 void set_has_context(bool has) { state.has_context = has; }
 void on_subscribe(void (*action)()) { state.on_subscribe = action; }
+void on_finalize(void (*action)()) { state.on_finalize = action; }
 bool subscribed_in_time() { return state.subscribed_in_time; }
 std::uint32_t contexts_retained() { return state.retained; }
 std::uint32_t events_captured() { return state.captured_events; }
 bool is_initialized() { return state.initialized; }
 bool are_kernels_recorded() { return state.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]; }
+bool are_peer_copies_recorded() { return state.kinds[CUPTI_ACTIVITY_KIND_MEMCPY2]; }
+std::uint32_t times_finalized() { return state.finalized; }
 bool is_subscribed() { return state.callback != nullptr; }
 bool are_counters_taken() { return state.counters_taken; }
 bool are_counters_running() { return state.counters_running; }

@@ -18,6 +18,9 @@
 //   FAKE_MIG=n             the device is a MIG instance, with n of its GPU instance's 2 slices
 //   FAKE_CARDS=n           how many GPUs NVML counts
 //   FAKE_VISIBLE_GPUS=n    how many the driver counts
+//   FAKE_CAPABILITY=n      ten times the compute capability, if not 90
+//   FAKE_NEIGHBOUR=n       NVML lists another process, which uses n percent of the GPU
+//   FAKE_HOST_PID=n        what NVML calls this process
 //   FAKE_CLOCK_EVENTS=n    NVML's reasons for a lower clock
 #pragma once
 
@@ -47,6 +50,8 @@ struct work {
   CUstream stream = nullptr;
   const char* name = "kernel";       ///< must stay valid until the record has been read
   const char* stale_name = nullptr;  ///< what the record says instead
+  nanoseconds preempted{0};          ///< another process runs for this long in the middle of it
+  CUresult result = CUDA_SUCCESS;    ///< of the launch
 };
 
 /// The program's CUDA calls. Each initialises CUDA if need be, and returns when its work has ended.
@@ -65,15 +70,21 @@ void free(CUdeviceptr address, void (*meanwhile)() = nullptr);
 void call(const char* name);
 /// The replay of a graph whose record is of the kind GRAPH_TRACE.
 void whole_graph(const work& what);
+/// The replay of a graph of one kernel, from before tracing began.
+void old_graph(const work& what);
 void unload_module();
 void set_has_context(bool has);
 /// Is called inside cuptiSubscribe, where the real one calls the loader.
 void on_subscribe(void (*action)());
+void on_finalize(void (*action)());
 
 /// A unified-memory event that begins now.
 void page(CUpti_ActivityUnifiedMemoryCounterKind kind, std::uint64_t value, std::uint32_t flags,
           nanoseconds length);
 
+/// The context ends in this error, and only a forced flush returns buffers.
+void fault(CUresult error);
+void synchronize(CUstream stream);
 void deliver_late();
 /// While held, only a forced flush returns buffers.
 void hold_buffers(bool hold);
@@ -97,6 +108,8 @@ void set_attribute(CUdevice_attribute which, int value);
 bool is_initialized();
 bool is_subscribed();
 bool are_kernels_recorded();
+bool are_peer_copies_recorded();
+std::uint32_t times_finalized();
 bool are_counters_taken();
 bool are_counters_running();
 /// Whether CUPTI was subscribed to before cuInit returned, so before any kernel could run.

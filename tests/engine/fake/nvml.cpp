@@ -1,5 +1,6 @@
 // The fake libnvidia-ml.so.1, of a device that draws 100 W and counts that in steps of 100 ms. It
 // uses busytime's own declarations, as not every toolkit has nvml.h.
+#include <unistd.h>
 #include <busytime/detail/capture/samplers/nvml.hpp>
 #include <cstdlib>
 #include <cstring>
@@ -31,6 +32,9 @@ unsigned number_in(const char* variable, unsigned otherwise) {
   return set != nullptr ? static_cast<unsigned>(std::strtoul(set, nullptr, 0)) : otherwise;
 }
 
+constexpr unsigned neighbour = 5000001, ended_process = 5000002;
+unsigned own_process() { return number_in("FAKE_HOST_PID", static_cast<unsigned>(getpid())); }
+
 constexpr nvml::result invalid_argument = 2;
 constexpr unsigned gpu_instance_id = 5;
 /// Their addresses are the handles, and their values what GPM reads, in percent.
@@ -54,16 +58,55 @@ nvml::result nvmlInit_v2() {
 const char* nvmlErrorString(nvml::result /*error*/) { return "fake error"; }
 
 nvml::result nvmlDeviceGetHandleByUUID(const char* uuid, nvml::device* device) {
-  constexpr nvml::result not_found = 6;
   const bool is_card = std::strcmp(uuid, "GPU-00112233-4455-6677-8899-aabbccddeeff") == 0;
   if (!is_card && std::strcmp(uuid, "MIG-77112233-4455-6677-8899-aabbccddeeff") != 0) {
-    return not_found;
+    return nvml::not_found;
   }
   return answer(__func__, [&] { *device = is_card ? &card : &mig_instance; });
 }
 
 nvml::result nvmlDeviceGetCount_v2(unsigned* count) {
   return answer(__func__, [&] { *count = number_in("FAKE_CARDS", 1); });
+}
+
+nvml::result nvmlShutdown() { return nvml::success; }
+
+nvml::result nvmlDeviceGetHandleByIndex_v2(unsigned /*index*/, nvml::device* device) {
+  return answer(__func__, [&] { *device = &card; });
+}
+
+nvml::result nvmlDeviceGetCudaComputeCapability(nvml::device /*device*/, int* major, int* minor) {
+  return answer(__func__, [&] {
+    *major = static_cast<int>(number_in("FAKE_CAPABILITY", 90) / 10);
+    *minor = static_cast<int>(number_in("FAKE_CAPABILITY", 90) % 10);
+  });
+}
+
+nvml::result nvmlDeviceGetComputeRunningProcesses_v3(nvml::device /*device*/, unsigned* count,
+                                                     nvml::process_info* processes) {
+  return answer(__func__, [&] {
+    processes[0] = {own_process(), 0, 0, 0};
+    processes[1] = {neighbour, 0, 0, 0};
+    *count = std::getenv("FAKE_NEIGHBOUR") != nullptr ? 2 : 1;
+  });
+}
+
+nvml::result nvmlDeviceGetGraphicsRunningProcesses_v3(nvml::device /*device*/, unsigned* count,
+                                                      nvml::process_info* /*processes*/) {
+  return answer(__func__, [&] { *count = 0; });
+}
+
+nvml::result nvmlDeviceGetProcessUtilization(nvml::device /*device*/, nvml::process_sample* samples,
+                                             unsigned* count, unsigned long long /*since*/) {
+  using namespace std::chrono_literals;
+  const auto time =
+      static_cast<unsigned long long>(std::chrono::system_clock::now().time_since_epoch() / 1us);
+  return answer(__func__, [&] {
+    samples[0] = {own_process(), time, 50, 0, 0, 0};
+    samples[1] = {neighbour, time, number_in("FAKE_NEIGHBOUR", 0), 0, 0, 0};
+    samples[2] = {ended_process, time, 90, 0, 0, 0};
+    *count = 3;
+  });
 }
 
 nvml::result nvmlDeviceGetAttributes_v2(nvml::device device, nvml::instance_attributes* size) {

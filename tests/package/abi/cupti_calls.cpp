@@ -98,6 +98,7 @@ SAME_CALL(cupti_api::configure_paging, cuptiActivityConfigureUnifiedMemoryCounte
 SAME_CALL(cupti_api::flush, cuptiActivityFlushAll);
 SAME_CALL(cupti_api::next_record, cuptiActivityGetNextRecord);
 SAME_CALL(cupti_api::get_dropped, cuptiActivityGetNumDroppedRecords);
+SAME_CALL(cupti_api::get_device_id, cuptiGetDeviceId);
 SAME_CALL(cupti_api::get_context_id, cuptiGetContextId);
 SAME_CALL(cupti_api::get_stream_id, cuptiGetStreamIdEx);
 SAME_CALL(cupti_api::get_graph_id, cuptiGetGraphId);

@@ -221,3 +221,15 @@ SAME_MEMBER(holder, oldSubscriberName);
 SAME_MEMBER(holder_size, oldSubscriberSize);
 }  // namespace subscriber_parameters_layout
 #endif
+
+#if CUPTI_API_VERSION >= 130100
+namespace switch_record_layout {
+using ours = cupti::switch_record;
+using theirs = CUpti_ActivityComputeEngineCtxSwitch;
+SAME_MEMBER(context, contextId);
+SAME_MEMBER(time, timestamp);
+SAME_MEMBER(direction, operationType);
+SAME_VALUE(cupti::context_switch, CUPTI_ACTIVITY_KIND_COMPUTE_ENGINE_CTX_SWITCH);
+SAME_VALUE(cupti::switched_in, CUPTI_COMPUTE_ENGINE_CTX_SWITCH_OPERATION_START);
+}  // namespace switch_record_layout
+#endif

@@ -15,6 +15,7 @@ static_assert(std::is_same_v<cu::event, CUevent>);
 SAME_VALUE(cu::success, CUDA_SUCCESS);
 SAME_VALUE(cu::not_initialized, CUDA_ERROR_NOT_INITIALIZED);
 SAME_VALUE(cu::not_ready, CUDA_ERROR_NOT_READY);
+SAME_VALUE(cu::mps_enabled, CU_DEVICE_ATTRIBUTE_MPS_ENABLED);
 SAME_VALUE(cu::non_blocking_stream, CU_STREAM_NON_BLOCKING);
 SAME_VALUE(cu::relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED);
 
@@ -72,6 +73,7 @@ SAME_CALL(driver_api::record_context_event, cuCtxRecordEvent);
 SAME_CALL(driver_api::synchronize_event, cuEventSynchronize);
 SAME_CALL(driver_api::create_graph, cuGraphCreate);
 SAME_CALL(driver_api::destroy_graph, cuGraphDestroy);
+SAME_CALL(driver_api::get_error_name, cuGetErrorName);
 SAME_VALUE(cu::untimed_event, CU_EVENT_DISABLE_TIMING);
 SAME_VALUE(cu::pointer_context, CU_POINTER_ATTRIBUTE_CONTEXT);
 SAME_VALUE(cu::pointer_memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);

@@ -9,6 +9,7 @@ using busytime::detail::nvml_api;
 
 SAME_VALUE(nvml::success, NVML_SUCCESS);
 SAME_VALUE(nvml::not_supported, NVML_ERROR_NOT_SUPPORTED);
+SAME_VALUE(nvml::not_found, NVML_ERROR_NOT_FOUND);
 SAME_VALUE(nvml::sm_clock, NVML_CLOCK_SM);
 SAME_VALUE(nvml::instant_power, NVML_FI_DEV_POWER_INSTANT);
 SAME_VALUE(nvml::power_cap, nvmlClocksEventReasonSwPowerCap);
@@ -26,6 +27,12 @@ SAME_VALUE(nvml::gpm_tensor, NVML_GPM_METRIC_ANY_TENSOR_UTIL);
 SAME_VALUE(nvml::gpm_dram, NVML_GPM_METRIC_DRAM_BW_UTIL);
 
 SAME_CALL(nvml_api::init, nvmlInit_v2);
+SAME_CALL(nvml_api::shutdown, nvmlShutdown);
+SAME_CALL(nvml_api::get_device_by_index, nvmlDeviceGetHandleByIndex_v2);
+SAME_CALL(nvml_api::get_capability, nvmlDeviceGetCudaComputeCapability);
+SAME_CALL(nvml_api::get_compute_processes, nvmlDeviceGetComputeRunningProcesses_v3);
+SAME_CALL(nvml_api::get_graphics_processes, nvmlDeviceGetGraphicsRunningProcesses_v3);
+SAME_CALL(nvml_api::get_process_samples, nvmlDeviceGetProcessUtilization);
 SAME_CALL(nvml_api::get_error_text, nvmlErrorString);
 SAME_CALL(nvml_api::get_device, nvmlDeviceGetHandleByUUID);
 SAME_CALL(nvml_api::get_energy, nvmlDeviceGetTotalEnergyConsumption);
@@ -77,3 +84,19 @@ SAME_MEMBER(count, numMetrics);
 SAME_MEMBER(earlier, sample1);
 SAME_MEMBER(later, sample2);
 }  // namespace gpm_request_layout
+
+namespace process_info_layout {
+using ours = nvml::process_info;
+using theirs = nvmlProcessInfo_t;
+static_assert(sizeof(ours) == sizeof(theirs));
+SAME_MEMBER(process, pid);
+}  // namespace process_info_layout
+
+namespace process_sample_layout {
+using ours = nvml::process_sample;
+using theirs = nvmlProcessUtilizationSample_t;
+static_assert(sizeof(ours) == sizeof(theirs));
+SAME_MEMBER(process, pid);
+SAME_MEMBER(unix_microseconds, timeStamp);
+SAME_MEMBER(sm_percent, smUtil);
+}  // namespace process_sample_layout

@@ -51,11 +51,53 @@ TEST_CASE("each call's stream is read from where CUPTI puts it") {
   CHECK_STREAM_OF(cuEventRecordWithFlags);
   CHECK_STREAM_OF(cuStreamWaitEvent);
   CHECK_STREAM_OF(cuStreamDestroy_v2);
+  CHECK_STREAM_OF(cuStreamSynchronize);
   CHECK(profile_of("cuMemAllocAsync_ptsz").memory.stream_at ==
         offsetof(cuMemAllocAsync_ptsz_params, hStream));
   CHECK(profile_of("cuMemAllocFromPoolAsync").memory.stream_at ==
         offsetof(cuMemAllocFromPoolAsync_params, hStream));
 }
+
+#define CHECK_SIZE_OF(call, member, count)                                 \
+  CHECK(profile_of(#call).size.offset == offsetof(call##_params, member)); \
+  CHECK(profile_of(#call).size.dimensions == (count))
+
+TEST_CASE("each copy's and memset's size is read from where CUPTI puts it") {
+  CHECK_SIZE_OF(cuMemcpy, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpy_ptds, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyAsync_ptsz, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyPeer, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyPeerAsync, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyHtoD_v2, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyDtoHAsync_v2, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyDtoD_v2_ptds, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyHtoA_v2, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyAtoHAsync_v2, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyDtoA_v2, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyAtoD_v2, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemcpyAtoA_v2, ByteCount, 1);
+  CHECK_SIZE_OF(cuMemsetD8_v2, N, 1);
+  CHECK_SIZE_OF(cuMemsetD32Async, N, 1);
+  CHECK_SIZE_OF(cuMemsetD2D16Async, Width, 2);
+#if CUPTI_API_VERSION >= 130000
+  CHECK_SIZE_OF(cuMemcpyBatchAsync_v2, count, 1);
+  CHECK_SIZE_OF(cuMemcpy3DBatchAsync_v2, numOps, 1);
+#endif
+  CHECK(profile_of("cuMemcpy2DAsync_v2").size.offset == offsetof(CUDA_MEMCPY2D, WidthInBytes));
+  CHECK(profile_of("cuMemcpy3DPeer").size.offset == offsetof(CUDA_MEMCPY3D_PEER, WidthInBytes));
+
+  CUDA_MEMCPY3D box{};
+  const cuMemcpy3D_v2_params parameters{&box};
+  box.WidthInBytes = box.Height = 4;
+  CHECK_FALSE(profile_of("cuMemcpy3D_v2").size.is_some(&parameters));
+  box.Depth = 1;
+  CHECK(profile_of("cuMemcpy3D_v2").size.is_some(&parameters));
+}
+
+static_assert(cu::is_sticky(CUDA_ERROR_ILLEGAL_ADDRESS) && cu::is_sticky(CUDA_ERROR_ASSERT) &&
+              cu::is_sticky(CUDA_ERROR_LAUNCH_FAILED) &&
+              cu::is_sticky(CUDA_ERROR_MISALIGNED_ADDRESS) &&
+              !cu::is_sticky(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES));
 
 TEST_CASE("the default streams have the driver's handles") {
   // NOLINTBEGIN(performance-no-int-to-ptr)

@@ -7,6 +7,7 @@
 
 #include "cupti/library/libraries.hpp"
 #include "cupti/tracer.hpp"
+#include "samplers/neighbours.hpp"
 #include "samplers/sampler_set.hpp"
 #include "scopes/nvtx_import.hpp"
 #include "scopes/scope_recorder.hpp"
@@ -19,7 +20,7 @@ struct capture {
 
   void reset(thread_state& me, std::uint8_t flags = 0) {
     ++events.resets;
-    events.skipped = false;
+    events.skipped = events.crowded = false;
     cupti.activity.records.evictions = 0;
     cupti.kernels.names.reset();
     scopes.sites.reset();
@@ -37,6 +38,12 @@ struct capture {
         cupti.between_restarts([&] { return cupti.calls.streams.key_of(me, stream); });
     if (key != 0) return defined.add(&batch::stream_names, {key, text});
     log.warn("stream \"" + text + "\" was not named: it has no context yet, or is being captured");
+  }
+
+  /// Returns whether the analysis has new notes on other processes to read.
+  bool look_for_neighbours(thread_state& me, nanoseconds fresh) {
+    return cupti.stage() == trace_stage::tracing && !cupti.records_switches() &&
+           neighbours.look(me, fresh);
   }
 
   /// Why there are no records, or no more; empty while there are.
@@ -58,6 +65,7 @@ struct capture {
   nvtx_importer importer{threads, scopes};
   tracer cupti{host, driver, api, threads, events, defined, log};
   sampler_set samplers{host, driver, api, threads, defined, cupti};
+  neighbour_watch neighbours{driver};
   std::atomic<bool> left_cuda{false};  ///< the process is exiting, and CUDA may be gone
 };
 

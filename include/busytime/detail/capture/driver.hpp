@@ -40,6 +40,7 @@ enum attribute : int {
   concurrent_managed_access = 89,
   shared_memory_opt_in = 97,
   reserved_shared_memory = 111,
+  mps_enabled = 133,
 };
 
 enum pointer_attribute : int {
@@ -76,6 +77,15 @@ struct kernel_node_parameters {
 inline std::uintptr_t number_of(const void* handle) {
   return reinterpret_cast<std::uintptr_t>(handle);
 }
+
+/// Whether the error comes from a kernel or the hardware, and has made its context unusable.
+constexpr bool is_sticky(result error) {
+  constexpr result ecc = 214, nvlink = 220, illegal_address = 700, timeout = 702, assertion = 710,
+                   stack_error = 714, launch_failed = 719;
+  return error == ecc || error == nvlink || error == illegal_address || error == timeout ||
+         error == assertion || (error >= stack_error && error <= launch_failed);
+}
+
 inline bool is_default(stream handle) { return number_of(handle) <= per_thread_stream; }
 
 }  // namespace cu
@@ -119,6 +129,7 @@ struct driver_api {
   cu::result (*synchronize_event)(cu::event);
   cu::result (*create_graph)(void**, unsigned);
   cu::result (*destroy_graph)(void*);
+  cu::result (*get_error_name)(cu::result, const char**);
   int version;  ///< 0 without a driver
 
   /// Returns why there is no driver, or nothing. Does not initialise CUDA: the program may not have
@@ -165,6 +176,7 @@ struct driver_api {
     file.find(synchronize_event, "cuEventSynchronize");
     file.find(create_graph, "cuGraphCreate");
     file.find(destroy_graph, "cuGraphDestroy");
+    file.find(get_error_name, "cuGetErrorName");
     version = found;
     return {};
   }
@@ -220,6 +232,18 @@ struct driver_api {
       text += {digits[bytes[i] / 16], digits[bytes[i] % 16]};
     }
     return text;
+  }
+
+  [[nodiscard]] std::string name_of(cu::result error) const {
+    const char* name = nullptr;
+    if (get_error_name == nullptr || get_error_name(error, &name) != cu::success)
+      name = "CUDA error";
+    return std::string{name} + " (" + std::to_string(error) + ')';
+  }
+
+  /// Ten times the compute capability; 0 where the driver does not answer.
+  [[nodiscard]] int capability(std::uint32_t device) const {
+    return 10 * attribute(cu::capability_major, device) + attribute(cu::capability_minor, device);
   }
 
   /// 0 where the driver does not answer.

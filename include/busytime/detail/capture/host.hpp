@@ -18,6 +18,10 @@ class capture_host {
   virtual void on_backlog(bool urgent) noexcept = 0;
   /// Called before a thread's next scope or launch, if it `has_deferred_work`.
   virtual void run_deferred_work(thread_state& me) noexcept = 0;
+  /// Called before a thread's next scope, if it `restarts_at_scope`.
+  virtual void restart_cupti(thread_state& me) noexcept = 0;
+  /// Flushes CUPTI's buffers, and has them analysed.
+  virtual void read_all_records(thread_state& me) = 0;
   /// The thread is about to launch in another context than before. Returns whether it was held up.
   virtual bool on_launch_context(thread_state& me) noexcept = 0;
   /// The thread is about to wait for the GPU.

@@ -127,6 +127,17 @@ class engine final : capture_host {
     source.cupti.finalize(me);
   }
 
+  void restart_cupti(thread_state& me) noexcept override {
+    me.restarts_at_scope = false;
+    const errno_guard keep;
+    source.log.guarded([&] { source.cupti.restart_for_guard(me); });
+  }
+
+  void read_all_records(thread_state& me) override {
+    source.cupti.activity.flush(me, flush_need::needed);
+    feed_.pump(me);
+  }
+
   bool on_launch_context(thread_state& me) noexcept override {
     const errno_guard keep;
     bool waited = false;

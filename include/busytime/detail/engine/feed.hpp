@@ -37,6 +37,7 @@ class feed {
         any |= analyse(records_, hurry);
       }
       source_.samplers.follow_work(records_);
+      source_.neighbours.follow_work(records_);
       recorder_.write();
     }
     return any;
@@ -64,6 +65,18 @@ class feed {
     std::uint64_t count = 0;
     read([&](analyzer& analysis) { count = analysis.pending(clock_.corrected(time)); });
     return count;
+  }
+
+  /// Brings the analysis's knowledge of other processes up to date, unless it is `fresh`.
+  void look_for_neighbours(thread_state& me, nanoseconds fresh) {
+    if (source_.look_for_neighbours(me, fresh)) pump(me, true);
+  }
+
+  /// `losses` are those that the analysis does not know of.
+  void end_recording(const std::string& losses) {
+    const lock delivering{delivery_};
+    recorder_.add_exit(losses);
+    recorder_.write();
   }
 
   void after_fork() { recorder_.after_fork(); }

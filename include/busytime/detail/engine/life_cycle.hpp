@@ -53,12 +53,15 @@ class life_cycle {
     thread_state* me = source_.threads.current();
     if (source_.left_cuda.exchange(true)) return;
     source_.log.guarded([&] {
-      if (me == nullptr || is_interrupted(*me) || !wants_exit_report()) return;
+      if (me == nullptr || is_interrupted(*me)) return;
+      if (!wants_exit_report() && settings_.fixed.record.empty()) return;
       source_.cupti.activity.flush(*me, flush_need::forced);
       feed_.pump(*me);
+      feed_.end_recording(reports_.losses());
     });
     source_.events.usable = false;
     source_.log.guarded([this] {
+      static_cast<void>(source_.neighbours.lookers.shut());
       source_.events.stop_reading();
       source_.cupti.abandon();
     });
@@ -109,6 +112,7 @@ class life_cycle {
     source_.cupti.forget_work();
     worker_.after_fork();
     source_.samplers.after_fork();
+    source_.neighbours.lookers.after_fork();
     source_.events.after_fork();
     source_.cupti.activity.after_fork();
     feed_.after_fork();

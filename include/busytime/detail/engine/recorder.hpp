@@ -40,6 +40,12 @@ class recorder {
     record_batch(unwritten_, input);
   }
 
+  void add_exit(const std::string& losses) {
+    if (!on_) return;
+    const lock held{mutex_};
+    record_exit(unwritten_, losses);
+  }
+
   /// One thread at a time, and not under the analysis's lock: a write may take long.
   void write() {
     if (!on_) return;

@@ -88,6 +88,8 @@ class worker {
       cupti.activity.flush(me, holds_too_much(used) ? flush_need::forced : flush_need::routine);
     }
     const bool busy = feed_.pump(me);
+    feed_.look_for_neighbours(me, 200 * millisecond);
+    source_.events.active.age(now());
     if (cupti.is_entering_pause()) {
       cupti.stop_noting_launches(me, [this] {
         feed_.pump_notes();

@@ -11,17 +11,40 @@
 #include "activity/activity_source.hpp"
 #include "callbacks/api_call_watcher.hpp"
 #include "callbacks/call_barrier.hpp"
-#include "idle_probe.hpp"
+#include "guard/release_guard.hpp"
 #include "subscription.hpp"
 
 BUSYTIME_BEGIN_DETAIL
+
+/// Keeps our own threads out of CUPTI and the driver while CUPTI is finalised.
+class readers_out {
+ public:
+  readers_out(activity_source& activity, event_pool& events)
+      : activity_{activity},
+        events_{events},
+        no_events_{events.readers.shut()},
+        no_records_{activity.between_restarts.shut()} {}
+  readers_out(const readers_out&) = delete;
+  readers_out& operator=(const readers_out&) = delete;
+  ~readers_out() {
+    activity_.between_restarts.reopen();
+    events_.readers.reopen();
+  }
+
+  explicit operator bool() const { return no_events_ && no_records_; }
+
+ private:
+  activity_source& activity_;
+  event_pool& events_;
+  bool no_events_, no_records_;
+};
 
 /// Except for the const functions, it is used under the tracer's lock.
 class detacher {
  public:
   detacher(const driver_api& driver, const cupti_api& api, subscription& subscribed,
            activity_source& activity, api_call_watcher& calls, call_barrier& barrier,
-           event_pool& events, idle_probe& probe)
+           event_pool& events, release_guard& guard)
       : driver_{driver},
         api_{api},
         subscription_{subscribed},
@@ -29,7 +52,8 @@ class detacher {
         calls_{calls},
         barrier_{barrier},
         events_{events},
-        probe_{probe} {}
+        guard_{guard},
+        probe_{guard.probe} {}
 
   /// Graphs from before a `late` trace may have conditional nodes, or be in the middle of capture.
   void switch_on(thread_state& me, const options& settings, bool late) {
@@ -80,18 +104,35 @@ class detacher {
     const relaxed_capture_mode relaxed{driver_};
     state_ = state::finalized;  // keeps other threads' callbacks off the tracer's lock
     const std::uint32_t graph_before = calls_.graphs.next_id(me);
-    std::string why;
-    const bool no_event_readers = events_.readers.shut();
-    if (activity_.between_restarts.shut() && no_event_readers && is_idle(me)) {
-      before();
-      why = restart(me, graph_before);
-    } else {
+    const readers_out alone{activity_, events_};
+    if (!alone || !is_idle(me)) {
       state_ = state::attached;
       try_later(began, "work was in flight at the scope after every synchronise");
+      return {};
     }
-    activity_.between_restarts.reopen();
-    events_.readers.reopen();
+    before();
+    if (!finalize_by_call(me)) {
+      may_finalize_ = false;
+      state_ = state::attached;
+      return {};
+    }
+    ++finalized_;
+    waited_ = 0;
+    first_idle_ = never;
+    std::string why = subscribe_again(me);
+    const own_calls ours{me};
+    knows_graphs_ = why.empty() && calls_.graphs.next_id(me) == graph_before + 1;
     return why;
+  }
+
+  /// At a safe point outside CUDA's calls, finalises CUPTI and goes on tracing. Returns why tracing
+  /// can't go on, or nothing.
+  std::string restart(thread_state& me) {
+    const gate::pass allowed{activity_.users};
+    const readers_out alone{activity_, events_};
+    if (!allowed || !alone || !has_read_all() || !finalize_by_call(me)) return {};
+    const std::string why = subscribe_again(me);
+    return why.empty() ? trace_again(me, true) : why;
   }
 
   /// In the callback of the call that `finalize` makes, which is where NVIDIA advises it.
@@ -114,18 +155,7 @@ class detacher {
     if (first_idle_ != never) waited_ += now() - first_idle_;
     const gate::pass allowed{activity_.users};
     if (!allowed || state_ <= state::attached) return {};
-    const own_calls ours{me};
-    const relaxed_capture_mode relaxed{driver_};
-    cupti::result outcome = cupti::success;
-    if (state_.exchange(state::attached) == state::finalized) {
-      if (std::string why = subscription_.enable_remaining_callbacks(); !why.empty()) return why;
-      subscription_.enable_signs_of_threads();
-      static_cast<void>(subscription_.use_buffers_per_thread());
-      outcome = activity_.reopen();
-      activity_.flowing = true;
-    }
-    if (outcome == cupti::success) outcome = subscription_.enable_records();
-    return outcome == cupti::success ? "" : api_.describe("switching on CUPTI's records", outcome);
+    return trace_again(me, state_.exchange(state::attached) == state::finalized);
   }
 
   /// Empty unless the current pause has lasted for a while without detaching.
@@ -150,7 +180,7 @@ class detacher {
     next_attempt_ = time + std::min(50 * (time - began), 10 * millisecond);
   }
 
-  [[nodiscard]] bool can_probe() const { return knows_graphs_ && probe_.is_possible(); }
+  [[nodiscard]] bool can_probe() const { return knows_graphs_ && probe_.is_certain(); }
 
   /// Null if we know of no work in flight, and no thread can launch any while the barrier is held.
   const char* find_obstacle(const thread_state& me) {
@@ -171,37 +201,57 @@ class detacher {
   }
 
   /// Unread records point at names that cuptiFinalize frees.
-  bool is_idle(thread_state& me) {
-    const own_calls ours{me};
-    return is_safe_to_finalize() && !events_.has_captures() && probe_.is_idle() &&
-           has_all_records() && !activity_.buffers.has_unread() && barrier_.has_one_caller();
+  [[nodiscard]] bool has_read_all() const {
+    return has_all_records() && !activity_.buffers.has_unread();
   }
 
-  /// cuptiSubscribe holds up every launch until all running kernels have ended. So it is called at
-  /// once, while there are none, and not when the pause ends.
-  std::string restart(thread_state& me, std::uint32_t graph_before) {
+  bool is_idle(thread_state& me) {
+    const own_calls ours{me};
+    return is_safe_to_finalize() && !events_.has_captures() && probe_.is_idle() && has_read_all() &&
+           barrier_.has_one_caller();
+  }
+
+  bool finalize_by_call(thread_state& me) {
     finalized_with_ = cupti::invalid_parameter;
     me.finalizes = true;
+    const bool in_own_call = std::exchange(me.in_own_call, false);  // its callback is wanted
     probe_.synchronize();
+    me.in_own_call = in_own_call;
     me.finalizes = false;
-    if (finalized_with_ != cupti::success) {
-      may_finalize_ = false;
-      state_ = state::attached;
-      return {};
-    }
-    ++finalized_;
-    waited_ = 0;
-    first_idle_ = never;
+    if (finalized_with_ != cupti::success) return false;
+    guard_.forget();
     activity_.flowing = false;
     call_barrier::leave(me);
     activity_.buffers.abandon(never);
+    return true;
+  }
+
+  /// cuptiSubscribe holds up every launch until all running kernels have ended. So it is called at
+  /// once, while there are none, and not when a pause ends.
+  std::string subscribe_again(thread_state& me) {
     const own_calls ours{me};
     std::string why = subscription_.reopen();
     // A new thread may have made or destroyed anything in between.
     events_.forget_streams();
     calls_.streams.forget();
-    knows_graphs_ = why.empty() && calls_.graphs.next_id(me) == graph_before + 1;
     return why;
+  }
+
+  std::string trace_again(thread_state& me, bool was_finalized) {
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver_};
+    cupti::result outcome = cupti::success;
+    if (was_finalized) {
+      if (std::string why = subscription_.enable_remaining_callbacks(); !why.empty()) return why;
+      if (state_ != state::unwanted) subscription_.enable_signs_of_threads();
+      static_cast<void>(subscription_.use_buffers_per_thread());
+      outcome = activity_.reopen();
+      activity_.flowing = true;
+    }
+    if (outcome == cupti::success) outcome = subscription_.enable_records();
+    if (outcome == cupti::success && was_finalized)
+      static_cast<void>(subscription_.enable_switches());
+    return outcome == cupti::success ? "" : api_.describe("switching on CUPTI's records", outcome);
   }
 
   const driver_api& driver_;
@@ -211,6 +261,7 @@ class detacher {
   api_call_watcher& calls_;
   call_barrier& barrier_;
   event_pool& events_;
+  release_guard& guard_;
   idle_probe& probe_;
   std::atomic<state> state_{state::unwanted};
   std::atomic<nanoseconds> next_attempt_{0}, paused_at_{never};

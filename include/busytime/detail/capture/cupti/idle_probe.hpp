@@ -1,7 +1,9 @@
-// Tells whether all work of a process with one context has finished, also work without records.
+// Tells whether all work of the process has finished, also work without records.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <vector>
 
 #include "../../os/clock.hpp"
 #include "../driver.hpp"
@@ -20,37 +22,68 @@ class idle_probe {
   }
   void end_context() { is_only_context_ = false; }
 
-  [[nodiscard]] bool is_possible() const {
-    return is_only_context_ && driver_.record_context_event != nullptr &&
-           driver_.synchronize_event != nullptr && driver_.active_devices().size() <= 1;
+  /// It needs driver 12.5.
+  [[nodiscard]] bool exists() const {
+    return driver_.record_context_event != nullptr && driver_.synchronize_event != nullptr;
   }
 
-  /// It would invalidate a stream capture, so none may be under way or begin meanwhile.
-  bool is_idle() {
+  /// Whether the process has had only one context, so that `is_idle` can't miss any.
+  [[nodiscard]] bool is_certain() const {
+    return is_only_context_ && exists() && driver_.active_devices().size() <= 1;
+  }
+
+  /// Looks at the primary contexts and the current one. It would invalidate a stream capture, so
+  /// none may be under way or begin meanwhile.
+  bool is_idle(nanoseconds patience = millisecond) {
+    const nanoseconds limit = now() + patience;
     cu::context current = nullptr;
-    if (driver_.get_context(&current) != cu::success || current != context_) return false;
-    if (event_ == nullptr && driver_.create_event(&event_, cu::untimed_event) != cu::success) {
-      return is_only_context_ = false;
+    if (driver_.get_context(&current) != cu::success || current == nullptr) return false;
+    for (const int device : driver_.active_devices()) {
+      cu::context primary = nullptr;
+      if (driver_.release_primary_context == nullptr ||
+          driver_.retain_primary_context(&primary, device) != cu::success)
+        return false;
+      driver_.release_primary_context(device);
+      const context_guard switched{driver_, current, primary};
+      if (primary != current && !drains(primary, limit)) return false;
     }
-    // Behind a persistent kernel, a single event is left waiting.
-    if (driver_.query_event(event_) != cu::success) return false;
-    if (driver_.record_context_event(current, event_) != cu::success) {
-      return is_only_context_ = false;
-    }
-    for (const nanoseconds limit = now() + millisecond; now() < limit;) {
-      if (driver_.query_event(event_) == cu::success) return true;
-    }
-    return driver_.query_event(event_) == cu::success;
+    return drains(current, limit);
   }
 
   /// After `is_idle`, a call that CUPTI reports and that has nothing to wait for.
-  void synchronize() const { driver_.synchronize_event(event_); }
+  void synchronize() const { driver_.synchronize_event(last_event_); }
 
  private:
+  struct context_event {
+    unsigned long long context_id;
+    cu::event event;
+  };
+
+  bool drains(cu::context context, nanoseconds limit) {
+    context_event made{};
+    if (driver_.get_context_id(context, &made.context_id) != cu::success) return false;
+    auto own = std::find_if(events_.begin(), events_.end(), [&](const context_event& each) {
+      return each.context_id == made.context_id;
+    });
+    if (own == events_.end()) {
+      if (driver_.create_event(&made.event, cu::untimed_event) != cu::success)
+        return is_only_context_ = false;
+      own = events_.insert(own, made);
+    }
+    last_event_ = own->event;
+    // Behind a persistent kernel, a single event is left waiting.
+    if (driver_.query_event(last_event_) != cu::success) return false;
+    if (driver_.record_context_event(context, last_event_) != cu::success)
+      return is_only_context_ = false;
+    while (driver_.query_event(last_event_) == cu::not_ready && now() < limit) continue;
+    return driver_.query_event(last_event_) == cu::success;
+  }
+
   const driver_api& driver_;
   std::atomic<cu::context> context_{nullptr};
   std::atomic<bool> is_only_context_{true};
-  cu::event event_ = nullptr;
+  std::vector<context_event> events_;
+  cu::event last_event_ = nullptr;
 };
 
 BUSYTIME_END_DETAIL

@@ -72,6 +72,7 @@ class subscription {
       return outcome;
     }
     for (const optional_kind& each : optional_kinds) {
+      if (each.kind == cupti::peer_copy && api_.release->has(cupti::no_peer_copies)) continue;
       const cupti::result outcome = api_.enable(each.kind);
       if (outcome == cupti::success) continue;
       log_.warn(
@@ -80,6 +81,12 @@ class subscription {
       if (each.kind != cupti::peer_copy) calls_.mark_unrecorded("Graph");
     }
     return cupti::success;
+  }
+
+  /// Returns whether context switches are recorded from now on. MIG and vGPU refuse that.
+  [[nodiscard]] bool enable_switches() const {
+    return !api_.release->has(cupti::no_switches) &&
+           api_.enable(cupti::context_switch) == cupti::success;
   }
 
   void disable_records() const {

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <string>
 
 #include "../../../options.hpp"
 #include "activity/activity_source.hpp"
 #include "callbacks/dispatcher.hpp"
 #include "detacher.hpp"
+#include "guard/sentry.hpp"
+#include "library/support.hpp"
 #include "subscription.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -18,26 +21,28 @@ class tracer {
  public:
   tracer(capture_host& host, const driver_api& driver, const cupti_api& api,
          thread_registry& threads, event_pool& events, definitions& defined, diagnostics& log)
-      : kernels{driver, log},
+      : guard{release_guard::of_process(driver, api)},
+        kernels{driver, log},
         activity{host, driver, api, threads, events, kernels, defined, log},
-        calls{driver, api, events, activity.buffers, kernels},
+        calls{driver, api, events, activity, kernels, defined},
         host_{host},
         driver_{driver},
         api_{api},
         events_{events},
         defined_{defined},
-        probe_{driver},
         whole_graphs_{api, calls.graphs, activity},
-        resources_{api, calls, events, kernels, probe_},
+        resources_{api, calls, events, kernels, guard.probe},
         callbacks_{*this, threads, calls, resources_, whole_graphs_, activity.launches},
         subscription_{api, callbacks_.table, log},
-        detacher_{driver, api, subscription_, activity, calls, callbacks_.barrier, events, probe_} {
+        detacher_{driver, api, subscription_, activity, calls, callbacks_.barrier, events, guard} {
     unified_memory_trouble.set("CUDA has not been used");
   }
 
   /// Returns why CUPTI can't be had, or nothing. After a refusal, CUPTI is not called again.
   /// `settings` must last. It is `late` if a context exists.
   std::string subscribe(const options& settings, bool late) {
+    sentry::dismiss();
+    guard.on_subscription();
     settings_ = &settings;
     late_ = late;
     callbacks_.uses_barrier = settings.detach;
@@ -70,12 +75,21 @@ class tracer {
     if (stage_ != trace_stage::subscribed) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
+    if (const std::string why = why_unsupported(driver_, api_, !settings_->cupti.empty());
+        !why.empty()) {
+      return stop(me, trace_stage::refused, why);
+    }
     cupti::result outcome = activity.open(subscription_.use_buffers_per_thread());
     activity.opened = outcome == cupti::success;
     if (outcome == cupti::success) outcome = subscription_.enable_records();
     if (outcome != cupti::success) {
       return stop(me, trace_stage::refused, api_.describe("switching on CUPTI's records", outcome));
     }
+    records_switches_ = subscription_.enable_switches();
+    if (records_switches_) activity.buffers.await_switches();
+    const bool reads_long = api_.release->has(cupti::needs_pinned_memory);
+    me.write(note_kind::tracing_began, stamp(), 0, 0, 0,
+             (records_switches_ ? flag::switches : 0) | (reads_long ? flag::long_records : 0));
     if (settings_->graphs == graph_tracing::whole) whole_graphs_.switch_on(me, *settings_, late_);
     if (settings_->detach) detacher_.switch_on(me, *settings_, late_);
     if (settings_->unified_memory) {
@@ -109,7 +123,7 @@ class tracer {
     if (me.finalizes) return detacher_.finalize_in_callback(me);
     if (!is_paused() || !detacher_.is_due()) return;
     const errno_guard keep;
-    probe_.see_context(context);
+    guard.probe.see_context(context);
     // The holder may be inside CUPTI, which may be waiting for this callback.
     const lock held{control_, std::try_to_lock};
     if (!held || !is_paused() || stage_ != trace_stage::tracing) return;
@@ -121,6 +135,54 @@ class tracer {
     const lock held{control_};
     if (!is_paused() || stage_ != trace_stage::tracing) return;
     stop_if_failed(me, detacher_.finalize(me, [&] { note_end_of_launches(me, flag::restarted); }));
+  }
+
+  /// Ends CUPTI's leak and goes on, if this is a safe point. Outside CUDA's calls.
+  void restart_for_guard(thread_state& me) {
+    const lock held{control_, std::try_to_lock};
+    // A new CUPTI would have no pinned memory, and would miss what is allocated meanwhile.
+    if (!held || stage_ != trace_stage::tracing || !guard.wants_restart() || bars_finalizing() ||
+        settings_->detach || api_.release->has(cupti::needs_pinned_memory) || settings_->memory ||
+        settings_->unified_memory) {
+      return;
+    }
+    const own_calls ours{me};
+    guard.try_restart([&] {
+      // What another thread launches meanwhile goes unseen, so the calls that are open lack work.
+      const bool pauses = guard.point.has_other_threads() && !is_paused();
+      host_.read_all_records(me);
+      if (pauses) me.write(note_kind::pause, stamp(), 0, 0, 0, flag::restarted);
+      stop_if_failed(me, detacher_.restart(me));
+      if (pauses) me.write(note_kind::resume, stamp(), 0, 0, 0, flag::listening);
+    });
+  }
+
+  /// Ends tracing for good, if this is a safe point. In the callback at the exit of a call.
+  void end_by_guard(thread_state& me) {
+    const errno_guard keep;
+    const lock held{control_, std::try_to_lock};
+    const gate::pass allowed{activity.users};
+    if (!held || !allowed) return;
+    const own_calls ours{me};
+    std::optional<readers_out> alone;
+    const char* obstacle = "that is not safe with detaching, whole graphs or counters";
+    if (bars_finalizing()) {
+      guard.forget();
+    } else {
+      obstacle = guard.finalize([&] {
+        host_.read_all_records(me);
+        return alone.emplace(activity, events_) && !activity.buffers.has_unread();
+      });
+    }
+    if (obstacle == nullptr) {
+      activity.opened = false;
+      if (is_attached())
+        stop(me, trace_stage::ended,
+             concat({"tracing has ended, as ", guard.danger(),
+                     "; CUPTI 12.8 and 13.4 or later have no such limit"}));
+    } else if (*obstacle != '\0') {
+      me.log.warn(concat({guard.danger(), ". Finalising it had to wait, as ", obstacle}));
+    }
   }
 
   /// For a call of CUPTI from outside its callbacks and `activity`.
@@ -181,6 +243,7 @@ class tracer {
              (message != nullptr ? message : "no message"));
   }
 
+  [[nodiscard]] bool records_switches() const { return records_switches_; }
   [[nodiscard]] trace_stage stage() const { return stage_; }
   [[nodiscard]] const detacher& detaching() const { return detacher_; }
   [[nodiscard]] std::uint64_t waits() const { return callbacks_.waits; }
@@ -193,6 +256,7 @@ class tracer {
 
   static constexpr const char* lost_in_fork = "CUPTI does not survive a fork";
 
+  release_guard& guard;
   kernel_facts kernels;
   activity_source activity;
   api_call_watcher calls;
@@ -201,6 +265,12 @@ class tracer {
 
  private:
   [[nodiscard]] bool is_paused() const { return reason_ != pause_reason::no_pause; }
+
+  /// After either of the first two, cuptiFinalize makes a graph's next launch fault.
+  [[nodiscard]] bool bars_finalizing() const {
+    return detacher_.counts().records_disabled > 0 || settings_->graphs == graph_tracing::whole ||
+           settings_->counters;
+  }
 
   void note_pause(thread_state& me, std::uint8_t flags = 0) const {
     if (callbacks_.notes_launches) flags |= flag::listening;
@@ -214,7 +284,8 @@ class tracer {
   }
 
   void stop_if_failed(thread_state& me, const std::string& why) {
-    if (!why.empty()) stop(me, trace_stage::ended, "tracing could not go on after a pause: " + why);
+    if (!why.empty())
+      stop(me, trace_stage::ended, "tracing could not go on after CUPTI was switched off: " + why);
   }
 
   void stop(thread_state& me, trace_stage last, const std::string& why) {
@@ -230,7 +301,6 @@ class tracer {
   const cupti_api& api_;
   event_pool& events_;
   definitions& defined_;
-  idle_probe probe_;
   whole_graphs whole_graphs_;
   resource_watcher resources_;
   callback_dispatcher<tracer> callbacks_;
@@ -238,7 +308,7 @@ class tracer {
   detacher detacher_;
   mutex control_{lock_rank::control};
   std::atomic<trace_stage> stage_{trace_stage::absent};
-  std::atomic<bool> abandoned_{false}, deferred_{false};
+  std::atomic<bool> abandoned_{false}, deferred_{false}, records_switches_{false};
   std::atomic<pause_reason> reason_{pause_reason::no_pause};
   const options* settings_ = nullptr;
   bool late_ = false;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "../../base/strings.hpp"
 #include "nvml.hpp"
@@ -33,6 +34,25 @@ inline bool has_single_card(const driver_api& driver) {
     return cards == 1;
   }
   return std::getenv("CUDA_VISIBLE_DEVICES") == nullptr;
+}
+
+/// Ten times the compute capability of each card. Unlike CUDA, NVML can tell before cuInit.
+inline std::vector<int> capabilities_of_cards() {
+  std::vector<int> capabilities;
+  nvml_api library{};
+  if (!library.load().empty()) return capabilities;
+  nvml::device card = nullptr;
+  unsigned cards = 0;
+  library.get_device_count(&cards);
+  for (unsigned i = 0; i < cards; ++i) {
+    int major = 0, minor = 0;
+    if (library.get_device_by_index(i, &card) == nvml::success &&
+        library.get_capability(card, &major, &minor) == nvml::success) {
+      capabilities.push_back(10 * major + minor);
+    }
+  }
+  library.shutdown();
+  return capabilities;
 }
 
 BUSYTIME_END_DETAIL

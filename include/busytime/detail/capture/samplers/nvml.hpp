@@ -15,7 +15,7 @@ namespace nvml {
 using result = int;
 using device = void*;
 
-inline constexpr result success = 0, not_supported = 3;
+inline constexpr result success = 0, not_supported = 3, not_found = 6;
 inline constexpr int sm_clock = 1;
 
 enum field : unsigned { instant_power = 186 };
@@ -45,6 +45,18 @@ struct instance_attributes {
   std::array<unsigned, 6> engines;
   unsigned gpu_slices, compute_slices;
   unsigned long long megabytes;
+};
+
+struct process_info {
+  unsigned process;
+  unsigned long long bytes;
+  unsigned gpu_instance, compute_instance;
+};
+
+struct process_sample {
+  unsigned process;
+  unsigned long long unix_microseconds;
+  unsigned sm_percent, memory_percent, encoder_percent, decoder_percent;
 };
 
 enum gpm_id : unsigned { gpm_sm_active = 2, gpm_occupancy = 3, gpm_tensor = 5, gpm_dram = 10 };
@@ -82,6 +94,12 @@ struct nvml_api {
   result (*get_instance_attributes)(nvml::device, nvml::instance_attributes*);
   result (*get_gpu_instance)(nvml::device, unsigned*);
   result (*get_instance_gpm_sample)(nvml::device, unsigned, void*);
+  result (*shutdown)();
+  result (*get_device_by_index)(unsigned, nvml::device*);
+  result (*get_capability)(nvml::device, int*, int*);
+  result (*get_compute_processes)(nvml::device, unsigned*, nvml::process_info*);
+  result (*get_graphics_processes)(nvml::device, unsigned*, nvml::process_info*);
+  result (*get_process_samples)(nvml::device, nvml::process_sample*, unsigned*, unsigned long long);
 
   /// Returns why NVML can't be used, or nothing.
   std::string load() {
@@ -90,21 +108,27 @@ struct nvml_api {
       return "NVML could not be loaded (" + library::last_error() +
              "): it comes with the driver, and a container needs the driver capability \"utility\"";
     }
-    const bool whole = file.find(init, "nvmlInit_v2") &&
-                       file.find(get_error_text, "nvmlErrorString") &&
-                       file.find(get_device, "nvmlDeviceGetHandleByUUID") &&
-                       file.find(get_energy, "nvmlDeviceGetTotalEnergyConsumption") &&
-                       file.find(get_fields, "nvmlDeviceGetFieldValues") &&
-                       file.find(get_clock, "nvmlDeviceGetClockInfo") &&
-                       file.find(get_max_clock, "nvmlDeviceGetMaxClockInfo") &&
-                       file.find(get_clock_events, "nvmlDeviceGetCurrentClocksEventReasons") &&
-                       file.find(allocate_gpm_sample, "nvmlGpmSampleAlloc") &&
-                       file.find(get_gpm_sample, "nvmlGpmSampleGet") &&
-                       file.find(get_gpm_metrics, "nvmlGpmMetricsGet") &&
-                       file.find(get_device_count, "nvmlDeviceGetCount_v2") &&
-                       file.find(get_instance_attributes, "nvmlDeviceGetAttributes_v2") &&
-                       file.find(get_gpu_instance, "nvmlDeviceGetGpuInstanceId") &&
-                       file.find(get_instance_gpm_sample, "nvmlGpmMigSampleGet");
+    const bool whole =
+        file.find(init, "nvmlInit_v2") && file.find(get_error_text, "nvmlErrorString") &&
+        file.find(get_device, "nvmlDeviceGetHandleByUUID") &&
+        file.find(get_energy, "nvmlDeviceGetTotalEnergyConsumption") &&
+        file.find(get_fields, "nvmlDeviceGetFieldValues") &&
+        file.find(get_clock, "nvmlDeviceGetClockInfo") &&
+        file.find(get_max_clock, "nvmlDeviceGetMaxClockInfo") &&
+        file.find(get_clock_events, "nvmlDeviceGetCurrentClocksEventReasons") &&
+        file.find(allocate_gpm_sample, "nvmlGpmSampleAlloc") &&
+        file.find(get_gpm_sample, "nvmlGpmSampleGet") &&
+        file.find(get_gpm_metrics, "nvmlGpmMetricsGet") &&
+        file.find(get_device_count, "nvmlDeviceGetCount_v2") &&
+        file.find(get_instance_attributes, "nvmlDeviceGetAttributes_v2") &&
+        file.find(get_gpu_instance, "nvmlDeviceGetGpuInstanceId") &&
+        file.find(get_instance_gpm_sample, "nvmlGpmMigSampleGet") &&
+        file.find(shutdown, "nvmlShutdown") &&
+        file.find(get_device_by_index, "nvmlDeviceGetHandleByIndex_v2") &&
+        file.find(get_capability, "nvmlDeviceGetCudaComputeCapability") &&
+        file.find(get_compute_processes, "nvmlDeviceGetComputeRunningProcesses_v3") &&
+        file.find(get_graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses_v3") &&
+        file.find(get_process_samples, "nvmlDeviceGetProcessUtilization");
     if (!whole) return "NVML is older than that of driver 535 (" + library::last_error() + ')';
     // Each nvmlInit counts, so a program's own nvmlShutdown leaves ours in force.
     const result outcome = init();

@@ -8,6 +8,7 @@
 #include "../../os/gate.hpp"
 #include "../driver.hpp"
 #include "../threads/thread_state.hpp"
+#include "active_streams.hpp"
 #include "dead_handles.hpp"
 #include "event_pair.hpp"
 
@@ -32,11 +33,13 @@ class event_pool {
       if (is_destroyed(stream, "a scope")) return nullptr;
       cu::context context = find_context(me, stream, current);
       if (context == nullptr) return nullptr;
+      if (last_context_.exchange(context) != context) active.read_limit();
       known = {stream, context, 0, 0, &queues_.of(stream, context, me.number)};
     }
     const own_calls ours{me};
     const context_guard switched{driver_, current, known.context};
     if (known.epoch == 0 && !examine(known)) return nullptr;
+    if (call != 0 && would_hold_up_others(known.context)) return nullptr;
     if (call != 0 && !make_room(me, *known.queue)) {
       if (!skipped.load(std::memory_order_relaxed)) skipped = true;
       return nullptr;
@@ -170,6 +173,8 @@ class event_pool {
 
   gate readers;  ///< of events
   destroyed_streams destroyed;
+  active_streams active;
+  std::atomic<bool> crowded{false};  ///< since the last reset, events were left out for that
   std::atomic<bool> skipped{false};  ///< since the last reset, a scope had no room for its events
   std::atomic<bool> usable{false};
   /// Callbacks tell of captures and of the end of streams and contexts, so the driver need not be
@@ -186,6 +191,17 @@ class event_pool {
     cu::context current = context;
     if (cu::is_default(stream) && driver_.get_context(&current) != cu::success) return false;
     return current == context;
+  }
+
+  bool would_hold_up_others(cu::context context) {
+    if (!active.share_queues(context)) return false;
+    if (is_first(crowded)) {
+      log_.warn(
+          "some calls have no elapsed time, as their events would make streams wait for each "
+          "other: CUDA_DEVICE_MAX_CONNECTIONS is " +
+          std::to_string(active.connections));
+    }
+    return true;
   }
 
   /// False if no event may be recorded on the stream now.
@@ -253,7 +269,9 @@ class event_pool {
     const errno_guard keep;
     const own_calls ours{me};
     cu::context current = nullptr;
-    if (usable && is_as_it_was(pair.epoch, pair.stream, pair.context)) {
+    if (pair.call != 0 && would_hold_up_others(pair.context)) {
+      pair.end_failed = true;
+    } else if (usable && is_as_it_was(pair.epoch, pair.stream, pair.context)) {
       pair.end_failed = driver_.record_event(pair.end, pair.stream) != cu::success;
     } else if (is_alive(pair) &&
                (!pair.fingerprinted || fingerprint_of(pair.stream) == pair.stream_fingerprint) &&
@@ -363,6 +381,7 @@ class event_pool {
   std::atomic<event_pair*> pairs_{nullptr};
   std::atomic<std::uint64_t> epoch_{1};
   std::atomic<int> captures_{0};
+  std::atomic<cu::context> last_context_{nullptr};
   std::atomic<bool> warned_{false};
 };
 

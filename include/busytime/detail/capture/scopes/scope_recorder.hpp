@@ -22,6 +22,7 @@ class scope_recorder {
   abi::handle open(thread_state& me, std::string_view name, cu::stream stream,
                    const site_origin& origin, std::uint8_t flags = 0) {
     if (me.has_deferred_work) me.host.run_deferred_work(me);
+    if (me.restarts_at_scope) me.host.restart_cupti(me);
     if (me.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
     if (name.empty()) name = unnamed();
     const site* parent = &top_site(me);

@@ -115,8 +115,9 @@ struct thread_state {
   std::atomic<inside_call> inside{inside_call::no};
   bool in_graph_call = false;  ///< tracked only while the kind of graphs' records is switched
   bool has_used_cuda = false;
-  bool may_finalize = false;  ///< it has synchronised, and its next scope may finalise CUPTI
-  bool finalizes = false;     ///< the current call is ours, and is made for that
+  bool may_finalize = false;       ///< it has synchronised, and its next scope may finalise CUPTI
+  bool restarts_at_scope = false;  ///< the same for the `release_guard`, with no synchronise
+  bool finalizes = false;          ///< the current call is ours, and is made for that
 
   std::uint32_t runtime_depth = 0;
   tick startup_until{};  ///< in the current runtime call

@@ -10,7 +10,6 @@
 #include "../../os/thread.hpp"
 #include "../output_paths.hpp"
 #include "../window.hpp"
-#include "release_accuracy.hpp"
 #include "waiter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -71,6 +70,14 @@ class report_reader {
     feed_.read([&](analyzer& analysis) { analysis.close_interval(index_of(id)); });
   }
 
+  /// Why a report would be incomplete even if its analysis lacked nothing.
+  [[nodiscard]] std::string losses() const {
+    std::string why = source_.cupti.stage() == trace_stage::ended ? source_.why_untraced() : "";
+    add_reason(why, source_.log.losses());
+    if (!window_.why_never_opened().empty()) add_reason(why, "the window never opened");
+    return why;
+  }
+
   /// The program may set its variable late.
   void read_rank() const {
     if (!is_own_thread()) rank_.set(mpi_rank());
@@ -105,7 +112,6 @@ class report_reader {
           std::to_string(version / 1000) + '.' + std::to_string(version % 1000 / 10);
     }
     if (result.source == source::cupti) result.cupti_version = source_.api.version;
-    warn_of_long_records(result);
     return result;
   }
 
@@ -146,6 +152,7 @@ class report_reader {
     result.complete = true;
     result.only_pending = false;
     result.reason.clear();
+    result.preempted_reason.clear();
     result.lost = {};
     for (scope_row& row : result.scopes) {
       figures known;

@@ -18,6 +18,7 @@ class ticket_reader {
   bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) {
     const bool done = find(me, ticket, timeout_ms);
     if (!done && timeout_ms >= 0) return false;
+    feed_.look_for_neighbours(me, second);
     const std::string why = source_.why_untraced();
     feed_.read([&](analyzer& analysis) { result = analysis.measure(ticket.call, why); });
     if (const std::string fault = source_.log.fault(); !fault.empty()) {

@@ -23,7 +23,9 @@ class waiter {
     constexpr nanoseconds between_polls = 20 * microsecond, eager = 200 * millisecond;
     const nanoseconds began = now();
     const nanoseconds deadline = began + patience(timeout_ms);
-    for (nanoseconds time = began; !done() && now() < deadline; time = now()) {
+    for (nanoseconds time = began; !done(); time = now()) {
+      if (thread_state* me = source_.threads.current()) source_.cupti.calls.faults.look(*me);
+      if (now() >= deadline) return;
       if (gives_up_waiting != nullptr && gives_up_waiting()) return;
       if (time - began > eager) sleep_for(std::min((time - began) / 2000, millisecond));
       while (now() < time + between_polls) yield();
@@ -42,6 +44,7 @@ class waiter {
       feed_.pump(me);
       return events_read && feed_.pending(began) == 0;
     });
+    feed_.look_for_neighbours(me, timeout_ms != 0 ? 100 * millisecond : second);
     if (source_.samplers.any()) for_samples(me, began + patience(timeout_ms));
   }
 

@@ -73,7 +73,11 @@ inline void prepare(bool inside_cuinit) noexcept {
     if (!claimed) return;
     std::optional<relaxed_capture_mode> relaxed;
     if (!inside_cuinit) relaxed.emplace(loaded.driver);
-    if (loaded.initialize_cupti()) prepared = {loaded.api, process_id()};
+    if (loaded.initialize_cupti()) {
+      prepared = {loaded.api, process_id()};
+      if (!loaded.has_other_user)
+        sentry::post(release_guard::of_process(loaded.driver, loaded.api));
+    }
     state.release(phase::unstarted);
   });
 }
@@ -107,7 +111,7 @@ inline void arrange_to_prepare() noexcept {
 /// Settles which CUPTI is used, if any. Returns what the caller of `start` should know.
 inline std::string choose_cupti(cuda_libraries& loaded, bool inside_cuinit) {
   if (!loaded.untraced.empty()) return {};
-  if (!prepared.api.file) {
+  if (!prepared.api.file || release_guard::has_ended_cupti()) {
     if (!loaded.is_too_late(inside_cuinit)) return {};
     loaded.untraced =
         "CUPTI 12.9 and 13.0.48 are not safe to start after a context exists: load the library "

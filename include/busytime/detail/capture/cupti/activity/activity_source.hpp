@@ -46,6 +46,7 @@ class activity_source {
   void flush(thread_state& me, flush_need need) {
     const gate::pass allowed{users}, present{between_restarts};
     if (!allowed || !present || !flowing) return;
+    if (has_dead_work && has_dead_work.exchange(false)) need = flush_need::forced;
     if (buffers.are_all_back() && !counts_unified_memory) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
@@ -97,6 +98,8 @@ class activity_source {
   std::atomic<bool> opened{false};   ///< records have been switched on
   std::atomic<bool> flowing{false};  ///< and CUPTI is still making them
   std::atomic<bool> counts_unified_memory{false};
+  /// After a fault, CUPTI waits for ever for the work that was in flight.
+  std::atomic<bool> has_dead_work{false};
 
  private:
   /// CUPTI gives the buffer callbacks no argument of ours.
@@ -109,6 +112,7 @@ class activity_source {
     const nanoseconds time = now();
     if (fenced) buffers.before_flush(time);
     const cupti::result outcome = api_.flush(forced ? cupti::forced_flush : 0);
+    buffers.release_returned();
     if (fenced) buffers.after_flush(time);
     if (forced) buffers.abandon(time);
     if (outcome != cupti::success) log_.warn(api_.describe("cuptiActivityFlushAll", outcome));
@@ -136,7 +140,10 @@ class activity_source {
       given = self.buffers.request(self.buffers_per_thread_ ? me : nullptr,
                                    filled_last ? buffer_pool::large : buffer_pool::small);
     });
-    if (given.data == nullptr) self.log_.out_of_memory();
+    if (given.data == nullptr) {
+      self.log_.out_of_memory();
+      given = self.buffers.scrap();
+    }
     *data = given.data;
     *size = given.size;
     *most_records = 0;

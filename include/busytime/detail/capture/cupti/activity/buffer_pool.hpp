@@ -3,10 +3,13 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <cstring>
 #include <vector>
 
 #include "../../scopes/event_pool.hpp"
 #include "../../threads/thread_state.hpp"
+#include "../library/cupti_abi.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -24,8 +27,7 @@ class buffer_pool {
 
   buffer_pool() { being_read_.reserve(most_per_reading / small); }
 
-  /// Allocates ahead, so that a launch need not. CUPTI before 12.9 crashes if it is refused a
-  /// buffer, so some are kept for when memory runs out.
+  /// Allocates ahead, so that a launch need not, and for when memory runs out.
   void prepare() {
     const lock held{mutex_};
     in_use_.reserve(most_spare / small);
@@ -34,6 +36,9 @@ class buffer_pool {
     returned_.clear();
     spare_small_.reserve(most_spare / small);
     spare_large_.reserve(most_spare / large);
+    for (std::size_t i = 0; i < most_spare / small; ++i) switches_.push({});
+    switches_.clear();
+    scrap_ = static_cast<std::uint8_t*>(::operator new(scrap_pieces* scrap_piece));
     while (spare_small_.size() < 2 * reserved) {
       spare_small_.push_back(static_cast<std::uint8_t*>(::operator new(small)));
     }
@@ -62,6 +67,23 @@ class buffer_pool {
     return made.buffer;
   }
 
+  /// For records that there is no memory for, which are never read. CUPTI before 12.9 crashes if it
+  /// is refused a buffer.
+  filled scrap() { return {scrap_ + next_scrap_++ % scrap_pieces * scrap_piece, scrap_piece, 0}; }
+
+  /// From now on, a buffer that comes back by itself is read only after the next flush, which
+  /// brings the context switches that interrupted its kernels.
+  void await_switches() {
+    const lock held{mutex_};
+    readable_ = returned_.end();
+  }
+
+  /// A flush has ended.
+  void release_returned() {
+    const lock held{mutex_};
+    if (readable_ != all) readable_ = returned_.end();
+  }
+
   const thread_state* owner_of(const std::uint8_t* data) {
     const lock held{mutex_};
     const auto found = find(data);
@@ -76,7 +98,9 @@ class buffer_pool {
     const std::size_t size = found->buffer.size;
     found->buffer.used = std::min(used, size);
     found->buffer.is_spoilt = is_spoilt;
-    returned_.push(*found);
+    cupti::activity kind{};
+    if (used >= sizeof kind) std::memcpy(&kind, data, sizeof kind);
+    (kind == cupti::context_switch ? switches_ : returned_).push(*found);
     release(found);
     return returned_bytes_ += size;
   }
@@ -132,6 +156,7 @@ class buffer_pool {
   usage in_use() {
     const lock held{mutex_};
     nanoseconds since = in_use_.empty() ? never : in_use_.front().since;
+    if (readable_ < returned_.end()) since = std::min(since, returned_[readable_].since);
     if (!fences_.empty()) since = std::min(since, fences_.front().since);
     return {since, bytes_in_use_, !fences_.empty()};
   }
@@ -141,7 +166,7 @@ class buffer_pool {
 
   [[nodiscard]] bool has_unread() {
     const lock held{mutex_};
-    return !returned_.empty();
+    return !returned_.empty() || !switches_.empty();
   }
 
   /// How many readings it takes to see all that has come back so far; at least one.
@@ -156,6 +181,7 @@ class buffer_pool {
     const lock held{mutex_};
     while (!in_use_.empty() && in_use_.front().since < time) release(in_use_.begin());
     fences_.clear();
+    if (readable_ != all) readable_ = returned_.end();
   }
 
  private:
@@ -175,6 +201,8 @@ class buffer_pool {
   static constexpr std::size_t most_spare = std::size_t{4} << 20U;  // bytes, of each size
   static constexpr std::size_t most_per_reading = std::size_t{16} << 20U;
   static constexpr std::size_t reserved = 8;
+  static constexpr std::size_t scrap_piece = 4096, scrap_pieces = 1024;  // untouched until needed
+  static constexpr sequence all = UINT64_MAX;
 
   std::vector<std::uint8_t*>& spare(std::size_t size) {
     return size == small ? spare_small_ : spare_large_;
@@ -187,12 +215,17 @@ class buffer_pool {
 
   void collect(std::vector<delayed_thread>& holds) {
     const lock held{mutex_};
-    for (std::size_t bytes = 0; !returned_.empty() && bytes < most_per_reading;
-         returned_.pop_front()) {
-      being_read_.push_back(returned_.front().buffer);
-      bytes += being_read_.back().size;
-      returned_bytes_ -= being_read_.back().size;
-    }
+    std::size_t bytes = 0;
+    const auto take = [&](ring<buffer_in_use>& from, sequence until) {
+      for (; from.first() < std::min(from.end(), until) && bytes < most_per_reading;
+           from.pop_front()) {
+        being_read_.push_back(from.front().buffer);
+        bytes += being_read_.back().size;
+        returned_bytes_ -= being_read_.back().size;
+      }
+    };
+    take(switches_, all);
+    take(returned_, readable_);
     const auto hold = [&holds](nanoseconds since, std::uint16_t thread) {
       for (delayed_thread& known : holds) {
         if (known.thread != thread) continue;
@@ -206,6 +239,7 @@ class buffer_pool {
     };
     for (const buffer_in_use& each : in_use_) hold_buffer(each);
     for (auto i = returned_.first(); i < returned_.end(); ++i) hold_buffer(returned_[i]);
+    for (auto i = switches_.first(); i < switches_.end(); ++i) hold_buffer(switches_[i]);
     for (const fence_entry& each : fences_) hold(each.since, each.thread);
   }
 
@@ -233,7 +267,10 @@ class buffer_pool {
   mutex mutex_{lock_rank::leaf};
   std::vector<buffer_in_use> in_use_;  ///< oldest first
   std::vector<fence_entry> fences_;
-  ring<buffer_in_use> returned_;
+  ring<buffer_in_use> returned_, switches_;  ///< the latter are read first
+  sequence readable_ = all;                  ///< the end of those in `returned_` that may be read
+  std::uint8_t* scrap_ = nullptr;
+  std::atomic<std::size_t> next_scrap_{0};
   std::vector<filled> being_read_;  ///< the reader's alone, who uses it without the mutex
   std::vector<std::uint8_t*> spare_small_, spare_large_;
   std::size_t bytes_in_use_ = 0, returned_bytes_ = 0;

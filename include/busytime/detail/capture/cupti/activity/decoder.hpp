@@ -15,7 +15,7 @@ class decoder {
  public:
   decoder(const driver_api& driver, const cupti_api& api, kernel_facts& kernels,
           definitions& defined)
-      : api_{api}, works_{driver, api, kernels, defined} {}
+      : api_{api}, contexts_{kernels.contexts}, works_{driver, api, kernels, defined} {}
 
   /// `offset` is CUPTI's clock less the analysis's.
   void decode(buffer_pool::filled buffer, nanoseconds offset, batch& into) {
@@ -31,6 +31,7 @@ class decoder {
         case cupti::memory_set: add_memset(as<cupti::memset_record>(record), into); break;
         case cupti::graph: add_graph(as<cupti::graph_record>(record), into); break;
         case cupti::paging: add_unified_memory(as<cupti::paging_record>(record), into); break;
+        case cupti::context_switch: add_switch(as<cupti::switch_record>(record), into); break;
         default: ++into.unknown;
       }
     }
@@ -83,6 +84,11 @@ class decoder {
     add(replay, 0, works_.whole_graph(replay.device), 0, into);
   }
 
+  void add_switch(const cupti::switch_record& event, batch& into) const {
+    into.switches.push_back({our_time(event.time), contexts_.device_of(event.context),
+                             event.context, event.direction == cupti::switched_in});
+  }
+
   void add_unified_memory(const cupti::paging_record& event, batch& into) {
     sample_record plain{our_time(event.start),
                         our_time(std::max(event.start, event.end)),
@@ -108,6 +114,7 @@ class decoder {
   }
 
   const cupti_api& api_;
+  const context_table& contexts_;
   work_table works_;
   nanoseconds offset_ = 0;
 };

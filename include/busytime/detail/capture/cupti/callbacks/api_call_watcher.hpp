@@ -8,6 +8,7 @@
 #include "../activity/buffer_pool.hpp"
 #include "../memory/memory_watcher.hpp"
 #include "api_calls.hpp"
+#include "fault_watcher.hpp"
 #include "graph_watcher.hpp"
 #include "stream_resolver.hpp"
 
@@ -16,14 +17,15 @@ BUSYTIME_BEGIN_DETAIL
 class api_call_watcher {
  public:
   api_call_watcher(const driver_api& driver, const cupti_api& api, event_pool& events,
-                   buffer_pool& buffers, kernel_facts& kernels)
+                   activity_source& activity, kernel_facts& kernels, definitions& defined)
       : streams{driver, api, kernels.contexts},
         graphs{driver, api, kernels.names},
         memory{driver},
+        faults{driver, defined, activity},
         driver_{driver},
         api_{api},
         events_{events},
-        buffers_{buffers},
+        buffers_{activity.buffers},
         kernels_{kernels} {}
 
   void enter_driver(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
@@ -35,7 +37,7 @@ class api_call_watcher {
     if (profile.role == call_role::waits) {
       me.host.before_wait(me);
     } else if (profile.role == call_role::stream_destroy) {
-      destroy_stream(me, parameter<cu::stream>(call.parameters, 0));
+      destroy_stream(me, call.context, parameter<cu::stream>(call.parameters, 0));
     } else if (profile.role == call_role::context_end) {
       events_.read_all(me);
       events_.stop_reading();
@@ -44,10 +46,13 @@ class api_call_watcher {
     std::uint8_t flags = profile.flags;
     if (profile.role == call_role::graph_launch) {
       graph = graphs.executable_id(parameter<void*>(call.parameters, 0));
-      if (api_.release->has(cupti::no_conditional_bodies) &&
+      if ((api_.release->has(cupti::no_conditional_bodies) ||
+           driver_.version < cupti::driver_for_bodies) &&
           (graphs.may_have_bodies(graph) || graphs.predates_tracing(graph))) {
         flags |= flag::unrecorded;
       }
+    } else if (profile.size.is_some(call.parameters)) {
+      flags |= flag::bytes;
     } else if (profile.function_at >= 0 && kernels_.names.records_may_be_stale() &&
                call.symbol != nullptr) {
       kernels_.names.name_launch(call.correlation, call.symbol);
@@ -70,7 +75,9 @@ class api_call_watcher {
 
   void leave_driver(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
     const auto began = static_cast<tick>(*call.memo);
-    const bool failed = parameter<cu::result>(call.returned, 0) != cu::success;
+    const auto outcome = parameter<cu::result>(call.returned, 0);
+    const bool failed = outcome != cu::success;
+    if (failed) faults.on_error(me, outcome);
     const auto argument = [&](std::size_t at) { return parameter<void*>(call.parameters, at); };
     constexpr std::int64_t noticeable = 4000;  // ticks: one to four microseconds
     const tick time = profile.flags != 0 ? quick_stamp() : stamp();
@@ -82,6 +89,7 @@ class api_call_watcher {
       case call_role::may_submit:
       case call_role::graph_launch: leave_launch(me, profile, call, failed, time); break;
       case call_role::waits:
+        if (!failed) end_waited_streams(me, profile, call);
         if (time - began < noticeable) break;
         me.write(note_kind::blocked, time, *call.memo, 0, profile.familiar_name);
         break;
@@ -105,7 +113,7 @@ class api_call_watcher {
       case call_role::initialize:
         me.made_context = true;
         if (!failed) break;
-        events_.no_device(parameter<cu::result>(call.returned, 0));
+        events_.no_device(outcome);
         me.write(note_kind::tracing_lost, time);
         break;
       case call_role::profiler_start:
@@ -124,7 +132,7 @@ class api_call_watcher {
       case call_role::graph_update:
         if (!failed) graphs.update(me, argument(0), argument(sizeof(void*)));
         break;
-      case call_role::conditional: graphs.use_conditionals(me); break;
+      case call_role::conditional: graphs.use_conditionals(); break;
       case call_role::context_end: events_.resume_reading(); break;
       case call_role::stream_destroy: streams.forget(); break;
       case call_role::quiet: break;
@@ -134,6 +142,7 @@ class api_call_watcher {
   stream_resolver streams;
   graph_watcher graphs;
   memory_watcher memory;
+  fault_watcher faults;
 
  private:
   static cu::stream stream_of(const call_profile& profile, const void* parameters) {
@@ -154,6 +163,11 @@ class api_call_watcher {
                     bool failed, tick time) {
     std::uint8_t flags = me.loaded_module ? flag::loaded : 0;
     std::uint64_t key = 0;
+    std::uint32_t error = 0;
+    if (failed && profile.flags != 0) {
+      flags |= flag::failed;
+      error = faults.text_of(me, parameter<cu::result>(call.returned, 0));
+    }
     if (failed || (me.made_node != nullptr && profile.role != call_role::graph_launch)) {
       flags |= flag::nothing;
     } else if (profile.stream_at != call_profile::unknown_stream) {
@@ -162,14 +176,24 @@ class api_call_watcher {
           streams.resolve(me, handle, call.context, call.context_id);
       key = stream.key;
       flags |= stream.flags;
+      if (key != 0) events_.active.add(call.context, key);
       if (profile.role == call_role::graph_launch) {
         fence_if_conditional(me, call, handle);
         time = stamp();
       }
     }
-    me.write(note_kind::leave, time, key, 0, 0, flags);
+    me.write(note_kind::leave, time, key, 0, error, flags);
     if (!failed) learn_kernel(me, profile, call);
     if (profile.flags != 0 && is_first(launched_)) me.host.on_cuda_initialized(true);
+  }
+
+  void end_waited_streams(thread_state& me, const call_profile& profile,
+                          const cupti::api_call& call) {
+    if (profile.waits_for_context) return events_.active.remove_all(call.context);
+    if (profile.stream_at < 0) return;
+    cu::stream handle = stream_of(profile, call.parameters);
+    events_.active.remove(call.context,
+                          streams.resolve(me, handle, call.context, call.context_id).key);
   }
 
   void learn_kernel(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
@@ -189,11 +213,12 @@ class api_call_watcher {
     kernels_.device_launches.examine(kernel.function, kernel.name);
   }
 
-  void destroy_stream(thread_state& me, cu::stream stream) {
+  void destroy_stream(thread_state& me, cu::context context, cu::stream stream) {
     if (cu::is_default(stream) || events_.destroyed.contains(stream)) return;
     const std::uint64_t key = streams.key_of(me, stream);
     if (key != 0) me.write(note_kind::stream_destroyed, stamp(), key);
     events_.stream_ending(me, stream);
+    if (key != 0) events_.active.remove(context, key);
   }
 
   void fence_if_conditional(thread_state& me, const cupti::api_call& call, cu::stream stream) {

@@ -10,6 +10,7 @@
 #include "../../../base/strings.hpp"
 #include "../../../records/records.hpp"
 #include "../memory/memory_calls.hpp"
+#include "copy_sizes.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -51,6 +52,8 @@ struct call_profile {
   bool green = false;             ///< its first parameter is a green context
   std::int8_t function_at = -1;   ///< the offset of the kernel that it launches, if any
   bool exists = false;
+  bool destroys_executable = false, waits_for_context = false;
+  size_parameter size;
   memory_call memory;
   std::uint32_t name = 0;           ///< a text: its own name
   std::uint32_t familiar_name = 0;  ///< a text: that of the runtime call behind it
@@ -151,6 +154,7 @@ inline constexpr known_call known_calls[]{
     {"cuMemsetD2D8Async", call_role::may_submit, 40},
     {"cuMemsetD2D16Async", call_role::may_submit, 40},
     {"cuMemsetD2D32Async", call_role::may_submit, 40},
+    {"cuStreamSynchronize", call_role::waits, 0},
     {"cuEventRecord", call_role::event_record, 8},
     {"cuEventRecordWithFlags", call_role::event_record, 8},
     {"cuStreamWaitEvent", call_role::event_wait, 0},
@@ -192,7 +196,10 @@ inline constexpr known_call known_families[]{
 
 inline call_profile profile_of(std::string_view full_name) {
   const std::string_view name = plain_name(full_name);
+  const std::string_view versioned = full_name.substr(0, full_name.find("_pt"));
   call_profile profile;
+  profile.destroys_executable = name == "cuGraphExecDestroy";
+  profile.waits_for_context = name == "cuCtxSynchronize";
   profile.exists = true;
   profile.memory = memory_call_of(full_name);
   profile.per_thread = contains(full_name, "_pt");
@@ -205,6 +212,7 @@ inline call_profile profile_of(std::string_view full_name) {
   }
   if (starts_with(name, "cuMemcpy") || starts_with(name, "cuMemset")) {
     profile.flags = flag::submits;
+    profile.size = size_parameter_of(versioned);
     if (!contains(name, "Async")) profile.stream_at = call_profile::default_stream;
   } else if (name == "cuGraphLaunch" ||
              (starts_with(name, "cuLaunch") && !contains(name, "Host"))) {
@@ -216,7 +224,7 @@ inline call_profile profile_of(std::string_view full_name) {
     if (starts_with(name, each.name)) profile.role = each.role;
   }
   for (const known_call& each : known_calls) {
-    if (full_name.substr(0, full_name.find("_pt")) != each.name) continue;
+    if (versioned != each.name) continue;
     profile.role = each.role;
     profile.stream_at = each.stream_at;
     if (starts_with(name, "cuLaunch")) profile.function_at = name == "cuLaunchKernelEx" ? 8 : 0;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "../../threads/autograd.hpp"
+#include "../guard/release_guard.hpp"
 #include "api_timer.hpp"
 #include "call_barrier.hpp"
 #include "call_table.hpp"
@@ -21,8 +22,8 @@ enum class trace_stage : std::uint8_t {
   ended,    ///< by a fatal error, a fork or the exit
 };
 
-/// `Tracer` owns the stage, and has `begin`, `after_wait`, `may_count_work`, `on_work_after_end`
-/// and `on_fatal_error`.
+/// `Tracer` owns the stage, and has `begin`, `after_wait`, `may_count_work`, `on_work_after_end`,
+/// `on_fatal_error`, `guard` and `end_by_guard`.
 template <class Tracer>
 class callback_dispatcher {
  public:
@@ -63,7 +64,17 @@ class callback_dispatcher {
     const call_profile& profile = table.driver[id];
     if (call.is_exit != 0) flush_barrier::leave(me);
     if (profile.memory.effect != memory_effect::no_effect) calls_.memory.on_call(me, profile, call);
-    if (call.is_exit != 0) return on_exit(me, id, call);
+    release_guard& guard = tracer_.guard;
+    const bool guarded = guard.is_needed() && profile.role != call_role::quiet;
+    if (call.is_exit != 0) {
+      const bool is_ours = me.finalizes;
+      on_exit(me, id, call);
+      if (!guarded || is_ours) return;
+      if (guard.on_exit(profile, parameter<cu::result>(call.returned, 0) != cu::success))
+        tracer_.end_by_guard(me);
+      return;
+    }
+    if (guarded && !me.finalizes) guard.on_entry(profile);
     on_entry(me, id, call);
     // Last, as the rest may flush, or wait for a thread that does.
     if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch) {
@@ -83,6 +94,8 @@ class callback_dispatcher {
       tracer_.begin(me);
       stage = tracer_.stage();  // after a refusal, this call must not wait for a record
     }
+    if ((profile.flags & flag::kernels) != 0 && tracer_.guard.wants_restart())
+      me.restarts_at_scope = true;
     if (stage == trace_stage::ended && profile.flags != 0) tracer_.on_work_after_end(me);
     if (stage > trace_stage::tracing && profile.role < call_role::stream_create) return;
     if (profile.flags != 0) is_first(saw_work);
@@ -110,7 +123,7 @@ class callback_dispatcher {
     if (profile.role == call_role::waits || profile.stream_at == call_profile::default_stream) {
       waits.fetch_add(1, std::memory_order_relaxed);
     }
-    if (!uses_barrier) return;
+    if (!uses_barrier && !me.finalizes) return;
     if (profile.role == call_role::waits &&
         parameter<cu::result>(call.returned, 0) == cu::success) {
       tracer_.after_wait(me, call.context);

@@ -34,12 +34,7 @@ class graph_watcher {
     edit(executable, true);
   }
 
-  void use_conditionals(thread_state& me) {
-    if (conditionals_in_use_.exchange(true) || !api_.release->has(cupti::loses_graph_nodes)) return;
-    me.log.warn(
-        "CUPTI before 12.8 can lose records or crash once a graph with a conditional node is "
-        "destroyed: keep such graphs, or name a newer CUPTI in BUSYTIME_CUPTI");
-  }
+  void use_conditionals() { conditionals_in_use_ = true; }
 
   /// `target` is an executable graph or a node, one of whose kernels may have been replaced.
   void edit(void* target, bool is_executable) const {

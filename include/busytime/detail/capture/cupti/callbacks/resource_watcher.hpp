@@ -16,6 +16,7 @@ class resource_watcher {
     switch (id) {
       case cupti::context_created:
         me.made_context = true;
+        kernels_.contexts.set_device(api_, data.context);
         probe_.see_context(data.context);
         break;
       case cupti::context_destroyed: destroy_context(me, data.context); break;
@@ -35,6 +36,7 @@ class resource_watcher {
   void destroy_context(thread_state& me, cu::context context) {
     events_.context_ending(context);
     probe_.end_context();
+    calls_.faults.forget();
     calls_.streams.forget();
     calls_.memory.end_context(me, context);
     std::uint32_t id = 0;

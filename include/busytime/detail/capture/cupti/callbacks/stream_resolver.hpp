@@ -72,6 +72,7 @@ class stream_resolver {
       return;
     }
     stream.key = stream_key(context_id, id);
+    contexts_.set_device(api_, context);
     cu::device_resource resource{};
     if (driver_.get_context_resource != nullptr &&
         contexts_.multiprocessors_of(context_id) == none) {

@@ -31,7 +31,8 @@ enum activity : u32 {
   kernel = 10,
   peer_copy = 22,
   paging = 25,
-  graph = 51
+  graph = 51,
+  context_switch = 57,
 };
 
 enum domain : u32 { driver_api = 1, runtime_api = 2, resource = 3, state = 6 };
@@ -121,6 +122,16 @@ struct graph_record {
   u32 correlation;
   u64 start, end;
   u32 device, graph, context, stream;
+};
+
+inline constexpr u32 switched_in = 1;  // a direction
+
+/// CUpti_ActivityComputeEngineCtxSwitch
+struct switch_record {
+  activity kind;
+  u32 context;
+  u64 time;
+  u32 direction;
 };
 
 enum paging_counter : u32 {

@@ -32,6 +32,7 @@ struct cupti_api {
   result (*next_record)(cupti::u8*, std::size_t, cupti::activity**);
   result (*get_dropped)(cu::context, u32, std::size_t*);
   result (*get_context_id)(cu::context, u32*);
+  result (*get_device_id)(cu::context, u32*);
   result (*get_stream_id)(cu::context, cu::stream, cupti::u8, u32*);
   result (*get_graph_id)(void*, u32*);
   result (*get_executable_id)(void*, u32*);
@@ -67,6 +68,7 @@ struct cupti_api {
         file.find(next_record, "cuptiActivityGetNextRecord") &&
         file.find(get_dropped, "cuptiActivityGetNumDroppedRecords") &&
         file.find(get_context_id, "cuptiGetContextId") &&
+        file.find(get_device_id, "cuptiGetDeviceId") &&
         file.find(get_stream_id, "cuptiGetStreamIdEx") &&
         file.find(get_graph_id, "cuptiGetGraphId") &&
         file.find(get_executable_id, "cuptiGetGraphExecId") &&

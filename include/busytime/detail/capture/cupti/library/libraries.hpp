@@ -20,6 +20,7 @@ struct cuda_libraries {
     } else if (const std::string tool = other_tool(); !tool.empty()) {
       untraced = "CUPTI is left to " + tool;
     } else {
+      has_other_user = is_cupti_loaded();
       untraced = load_cupti(api, settings.cupti, driver.version);
     }
   }
@@ -45,7 +46,8 @@ struct cuda_libraries {
 
   driver_api driver{};
   cupti_api api{};
-  std::string untraced;  ///< why CUPTI can't be used; empty if it can
+  bool has_other_user = false;  ///< CUPTI was loaded already, maybe by one who will subscribe
+  std::string untraced;         ///< why CUPTI can't be used; empty if it can
 };
 
 BUSYTIME_END_DETAIL

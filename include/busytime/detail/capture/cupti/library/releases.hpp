@@ -11,7 +11,8 @@ BUSYTIME_BEGIN_DETAIL
 namespace cupti {
 
 enum limitation : unsigned {
-  /// Kernels in the body of a conditional graph node get no records.
+  /// Kernels in the body of a conditional graph node get no records. 12.6 Update 2 has them, but
+  /// has the version number of 12.6.
   no_conditional_bodies = 1U << 0U,
   /// Buffers per thread are not safe, so one thread's unfinished work holds back all records.
   /// Every other release needs the `flush_barrier`.
@@ -19,8 +20,9 @@ enum limitation : unsigned {
   /// Some 350,000 graph nodes crash the process unless the GPU writes its timestamps to pinned host
   /// memory. That setting misses the contexts that exist when CUPTI is first called.
   needs_pinned_memory = 1U << 2U,
-  /// Once a graph with a conditional node has been destroyed, kernel nodes of later graphs may get
-  /// no records, and instantiating one may crash inside CUPTI.
+  /// Once an executable graph with a conditional node has been destroyed, kernel nodes of later
+  /// graphs may get no records, and instantiating one may crash inside CUPTI, even if nothing is
+  /// traced.
   loses_graph_nodes = 1U << 3U,
   /// Under GRAPH_TRACE, a flush hands over a running graph's record without times. Before 12.8, the
   /// launch of a graph that may be launched from the device also corrupts the heap.
@@ -29,6 +31,15 @@ enum limitation : unsigned {
   no_graph_switch = 1U << 5U,
   /// cuptiActivityDisable waits for running kernels.
   disabling_waits = 1U << 6U,
+  /// With the records of both copies and peer copies on, a flush after a copy within a device makes
+  /// a later launch of a large graph hang or crash in the driver.
+  no_peer_copies = 1U << 7U,
+  /// Once a graph has been instantiated, each launch of a kernel keeps 32 bytes until
+  /// cuptiFinalize,
+  /// even if nothing is traced.
+  leaks = 1U << 8U,
+  /// Context switches have no records, or from 13.1 to 13.3 have them at the cost of a whole core.
+  no_switches = 1U << 9U,
 };
 
 struct release {
@@ -36,20 +47,36 @@ struct release {
   unsigned limitations;
 
   [[nodiscard]] constexpr bool has(limitation which) const { return (limitations & which) != 0; }
+
+  /// `capability` is ten times the compute capability, or 0 if that is unknown.
+  [[nodiscard]] constexpr bool supports(int capability) const {
+    constexpr int turing = 75, blackwell = 100;
+    if (first >= 130000) return capability == 0 || capability >= turing;
+    return first >= 26 || capability < blackwell;
+  }
+
+  /// What can crash the program weighs most, then wrong figures, then a leak. The rest are extras,
+  /// of which a later release lacks fewer.
+  [[nodiscard]] constexpr unsigned harm() const {
+    return (has(loses_graph_nodes) ? 4U : 0U) + (has(needs_pinned_memory) ? 2U : 0U) +
+           (has(leaks) ? 1U : 0U);
+  }
 };
 
-inline constexpr unsigned of_cuda_12 = no_whole_graphs | disabling_waits;
+inline constexpr unsigned of_cuda_12 = no_whole_graphs | disabling_waits | no_switches;
 
 inline constexpr std::array<release, 7> releases{{
-    {22, 23,
-     of_cuda_12 | no_conditional_bodies | shared_buffers | loses_graph_nodes},  // 12.4, 12.5
-    {24, 25, of_cuda_12 | shared_buffers | loses_graph_nodes},                  // 12.6
-    {26, 26, of_cuda_12},                                                       // 12.8
-    {27, 99, of_cuda_12 | needs_pinned_memory},                                 // 12.9
-    {130000, 130000, needs_pinned_memory},                                      // 13.0.48
-    {130001, 130399, 0},  // 13.0 Update 1 to 13.3
+    {22, 25, of_cuda_12 | no_conditional_bodies | shared_buffers | loses_graph_nodes},  // to 12.6
+    {26, 26, of_cuda_12},                                                               // 12.8
+    {27, 99, of_cuda_12 | needs_pinned_memory | no_peer_copies},                        // 12.9
+    {130000, 130000, leaks | no_switches | needs_pinned_memory | no_peer_copies},       // 13.0.48
+    {130001, 130199, leaks | no_switches | no_peer_copies},  // 13.0 Update 1 and 13.1
+    {130200, 130399, leaks | no_switches},
     {130400, 139999, no_graph_switch},
 }};
+
+/// The first driver, 565, with which any release records the bodies of conditional nodes.
+inline constexpr int driver_for_bodies = 12070;
 
 /// Null for a version whose records may have another layout.
 constexpr const release* release_of(std::uint32_t version) {

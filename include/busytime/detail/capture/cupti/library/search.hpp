@@ -6,10 +6,12 @@
 #include <atomic>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "../../../base/strings.hpp"
 #include "../../../os/process.hpp"
+#include "../../samplers/cards.hpp"
 #include "cupti_api.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -63,7 +65,7 @@ inline std::vector<std::string> pip_folders(const std::vector<std::string>& pref
 /// Each with its final slash. One is empty, which stands for the loader's path.
 inline std::vector<std::string> cupti_folders() {
   std::vector<std::string> folders;
-  // First, as that is the copy which PyTorch loads if it is imported later.
+  // First, as that is the copy which PyTorch loads, and so wins among equals.
   if (const std::string own = own_packages(); !own.empty()) add_pip_folders(folders, own);
   folders.emplace_back();
   const char* const linked = if_linked(&linked_cupti_folder[0]);
@@ -87,27 +89,66 @@ inline std::vector<std::string> cupti_folders() {
   return folders;
 }
 
-/// Takes the first CUPTI without limitations, or else the newest.
+inline std::string open_cupti(cupti_api& api, const std::string& path) {
+  const library file = library::open(path);
+  if (file) return api.bind(file);
+  return "CUPTI could not be loaded from " + path + " (" + library::last_error() + ')';
+}
+
+struct cupti_candidate {
+  std::string path;
+  std::uint32_t version;
+  const cupti::release* release;
+};
+
+/// The one that supports the most cards, then does the least harm, then is the newest.
+inline const cupti_candidate& best_of(const std::vector<cupti_candidate>& found) {
+  const auto differs = [&](const cupti_candidate& each) {
+    constexpr int old_card = 70, new_card = 100;
+    const cupti::release& first = *found.front().release;
+    return each.release->supports(old_card) != first.supports(old_card) ||
+           each.release->supports(new_card) != first.supports(new_card);
+  };
+  const std::vector<int> cards = std::any_of(found.begin(), found.end(), differs)
+                                     ? capabilities_of_cards()
+                                     : std::vector<int>{};
+  const auto rank = [&](const cupti_candidate& each) {
+    const auto is_unsupported = [&](int card) { return !each.release->supports(card); };
+    return std::tuple{std::count_if(cards.begin(), cards.end(), is_unsupported),
+                      each.release->harm(), ~each.version};
+  };
+  return *std::min_element(found.begin(), found.end(),
+                           [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+}
+
 inline std::string try_folders(cupti_api& best, const std::vector<std::string>& names) {
   std::string places = "the loader's path", refusals;
+  std::vector<cupti_candidate> found;
   for (const std::string& folder : cupti_folders()) {
     for (const std::string& name : names) {
-      const library file = library::open(folder + name);
+      library file = library::open(folder + name);
       if (!file) continue;
-      cupti_api found{};
-      const std::string why = found.bind(file);
+      cupti_api tried{};
+      const std::string why = tried.bind(file);
+      file.close();
+      if (why.empty()) found.push_back({folder + name, tried.version, tried.release});
       if (!why.empty()) add_reason(refusals, concat({folder, name, ": ", why}));
-      if (why.empty() && (found.version > best.version || found.release->limitations == 0)) {
-        std::swap(best, found);
-      }
-      found.file.close();
-      if (best.file && best.release->limitations == 0) return {};
     }
     if (!folder.empty() && ::access(folder.c_str(), F_OK) == 0) places += ", " + folder;
   }
-  if (best.file) return {};
+  if (!found.empty()) return open_cupti(best, best_of(found).path);
   if (!refusals.empty()) return refusals + "; set BUSYTIME_CUPTI to the path of another";
   return names.front() + " was not found in " + places + "; set BUSYTIME_CUPTI to its path";
+}
+
+inline bool is_cupti_loaded() {
+  bool found = false;
+  for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
+    library loaded = library::already_loaded(name);
+    found = found || loaded;
+    loaded.close();
+  }
+  return found;
 }
 
 /// A copy that is loaded already is the only choice, as two do not work in one process.
@@ -130,10 +171,7 @@ inline std::string search_for_cupti(cupti_api& best, int driver_version) {
 
 /// Loads the library at `chosen`, or searches if that is empty. Returns why it failed, or nothing.
 inline std::string load_cupti(cupti_api& api, const std::string& chosen, int driver_version) {
-  if (chosen.empty()) return search_for_cupti(api, driver_version);
-  const library file = library::open(chosen);
-  if (file) return api.bind(file);
-  return "CUPTI could not be loaded from " + chosen + " (" + library::last_error() + ')';
+  return chosen.empty() ? search_for_cupti(api, driver_version) : open_cupti(api, chosen);
 }
 
 BUSYTIME_END_DETAIL

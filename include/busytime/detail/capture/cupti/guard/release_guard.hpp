@@ -1,0 +1,127 @@
+// Says when a CUPTI release that leaks or is about to crash must be finalised, which alone ends
+// either. Both happen as soon as CUPTI is initialised, so the guard outlives any subscription.
+#pragma once
+
+#include <atomic>
+
+#include "../callbacks/api_calls.hpp"
+#include "../library/cupti_api.hpp"
+#include "safe_point.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+
+class release_guard {
+ public:
+  /// Launches since the leak began, at 32 bytes each; docs/limits.md states them. A restart is
+  /// tried from the first, may wait for the GPU from the second, and gives way to the end at the
+  /// third.
+  static constexpr std::uint64_t restart_from = 1U << 18U, wait_from = 3U << 19U, most = 1U << 21U;
+
+  /// It is made by the thread that starts, and never destroyed.
+  static release_guard& of_process(const driver_api& driver, const cupti_api& api) {
+    if (instance == nullptr) instance = new release_guard{driver, api};
+    return *instance;
+  }
+
+  [[nodiscard]] static bool has_ended_cupti() { return instance != nullptr && instance->ended_; }
+  [[nodiscard]] bool is_needed() const { return can_leak_ || can_crash_; }
+
+  /// Whether the guard has to hear of all calls from this one on.
+  [[nodiscard]] bool is_at_risk(const call_profile& call) const {
+    return call.role == (can_crash_ ? call_role::conditional : call_role::instantiate);
+  }
+
+  /// For each call that is not quiet.
+  void on_entry(const call_profile& call) { point.enter(call.role == call_role::graph_launch); }
+
+  /// Returns whether `finalize` is to be tried. It may hold the thread, so it comes last.
+  bool on_exit(const call_profile& call, bool failed) {
+    if (!failed) follow(call);
+    if (call.role == call_role::capture_end) point.end_capture();  // also a capture that has failed
+    point.leave();
+    return (is_spoilt_ || launches_.load(std::memory_order_relaxed) >= most) && point.is_due();
+  }
+
+  /// In the callback at a call's exit. `may_go` is asked last. Returns null if CUPTI is gone, and
+  /// otherwise as `safe_point::attempt` does.
+  template <class MayGo>
+  const char* finalize(MayGo may_go) {
+    bool gone = false;
+    const char* obstacle = point.attempt({true, patience}, [&] {
+      gone = !ended_ && may_go() && api.finalize() == cupti::success;
+      if (gone) forget();
+      if (gone) ended_ = true;
+    });
+    return obstacle != nullptr || gone ? obstacle : "CUPTI was in use";
+  }
+
+  [[nodiscard]] bool wants_restart() const {
+    return launches_.load(std::memory_order_relaxed) >= restart_from && !has_conditionals_ &&
+           point.is_due();
+  }
+
+  /// Outside CUDA's calls.
+  template <class Restart>
+  void try_restart(Restart restart) {
+    point.attempt({false, launches_ >= wait_from ? patience : 0}, restart);
+  }
+
+  /// CUPTI has been finalised.
+  void forget() {
+    is_leaking_ = is_spoilt_ = false;
+    knows_graphs_ = true;
+    launches_ = 0;
+    point.stop_watching();
+  }
+
+  void on_subscription() { ended_ = false; }
+
+  /// What CUPTI does unless it is finalised now.
+  [[nodiscard]] const char* danger() const {
+    return can_crash_
+               ? "CUPTI before 12.8 can crash once a graph with a conditional node is destroyed"
+               : "CUPTI 13.0 to 13.3 keep 32 bytes per launch once a graph exists, and 64 MB had "
+                 "gone";
+  }
+
+  const driver_api driver;
+  const cupti_api api;
+  idle_probe probe{driver};
+  safe_point point{driver, probe};
+
+ private:
+  static constexpr nanoseconds patience = 500 * millisecond;
+  static inline release_guard* instance = nullptr;
+
+  release_guard(const driver_api& loaded_driver, const cupti_api& loaded_api)
+      : driver{loaded_driver}, api{loaded_api} {}
+
+  [[nodiscard]] bool has(cupti::limitation which) const {
+    return api.release != nullptr && api.finalize != nullptr && api.release->has(which);
+  }
+
+  void follow(const call_profile& call) {
+    switch (call.role) {
+      case call_role::capture_begin: return point.begin_capture();
+      case call_role::conditional:
+        has_conditionals_ = true;
+        if (can_crash_) point.watch(0);
+        return;
+      case call_role::graph_launch:
+        if (knows_graphs_ || is_leaking_) return;
+        [[fallthrough]];  // it may be from a time without a subscriber
+      case call_role::instantiate: is_leaking_ = can_leak_; return;
+      default: break;
+    }
+    if (call.destroys_executable && can_crash_ && has_conditionals_) is_spoilt_ = true;
+    if ((call.flags & flag::kernels) == 0 || !is_leaking_.load(std::memory_order_relaxed)) return;
+    if (launches_.fetch_add(1, std::memory_order_relaxed) == restart_from) point.watch();
+  }
+
+  const bool can_leak_ = has(cupti::leaks), can_crash_ = has(cupti::loses_graph_nodes);
+  std::atomic<bool> is_leaking_{false}, has_conditionals_{false}, is_spoilt_{false};
+  std::atomic<bool> knows_graphs_{false}, ended_{false};
+  alignas(64) std::atomic<std::uint64_t> launches_{0};
+};
+
+BUSYTIME_END_DETAIL

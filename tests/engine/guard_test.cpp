@@ -1,0 +1,147 @@
+// When a release that leaks or is about to crash is finalised. The GPU gate shows that this helps.
+#include <atomic>
+#include <busytime/detail/capture/cupti/guard/release_guard.hpp>
+#include <thread>
+
+#include "rig.hpp"
+#include "support/skip.hpp"
+
+namespace rig {
+namespace {
+
+using busytime::detail::release_guard;
+
+void launch_kernels(std::uint64_t number) {
+  for (std::uint64_t i = 0; i < number; ++i) fake::kernel({0ns});
+}
+
+/// The guard watches the threads for a while before it acts.
+void let_guard_watch() {
+  launch_kernels(2);
+  std::this_thread::sleep_for(250ms);
+  launch_kernels(1);
+}
+
+void destroy_conditional_graph() {
+  fake::call("cuGraphConditionalHandleCreate");
+  fake::call("cuGraphInstantiateWithFlags");
+  fake::call("cuGraphExecDestroy");
+}
+
+}  // namespace
+
+TEST_CASE("a release that leaks is restarted once, at a scope, and no launch is lost") {
+  if (!is_child()) {
+    rerun(fake_gpu({"GRAPH=1", "RESTARTS=1"}));
+    if (!sanitized) rerun(fake_gpu({"GRAPH=1", "FAKE_CUPTI_VERSION=130501"}));
+    if (!sanitized) rerun(fake_gpu());
+    return;
+  }
+  busytime::scope outer{"outer"};
+  fake::initialize();
+  if (!variable("GRAPH").empty()) fake::call("cuGraphInstantiateWithFlags");
+  launch_kernels(release_guard::restart_from);
+  for (int i = 0; i < 2; ++i) {
+    let_guard_watch();
+    BUSYTIME_SCOPE("inner");
+    fake::kernel({5us});
+  }
+  CHECK(fake::times_finalized() == (variable("RESTARTS").empty() ? 0 : 1));
+  const busytime::measurement whole = outer.stop().get();
+  CAPTURE(whole.reason);
+  CHECK(whole.complete);
+  CHECK(whole.operations == release_guard::restart_from + 8);
+  CHECK(ns(whole.busy) == 10000);
+}
+
+TEST_CASE("a leak with no scope to restart at ends tracing at the cap", "[leak_cap]") {
+  if (sanitized) support::skip("millions of launches take minutes under a sanitizer");
+  if (ran_for_each(fake_gpu(), "STARTED", {"0", "1"})) return;
+  const bool started = variable("STARTED") == "1";
+  if (started) CHECK(busytime::start().ok());
+  fake::call("cuGraphInstantiateWithFlags");
+  launch_kernels(release_guard::most - 10);
+  let_guard_watch();
+  CHECK(fake::times_finalized() == 0);
+  launch_kernels(10);
+  CHECK(fake::times_finalized() == 1);
+  CHECK_FALSE(fake::is_subscribed());
+  if (!started) return;
+  const busytime::report report = busytime::collect();
+  CHECK_FALSE(report.complete);
+  CHECK_THAT(report.reason, ContainsSubstring("32 bytes per launch"));
+  CHECK(row(report, "(unscoped)").operations == release_guard::most);
+}
+
+TEST_CASE("CUPTI 12.4 and 12.6 are finalised when a conditional graph is destroyed") {
+  if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"22", "24", "26"})) return;
+  {
+    BUSYTIME_SCOPE("before");
+    fake::kernel({3us});
+  }
+  fake::call("cuGraphExecDestroy");
+  CHECK(fake::times_finalized() == 0);
+  destroy_conditional_graph();
+  const bool is_sound = variable("FAKE_CUPTI_VERSION") == "26";
+  CHECK(fake::times_finalized() == (is_sound ? 0 : 1));
+  busytime::scope after{"after"};
+  fake::kernel({3us});
+  const busytime::measurement result = after.stop().get();
+  CHECK(result.complete == is_sound);
+  if (!is_sound) CHECK_THAT(result.reason, ContainsSubstring("conditional node"));
+  CHECK(ns(row(busytime::collect(), "before").busy) == 3000);
+}
+
+TEST_CASE("they are also in a program that has opened no scope") {
+  if (ran_in_child(fake_gpu({"FAKE_CUPTI_VERSION=24"}))) return;
+  destroy_conditional_graph();
+  CHECK(fake::times_finalized() == 1);
+  busytime::scope later{"later"};
+  fake::kernel({3us});
+  CHECK(ns(later.stop().get().busy) == 3000);
+}
+
+TEST_CASE("a sound release is left to other clients until the first scope") {
+  if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"26", "130501"})) return;
+  fake::initialize();
+  CHECK_FALSE(fake::is_subscribed());
+}
+
+TEST_CASE("finalising waits for a capture, and for work in flight") {
+  if (ran_for_each(fake_gpu({"FAKE_CUPTI_VERSION=24"}), "OBSTACLE", {"captured", "idle"})) return;
+  const bool captures = variable("OBSTACLE") == "captured";
+  CHECK(busytime::start().ok());
+  captures ? fake::call("cuStreamBeginRecaptureToGraph") : fake::hold_events(true);
+  destroy_conditional_graph();
+  CHECK(fake::times_finalized() == 0);
+  CHECK(warnings_with(busytime::snapshot(), variable("OBSTACLE")) == 1);
+  captures ? fake::call("cuStreamEndCapture") : fake::hold_events(false);
+  for (int i = 0; i < 1000 && fake::times_finalized() == 0; ++i) {
+    std::this_thread::sleep_for(10ms);
+    fake::kernel({});
+  }
+  CHECK(fake::times_finalized() == 1);
+}
+
+TEST_CASE("a thread that launches graphs is held outside its launches while CUPTI is finalised") {
+  if (ran_in_child(fake_gpu({"FAKE_CUPTI_VERSION=24"}))) return;
+  static std::atomic<std::uint64_t> replays{0}, during{0};
+  std::atomic<bool> stops{false};
+  CHECK(busytime::start().ok());
+  fake::call("cuGraphConditionalHandleCreate");
+  std::thread other{[&] {
+    for (; !stops; ++replays) fake::old_graph({20us});
+  }};
+  while (replays < 2) std::this_thread::yield();
+  fake::on_finalize([] {
+    const std::uint64_t before = replays;
+    std::this_thread::sleep_for(50ms);
+    during = replays - before;
+  });
+  while (fake::times_finalized() == 0) fake::call("cuGraphExecDestroy");
+  stops = true;
+  other.join();
+  CHECK(during == 0);
+}
+
+}  // namespace rig
