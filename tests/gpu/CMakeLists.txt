@@ -37,7 +37,7 @@ add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenar
                scenarios/neighbours.cpp scenarios/nvtx.cpp scenarios/process.cpp
                scenarios/recordings.cpp scenarios/switches.cpp scenarios/hazards.cpp
                scenarios/intervals.cpp scenarios/detaching.cpp scenarios/whole_graphs.cpp
-               scenarios/flushes.cpp)
+               scenarios/flushes.cpp scenarios/sharing.cpp scenarios/releases.cpp)
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
@@ -52,7 +52,8 @@ busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
 busytime_add_test(gpu_process_tests GPU LIBRARIES CUDA::toolkit nlohmann_json::nlohmann_json
   SOURCES processes/endurance.cpp processes/lifecycle.cpp processes/nvtx.cpp
           processes/switches.cpp processes/tools.cpp processes/hazards.cpp
-          processes/under_the_floor.cpp processes/flushes.cpp)
+          processes/under_the_floor.cpp processes/flushes.cpp processes/sharing.cpp
+          processes/releases.cpp)
 add_dependencies(gpu_figure_tests gpu_scenarios)
 add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool gpu_late_host gpu_late_plugin)
 
@@ -83,7 +84,8 @@ endfunction()
 foreach(tag cublas overlap peer if while spoilt context_events cache)
   add_hidden_test(gpu_figure_tests ${tag})
 endforeach()
-foreach(tag ncu sanitizer gdb nsys nsys_report occupancy soak churn finalize_cycles records_cycles)
+foreach(tag ncu sanitizer gdb nsys nsys_report occupancy soak churn finalize_cycles records_cycles
+            leak_cap leak_soak unmarked)
   add_hidden_test(gpu_process_tests ${tag})
 endforeach()
 

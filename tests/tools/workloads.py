@@ -7,6 +7,7 @@ Given TRACE, a training loop runs under torch.profiler and writes the trace ther
 import fcntl
 import multiprocessing
 import sys
+import time
 
 STEPS = 20
 PHASES = ("forward", "backward", "optimizer")
@@ -77,6 +78,7 @@ def train(style, lock, trace):
         torch.cuda.synchronize()
 
         fcntl.flock(lock, fcntl.LOCK_EX)
+        time.sleep(1.5)  # or the others' warm-up would count as sharing the GPU
         training.run(STEPS)  # until the clocks have risen
         if trace:
             activities = [torch.profiler.ProfilerActivity.CUDA]

@@ -150,38 +150,6 @@ TEST_CASE_METHOD(traced, "back-to-back kernels show only launch", "[causes]") {
   CHECK(ns(gap_causes(found).launch) == ns(found.gaps));
 }
 
-TEST_CASE_METHOD(traced, "waiting for another process is 'other'", "[causes][neighbour]") {
-  const support::scratch folder;
-  const std::string flag = folder / "running";
-  auto hog = std::async(std::launch::async, [&] {
-    return support::run_child({support::sibling("gpu_scenarios"), "hog", flag}, {"BUSYTIME=off"});
-  });
-  while (!std::filesystem::exists(flag) && hog.wait_for(5ms) == std::future_status::timeout) {
-  }
-  // Each kernel waits for the end of the other process's time slice. No kernel can see its own
-  // delay, so the truth is the host's wait less the kernel's length.
-  std::vector<double> waits;
-  std::vector<double> other_shares;
-  for (int i = 0; i < 31; ++i) {
-    std::this_thread::sleep_for(300us);
-    busytime::scope call{"sliced"};
-    spin(stream(), 10us);
-    const stopwatch waiting;
-    ok(cudaStreamSynchronize(stream()));
-    waits.push_back(us(waiting.read()) - 10);
-    const busytime::measurement m = call.stop().get();
-    INFO(describe(m));
-    CHECK(m.blockers.empty());
-    other_shares.push_back(m.delay_causes ? us(m.delay_causes->other) / waits.back() : 0);
-  }
-  std::filesystem::remove(flag);
-  const support::child_result other_process = hog.get();
-  CAPTURE(other_process, waits, other_shares);
-  CHECK(other_process.status == 0);
-  CHECK(median(waits) > 200);
-  CHECK(median(other_shares) >= 0.9);
-}
-
 TEST_CASE_METHOD(traced, "a blocking CUDA call behind a host gap is named", "[causes]") {
   busytime::scope call{"stalled"};
   spin(stream(), 100us);

@@ -44,7 +44,7 @@ inline std::string describe(const busytime::figures& of) {
     out << '\n'
         << what << ": host " << us(by->host) << " dependency " << us(by->dependency)
         << " contention " << us(by->contention) << " launch " << us(by->launch) << " other "
-        << us(by->other);
+        << us(by->other) << " other process " << us(by->other_process);
   };
   split("gaps", of.gap_causes);
   split("delay", of.delay_causes);
@@ -77,7 +77,9 @@ inline busytime::report whole_report() {
   busytime::report report = busytime::collect();
   const busytime::losses& lost = report.lost;
   CAPTURE(report.reason, lost.dropped, lost.untimed, lost.pending, lost.late, lost.duplicated);
-  CHECK(report.complete);
+  const bool only_reads_long =
+      uses_pinned_memory() && report.reason.rfind("with CUPTI 12.9", 0) == 0;
+  CHECK((report.complete || only_reads_long));
   return report;
 }
 

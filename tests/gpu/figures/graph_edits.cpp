@@ -119,8 +119,25 @@ TEST_CASE_METHOD(traced, "every turn of a WHILE node is charged", "[.][while]") 
   CHECK(operations(report, "(unscoped)") == 0);
 }
 
+TEST_CASE_METHOD(traced, "a node's wait for a child graph is a dependency", "[graphs]") {
+  const graph parent = empty_graph();
+  const graph wide = capture(stream(), [] { fill(stream(), 100us); });
+  const graph narrow = capture_spin("narrow", 5us);
+  cudaGraphNode_t last = nullptr;
+  for (int i = 0; i < 8; ++i) {
+    cudaGraphNode_t before = last;
+    ok(cudaGraphAddChildGraphNode(&last, parent.get(), &before, i > 0 ? 1 : 0,
+                                  (i % 2 == 0 ? wide : narrow).get()));
+  }
+  replay(instantiate(parent), 30);
+  const busytime::scope_row found = row(whole_report(), "step/narrow");
+  INFO(describe(found));
+  CHECK(us(found.delay_causes.value().contention) == 0);
+  CHECK(us(found.delay_causes.value().dependency) > 30 * 4 * 100);
+}
+
 TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole", "[.][spoilt]") {
-  if (cupti_version() < 26) support::skip("before 12.8, CUPTI itself can crash here");
+  if (cupti_version() < 26) support::skip("before 12.8, tracing ends here");
   for (int i = 0; i < 10; ++i) {
     replay(instantiate(conditional(cudaGraphCondTypeIf, true, [](auto) { spin(stream(), 1us); })),
            1);

@@ -108,7 +108,7 @@ TEST_CASE_METHOD(traced, "contention is found after 1,100 streams have come and 
   CHECK(us(waiter.delay_causes.value().contention) > 5000);
   CHECK(joined(waiter.blockers.at(0).path) == "hog");
   for (const std::string& warning : report.warnings) {
-    CHECK_THAT(warning, !has("streams") || has("busy time may be too long"));
+    CHECK_THAT(warning, !has("streams"));
   }
 }
 

@@ -33,12 +33,12 @@ TEST_CASE_METHOD(traced, "each of 8 threads has exactly its own operations", "[t
   });
 }
 
-TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time, or the report warns",
+TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time, or is marked",
                  "[threads][many_streams]") {
   check_8_threads([](const auto& report, std::size_t, const auto& name, const truth& real) {
     const double excess = us(row(report, name).busy) - micros{real.busy()}.count();
     WARN(name << " reads " << excess / static_cast<double>(real.count()) << " us long per kernel");
-    CHECK(support::warnings_with(report, "too long") == (uses_pinned_memory() ? 1 : 0));
+    CHECK(row(report, name).reason.empty() == !uses_pinned_memory());
     CHECK(excess > 0);
     if (!uses_pinned_memory()) check_row(report, name, calls_per_thread, real);
   });

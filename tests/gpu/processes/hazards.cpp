@@ -18,6 +18,24 @@ TEST_CASE("our events do not fill a stream's launch queue", "[hazards]") {
   CHECK(number(done.row({"step"})["elapsed_calls"]) == 32);
 }
 
+TEST_CASE("our events do not undo the overlap of streams that share a queue", "[hazards]") {
+  const std::string queues = GENERATE("1", "2");
+  run done{{"overlap_beside_events"}, {"CUDA_DEVICE_MAX_CONNECTIONS=" + queues}};
+  INFO(done);
+  CHECK(number(done.facts["overlap_ns"]) > 15e6);
+  done.check_busy({"timed"}, done.facts["timed"]);
+  CHECK(done.row({"timed"})["elapsed_ns"].is_null() == (queues == "1"));
+  if (queues == "1") CHECK_THAT(text(done.report["warnings"]), has("CUDA_DEVICE_MAX_CONNECTIONS"));
+}
+
+TEST_CASE("a launch that CUDA refuses has a warning", "[hazards]") {
+  run done{{"refused_launch"}};
+  INFO(done);
+  CHECK(done.facts["error"].is_string());
+  CHECK_THAT(text(done.report["warnings"]),
+             has("in too wide failed with CUDA_ERROR_INVALID_VALUE"));
+}
+
 TEST_CASE("graphs behind a persistent kernel stay under the cap", "[endurance]") {
   run done{{"graphs_behind_persistent_kernel"}};
   INFO(done);

@@ -113,13 +113,19 @@ TEST_CASE("a stream may be destroyed inside its scope", "[lifecycle]") {
 }
 
 TEST_CASE("the report keeps what came before a kernel's fault", "[lifecycle][fault]") {
-  run done{{"faulting_kernel"}, {"BUSYTIME_TIMEOUT_MS=300"}};
+  // A wait for the timeout would outlast the run's limit.
+  run done{{"faulting_kernel", GENERATE("synchronised", "unaware")},
+           {"BUSYTIME_TIMEOUT_MS=600000"},
+           {},
+           10s};
   INFO(done);
   CHECK(done.child.status == 0);
   CHECK(text(done.facts["error"]) == "cudaErrorIllegalAddress");
   done.check_busy({"before"}, done.facts["before"]);
   CHECK(number(done.row({"afterwards"})["calls"]) == 1);
-  if (done.report["complete"] == true) CHECK(number(done.row({"fault"})["operations"]) == 1);
+  CHECK(done.report["complete"] == false);
+  CHECK_THAT(text(done.facts["reason"]),
+             has("CUDA_ERROR_ILLEGAL_ADDRESS") && has("increment_kernel"));
 }
 
 TEST_CASE("a nearly full GPU harms nothing, and any loss is told", "[lifecycle][full]") {

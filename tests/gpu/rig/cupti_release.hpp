@@ -17,7 +17,7 @@ inline std::uint32_t cupti_version() {
 }
 
 /// For the limits that docs/limits.md states.
-inline bool traces_conditional_bodies() { return cupti_version() >= 24; }
+inline bool traces_conditional_bodies() { return cupti_version() >= 26; }
 
 /// CUPTI 12.9 and 13.0.48 write timestamps to pinned host memory, which takes the GPU longer.
 inline bool uses_pinned_memory() { return cupti_version() >= 27 && cupti_version() <= 130000; }

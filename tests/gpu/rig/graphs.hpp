@@ -70,11 +70,14 @@ inline cudaGraphNode_t only_node(const graph& of) {
   return node;
 }
 
-/// A kernel in the scope "head", then a conditional node whose body is what `body` launches.
-template <class Body>
-graph conditional(cudaGraphConditionalNodeType type, bool taken, Body body) {
-  graph parent = capture_spin("head", micros{50});
-  cudaGraphNode_t first = only_node(parent);
+struct conditional_node {
+  cudaGraphConditionalHandle handle;
+  cudaGraph_t body;
+};
+
+/// `after` may be null.
+inline conditional_node add_conditional(const graph& parent, cudaGraphNode_t after,
+                                        cudaGraphConditionalNodeType type, bool taken) {
   cudaGraphNodeParams node{};
   node.type = cudaGraphNodeTypeConditional;
   node.conditional.type = type;
@@ -82,15 +85,23 @@ graph conditional(cudaGraphConditionalNodeType type, bool taken, Body body) {
   ok(cudaGraphConditionalHandleCreate(&node.conditional.handle, parent.get(), taken ? 1 : 0,
                                       cudaGraphCondAssignDefault));
   cudaGraphNode_t added = nullptr;
+  const std::size_t edges = after != nullptr ? 1 : 0;
 #if CUDART_VERSION >= 13000
-  ok(cudaGraphAddNode(&added, parent.get(), &first, nullptr, 1, &node));
+  ok(cudaGraphAddNode(&added, parent.get(), &after, nullptr, edges, &node));
 #else
-  ok(cudaGraphAddNode(&added, parent.get(), &first, 1, &node));
+  ok(cudaGraphAddNode(&added, parent.get(), &after, edges, &node));
 #endif
-  cudaGraph_t inside = node.conditional.phGraph_out[0];
+  return {node.conditional.handle, node.conditional.phGraph_out[0]};
+}
+
+/// A kernel in the scope "head", then a conditional node whose body is what `body` launches.
+template <class Body>
+graph conditional(cudaGraphConditionalNodeType type, bool taken, Body body) {
+  graph parent = capture_spin("head", micros{50});
+  auto [handle, inside] = add_conditional(parent, only_node(parent), type, taken);
   ok(cudaStreamBeginCaptureToGraph(stream(), inside, nullptr, nullptr, 0,
                                    cudaStreamCaptureModeGlobal));
-  body(node.conditional.handle);
+  body(handle);
   ok(cudaStreamEndCapture(stream(), &inside));
   return parent;
 }

@@ -86,6 +86,18 @@ __global__ void increment_kernel(unsigned char* bytes, std::size_t count) {
   if (index < count) ++bytes[index];
 }
 
+__global__ void execute_kernel(std::int64_t length) {
+  constexpr std::int64_t longest_step = 20'000, limit = 5'000'000'000;
+  const std::int64_t began = now();
+  for (std::int64_t last = began; length > 0 && last - began < limit;) {
+    const std::int64_t time = now();
+    if (time - last < longest_step) length -= time - last;
+    last = time;
+  }
+}
+
+__global__ void count_kernel(unsigned* counter) { atomicAdd(counter, 1U); }
+
 namespace {
 
 std::int64_t ns(micros length) { return static_cast<std::int64_t>(length.count() * 1000); }
@@ -138,7 +150,8 @@ void launch(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, cu
 }  // namespace
 
 void load_kernels() {
-  load(spin_kernel, overlapping_kernel, fill_kernel, hold_kernel, increment_kernel);
+  load(spin_kernel, overlapping_kernel, fill_kernel, hold_kernel, increment_kernel, execute_kernel,
+       count_kernel);
   blocks_for(1);
   signal_ring();
 }
@@ -159,6 +172,12 @@ truth take_truth() {
 void spin(cudaStream_t on, micros length, std::string_view label) {
   spin_kernel<<<1, 1, 0, on>>>(ns(length), hash_of(label));
   ok(cudaPeekAtLastError());
+}
+
+void execute(cudaStream_t on, micros length) { launch(execute_kernel, 1, 1, on, ns(length)); }
+
+void count(cudaStream_t on, unsigned* counter, unsigned threads) {
+  launch(count_kernel, 1, threads, on, counter);
 }
 
 void spin_by_driver(cudaStream_t on, micros length, std::string_view label) {

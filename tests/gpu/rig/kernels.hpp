@@ -33,6 +33,12 @@ void fill_now(cudaStream_t on, micros length, std::string_view label, double wav
 /// For the body of a WHILE node: ends the loop the `times`th time that it runs.
 void repeat(cudaStream_t on, cudaGraphConditionalHandle loop, int times);
 
+/// Runs until it has executed for `length`, however long other processes have the GPU in between.
+void execute(cudaStream_t on, micros length);
+
+/// A kernel of one argument, which adds 1 to `counter`.
+void count(cudaStream_t on, unsigned* counter, unsigned threads = 1);
+
 /// Adds 1 to each byte.
 void increment(cudaStream_t on, void* bytes, std::size_t count);
 

@@ -62,14 +62,40 @@ SCENARIO(destroyed_stream) {
 SCENARIO(faulting_kernel) {
   busytime::start();
   json facts = {{"before", timed_work("before", stream())}};
+  ok(cudaStreamSynchronize(stream()));  // CUPTI 12 does not report CUDA 13's wait for the device
   busytime::scope call{"fault", stream()};
   increment(stream(), nullptr, 1);
   const busytime::ticket ticket = call.stop();
+  if (argument == "synchronised") cudaDeviceSynchronize();
+  facts["reason"] = ticket.get().reason;
   facts["error"] = cudaGetErrorName(cudaDeviceSynchronize());
-  static_cast<void>(ticket.get());
   { BUSYTIME_SCOPE("afterwards", stream()); }
   static_cast<void>(busytime::collect());
   return facts;
+}
+
+SCENARIO(refused_launch) {
+  BUSYTIME_SCOPE("too wide");
+  try {
+    count(stream(), nullptr, 2048);
+  } catch (const std::runtime_error& error) {
+    return {{"error", error.what()}};
+  }
+  return {{"error", nullptr}};
+}
+
+/// Kernels of 20 ms in two streams, one of which has a scope with events.
+SCENARIO(overlap_beside_events) {
+  busytime::start();
+  load_kernels();
+  {
+    BUSYTIME_SCOPE("timed", stream(0));
+    spin(stream(0), 20ms, "timed");
+  }
+  spin(stream(1), 20ms, "other");
+  const truth real = take_truth();
+  return {{"overlap_ns", whole_ns(real.overlap("timed", "other"))},
+          {"timed", facts_of(real.of("timed"))}};
 }
 
 /// With "traced_first", tracing begins while there is still room.

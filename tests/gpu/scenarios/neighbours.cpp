@@ -1,8 +1,6 @@
-// Other users of the GPU and of CUPTI.
+// Other users of CUPTI.
 #include <cupti.h>
 #include <atomic>
-#include <filesystem>
-#include <fstream>
 
 #include "scenario.hpp"
 
@@ -70,17 +68,6 @@ SCENARIO(later_client) {
   timed_work("after", stream());
   CALL_CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   return {{"before", before}, {"bytes", bytes_taken.load()}};
-}
-
-/// Creates the file `argument` once its kernel runs, and runs until the file is removed.
-SCENARIO(hog) {
-  load_kernels();
-  gate closed;
-  closed.hold_now(stream());
-  std::ofstream{argument} << "running\n";
-  while (std::filesystem::exists(argument) && !closed.expired()) std::this_thread::sleep_for(2ms);
-  closed.open();
-  return facts_of(take_truth());
 }
 
 }  // namespace
