@@ -66,6 +66,9 @@ inline constexpr std::uint8_t events_recorded = 4;  ///< an `elapsed` note will 
 inline constexpr std::uint8_t all_threads = 1;      ///< also owns the work of threads with no scope
 inline constexpr std::uint8_t nested = 2;    ///< its parent is the call `b`, of another thread
 inline constexpr std::uint8_t detached = 8;  ///< it is on no thread's stack
+/// With `open`: the call stays open while it is on no thread's stack. With `adopt`: the adoption
+/// ends when that call closes. With `close`: the call only leaves this thread's stack.
+inline constexpr std::uint8_t movable = 16;
 /// From now on, while the thread has no scope, it uses those of thread `b`, or of none for
 /// `any_thread`.
 inline constexpr std::uint8_t follows = 1;

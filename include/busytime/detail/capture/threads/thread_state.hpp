@@ -31,7 +31,8 @@ struct thread_state {
     std::atomic<const site*> at{nullptr};
     bool has_range = false;
     bool opens_window = false;
-    bool started_range = false;  ///< the adoption of a start/end range by its starting thread
+    bool started_range = false;        ///< the adoption of a start/end range by its starting thread
+    std::atomic<bool> movable{false};  ///< it is on the stack only while its context runs
   };
   struct pushed_scope {
     abi::handle handle;

@@ -62,6 +62,10 @@ class callback_dispatcher {
   void on_driver_call(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
     const call_profile& profile = table.driver[id];
     if (call.is_exit != 0) flush_barrier::leave(me);
+    if (call.is_exit == 0 && !me.is_autograd.load(std::memory_order_relaxed) &&
+        (profile.role != call_role::quiet || profile.memory.effect != memory_effect::no_effect)) {
+      follow_context();
+    }
     if (profile.memory.effect != memory_effect::no_effect) calls_.memory.on_call(me, profile, call);
     if (call.is_exit != 0) return on_exit(me, id, call);
     on_entry(me, id, call);
