@@ -43,6 +43,17 @@ constexpr double default_timeout = -1;
 /// Called between the polls of a wait. True ends the wait as its timeout would.
 using wait_check = bool (*)();
 
+/// A scope that belongs to a context, such as a Python task, and not to a thread.
+struct movable {
+  handle scope;
+  unsigned site;
+};
+
+/// Calls `move_to` with the scope of the context that this thread is running. It is called in
+/// launches, so it must not wait for the program. `caller` is 0, or the Linux id of the thread that
+/// this one works for; the result is false if that thread's stack is out of date.
+using context_hook = bool (*)(int caller);
+
 struct table {
   size bytes;
   /// Starts with the environment's settings if need be. False when switched off for good.
@@ -88,6 +99,15 @@ struct table {
   wait_check (*check_waits)(wait_check check);
   /// Makes reports incomplete until the next reset, for a fault that only the caller can see.
   void (*report_loss)(text why);
+  /// The hook is called before each launch and scope from now on, and must stay loaded.
+  void (*follow_contexts)(context_hook hook);
+  /// Moves to `parent` first.
+  movable (*open_movable)(position parent, text name, CUstream_st* stream, const char* file,
+                          int line, bool all_threads);
+  /// On any thread, and in any order. False if the thread may not be back in the parent.
+  bool (*close_movable)(movable scope, bool keep_ticket);
+  /// Makes this open scope the thread's innermost movable one; none, if its call is 0.
+  void (*move_to)(position scope);
 };
 
 /// Whether the engine, which may be of an earlier release, has this member.

@@ -8,6 +8,7 @@
 #include "../abi/link.hpp"
 #include "../abi/table.hpp"
 #include "../abi/wire.hpp"
+#include "../capture/scopes/movable_scopes.hpp"
 #include "start/starter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -199,6 +200,31 @@ inline void report_loss(abi::text why) noexcept {
   serve([&](engine& e, thread_state& /*me*/) { e.source.log.report_loss(std::string{view(why)}); });
 }
 
+inline void follow_contexts(abi::context_hook hook) noexcept { context_hook = hook; }
+
+inline abi::movable open_movable(abi::position parent, abi::text name, cu::stream stream,
+                                 const char* file, int line, bool all_threads) noexcept {
+  abi::movable opened{};
+  serve([&](engine& e, thread_state& me) {
+    opened = movable_scopes{e.source.scopes, me}.open(parent, view(name), stream, {file, line},
+                                                      all_threads);
+  });
+  return opened;
+}
+
+inline bool close_movable(abi::movable scope, bool keep_ticket) noexcept {
+  bool stayed = true;
+  serve([&](engine& e, thread_state& me) {
+    stayed = movable_scopes{e.source.scopes, me}.close(scope, keep_ticket);
+    if (keep_ticket) e.on_ticket(me, scope.scope.call);
+  });
+  return stayed;
+}
+
+inline void move_to(abi::position scope) noexcept {
+  serve([&](engine& e, thread_state& me) { movable_scopes{e.source.scopes, me}.move_to(scope); });
+}
+
 inline constexpr abi::table table{sizeof(abi::table),
                                   active,
                                   open,
@@ -225,7 +251,11 @@ inline constexpr abi::table table{sizeof(abi::table),
                                   write_reports,
                                   add_work,
                                   check_waits,
-                                  report_loss};
+                                  report_loss,
+                                  follow_contexts,
+                                  open_movable,
+                                  close_movable,
+                                  move_to};
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.

@@ -1,10 +1,12 @@
 // Each thread's stack of open scope calls, which decides who owns the thread's work.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
 #include "../names/catalog.hpp"
+#include "movable_calls.hpp"
 #include "scope_call_tree.hpp"
 #include "shared_scopes.hpp"
 
@@ -17,14 +19,14 @@ class scope_stacks {
   /// The call that owns what a thread does now, or `none`.
   [[nodiscard]] std::uint32_t top(std::uint16_t thread) const {
     const std::uint32_t own = own_or_followed(thread);
-    return own != none ? own : shared_.latest();
+    return own != none ? own : shared_.latest(thread);
   }
 
   /// The same for an `enter` note, with a warning if the owner of its work is unclear.
   std::uint32_t owner_of_launch(const note& event) {
     const std::uint32_t own = own_or_followed(event.thread);
-    if (shared_.latest() == none) return own;
-    const std::uint32_t owner = own != none ? own : shared_.latest();
+    if (shared_.entries().empty()) return own;
+    const std::uint32_t owner = own != none ? own : shared_.latest(event.thread);
     if ((event.flags & flag::submits) != 0 && !tree_.paused()) {
       shared_.check_owner(owner, own != none, tree_.calls, names_);
     }
@@ -43,8 +45,16 @@ class scope_stacks {
     tree_.calls[index].thread = event.thread;
     tree_.calls[index].in_capture = stack.captures > 0 || caller_captures;
     tree_.calls[index].all_threads = detached || (event.flags & flag::all_threads) != 0;
-    if (tree_.calls[index].all_threads) shared_.add({event.a, index, detached});
-    if (!detached) stack.frames.push_back({event.a, 0, index, false, false});
+    const bool movable = !detached && (event.flags & flag::movable) != 0;
+    if (tree_.calls[index].all_threads) {
+      shared_.add({event.a, index, detached, movable ? event.thread : any_thread});
+    }
+    if (movable) {
+      movable_.add(event.a, index);
+      visit(event, event.a);
+    } else if (!detached) {
+      stack.frames.push_back({event.a, 0, index, role::own, false});
+    }
   }
 
   void adopt(const note& event) {
@@ -52,12 +62,13 @@ class scope_stacks {
       stack_of(event.thread).follows = static_cast<std::uint16_t>(event.b);
       return;
     }
+    if ((event.flags & flag::movable) != 0) return visit(event, event.b);
     const std::uint32_t index = join(event.b, event.c, event.time);
     if (index != none) {
       const bool first = adopted_calls_.set(event.b, index) == none;
       adoptions_.set(event.b, first ? 1 : adoptions_.get(event.b) + 1);
     }
-    stack_of(event.thread).frames.push_back({event.a, event.b, index, true, false});
+    stack_of(event.thread).frames.push_back({event.a, event.b, index, role::adoption, false});
   }
 
   /// Returns the scope call that the note closed, or `none`. A scope that closes before those
@@ -67,6 +78,9 @@ class scope_stacks {
       close_detached(event);
       return none;
     }
+    if ((event.flags & flag::movable) == 0 && movable_.find(event.a) != nullptr) {
+      return close_movable(event);
+    }
     std::vector<frame>& frames = stack_of(owner_of(event.a)).frames;
     std::uint32_t index = none;
     for (std::size_t i = frames.size(); i-- > 0;) {
@@ -74,11 +88,7 @@ class scope_stacks {
       index = end_frame(frames[i], event.time);
       break;
     }
-    if (index != none) {
-      tree_.calls[index].has_events = (event.flags & flag::has_events) != 0;
-      tree_.calls[index].events_recorded = (event.flags & flag::events_recorded) != 0;
-      tree_.calls[index].ticketed = (event.flags & flag::ticket) != 0;
-    }
+    if (index != none) take_flags(tree_.calls[index], event);
     pop_closed(frames);
     return index;
   }
@@ -97,7 +107,9 @@ class scope_stacks {
 
   void declare(const note& event) {
     std::uint32_t index = event.a == 0 ? top(event.thread) : none;
-    if (event.a != 0) {
+    if (const movable_calls::entry* found = movable_.find(event.a)) {
+      index = found->scope_call;
+    } else if (event.a != 0) {
       for (const frame& each : stack_of(owner_of(event.a)).frames) {
         if (each.id == event.a && !each.closed) index = each.scope_call;
       }
@@ -136,14 +148,20 @@ class scope_stacks {
       for (const frame& each : stack.frames) tree_.restart(each.scope_call, time);
     }
     for (const shared_scopes::entry& each : shared_.entries()) tree_.restart(each.scope_call, time);
+    for (const movable_calls::entry& each : movable_.entries()) {
+      tree_.restart(each.scope_call, time);
+    }
     shared_.reset();
   }
 
  private:
+  /// A visit is a movable call's stay on a stack.
+  enum class role : std::uint8_t { own, adoption, visit };
   struct frame {
     std::uint64_t id, adopted;
     std::uint32_t scope_call;
-    bool adoption, closed;
+    role kind;
+    bool closed;
   };
   struct thread_stack {
     std::vector<frame> frames;
@@ -175,15 +193,47 @@ class scope_stacks {
   void close_detached(const note& event) {
     const shared_scopes::entry* found = shared_.find(event.a);
     if (found == nullptr || !found->detached) return;
-    frame ended{event.a, 0, found->scope_call, false, false};
+    frame ended{event.a, 0, found->scope_call, role::own, false};
     tree_.drop_source(end_frame(ended, event.time));
+  }
+
+  static void take_flags(scope_call& closed, const note& event) {
+    closed.has_events = (event.flags & flag::has_events) != 0;
+    closed.events_recorded = (event.flags & flag::events_recorded) != 0;
+    closed.ticketed = (event.flags & flag::ticket) != 0;
+  }
+
+  /// Another thread may have closed the call just before.
+  void visit(const note& event, std::uint64_t id) {
+    movable_calls::entry* const found = movable_.find(id);
+    if (found == nullptr) return;
+    found->has_travelled |= event.thread != owner_of(id);
+    ++tree_.calls[found->scope_call].sources;
+    stack_of(event.thread).frames.push_back({event.a, id, found->scope_call, role::visit, false});
+  }
+
+  /// Ends its visits too, as an idle thread would hold it open until its next launch.
+  std::uint32_t close_movable(const note& event) {
+    const movable_calls::entry closed = movable_.take(event.a);
+    frame ended{event.a, 0, closed.scope_call, role::own, false};
+    take_flags(tree_.calls[end_frame(ended, event.time)], event);
+    const auto end_visits = [&](thread_stack& stack) {
+      for (frame& each : stack.frames) {
+        each.closed |= each.kind == role::visit && each.adopted == event.a;
+      }
+      pop_closed(stack.frames);
+    };
+    if (closed.has_travelled) std::for_each(threads_.begin(), threads_.end(), end_visits);
+    end_visits(stack_of(owner_of(event.a)));
+    tree_.drop_source(closed.scope_call);
+    return closed.scope_call;
   }
 
   std::uint32_t end_frame(frame& ended, nanoseconds time) {
     ended.closed = true;
-    if (ended.scope_call == none) return none;
+    if (ended.scope_call == none || ended.kind == role::visit) return none;
     scope_call& closing = tree_.calls[ended.scope_call];
-    if (ended.adoption) {
+    if (ended.kind == role::adoption) {
       for (std::uint32_t i = ended.scope_call; i != none && tree_.calls[i].continuation;
            i = tree_.calls[i].parent) {
         tree_.calls[i].closed = time;
@@ -200,7 +250,7 @@ class scope_stacks {
   void pop_closed(std::vector<frame>& frames) {
     for (; !frames.empty() && frames.back().closed; frames.pop_back()) {
       const frame& ended = frames.back();
-      if (ended.adoption && ended.scope_call != none) end_adoption(ended.adopted);
+      if (ended.kind == role::adoption && ended.scope_call != none) end_adoption(ended.adopted);
       tree_.drop_source(ended.scope_call);
     }
   }
@@ -208,7 +258,8 @@ class scope_stacks {
   /// Adds a source to the call `id`, whose site is `site`, or to a continuation of it.
   std::uint32_t join(std::uint64_t id, std::uint32_t site, nanoseconds time) {
     const shared_scopes::entry* shared = shared_.find(id);
-    const std::uint32_t index = shared != nullptr ? shared->scope_call : adopted_calls_.get(id);
+    std::uint32_t index = shared != nullptr ? shared->scope_call : adopted_calls_.get(id);
+    if (const movable_calls::entry* found = movable_.find(id)) index = found->scope_call;
     if (index == none) return resume(id, site, time);
     ++tree_.calls[index].sources;
     return index;
@@ -270,6 +321,7 @@ class scope_stacks {
   scope_call_tree& tree_;
   std::vector<thread_stack> threads_;
   shared_scopes shared_;
+  movable_calls movable_;
   index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it
   std::uint32_t captured_scopes_ = 0;
 };

@@ -15,6 +15,7 @@ class shared_scopes {
     std::uint64_t id;
     std::uint32_t scope_call;
     bool detached;
+    std::uint16_t except;  ///< a thread whose work it takes only from its stack, or `any_thread`
   };
 
   void add(const entry& opened) { open_.push_back(opened); }
@@ -31,9 +32,12 @@ class shared_scopes {
     return nullptr;
   }
 
-  /// The one that was opened last, or `none`.
-  [[nodiscard]] std::uint32_t latest() const {
-    return open_.empty() ? none : open_.back().scope_call;
+  /// The last to open of those that take this thread's work, or `none`.
+  [[nodiscard]] std::uint32_t latest(std::uint16_t thread) const {
+    for (std::size_t i = open_.size(); i-- > 0;) {
+      if (open_[i].except != thread) return open_[i].scope_call;
+    }
+    return none;
   }
 
   [[nodiscard]] const std::vector<entry>& entries() const { return open_; }

@@ -20,31 +20,32 @@ class scope_recorder {
 
   /// `flags` are those of an `open` note.
   abi::handle open(thread_state& me, std::string_view name, cu::stream stream,
-                   const site_origin& origin, std::uint8_t flags = 0) {
+                   const site_origin& origin, std::uint8_t flags = 0, unsigned* site_id = nullptr) {
     if (me.has_deferred_work) me.host.run_deferred_work(me);
     if (me.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
     if (name.empty()) name = unnamed();
+    const bool movable = (flags & flag::movable) != 0;
+    const autograd_caller caller = update_stack(me, movable);
     const site* parent = &top_site(me);
     std::uint64_t parent_call = 0;
-    if (me.depth == 0 && me.is_autograd.load(std::memory_order_relaxed)) {
-      const autograd_caller caller = follow_caller(threads_, me, !paused);
-      if (caller.at != nullptr) {
-        parent = caller.at;
-        parent_call = caller.call;
-        flags |= flag::nested;
-      }
+    if (me.depth == 0 && caller.at != nullptr) {
+      parent = caller.at;
+      parent_call = caller.call;
+      flags |= flag::nested;
     }
     const site* at = sites.child(*parent, name, origin);
     if (at == nullptr || me.depth == me.frames.size()) return {};
+    if (site_id != nullptr) *site_id = at->id;
     const std::uint64_t id = ++me.last_call;
-    const bool opens_window = name == window_range;
+    // A movable scope closes the window by its site, whose name may be a pattern.
+    const bool opens_window = (movable ? std::string_view{at->name} : name) == window_range;
     if (opens_window) me.host.on_window_event(me, window_event::range_begin);
     if ((flags & flag::detached) != 0) {
       me.write(note_kind::open, stamp(), id, parent_call, at->id, flags);
       push_adoption(me, {id, at->id}, true);
       return {id, nullptr};
     }
-    push_frame(me, id, id, *at, {true, opens_window, false});
+    push_frame(me, id, id, *at, {true, opens_window && !movable, false, movable});
     nvtx.push(at->name.c_str());
     me.write(note_kind::open, quick_stamp(), id, parent_call, at->id, flags);
     if (stream == nullptr || paused.load(std::memory_order_relaxed)) return {id, nullptr};
@@ -56,15 +57,7 @@ class scope_recorder {
   /// `nests` is false for imported ranges, whose domains may interleave.
   void close(thread_state& me, abi::handle scope, bool keep_ticket, bool nests = true) {
     if (scope.call == 0) return;
-    event_pair* pair = pair_of(scope);
-    if (pair != nullptr && !events_.close(me, *pair)) pair = nullptr;
-    std::uint8_t flags = keep_ticket ? flag::ticket : 0;
-    if (scope.events != nullptr && events_.usable) flags |= flag::has_events;
-    if (pair != nullptr) flags |= flag::events_recorded;
-    const tick time = quick_stamp();
-    me.write(note_kind::close, time, scope.call, 0, 0, flags);
-    if (pair != nullptr) event_pool::announce(*pair, time);
-
+    note_close(me, scope, keep_ticket);
     thread_state::frame* top = me.depth > 0 ? &me.frames[me.depth - 1] : nullptr;
     if (top != nullptr && top->id.load(std::memory_order_relaxed) == scope.call) {
       top->id.store(0, std::memory_order_relaxed);
@@ -106,17 +99,20 @@ class scope_recorder {
   }
 
   abi::position current(thread_state& me) const {
+    update_stack(me);
     const site& at = top_site(me);
     return {me.depth > 0 ? me.frames[me.depth - 1].call.load(std::memory_order_relaxed) : 0, at.id};
   }
 
   abi::handle adopt(thread_state& me, abi::position where) const {
+    update_stack(me);
     top_site(me);
     if (me.depth == me.frames.size()) return {};
     return {push_adoption(me, where, false), nullptr};
   }
 
   void add_work(thread_state& me, std::uint64_t call, double bytes, double flops) {
+    if (call == 0) update_stack(me);
     const auto declare = [&](double amount, std::uint8_t flags) {
       constexpr double too_much = 0x1p64;
       if (amount > 0 && amount < too_much) {
@@ -151,9 +147,29 @@ class scope_recorder {
   std::string window_range;  ///< the name of the scopes that open the window; set before any scope
 
  private:
+  friend class movable_scopes;
+
   struct frame_kind {
-    bool has_range, opens_window, started_range;
+    bool has_range, opens_window, started_range, movable;
   };
+
+  /// Brings the thread's movable scopes up to date. Returns the caller of an autograd thread.
+  autograd_caller update_stack(thread_state& me, bool has_moved = false) const {
+    if (me.is_autograd.load(std::memory_order_relaxed)) return follow_caller(threads_, me, !paused);
+    if (!has_moved) follow_context();
+    return {};
+  }
+
+  void note_close(thread_state& me, abi::handle scope, bool keep_ticket) {
+    event_pair* pair = pair_of(scope);
+    if (pair != nullptr && !events_.close(me, *pair)) pair = nullptr;
+    std::uint8_t flags = keep_ticket ? flag::ticket : 0;
+    if (scope.events != nullptr && events_.usable) flags |= flag::has_events;
+    if (pair != nullptr) flags |= flag::events_recorded;
+    const tick time = quick_stamp();
+    me.write(note_kind::close, time, scope.call, 0, 0, flags);
+    if (pair != nullptr) event_pool::announce(*pair, time);
+  }
 
   /// Drops the frames that were closed out of turn and have come to the top since.
   const site& top_site(thread_state& me) const {
@@ -172,13 +188,14 @@ class scope_recorder {
     added.has_range = kind.has_range;
     added.opens_window = kind.opens_window;
     added.started_range = kind.started_range;
+    added.movable.store(kind.movable, std::memory_order_relaxed);
     added.id.store(id, std::memory_order_release);
   }
 
   std::uint64_t push_adoption(thread_state& me, abi::position where, bool started_range) const {
     const site& at = sites.by_id(where.site);
     const std::uint64_t id = ++me.last_call;
-    push_frame(me, id, where.call, at, {false, false, started_range});
+    push_frame(me, id, where.call, at, {false, false, started_range, false});
     me.write(note_kind::adopt, stamp(), id, where.call, at.id);
     return id;
   }
@@ -222,6 +239,7 @@ class scope_recorder {
   event_pool& events_;
   diagnostics& log_;
   std::atomic<bool> warned_of_name_{false}, warned_of_work_{false};
+  std::atomic<bool> has_travellers_{false};  ///< a movable scope has been on a second thread
 };
 
 BUSYTIME_END_DETAIL

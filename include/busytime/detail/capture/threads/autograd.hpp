@@ -5,6 +5,7 @@
 #include <atomic>
 #include <tuple>
 
+#include "context_hook.hpp"
 #include "thread_registry.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -57,6 +58,8 @@ struct autograd_caller {
         "the owner of some backward passes is unclear: several threads may have called backward(),"
         " and the work is charged to the range of the one that last launched a kernel in a range");
   }
+  const thread_state* const caller = threads.by_number(best.thread);
+  if (!follow_context(caller != nullptr ? caller->linux_id.load() : 0)) best = {};
   if (std::exchange(me.follows, best.thread) != best.thread) {
     me.write(note_kind::adopt, stamp(), 0, best.thread, root_site, flag::follows);
   }
