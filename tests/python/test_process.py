@@ -126,3 +126,22 @@ def test_scopes_and_their_results_are_freed(run):
         print(sys.getallocatedblocks() - before)
     """
     assert int(run(program).stdout) < 500
+
+
+def test_generators_that_take_turns_for_ever_keep_no_closed_calls(run):
+    program = """
+        import itertools, sys
+        def items():
+            while True:
+                with busytime.scope("item"):
+                    yield
+        pairs = zip(items(), busytime.scope(items)(), items())
+        def work():
+            for _ in itertools.islice(pairs, 2000):
+                pass
+        work()
+        before = sys.getallocatedblocks()
+        work()
+        print(sys.getallocatedblocks() - before)
+    """
+    assert int(run(program).stdout) < 500

@@ -1,8 +1,10 @@
 """Reports, intervals, switches, `bench` and the collector for Prometheus."""
 
+import copy
 import ctypes
 import html
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -34,7 +36,7 @@ def test_a_report_has_typed_rows(gpu):
 def test_every_attribute_is_a_field_that_the_engine_writes(run):
     program = """
         import time
-        busytime.start(counters=True, energy=True, memory=True)
+        busytime.start(counters=True, energy=True, memory=True, host=True)
         gpu.kernel(1000)
         time.sleep(0.5)
         with busytime.scope("step"):
@@ -50,6 +52,31 @@ def test_every_attribute_is_a_field_that_the_engine_writes(run):
     for kind in kinds:
         kinds += kind.__subclasses__()
         assert {each.key for each in vars(kind).values() if isinstance(each, Field)} <= keys
+
+
+def test_a_result_has_the_counters_energy_memory_and_host_time_of_its_row(run):
+    program = """
+        import json, time
+        busytime.start(counters=True, energy=True, memory=True, host=True)
+        gpu.kernel(1000)
+        time.sleep(0.5)
+        with busytime.scope("step") as step:
+            step.add_work(bytes=7)
+            gpu.allocate(4096)
+            gpu.kernel(1000)
+            time.sleep(0.1)
+            gpu.kernel(300_000_000)
+        for each in step.result(), busytime.collect().find("step"):
+            host = each.host_gaps
+            print(json.dumps([
+                each.memory.allocated_bytes, each.work.bytes, each.energy, each.counters.sm_active,
+                host.computing + host.waiting_for_cpu + host.system_calls + host.unknown,
+            ]))
+    """
+    result, row = map(json.loads, run(program).stdout.splitlines())
+    assert result[:2] == [4096, 7]
+    assert min(result) > 0
+    assert result == pytest.approx(row, rel=0.01)
 
 
 def test_a_report_prints_as_text_and_shows_as_the_page_in_a_frame(gpu, tmp_path):
@@ -76,6 +103,63 @@ def test_a_recording_of_a_real_gpu_can_be_replayed():
     assert report.complete
     assert "NVIDIA" in report.devices[0].name
     assert sum(kernel.calls for kernel in report.kernels) > 0
+
+
+def test_a_recording_of_tasks_and_threads_replays_as_it_ran(run, tmp_path):
+    program = """
+        import asyncio
+        async def serve(name, length):
+            with busytime.scope(name):
+                await asyncio.to_thread(gpu.kernel, length)
+                gpu.kernel(length)
+        async def main():
+            await asyncio.gather(serve("a", 1000), serve("b", 7000))
+        asyncio.run(main())
+    """
+    run(program, BUSYTIME_RECORD="run.recording")
+    rows = busytime.replay(tmp_path / "run.recording").scopes
+    assert {row.path: (row.calls, row.busy) for row in rows} == {
+        ("a",): (1, 2e-6),
+        ("b",): (1, 14e-6),
+    }
+
+
+def test_a_damaged_recording_keeps_the_batches_before_the_fault(run, tmp_path):
+    program = """
+        for name in ("first", "second"):
+            with busytime.scope(name):
+                gpu.kernel(1000)
+            busytime.collect()
+    """
+    run(program, BUSYTIME_RECORD="run.recording")
+    path = tmp_path / "run.recording"
+    whole = path.read_text(encoding="ascii")
+    assert busytime.replay(path).find("second").busy == 1e-6
+    path.write_text(whole[: whole.index('"second"') + 3], encoding="ascii")
+    report = busytime.replay(path)
+    assert (report.find("first").busy, report.find("second"), report.complete) == (
+        1e-6,
+        None,
+        False,
+    )
+    assert "line" in report.reason
+    path.write_text("no recording", encoding="ascii")
+    with pytest.raises(OSError, match="run.recording"):
+        busytime.replay(path)
+
+
+def test_results_survive_pickling_and_copying(gpu):
+    with busytime.scope("step") as call:
+        gpu.kernel(1000)
+    report = busytime.collect()
+    for copied in (pickle.loads(pickle.dumps(report)), copy.deepcopy(report)):
+        assert copied.find("step").busy == 1e-6
+        assert (copied.json, str(copied)) == (report.json, str(report))
+        assert copied.to_html() == report.to_html()
+    for record in (call.result(), report.find("step")):
+        assert pickle.loads(pickle.dumps(record)).busy == 1e-6
+    with pytest.raises(ValueError, match="damaged"):
+        report.__setstate__(report.__getstate__()[:-1])
 
 
 def test_each_call_is_in_one_interval_and_a_reset_disturbs_none(gpu):

@@ -1,7 +1,5 @@
 """Scopes, on a fake GPU whose kernels take exactly the nanoseconds that they are given."""
 
-import asyncio
-import contextlib
 import copy
 import inspect
 import os
@@ -12,10 +10,7 @@ from types import SimpleNamespace
 
 import busytime
 import pytest
-
-
-def busy_ns():
-    return {"/".join(row.path): row.json["busy_ns"] for row in busytime.collect().scopes}
+from figures import backward_pass, busy_ns
 
 
 def test_a_call_has_the_work_of_its_block_in_seconds(gpu):
@@ -81,22 +76,6 @@ def test_a_bare_decorator_takes_the_name_of_the_method(gpu):
     assert path.endswith("Model.forward")
 
 
-def test_a_decorated_generator_leaves_out_the_work_of_its_consumer(gpu):
-    @busytime.scope("load")
-    def batches():
-        with contextlib.suppress(KeyError):
-            while True:
-                gpu.kernel((yield "batch"))
-        return "end"
-
-    steps = batches()
-    assert [next(steps), steps.send(1000)] == ["batch", "batch"]
-    gpu.kernel(7000)
-    with pytest.raises(StopIteration, match="end"):
-        steps.throw(KeyError())
-    assert busy_ns() == {"load": 1000, "(unscoped)": 7000}
-
-
 def test_a_scope_survives_copying_and_pickling(gpu):
     original = busytime.scope("copied")
     for scope in (copy.deepcopy(original), pickle.loads(pickle.dumps(original))):
@@ -128,68 +107,12 @@ def test_other_threads_count_only_if_asked(all_threads, gpu):
 
 
 def test_the_autograd_thread_of_pytorch_works_for_the_caller_of_backward(gpu):
-    def autograd():
-        with open("/proc/thread-self/comm", "w", encoding="ascii") as name:
-            name.write("pt_autograd_0")
-        gpu.kernel(2000)
-
     with busytime.scope("forward"):
         gpu.kernel(1000)
-    with busytime.scope("backward") as backward, ThreadPoolExecutor() as pool:
-        pool.submit(autograd).result()
+    with busytime.scope("backward") as backward:
+        backward_pass(gpu, 2000)
     assert backward.result().busy == 2e-6
     assert busy_ns() == {"forward": 1000, "backward": 2000}
-
-
-def interleave(*coroutines):
-    async def all_of():
-        return await asyncio.gather(*coroutines)
-
-    return asyncio.run(all_of())
-
-
-def test_interleaved_coroutines_that_are_decorated_have_their_own_work(gpu):
-    async def serve(length):
-        for _ in range(3):
-            with busytime.scope("launch"):
-                gpu.kernel(length)
-            await asyncio.sleep(0)
-        return length
-
-    @busytime.scope("tokens")
-    async def tokens():
-        for token in range(2):
-            await asyncio.sleep(0)
-            gpu.kernel(50)
-            yield token
-
-    async def read():
-        return [token async for token in tokens()]
-
-    tasks = [busytime.scope(name)(serve)(ns) for name, ns in (("a", 1000), ("b", 7000))]
-    assert interleave(*tasks, read()) == [1000, 7000, [0, 1]]
-    assert busy_ns() == {"a": 3000, "a/launch": 3000, "b": 21000, "b/launch": 21000, "tokens": 100}
-    assert busytime.collect().complete
-
-
-def test_a_block_that_is_open_across_an_await_is_flagged(gpu):
-    async def serve(name):
-        with busytime.scope(name) as call:
-            await asyncio.sleep(0)
-            gpu.kernel(1000)
-        return call.result()
-
-    for result in [*interleave(serve("a"), serve("b")), busytime.collect()]:
-        assert not result.complete
-        assert "open across an await" in result.reason
-    busytime.reset()
-    assert busytime.collect().complete
-
-
-def test_a_block_around_the_whole_event_loop_is_not_flagged(gpu):
-    with busytime.scope("all") as call:
-        interleave(asyncio.sleep(0), asyncio.sleep(0))
-    assert call.result().complete
 
 
 def test_a_result_can_not_be_read_inside_its_block(gpu):

@@ -7,6 +7,7 @@ constexpr int block = 1024;
 constexpr int most_threads = 1 << 20;
 
 __device__ unsigned long long last_length;
+__device__ unsigned long long totals[16];
 __device__ float values[most_threads];
 
 __device__ unsigned long long global_time() {
@@ -20,6 +21,13 @@ __global__ void __launch_bounds__(block, 2) spin_kernel(unsigned long long lengt
   unsigned long long now = start;
   while (now - start < length) now = global_time();
   if (tells) last_length = now - start;
+}
+
+__global__ void tally_kernel(unsigned long long length, int owner) {
+  const unsigned long long start = global_time();
+  unsigned long long now = start;
+  while (now - start < length) now = global_time();
+  atomicAdd(&totals[owner], now - start);
 }
 
 __global__ void iterate_kernel(int rounds) {
@@ -49,6 +57,15 @@ int spun() {
   unsigned long long length = 0;
   cudaMemcpyFromSymbol(&length, last_length, sizeof length);
   return static_cast<int>(length);
+}
+
+/// Spins, and adds what it read on the GPU's own clock to the total of `owner`, from 0 to 15.
+void spin_for(int owner, int nanoseconds) { tally_kernel<<<1, 1>>>(nanoseconds, owner); }
+
+int spun_for(int owner) {
+  unsigned long long total = 0;
+  cudaMemcpyFromSymbol(&total, totals, sizeof total, owner * sizeof total);
+  return static_cast<int>(total);
 }
 
 /// Takes every thread of every SM, from a stream of its own.

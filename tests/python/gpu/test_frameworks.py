@@ -129,21 +129,32 @@ def test_a_scope_in_a_captured_graph_is_charged_at_each_replay(torch):
     assert busytime.collect().find("replay/captured").operations == 5
 
 
-def test_interleaved_coroutines_each_have_their_own_kernels(kernels):
-    async def serve(nanoseconds):
-        for _ in range(3):
-            kernels.spin(nanoseconds)
-            await asyncio.sleep(0)
+def test_concurrent_requests_each_have_their_own_kernels(kernels):
+    async def launch(owner):
+        await asyncio.sleep(0)
+        kernels.spin_for(owner, 200_000 + 50_000 * owner)
 
-    async def both():
-        short, long = busytime.scope("short")(serve), busytime.scope("long")(serve)
-        await asyncio.gather(short(200_000), long(600_000))
+    async def serve(owner):
+        with busytime.scope("request") as call:
+            await launch(owner)
+            await asyncio.gather(launch(owner), asyncio.wait_for(launch(owner), 60))
+            await asyncio.to_thread(kernels.spin_for, owner, 300_000)
+        return call
 
-    asyncio.run(both())
+    async def all_of():
+        return await asyncio.gather(*map(serve, range(12)), launch(12))
+
+    kernels.spin_for(15, 1000)  # loads the kernel
+    calls = asyncio.run(all_of())[:12]
+    truths = [kernels.spun_for(owner) / 1e9 for owner in range(12)]
+    for call, truth in zip(calls, truths, strict=True):
+        result = call.result()
+        assert (result.complete, result.operations) == (True, 4), result.reason
+        assert result.busy == pytest.approx(truth, rel=0.02)
     report = busytime.collect()
     assert report.complete, report.reason
-    assert report.find("short").busy == pytest.approx(0.0006, rel=0.02)
-    assert report.find("long").busy == pytest.approx(0.0018, rel=0.02)
+    assert report.find("request").calls == 12
+    assert report.find("request").busy == pytest.approx(sum(truths), rel=0.02)
 
 
 def test_ctrl_c_ends_the_wait_for_a_running_kernel(kernels):

@@ -143,8 +143,13 @@ def resume() -> None:
 
 
 def replay(path: PathLike) -> Report:
-    """The report of a run that was recorded with BUSYTIME_RECORD. It needs no GPU."""
-    report, error = _native.replay(os.fsencode(path))
-    if error:
+    """The report of a run that was recorded with BUSYTIME_RECORD. It needs no GPU.
+
+    Of a damaged file it gives the batches before the fault, as an incomplete report. Raises OSError
+    if there are none.
+    """
+    native, error = _native.replay(os.fsencode(path))
+    report = Report(native)
+    if error and not (report.scopes or report.devices):
         raise OSError(error)
-    return Report(report)
+    return report

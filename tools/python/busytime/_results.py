@@ -139,6 +139,16 @@ class Memory(Record):
     peak_bytes: Field[int] = Field()
 
 
+class HostGaps(Record):
+    """What the launching thread did in the gaps that the host caused."""
+
+    computing: Field[float] = seconds()
+    waiting_for_cpu: Field[float] = seconds()
+    system_calls: Field[float] = seconds()
+    unknown: Field[float] = seconds()
+    estimate: Field[bool] = Field()
+
+
 class Figures(Record):
     """What a call and a row have in common. docs/figures.md defines the figures."""
 
@@ -157,6 +167,13 @@ class Figures(Record):
     delay_causes: Field[Causes | None] = Field(Causes)
     devices: Field[list[Device]] = each(Device)
     reason: Field[str | None] = Field()
+    work: Field[Work | None] = Field(Work)
+    counters: Field[Counters | None] = Field(Counters)
+    memory: Field[Memory | None] = Field(Memory)
+    energy: Field[float | None] = Field(suffix="_j")
+    energy_estimate: Field[bool | None] = Field()
+    host_gaps: Field[HostGaps | None] = Field(HostGaps)
+    usage_reason: Field[str | None] = Field()
 
     def __str__(self) -> str:
         times = [
@@ -189,11 +206,6 @@ class Row(Figures):
     line: Field[int | None] = Field()
     calls: Field[int] = Field()
     busy_per_call: Field[Distribution | None] = Field(Distribution)
-    work: Field[Work | None] = Field(Work)
-    counters: Field[Counters | None] = Field(Counters)
-    memory: Field[Memory | None] = Field(Memory)
-    energy: Field[float | None] = Field(suffix="_j")
-    energy_estimate: Field[bool | None] = Field()
     kernels: Field[list[Kernel]] = each(Kernel)
     copies: Field[list[Copy]] = each(Copy)
 
@@ -217,6 +229,12 @@ class Report(Record):
 
     def __init__(self, native: object) -> None:
         self._native = native
+
+    def __getstate__(self) -> bytes:
+        return _native.to_bytes(self._native)
+
+    def __setstate__(self, state: bytes) -> None:
+        self._native = _native.from_bytes(state)
 
     @cached_property
     def json(self) -> dict[str, Any]:  # type: ignore[override]

@@ -17,6 +17,8 @@
 namespace python {
 
 /// Each adds its part to the module, and returns false with an exception set.
+bool add_contexts(PyObject* module);
+bool add_calls(PyObject* module);
 bool add_scopes(PyObject* module);
 bool add_reports(PyObject* module);
 
@@ -27,6 +29,17 @@ using reference = std::unique_ptr<PyObject, release_reference>;
 
 /// The Py_RETURN_NONE of Python 3.12's headers would free None in earlier releases.
 inline PyObject* none() { return Py_NewRef(Py_None); }
+
+inline void free_object(PyObject* self) {
+  PyTypeObject* const type = Py_TYPE(self);
+  reinterpret_cast<freefunc>(PyType_GetSlot(type, Py_tp_free))(self);
+  Py_DECREF(type);
+}
+
+template <class Function>
+void* slot(Function* function) {
+  return reinterpret_cast<void*>(function);
+}
 
 inline PyObject* to_str(std::string_view text) {
   return PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace");

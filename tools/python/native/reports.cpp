@@ -1,11 +1,13 @@
 // Reports and intervals, each in a capsule, and the formats of a report.
 #include "python.hpp"
 
+#include <busytime/detail/abi/wire.hpp>
 #include <busytime/detail/formats/html/report.hpp>
 #include <busytime/detail/formats/prometheus/text.hpp>
 #include <busytime/replay.hpp>
 #include <busytime/report/write.hpp>
 #include <optional>
+#include <stdexcept>
 
 namespace python {
 namespace {
@@ -70,6 +72,33 @@ PyObject* replay(PyObject* /*module*/, PyObject* arguments) {
   return capsule != nullptr ? Py_BuildValue("NN", capsule, to_str(outcome.error)) : nullptr;
 }
 
+/// For pickle. Other releases can read the encoding, as they do between modules.
+PyObject* to_bytes(PyObject* /*module*/, PyObject* capsule) {
+  report* const whole = held_by<report>(capsule);
+  busytime::detail::wire out;
+  if (whole == nullptr || !without_gil([&] { out(*whole); })) return nullptr;
+  return PyBytes_FromStringAndSize(out.bytes().data, static_cast<Py_ssize_t>(out.bytes().length));
+}
+
+PyObject* from_bytes(PyObject* /*module*/, PyObject* bytes) {
+  char* data = nullptr;
+  Py_ssize_t length = 0;
+  if (PyBytes_AsStringAndSize(bytes, &data, &length) != 0) return nullptr;
+  bool is_damaged = false;
+  reference capsule{capsule_from([&] {
+    report whole;
+    try {
+      busytime::detail::wire{{data, static_cast<std::size_t>(length)}}(whole);
+    } catch (const std::logic_error&) {
+      is_damaged = true;
+    }
+    return whole;
+  })};
+  if (!is_damaged) return capsule.release();
+  PyErr_SetString(PyExc_ValueError, "the pickled report is damaged");
+  return nullptr;
+}
+
 PyObject* to_json(PyObject* /*module*/, PyObject* capsule) {
   const report* whole = held_by<report>(capsule);
   return whole != nullptr ? text_from([&] { return busytime::to_json(*whole); }) : nullptr;
@@ -130,6 +159,8 @@ PyMethodDef functions[] = {{"collect", collect, METH_O, nullptr},
                            {"open_interval", open_interval, METH_NOARGS, nullptr},
                            {"next_interval", next_interval, METH_O, nullptr},
                            {"replay", replay, METH_VARARGS, nullptr},
+                           {"to_bytes", to_bytes, METH_O, nullptr},
+                           {"from_bytes", from_bytes, METH_O, nullptr},
                            {"to_json", to_json, METH_O, nullptr},
                            {"to_html", to_html, METH_O, nullptr},
                            {"to_text", to_text, METH_VARARGS, nullptr},
