@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import random
+import threading
 
 import busytime
 import pytest
@@ -143,6 +144,28 @@ def test_a_block_around_the_event_loop_has_even_the_tasks_that_were_made_before(
     assert busy_ns() == {"all": 1020}
 
 
+def test_a_scope_of_cpp_around_the_event_loop_has_its_tasks(gpu):
+    serve = busytime.scope("request")(launch)
+    with busytime.scope("all"):
+        gpu.push_scope()
+        together(serve(gpu, 1000), serve(gpu, 300), launch(gpu, 20))
+        gpu.pop_scope()
+    assert busy_ns() == {"all": 1320, "all/pushed": 1320, "all/pushed/request": 1300}
+
+
+def test_a_scope_of_cpp_that_is_open_across_an_await_is_marked(gpu):
+    @busytime.scope("request")
+    async def serve():
+        gpu.push_scope()
+        await launch(gpu, 1000)
+        gpu.pop_scope()
+
+    together(launch(gpu, 20), serve())
+    report = busytime.collect()
+    assert not report.complete
+    assert '"pushed" belongs to its thread' in report.reason
+
+
 def test_a_task_that_outlives_a_call_leaves_it(gpu):
     async def background(go_on):
         with busytime.scope("background"):
@@ -163,6 +186,18 @@ def test_a_task_that_outlives_a_call_leaves_it(gpu):
     assert (early.complete, early.busy, late.complete, late.busy) == (False, None, True, 1e-6)
     assert "still has a scope open" in early.reason
     assert busy_ns() == {"request": 1000, "request/background": 1000, "(unscoped)": 20}
+
+
+def test_a_copy_of_the_context_is_in_no_call_that_opens_later(gpu):
+    with busytime.scope("earlier"):
+        copy = contextvars.copy_context()
+    go_on = threading.Barrier(2)
+    thread = threading.Thread(target=copy.run, args=[lambda: (go_on.wait(), gpu.kernel(1000))])
+    thread.start()
+    with busytime.scope("later"):
+        go_on.wait()
+        thread.join()
+    assert busy_ns() == {"earlier": 0, "later": 0, "(unscoped)": 1000}
 
 
 def test_a_cancelled_task_closes_its_call(gpu):

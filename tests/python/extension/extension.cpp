@@ -18,6 +18,10 @@ void kernel_in_scope(int nanoseconds) {
   kernel(nanoseconds);
 }
 
+void push_scope() { busytime::push("pushed"); }
+
+void pop_scope() { static_cast<void>(busytime::pop()); }
+
 void other_kernel(int nanoseconds) {
   fake::kernel({fake::nanoseconds{nanoseconds}, fake::fate::delivered, nullptr, "other"});
 }

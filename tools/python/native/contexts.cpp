@@ -189,20 +189,30 @@ call_link* open_link(const scope_settings& scope, call_place place, PyObject* ho
   PyThreadState* const state = PyThreadState_Get();
   if (on_gevent != nullptr) look_for_gevent();
   if (calls->threads.count(state) == 0) watch_thread(state);
-  reference made{PyType_GenericAlloc(calls->type, 0)};
+  PyObject* const context = calls->running.context(state);
+  const auto inside =
+      context != nullptr ? calls->running.read(context, calls->type) : running_state::contents{};
+  call_link* const before = open_calls::as_link(inside.value);
+  // Setting the variable would cost as much as all the rest.
+  const bool is_reused = before != nullptr && before->state == stage::closed && !inside.is_shared &&
+                         place.what != call_place::kind::steps;
+  reference made{is_reused ? Py_NewRef(inside.value) : PyType_GenericAlloc(calls->type, 0)};
   if (!made) return nullptr;
   call_link& link = *open_calls::as_link(made.get());
-  link.state = stage::closed;
+  const reference former_outer{reinterpret_cast<PyObject*>(link.outer)};
   std::vector<reference> dropped;
   reason_list reasons;
   {
     const guard held{calls->mutex};
-    link.outer = open_calls::held(calls->pruned(calls->running.context(state), dropped));
-    link.parent = open_calls::held(calls->innermost(state, &reasons));
+    call_link fresh{};
+    fresh.outer = open_calls::held(open_calls::pruned(before, dropped));
+    fresh.parent = open_calls::held(calls->innermost(state, &reasons));
+    fresh.head = link.head;
+    link = fresh;
   }
   report(reasons);
   if (link.parent != nullptr) ++link.parent->open_inside;
-  if (place.what == call_place::kind::steps || put_into_context(link)) {
+  if (place.what == call_place::kind::steps || is_reused || put_into_context(link)) {
     link.call = followed->open_movable(position_of(link.parent), scope.name, scope.stream,
                                        scope.origin.file, scope.origin.line, scope.all_threads);
   }

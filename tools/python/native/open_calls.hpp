@@ -20,9 +20,9 @@ namespace abi = busytime::abi;
 /// the context, and works for the copies too.
 struct call_link {
   enum class stage : std::uint8_t {
+    closed,
     open,
-    cut,  ///< it has ended with its parent, while its generator was suspended
-    closed
+    cut  ///< it has ended with its parent, while its generator was suspended
   };
 
   PyObject head;
@@ -85,10 +85,8 @@ class open_calls {
     return false;
   }
 
-  /// What a context holds, without the calls that have closed. They are put into `dropped`, whose
-  /// references the caller must release.
-  call_link* pruned(PyObject* context, std::vector<reference>& dropped) const {
-    call_link* first = context != nullptr ? as_link(running.read(context, type).value) : nullptr;
+  /// Takes the calls that have closed out of a context's list. The caller must release `dropped`.
+  static call_link* pruned(call_link* first, std::vector<reference>& dropped) {
     first = unclosed(first);
     for (call_link* each = first; each != nullptr; each = each->outer) {
       call_link* const next = unclosed(each->outer);

@@ -54,6 +54,7 @@ class running_state {
   struct contents {
     PyObject* value;  ///< of a variable, with the type that was asked for
     PyObject* outer;  ///< the context from which this one was entered
+    bool is_shared;   ///< anything else holds the value, such as a copy; valid only with the GIL
   };
 
   /// `context` must be entered on this thread. It changes no reference count.
@@ -62,7 +63,7 @@ class running_state {
     const auto visit = [](PyObject* member, void* data) {
       search& state = *static_cast<search*>(data);
       if (Py_TYPE(member) == state.reader->context_type_.type) state.found.outer = member;
-      descend(member, data);
+      if (state.found.value == nullptr) descend(member, data);
       return 0;
     };
     context_type_.traverse(context, visit, &wanted);
@@ -100,14 +101,13 @@ class running_state {
 
   static int descend(PyObject* member, void* data) {
     search& state = *static_cast<search*>(data);
-    if (Py_TYPE(member) == state.type) {
-      state.found.value = member;
-      return 1;
-    }
+    if (Py_TYPE(member) == state.type) state.found.value = member;
     for (const kind& each : state.reader->tree_types_) {
-      if (Py_TYPE(member) == each.type) return each.traverse(member, descend, data);
+      if (Py_TYPE(member) == each.type) each.traverse(member, descend, data);
     }
-    return 0;
+    if (state.found.value == nullptr) return 0;
+    state.found.is_shared |= Py_REFCNT(member) > 1;
+    return 1;
   }
 
   int context_at_ = -1, generator_at_ = -1, caller_at_ = -1;
