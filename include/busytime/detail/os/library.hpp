@@ -2,6 +2,8 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
+#include <cstdint>
 #include <string>
 
 #include "../../version.hpp"
@@ -38,6 +40,13 @@ class library {
   explicit operator bool() const { return handle_ != nullptr; }
 
   bool operator==(const library& other) const { return handle_ == other.handle_; }
+
+  /// Where it was loaded; 0 if it was not.
+  [[nodiscard]] std::uintptr_t base() const {
+    link_map* module = nullptr;
+    const bool known = handle_ != nullptr && dlinfo(handle_, RTLD_DI_LINKMAP, &module) == 0;
+    return known ? module->l_addr : 0;
+  }
 
   void close() {
     if (handle_ != nullptr) dlclose(handle_);

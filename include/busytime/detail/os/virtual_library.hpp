@@ -36,6 +36,9 @@ inline bool load_virtual_library(const std::string& name,
     std::array<Elf64_Word, 6> hash;
     std::array<char, 128> strings;
   } file{};
+  // Before glibc 2.28, the loader adds the library's base even to an absolute symbol. So these are
+  // ordinary ones, which get their values once the base is known.
+  constexpr Elf64_Section any_section = 1;
   std::string strings = '\0' + name + '\0';
   file.hash = {1, 3};  // one bucket, and then a chain from each symbol to the one before it
   Elf64_Word count = 0;
@@ -46,8 +49,8 @@ inline bool load_virtual_library(const std::string& name,
     file.symbols[count] = {static_cast<Elf64_Word>(strings.size()),
                            ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
                            STV_DEFAULT,
-                           SHN_ABS,
-                           each.address,
+                           any_section,
+                           0,
                            0};
     strings.append(each.symbol).push_back('\0');
   }
@@ -83,11 +86,15 @@ inline bool load_virtual_library(const std::string& name,
   // debugger opens it too, and must not take "self" for itself.
   const std::string path = "/proc/" + link_target("/proc/self") + std::string(name.size(), '/') +
                            "fd/" + std::to_string(descriptor);
-  const bool loaded =
-      write_all(descriptor, {reinterpret_cast<const char*>(&file), sizeof file}) == 0 &&
-      library::open(path);
+  const bool written =
+      write_all(descriptor, {reinterpret_cast<const char*>(&file), sizeof file}) == 0;
+  const std::uintptr_t base = written ? library::open(path).base() : 0;
   close(descriptor);
-  return loaded;
+  if (base == 0) return false;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+  Elf64_Sym* symbol = reinterpret_cast<image*>(base)->symbols.data();
+  for (const exported_function& each : functions) (++symbol)->st_value = each.address - base;
+  return true;
 }
 
 BUSYTIME_END_DETAIL
