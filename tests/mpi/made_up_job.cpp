@@ -150,7 +150,7 @@ int main(int argc, char** argv) {
   save("null", busytime::mpi::reduce(same_scopes(), MPI_COMM_NULL));
   save("between", busytime::mpi::reduce(same_scopes(), between));
   const busytime::report distinct = many_scopes(std::to_string(rank) + ".", 30);
-  save("limited", busytime::mpi::reduce(distinct, MPI_COMM_WORLD, 100));
+  save("limited", busytime::mpi::reduce(distinct, MPI_COMM_WORLD, rank == 2 ? 100 : 110));
   save("fitting", busytime::mpi::reduce(distinct, MPI_COMM_WORLD, 120));
   if (rank == 0) {
     for (const char* path : {"/job.csv", "/missing/job.json"}) {

@@ -136,7 +136,7 @@ TEST_CASE("reports without scopes reduce to one without scopes") {
   CHECK(reduced("empty").at("scopes") == json::array());
 }
 
-TEST_CASE("paths beyond the limit are left out, and the report says so") {
+TEST_CASE("paths beyond the lowest limit are left out, and the report says so") {
   CHECK(reduced("limited")["scopes"].size() == 100);
   CHECK(reduced("limited")["truncated"] == true);
   CHECK_THAT(text_of("limited"), ContainsSubstring("only the first 100 scopes"));

@@ -68,6 +68,12 @@ class collectives {
     return lowest;
   }
 
+  std::size_t least(std::size_t own) {
+    unsigned long long value = own;
+    combine(&value, 1, MPI_UNSIGNED_LONG_LONG, MPI_MIN);
+    return static_cast<std::size_t>(value);
+  }
+
   /// The `bytes` of rank `from`.
   std::string broadcast(std::string bytes, int from) {
     int length = static_cast<int>(bytes.size());

@@ -92,7 +92,7 @@ inline mpi::job_report reduce_reports(const report& own, MPI_Comm communicator,
   if (const std::optional<int> rank = all.first(!own.reason.empty())) {
     job.reason = "rank " + std::to_string(*rank) + ": " + all.broadcast(own.reason, *rank);
   }
-  agreement agreed = agree_on_paths(own, max_scopes, all);
+  agreement agreed = agree_on_paths(own, all.least(max_scopes), all);
   job.truncated = agreed.truncated;
   job.scopes = reduce_rows(own, std::move(agreed.paths), all);
   if (!all.ok()) job = {};
