@@ -46,11 +46,15 @@ TEST_CASE("ten million distinct names fit in bounded memory") {
   if (ran_in_child(no_driver())) return;
   cap_memory(192);
   constexpr std::uint64_t names = scaled(10'000'000);
-  for (std::uint64_t i = 0; i < names; ++i) BUSYTIME_SCOPE(std::to_string(i));
-  { BUSYTIME_SCOPE("0"); }
+  for (std::uint64_t i = 0; i < names; ++i) {
+    std::string name = std::to_string(i);
+    for (char& digit : name) digit += 'k' - '0';  // or they would merge
+    BUSYTIME_SCOPE(name);
+  }
+  { BUSYTIME_SCOPE("k"); }
   const busytime::report report = overflowed("distinct scope paths");
   CHECK(report.scopes.size() == limit::paths + 1);
-  CHECK(row(report, "0").calls == 2);
+  CHECK(row(report, "k").calls == 2);
   CHECK(row(report, "(overflow)").calls == names - limit::paths);
 }
 

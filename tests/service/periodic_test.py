@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+import uuid
 from pathlib import Path
 
 import jsonschema
@@ -219,7 +220,7 @@ class Figures(Served):
         names = {name for name, labels in self.await_calls(3) if ("scope", "step") in labels}
         self.assertEqual(names, {"busytime_scope_calls_total", "busytime_scope_host_seconds_total"})
 
-    def test_counters_never_fall_over_resets_merged_rows_and_the_limit_of_series(self):
+    def test_counters_never_fall_over_resets_and_merged_rows(self):
         program = self.serve("run.prom", every_ms=100)
         calls, before = 0, {}
         for number, command in [(500, "reset"), (2000, "nothing"), (20000, "reset")]:
@@ -235,13 +236,52 @@ class Figures(Served):
             )
             series = self.metrics()
             for key, (value, kind) in before.items():
-                if kind != "gauge":
+                if kind != "gauge" and not re.search(r"step \d", dict(key[1]).get("scope", "")):
                     self.assertGreaterEqual(series[key][0], value, key)
             before = series
-        self.assertLessEqual(len(before), 65536)
-        self.assertEqual(sum(name == "busytime_scope_calls_total" for name, _ in before), 1025)
-        self.assertEqual(total(before, "scope_operations_total"), calls)
-        self.assertGreater(total(before, "scope_calls_total", scope="(overflow)"), 0)
+        self.assertEqual(total(before, "scope_operations_total", scope="step #"), calls)
+
+    def calls_by_scope(self):
+        return {
+            dict(labels)["scope"]: value
+            for (name, labels), (value, _) in self.metrics().items()
+            if name == "busytime_scope_calls_total"
+        }
+
+    def test_scopes_that_are_named_after_one_request_merge_as_in_the_report(self):
+        ids = [uuid.uuid5(uuid.NAMESPACE_OID, str(i)) for i in range(9000)]
+        for every_ms, family, names in [
+            (100, "request #", [f"request+{i}" for i in range(1, 40001)]),
+            (0, "request #", [f"request+{each}" for each in ids]),
+            (100, "job_#", [f"job_{each.hex[:10]}" for each in ids]),
+            (0, "#", [str(each).upper() for each in ids]),
+            (0, "#", [hex(each.time_low) for each in ids]),
+        ]:
+            with self.subTest(names[0]):
+                self.new_folder()
+                program = self.serve("run.prom,run.json", every_ms)
+                program.do("requests " + " ".join(names[:300]))
+                if every_ms:
+                    self.await_calls(600)
+                program.do("requests " + " ".join(names[300:]))
+                program.calls(1, "checkpoint")
+                self.assertEqual(program.finish(), 0)
+                expected = {family: len(names), f"{family}/decode": len(names), "checkpoint": 1}
+                self.assertEqual(self.calls_by_scope(), expected)
+                rows = read_json(self.folder / "run.json")["scopes"]
+                self.assertEqual({"/".join(row["path"]): row["calls"] for row in rows}, expected)
+
+    def test_the_overflow_counts_nested_scopes_once(self):
+        names = ["".join(chr(ord("k") + int(digit)) for digit in str(i)) for i in range(2000)]
+        program = self.serve("run.prom", every_ms=0)
+        program.do("requests " + " ".join(names))
+        self.assertEqual(program.finish(), 0)
+        series = self.metrics()
+        self.assertLessEqual(len(series), 65536)
+        self.assertEqual(total(series, "scope_operations_total", scope="(overflow)"), 2000 - 512)
+        busy = total(series, "gpu_busy_seconds_total")
+        self.assertLess(total(series, "scope_busy_seconds_total", scope="(overflow)"), busy)
+        self.assertAlmostEqual(total(series, "scope_self_busy_seconds_total"), busy, places=6)
 
 
 if __name__ == "__main__":

@@ -9,10 +9,10 @@
 #include <string_view>
 
 #include "../../base/limits.hpp"
+#include "../../base/numbered_families.hpp"
 #include "../definitions.hpp"
 #include "../diagnostics.hpp"
 #include "../period_quota.hpp"
-#include "numbered_families.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

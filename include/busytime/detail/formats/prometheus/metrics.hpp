@@ -28,6 +28,8 @@ class metric_value {
 
   void add(duration time) { update(metric_kind::counter, time.count() / 1000); }
 
+  void add(metric_value more) { update(metric_kind::counter, *more); }
+
   explicit operator bool() const { return value_ >= 0; }
   double operator*() const { return value_; }
 

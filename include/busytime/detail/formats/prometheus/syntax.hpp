@@ -9,18 +9,12 @@
 #include <string_view>
 #include <utility>
 
+#include "../../base/checksum.hpp"
 #include "../../base/unicode.hpp"
 #include "metrics.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
-
-/// FNV-1a, which unlike std::hash is the same in every build.
-inline std::uint32_t checksum(std::string_view text) {
-  std::uint32_t sum = 2166136261U;
-  for (const char byte : text) sum = (sum ^ static_cast<unsigned char>(byte)) * 16777619U;
-  return sum;
-}
 
 /// `text` as it stands between a label's quotes. The format has escapes for a backslash, a quote
 /// and a new line; other control characters and invalid bytes are spelt out as in the text report.

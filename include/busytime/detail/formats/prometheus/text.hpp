@@ -61,24 +61,24 @@ BUSYTIME_COLD void put_gpu_metrics(metric_writer& out, const metric_totals& tota
 }
 
 inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
-  const std::vector<const figure*> exported = metric_totals::exported_figures();
+  const std::vector<const figure*> exported = exported_figures();
   for (std::size_t i = 0; i < exported.size(); ++i) {
     out.family("scope_", exported[i]->metric);
-    for (const auto& [labels, scope] : totals.scopes) out.series(labels, scope.figures[i]);
+    for (const auto& [labels, scope] : totals.scopes.by_label) out.series(labels, scope.figures[i]);
   }
   std::array<std::string, cause_count> cause_labels;
   for (std::size_t i = 0; i < cause_count; ++i) {
     cause_labels[i] = label("cause", name_of(static_cast<cause>(i)));
   }
   out.family("scope_wait_seconds", "counter", "Gaps and delay, by cause.");
-  for (const auto& [labels, scope] : totals.scopes) {
+  for (const auto& [labels, scope] : totals.scopes.by_label) {
     out.select(labels);
     for (std::size_t i = 0; i < cause_count; ++i) {
       if (scope.waits[i]) out.series(*scope.waits[i], cause_labels[i]);
     }
   }
   out.family("scope_gpu_busy_seconds", "counter", "Busy time on one GPU.");
-  for (const auto& [labels, scope] : totals.scopes) {
+  for (const auto& [labels, scope] : totals.scopes.by_label) {
     out.select(labels);
     for (const auto& [id, busy] : scope.busy_by_gpu) {
       if (busy) out.series(*busy, ",gpu=\"" + std::to_string(id) + '"');
@@ -95,7 +95,7 @@ inline void put_histograms(metric_writer& out, const metric_totals& totals) {
   }
   bounds.back() = label("le", "+Inf");
   out.family("call_busy_seconds", "histogram", "Busy time per call.");
-  for (const auto& [labels, scope] : totals.scopes) {
+  for (const auto& [labels, scope] : totals.scopes.by_label) {
     if (!scope.histogram_sum) continue;
     std::uint64_t calls = 0;
     out.select(labels, "_bucket");

@@ -1,27 +1,17 @@
-// Adds up intervals into the values of Prometheus series. A series is never dropped and a counter
-// is only added to, so no reset, merged row or limit can make one fall.
+// Adds up intervals into the values of Prometheus series. A counter is only added to,
+// so no reset, merged row or limit can make one fall.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <map>
 #include <string>
-#include <vector>
 
-#include "../../base/limits.hpp"
 #include "metrics.hpp"
-#include "syntax.hpp"
+#include "scope_series.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
-
-struct scope_series {
-  std::array<metric_value, count_figure_metrics()> figures;
-  std::array<metric_value, cause_count> waits;
-  std::array<std::uint64_t, exported_bounds + 1> calls_by_bound{};
-  metric_value histogram_sum;
-  std::vector<std::pair<int, metric_value>> busy_by_gpu;
-};
 
 struct gpu_series {
   std::string name, uuid;
@@ -44,16 +34,10 @@ class metric_totals {
       lost[i].update(metric_kind::counter, static_cast<double>(part.lost.*loss_figures[i].number));
     }
     for (const device_row& device : part.devices) add_gpu(device);
-    const std::vector<const figure*> exported = exported_figures();
-    for (const scope_row& row : part.scopes) add_scope(row, exported);
+    for (const scope_row& row : part.scopes) scopes.add(row, source == source::cupti);
   }
 
-  static std::vector<const figure*> exported_figures() {
-    return figures_where([](const figure& each) { return each.metric.name != nullptr; });
-  }
-
-  /// By their label as it is written, so that paths which come out alike share their series.
-  std::map<std::string, scope_series> scopes;
+  scope_series_set scopes;
   std::map<int, gpu_series> gpus;
   std::array<metric_value, std::size(process_metrics)> process;
   std::array<metric_value, std::size(loss_figures)> lost;
@@ -74,66 +58,11 @@ class metric_totals {
       gpu.figures[i].update(gpu_metrics[i].rule.kind, gpu_metrics[i].read(device));
     }
     if (!device.account) return;
-    for (metric_value& each : gpu.idle) each.add({});
+    for (metric_value& each : gpu.idle) each.add(duration{});
     for (const idle_time& idle : device.account->idle_by) {
       gpu.idle[std::min(static_cast<std::size_t>(idle.cause), idle_cause_count - 1)].add(idle.time);
     }
   }
-
-  scope_series& overflow() { return scopes[label("scope", overflow_name)]; }
-
-  scope_series& series_of(const scope_path& path) {
-    text_.clear();
-    for (const std::string& name : path) text_.append(&name == path.data() ? "" : "/").append(name);
-    key_.assign(",scope=\"").append(label_value(text_)).push_back('"');
-    const auto found = scopes.find(key_);
-    if (found != scopes.end()) return found->second;
-    if (text_ == overflow_name || text_ == "(unscoped)") return scopes[key_];
-    if (named_scopes_ == metric_limit::scopes) return overflow();
-    ++named_scopes_;
-    return scopes[key_];
-  }
-
-  void add_scope(const scope_row& row, const std::vector<const figure*>& exported) {
-    scope_series& scope = series_of(row.path);
-    for (std::size_t i = 0; i < exported.size(); ++i) {
-      // Without CUPTI, operations are not 0 but unknown.
-      if (source != source::cupti && exported[i]->read == member<&scope_row::operations>) continue;
-      if (exported[i]->part == usage_part::whole_graphs && row.whole_replays == 0) continue;
-      scope.figures[i].update(exported[i]->metric.kind, exported[i]->read(row));
-    }
-    for (const std::optional<causes>* waits : {&row.gap_causes, &row.delay_causes}) {
-      if (!*waits) continue;
-      const auto& [host, dependency, contention, launch, other] = **waits;
-      const duration parts[cause_count] = {host, dependency, contention, launch, other};
-      for (std::size_t i = 0; i < cause_count; ++i) scope.waits[i].add(parts[i]);
-    }
-    if (row.busy_histogram) {
-      const std::vector<std::uint64_t>& counts = row.busy_histogram->counts;
-      for (std::size_t i = 0; i < counts.size(); ++i) {
-        scope.calls_by_bound[std::min(i - std::min(i, first_bound), exported_bounds)] += counts[i];
-      }
-      scope.histogram_sum.add(row.busy_histogram->sum);
-    }
-    for (const device_figures& device : row.devices) {
-      if (device.busy) add_on_gpu(scope, device.id, *device.busy);
-    }
-  }
-
-  void add_on_gpu(scope_series& scope, int gpu, duration busy) {
-    for (auto& [id, value] : scope.busy_by_gpu) {
-      if (id == gpu) return value.add(busy);
-    }
-    if (scope.busy_by_gpu.size() == metric_limit::gpus) return;
-    if (pairs_ >= metric_limit::scope_gpu_pairs && &scope != &overflow()) {
-      return add_on_gpu(overflow(), gpu, busy);
-    }
-    ++pairs_;
-    scope.busy_by_gpu.emplace_back(gpu, metric_value{}).second.add(busy);
-  }
-
-  std::size_t named_scopes_ = 0, pairs_ = 0;
-  std::string text_, key_;
 };
 
 }  // namespace output

@@ -7,30 +7,15 @@
 #include <string_view>
 
 #include "../../../measurement.hpp"
+#include "../../base/numbered_names.hpp"
 #include "../../base/strings.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-/// Removes a number, or else one byte, from the start of `text`, which is not empty.
-inline std::string_view next_name_token(std::string_view& text) {
-  std::size_t size = 1;
-  while (is_digit(text[0]) && size < text.size() && is_digit(text[size])) ++size;
-  const std::string_view token = text.substr(0, size);
-  text.remove_prefix(size);
-  return token;
-}
-
-/// Equal for names that differ only by numbers.
+/// Equal for names that differ only by numbers, and for no name that holds a '#' of its own.
 BUSYTIME_COLD std::string name_pattern(std::string_view name) {
-  std::string out;
-  while (!name.empty()) {
-    const char first = next_name_token(name)[0];
-    out.push_back(is_digit(first) ? '0' : first);
-  }
-  return out;
+  return detail::name_pattern(name, "0");
 }
 
 BUSYTIME_COLD std::string path_pattern(const scope_path& path) {
@@ -44,8 +29,8 @@ BUSYTIME_COLD void generalize(std::string& label, std::string_view other) {
   if (label == other) return;
   std::string out;
   for (std::string_view own = label; !own.empty() && !other.empty();) {
-    const std::string_view token = next_name_token(own);
-    out.append(token == next_name_token(other) ? token : "*");
+    const std::string_view token = next_name_token(own).text;
+    out.append(token == next_name_token(other).text ? token : "*");
   }
   label.swap(out);
 }

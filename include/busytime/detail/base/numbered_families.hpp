@@ -1,5 +1,5 @@
 // Chooses the families of numbered scopes, such as "step 1" to "step 6000", that merge into one row
-// each when the limit of paths nears. The analysis merges the rows that they have so far.
+// each when a limit of paths nears.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "../../base/containers.hpp"
-#include "../../base/numbered_names.hpp"
+#include "containers.hpp"
+#include "numbered_names.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -1,0 +1,185 @@
+// The series of the scopes, of which a file can hold far fewer than a report has rows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "../../base/limits.hpp"
+#include "../../base/numbered_families.hpp"
+#include "metrics.hpp"
+#include "syntax.hpp"
+
+BUSYTIME_BEGIN_DETAIL
+namespace output {
+
+inline std::vector<const figure*> exported_figures() {
+  return figures_where([](const figure& each) { return each.metric.name != nullptr; });
+}
+
+struct scope_series {
+  scope_path path;
+  std::array<metric_value, count_figure_metrics()> figures;
+  std::array<metric_value, cause_count> waits;
+  std::array<std::uint64_t, exported_bounds + 1> calls_by_bound{};
+  metric_value histogram_sum;
+  std::vector<std::pair<int, metric_value>> busy_by_gpu;
+};
+
+/// A series is only added to. It ends when its family merges, and the family's takes its values.
+class scope_series_set {
+ public:
+  /// A row comes after its parent.
+  void add(const scope_row& row, bool traced) {
+    scope_series part = series_of(row, traced);
+    if (is_new(part.path) && is_due_to_merge(part.path)) merge_families();
+    if (by_label.size() >= metric_limit::scopes && is_inside_overflow(part.path)) {
+      // Its parent's figures include its own, all but this one.
+      part = {part.path, self_busy_only(part), {}, {}, {}, {}};
+    }
+    add(part);
+  }
+
+  /// By their label as it is written, so that paths which come out alike share their series.
+  std::map<std::string, scope_series> by_label;
+
+ private:
+  using figure_values = decltype(scope_series::figures);
+
+  [[nodiscard]] scope_series series_of(const scope_row& row, bool traced) const {
+    scope_series made;
+    made.path = row.path;
+    for (std::size_t i = 0; i < exported_.size(); ++i) {
+      // Without CUPTI, operations are not 0 but unknown.
+      if (!traced && exported_[i]->read == member<&scope_row::operations>) continue;
+      if (exported_[i]->part == usage_part::whole_graphs && row.whole_replays == 0) continue;
+      made.figures[i].update(exported_[i]->metric.kind, exported_[i]->read(row));
+    }
+    for (const std::optional<causes>* waits : {&row.gap_causes, &row.delay_causes}) {
+      if (!*waits) continue;
+      const auto& [host, dependency, contention, launch, other] = **waits;
+      const duration parts[cause_count] = {host, dependency, contention, launch, other};
+      for (std::size_t i = 0; i < cause_count; ++i) made.waits[i].add(parts[i]);
+    }
+    if (row.busy_histogram) {
+      const std::vector<std::uint64_t>& counts = row.busy_histogram->counts;
+      for (std::size_t i = 0; i < counts.size(); ++i) {
+        made.calls_by_bound[std::min(i - std::min(i, first_bound), exported_bounds)] += counts[i];
+      }
+      made.histogram_sum.add(row.busy_histogram->sum);
+    }
+    for (const device_figures& device : row.devices) {
+      if (!device.busy) continue;
+      made.busy_by_gpu.emplace_back(device.id, metric_value{}).second.add(*device.busy);
+    }
+    return made;
+  }
+
+  [[nodiscard]] figure_values self_busy_only(const scope_series& scope) const {
+    figure_values kept;
+    for (std::size_t i = 0; i < exported_.size(); ++i) {
+      if (exported_[i]->read == member<&scope_row::self_busy>) kept[i] = scope.figures[i];
+    }
+    return kept;
+  }
+
+  [[nodiscard]] scope_path merged(scope_path path) const {
+    if (families_.size() == 0) return path;
+    for (std::string& name : path) {
+      std::string pattern = detail::name_pattern(name);
+      if (families_.find(pattern) != none) name = std::move(pattern);
+    }
+    return path;
+  }
+
+  [[nodiscard]] std::string label_of(const scope_path& path) const {
+    std::string text;
+    const char* separator = "";
+    for (const std::string& name : merged(path)) put(text, {std::exchange(separator, "/"), name});
+    return label("scope", text);
+  }
+
+  [[nodiscard]] bool is_new(const scope_path& path) const {
+    return by_label.count(label_of(path)) == 0;
+  }
+
+  [[nodiscard]] bool is_inside_overflow(const scope_path& path) const {
+    return path.size() > 1 && is_new(path) && is_new({path.begin(), path.end() - 1});
+  }
+
+  /// A name such as "step #" tells that the engine has merged rows, maybe some that have series.
+  bool is_due_to_merge(const scope_path& path) {
+    const bool is_family = !path.empty() && path.back().find('#') != std::string::npos;
+    if (by_label.size() < metric_limit::scopes && !is_family) return false;
+    return std::exchange(has_grown_, false);
+  }
+
+  BUSYTIME_COLD void merge_families() {
+    struct site {
+      std::string name;
+      std::uint32_t parent;
+    };
+    std::vector<site> sites(1);
+    std::map<scope_path, std::uint32_t> ids;
+    for (const auto& [labels, scope] : by_label) ids[scope.path];
+    for (auto& [path, id] : ids) {
+      if (path.empty()) continue;
+      const auto parent = ids.find({path.begin(), path.end() - 1});
+      id = size32(sites);
+      sites.push_back({path.back(), parent != ids.end() ? parent->second : 0});
+    }
+    const numbered_families::choice chosen = numbered_families{}.merge_more(
+        size32(sites) - 1, [&sites](std::uint32_t id) -> const site& { return sites[id]; });
+    if (chosen.patterns.empty()) return;
+    for (const std::string& pattern : chosen.patterns) families_.add(pattern);
+    pairs_ = 0;
+    for (const auto& [labels, scope] : std::exchange(by_label, {})) add(scope);
+  }
+
+  scope_series& overflow() { return named({overflow_name}); }
+
+  scope_series& named(const scope_path& path) {
+    const auto [found, is_added] = by_label.try_emplace(label_of(path));
+    if (is_added) found->second.path = merged(path);
+    has_grown_ |= is_added;
+    return found->second;
+  }
+
+  void add(const scope_series& part) {
+    const bool has_room =
+        by_label.size() < metric_limit::scopes || part.path == scope_path{"(unscoped)"};
+    scope_series& scope = has_room || !is_new(part.path) ? named(part.path) : overflow();
+    for (std::size_t i = 0; i < exported_.size(); ++i) {
+      scope.figures[i].update(exported_[i]->metric.kind, *part.figures[i]);
+    }
+    for (std::size_t i = 0; i < cause_count; ++i) scope.waits[i].add(part.waits[i]);
+    for (std::size_t i = 0; i <= exported_bounds; ++i) {
+      scope.calls_by_bound[i] += part.calls_by_bound[i];
+    }
+    scope.histogram_sum.add(part.histogram_sum);
+    for (const auto& [gpu, busy] : part.busy_by_gpu) add_on_gpu(scope, gpu, busy);
+  }
+
+  void add_on_gpu(scope_series& scope, int gpu, metric_value busy) {
+    for (auto& [id, value] : scope.busy_by_gpu) {
+      if (id == gpu) return value.add(busy);
+    }
+    if (scope.busy_by_gpu.size() == metric_limit::gpus) return;
+    if (pairs_ >= metric_limit::scope_gpu_pairs && &scope != &overflow()) {
+      return add_on_gpu(overflow(), gpu, busy);
+    }
+    ++pairs_;
+    scope.busy_by_gpu.emplace_back(gpu, busy);
+  }
+
+  std::vector<const figure*> exported_ = exported_figures();
+  text_index families_;
+  std::size_t pairs_ = 0;
+  bool has_grown_ = false;  ///< since the last attempt to merge
+};
+
+}  // namespace output
+BUSYTIME_END_DETAIL
