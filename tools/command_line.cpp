@@ -42,6 +42,7 @@ The program's NVTX ranges become scopes.
   --no-api            do not time CUDA API calls, which makes launches cheaper
   --all-api           also time trivial calls such as cudaGetDevice, which costs more
   --no-nvtx           do not take NVTX ranges as scopes
+  --arguments         put the program's arguments, which may hold secrets, into the reports
   --unified-memory    count page faults and migrations
   -h, --help          show this text
   --version           show the version
@@ -198,6 +199,7 @@ std::vector<long_option> options_for(command_line& command) {
       number("counters-interval-us", "BUSYTIME_COUNTERS_INTERVAL_US", 0),
       flag("energy", "BUSYTIME_ENERGY"),
       flag("memory", "BUSYTIME_MEMORY"),
+      flag("arguments", "BUSYTIME_ARGUMENTS"),
       flag("host", "BUSYTIME_HOST"),
       flag("no-handlers", markers::no_handlers_variable),
       {"live", optional_argument,
@@ -231,6 +233,15 @@ void read_options(int argc, char** argv, command_line& command) {
   }
 }
 
+std::vector<std::string> files_of_variable() {
+  namespace detail = busytime::detail;
+  std::vector<std::string> files;
+  for (const std::string& target : detail::report_targets(detail::environment("BUSYTIME_REPORT"))) {
+    if (target != "stderr") files.push_back(target == "stdout" ? target : checked_report(target));
+  }
+  return files;
+}
+
 bool is_set(const command_line& command, const char* variable) {
   const auto found = command.variables.find(variable);
   return found != command.variables.end() && found->second != "0";
@@ -248,6 +259,7 @@ command_line parse(int argc, char** argv) {
     return command;
   }
   if (optind >= argc) usage_error("no program was given");
+  if (command.reports.empty()) command.reports = files_of_variable();
   if (command.reports.empty()) {
     if (command.quiet) usage_error("--quiet without --output leaves no report");
     if (is_set(command, "BUSYTIME_EVERY_MS")) {

@@ -129,6 +129,7 @@ typedef struct busytime_options {
   int energy, memory, host;
   uint32_t graph_nodes_every;
   int detach_records;
+  int arguments;
 } busytime_options;
 
 /** Begins tracing now and not at the first scope. `options` may be null. */

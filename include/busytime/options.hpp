@@ -80,6 +80,8 @@ struct options {
   std::uint32_t graph_nodes_every = 0;
   /// BUSYTIME_DETACH=records: as `detach`, but only disable CUPTI's records, and never finalise it.
   bool detach_records = false;
+  /// BUSYTIME_ARGUMENTS=1: put the program's arguments, which may hold secrets, into reports.
+  bool arguments = false;
 };
 
 BUSYTIME_END

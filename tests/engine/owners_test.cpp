@@ -269,8 +269,7 @@ TEST_CASE("a report tells when, how and on what the program ran") {
   const auto age = std::chrono::system_clock::now().time_since_epoch() -
                    std::chrono::milliseconds{report.started_unix_ms};
   CHECK((age >= 0s && age < 5min));
-  CHECK(report.command_line.at(0) == support::self_path());
-  CHECK(report.command_line.at(1) == "--warn");
+  CHECK(report.command_line == words{support::self_path()});
   CHECK(report.driver_version == "13.2");
   CHECK(report.cupti_version == 130001);
   CHECK_THAT(support::read_file(folder / "run"),

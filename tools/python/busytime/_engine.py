@@ -52,6 +52,7 @@ def start(
     host: bool = False,
     graph_nodes_every: int = 0,
     detach_records: bool = False,
+    arguments: bool = False,
 ) -> None:
     """Begins tracing now and not at the first scope. The environment overrides the arguments.
 
@@ -80,6 +81,7 @@ def start(
         host,
         whole_number("graph_nodes_every", graph_nodes_every),
         detach_records,
+        arguments,
     )
     if error:
         raise RuntimeError(error)

@@ -12,10 +12,12 @@ PyObject* start(PyObject* /*module*/, PyObject* arguments) {
   double timeout_ms = 0;
   int nvtx = 0, api = 0, unified_memory = 0, timeline = 0;
   int detach = 0, counters = 0, energy = 0, memory = 0, host = 0, detach_records = 0;
-  if (PyArg_ParseTuple(arguments, "bydppppIyysIbppIpppIp", &mode, &report, &timeout_ms, &nvtx, &api,
-                       &unified_memory, &timeline, &chosen.sample, &cupti, &record, &window,
+  int with_arguments = 0;
+  if (PyArg_ParseTuple(arguments, "bydppppIyysIbppIpppIpp", &mode, &report, &timeout_ms, &nvtx,
+                       &api, &unified_memory, &timeline, &chosen.sample, &cupti, &record, &window,
                        &chosen.every_ms, &graphs, &detach, &counters, &chosen.counters_interval_us,
-                       &energy, &memory, &host, &chosen.graph_nodes_every, &detach_records) == 0) {
+                       &energy, &memory, &host, &chosen.graph_nodes_every, &detach_records,
+                       &with_arguments) == 0) {
     return nullptr;
   }
   return text_from([&] {
@@ -36,6 +38,7 @@ PyObject* start(PyObject* /*module*/, PyObject* arguments) {
     chosen.memory = memory != 0;
     chosen.host = host != 0;
     chosen.detach_records = detach_records != 0;
+    chosen.arguments = with_arguments != 0;
     return busytime::start(chosen).error;
   });
 }

@@ -98,7 +98,8 @@ inline void fields(wire& w, text_options& v) { w(v.full, v.depth, v.filter, v.do
 inline void fields(wire& w, options& v) {
   w(v.mode, v.report, v.timeout, v.import_nvtx, v.api, v.unified_memory, v.timeline, v.sample,
     v.cupti, v.record, v.window, v.text, v.every_ms, v.graphs, v.detach, v.counters,
-    v.counters_interval_us, v.energy, v.memory, v.host, v.graph_nodes_every, v.detach_records);
+    v.counters_interval_us, v.energy, v.memory, v.host, v.graph_nodes_every, v.detach_records,
+    v.arguments);
 }
 inline void fields(wire& w, causes& v) { w(v.host, v.dependency, v.contention, v.launch, v.other); }
 inline void fields(wire& w, stream_id& v) { w(v.device, v.id, v.name); }

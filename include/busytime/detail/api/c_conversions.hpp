@@ -91,6 +91,7 @@ inline status read_options(const busytime_options& given, options& to) {
   to.host = from.host != 0;
   to.graph_nodes_every = from.graph_nodes_every;
   to.detach_records = from.detach_records != 0;
+  to.arguments = from.arguments != 0;
   return {};
 }
 

@@ -74,6 +74,7 @@ class settings_reader {
     read_flag("BUSYTIME_ENERGY", "1", values.energy);
     read_flag("BUSYTIME_MEMORY", "1", values.memory);
     read_flag("BUSYTIME_HOST", "1", values.host);
+    read_flag("BUSYTIME_ARGUMENTS", "1", values.arguments);
     read_detach();
     for (const std::string& target : report_targets(values.report)) {
       if (needs_timeline(target)) values.timeline = true;
@@ -172,32 +173,39 @@ class live_settings {
  public:
   explicit live_settings(const options& chosen) : fixed{chosen} { change(chosen); }
 
+  /// What `chosen` leaves at its default stays as it is.
   void change(const options& chosen) {
     if (!chosen.report.empty()) {
       report.set(chosen.report);
       has_report = true;
     }
-    timeout_ms = chosen.timeout.count();
+    if (chosen.timeout != options{}.timeout) timeout_ms = chosen.timeout.count();
   }
 
   /// Whether `chosen` asks for nothing that is fixed otherwise.
   [[nodiscard]] bool can_serve(const options& chosen) const {
-    const options unset;
-    const auto agree = [&](auto... member) {
-      return ((chosen.*member == fixed.*member || chosen.*member == unset.*member) && ...);
-    };
     return chosen.mode == fixed.mode &&
-           agree(&options::import_nvtx, &options::api, &options::unified_memory, &options::timeline,
-                 &options::sample, &options::cupti, &options::record, &options::window,
-                 &options::every_ms, &options::graphs, &options::detach, &options::counters,
-                 &options::counters_interval_us, &options::energy, &options::memory, &options::host,
-                 &options::graph_nodes_every, &options::detach_records);
+           agree(chosen.text, fixed.text, &text_options::full, &text_options::depth,
+                 &text_options::filter, &text_options::domain) &&
+           agree(chosen, fixed, &options::import_nvtx, &options::api, &options::unified_memory,
+                 &options::timeline, &options::sample, &options::cupti, &options::record,
+                 &options::window, &options::every_ms, &options::graphs, &options::detach,
+                 &options::counters, &options::counters_interval_us, &options::energy,
+                 &options::memory, &options::host, &options::graph_nodes_every,
+                 &options::detach_records, &options::arguments);
   }
 
   const options fixed;  ///< as they were at the start
   locked<std::string> report;
   std::atomic<bool> has_report{false};  ///< for where no lock may be taken
-  std::atomic<double> timeout_ms{0};
+  std::atomic<double> timeout_ms{options{}.timeout.count()};
+
+ private:
+  template <class Options, class... Member>
+  static bool agree(const Options& chosen, const Options& own, Member... member) {
+    const Options unset;
+    return ((chosen.*member == own.*member || chosen.*member == unset.*member) && ...);
+  }
 };
 
 BUSYTIME_END_DETAIL

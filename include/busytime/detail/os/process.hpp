@@ -41,8 +41,8 @@ inline std::string host_name() {
 }
 
 /// Empty if it can't be read.
-inline std::string read_small_file(const std::string& path) {
-  std::string text(4096, '\0');
+inline std::string read_small_file(const std::string& path, std::size_t most_bytes = 4096) {
+  std::string text(most_bytes, '\0');
   std::FILE* file = std::fopen(path.c_str(), "re");
   text.resize(file != nullptr ? std::fread(text.data(), 1, text.size(), file) : 0);
   if (file != nullptr) std::fclose(file);
@@ -57,6 +57,13 @@ inline std::vector<std::string> command_line() {
     words.emplace_back(all.c_str() + at);
   }
   return words;
+}
+
+/// The program's name without its arguments, which a process that sets its title puts in there.
+inline std::string program_name() {
+  const std::vector<std::string> words = command_line();
+  const bool is_plain = !words.empty() && words[0].find(' ') == std::string::npos;
+  return is_plain ? words[0] : link_target("/proc/self/exe");
 }
 
 inline bool is_python() {

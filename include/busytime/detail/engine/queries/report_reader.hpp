@@ -164,7 +164,8 @@ class report_reader {
   const options& settings_;
   const measuring_window& window_;
   const nanoseconds started_ = unix_time();
-  const std::vector<std::string> command_line_ = command_line();
+  const std::vector<std::string> command_line_ =
+      settings_.arguments ? command_line() : std::vector{program_name()};
   mutable locked<std::optional<int>> rank_;
   /// For each interval, the number of the last loss that it has told of.
   mutable std::array<std::uint64_t, limit::intervals> losses_seen_{};
