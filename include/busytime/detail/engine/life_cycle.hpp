@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "../os/immediate_exit.hpp"
 #include "queries/report_reader.hpp"
 #include "reporter.hpp"
 #include "worker.hpp"
@@ -23,7 +24,13 @@ class life_cycle {
         reporter_{reports, settings} {}
 
   /// At the start, and when the list of reports has changed.
-  void choose_report_files() { reporter_.choose_files(forked_); }
+  void choose_report_files() {
+    reporter_.choose_files(forked_);
+    // busytime-run's library sees to `_exit` itself.
+    if (!settings_.has_report || is_under_launcher_ || watcher_of_exit.exchange(this) != nullptr)
+      return;
+    detail::before_immediate_exit([] { watcher_of_exit.load()->on_immediate_exit(); });
+  }
 
   /// A forked child reports only if it opens a scope or launches something itself.
   void on_activity() {
@@ -103,6 +110,7 @@ class life_cycle {
   void become_child() {
     mutex::after_fork(true);
     forked_ = true;
+    process_ = process_id();
     final_written_ = final_writer_ != nullptr;
     is_child_under_launcher_ = is_child_under_launcher();
     active_ = asked_to_start_ = false;
@@ -125,6 +133,14 @@ class life_cycle {
   }
 
  private:
+  static inline std::atomic<life_cycle*> watcher_of_exit{nullptr};
+
+  /// The child of a vfork comes here with its parent's memory, and must change nothing.
+  void on_immediate_exit() {
+    if (process_id() != process_ || !wants_exit_report()) return;
+    if (thread_state* me = source_.threads.current()) write_final_reports(*me);
+  }
+
   void write_as_first(thread_state& me) {
     if (is_interrupted(me)) {
       if (settings_.has_report) complain("no report: a signal handler's exit interrupted it");
@@ -172,6 +188,7 @@ class life_cycle {
   bool is_child_under_launcher_ = is_child_under_launcher();
   std::atomic<bool> active_{false}, final_written_{false}, had_cuda_{false}, asked_to_start_{false};
   std::atomic<const thread_state*> final_writer_{nullptr};
+  std::int64_t process_ = process_id();
   bool forked_ = false;
 };
 

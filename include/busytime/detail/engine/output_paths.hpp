@@ -27,6 +27,10 @@ inline std::optional<int> mpi_rank() {
   return own.value_or(0) != 0 || !task ? own : task;
 }
 
+inline std::string with_process_id(std::string path) {
+  return path.insert(path.size() - report_ending(path).size(), '.' + std::to_string(process_id()));
+}
+
 /// Fills in %p, %r and %h. A child process adds its id, so that it never takes its parent's file.
 inline std::string expand_path(const std::string& pattern, bool forked) {
   const std::string process = std::to_string(process_id());
@@ -44,8 +48,7 @@ inline std::string expand_path(const std::string& pattern, bool forked) {
     needs_process = needs_process && field != 'p';
     ++i;
   }
-  if (needs_process) path.insert(path.size() - report_ending(path).size(), '.' + process);
-  return path;
+  return needs_process ? with_process_id(path) : path;
 }
 
 BUSYTIME_END_DETAIL

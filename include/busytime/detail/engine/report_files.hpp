@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "../formats/write.hpp"
+#include "own_files.hpp"
 #include "queries/report_reader.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -29,11 +30,12 @@ struct report_file {
 /// Remembers what was written, and what was not. One thread at a time may use it.
 class report_files {
  public:
-  report_files(const report_reader& reports, const text_options& text)
-      : reports_{reports}, text_{text} {}
+  report_files(const report_reader& reports, const text_options& text, own_files& own)
+      : reports_{reports}, text_{text}, own_{own} {}
 
   /// `totals` is read once, if a format needs it. Returns whether the file was written.
-  bool write(thread_state& me, const report_file& file, std::optional<report>& totals, bool last) {
+  bool write(thread_state& me, report_file file, std::optional<report>& totals, bool last) {
+    if (!file.is_log()) file.path = own_.path_for(file.path);
     history& past = histories_[file.pattern];
     if (file.interval == 0 && !totals) totals = reports_.read(me, 0);
     const status outcome = file.interval == 0 ? output::write_report(*totals, file.path, text_)
@@ -77,6 +79,7 @@ class report_files {
 
   const report_reader& reports_;
   const text_options& text_;
+  own_files& own_;
   std::map<std::string, history> histories_;
   std::set<std::string> complaints_;
   std::uint64_t failures_ = 0;

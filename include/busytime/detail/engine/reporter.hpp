@@ -28,6 +28,7 @@ class reporter {
   /// On one of the program's threads, as it reads the environment: at the start, when the list of
   /// reports changes, and in a forked child. Does nothing where reports come only at exit.
   void choose_files(bool forked) {
+    if (settings_.has_report && !forked) own_.find_job();
     if (settings_.fixed.every_ms == 0 && !under_launcher_) return;
     reports_.read_rank();
     const turn mine{writing_};
@@ -95,6 +96,7 @@ class reporter {
   /// The parent's state may have been in the middle of a change, so it is not even destroyed.
   void after_fork() {
     static_cast<void>(state_.release());
+    own_.after_fork();
     writing_ = is_live_ = false;
   }
 
@@ -138,7 +140,7 @@ class reporter {
   }
 
   report_files& state() {
-    if (!state_) state_ = std::make_unique<report_files>(reports_, settings_.fixed.text);
+    if (!state_) state_ = std::make_unique<report_files>(reports_, settings_.fixed.text, own_);
     return *state_;
   }
 
@@ -148,6 +150,7 @@ class reporter {
   const std::string marker_ = environment("BUSYTIME_RUN_FAILED");
   std::int64_t chosen_in_ = 0;  ///< a process
   locked<std::vector<report_file>> files_;
+  own_files own_;
   std::unique_ptr<report_files> state_;  ///< guarded by `writing_`
   std::atomic<bool> writing_{false}, finished_{false};
   std::atomic<bool> is_live_{false};  ///< files have been written while the program ran

@@ -10,8 +10,8 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Processes that share a log take turns. On a file system without locks they do without.
-inline int lock_for_append(int file) {
+/// Processes that share a file take turns. On a file system without locks they do without.
+inline int lock_in_turn(int file) {
   const nanoseconds deadline = now() + second;
   while (::flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (now() >= deadline) return EBUSY;
@@ -43,7 +43,7 @@ inline int append_line(const std::string& path, std::string_view line) {
   const int file =
       ::open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
   if (file < 0) return errno;
-  int error = lock_for_append(file);
+  int error = lock_in_turn(file);
   if (error == 0) error = append_locked(file, line);
   ::flock(file, LOCK_UN);  // a child that was forked meanwhile shares the lock
   ::close(file);

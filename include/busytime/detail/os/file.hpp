@@ -48,6 +48,13 @@ inline int move_out_of_the_way(int file) {
   return moved;
 }
 
+/// Whether a descriptor is still that of the same file: the program may close any, and reuse it.
+inline bool is_open_as(int file, const struct stat& identity) {
+  struct stat found {};
+  return ::fstat(file, &found) == 0 && found.st_dev == identity.st_dev &&
+         found.st_ino == identity.st_ino;
+}
+
 /// Writes and closes.
 inline int finish_file(int file, std::string_view bytes) {
   int error = write_all(file, bytes);
@@ -104,11 +111,7 @@ inline int replace_file(const std::string& target, const struct stat* older,
 /// stdout or stderr, if that writes into `file`; else null.
 inline std::FILE* stream_into(const struct stat& file) {
   for (std::FILE* stream : {stdout, stderr}) {
-    struct stat open {};
-    if (::fstat(stream == stdout ? STDOUT_FILENO : STDERR_FILENO, &open) == 0 &&
-        open.st_dev == file.st_dev && open.st_ino == file.st_ino) {
-      return stream;
-    }
+    if (is_open_as(stream == stdout ? STDOUT_FILENO : STDERR_FILENO, file)) return stream;
   }
   return nullptr;
 }

@@ -45,11 +45,7 @@ class growing_file {
   }
 
  private:
-  [[nodiscard]] bool is_ours() const {
-    struct stat found {};
-    return ::fstat(file_, &found) == 0 && found.st_dev == identity_.st_dev &&
-           found.st_ino == identity_.st_ino;
-  }
+  [[nodiscard]] bool is_ours() const { return is_open_as(file_, identity_); }
 
   bool cut_to_size() const { return !S_ISREG(identity_.st_mode) || ::ftruncate(file_, size_) == 0; }
 
