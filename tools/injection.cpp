@@ -28,6 +28,8 @@ extern "C" int InitializeInjection() {
     injection::await_ending_signal();
     injection::mark_reported();
   });
+  const table* engine = busytime::detail::any_engine();
+  if (engine != nullptr && has(*engine, &table::on_cuda_init)) engine->on_cuda_init();
   busytime::start();
   if (injection::listen() && std::getenv(markers::no_handlers_variable) == nullptr) {
     injection::delay_ending_signals(injection::ask_for_last_report);

@@ -46,6 +46,7 @@ TEST_CASE("a plugin's static initialiser and the first scope both go on") {
 
 TEST_CASE("they also go on when it is CUPTI that needs the loader, and the loss is told") {
   if (ran_in_child(fake_gpu())) return;
+  unsetenv("CUDA_INJECTION64_PATH");  // so that the start subscribes, and not cuInit
   fake::on_subscribe([] {
     begin_loading_plugin();
     dlopen("libm.so.6", RTLD_NOW);

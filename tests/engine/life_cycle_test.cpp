@@ -117,6 +117,26 @@ TEST_CASE("a stream destroyed inside its scope ends the event pair") {
   CHECK(ns(result.elapsed) < ns(result.host) - ns(4ms));
 }
 
+TEST_CASE("a later start keeps the timeout, and refuses options for the text") {
+  if (ran_in_child(fake_gpu())) return;
+  busytime::options settings;
+  settings.timeout = 20ms;
+  REQUIRE(busytime::start(settings));
+  REQUIRE(busytime::start());
+  fake::hold_buffers(true);
+  busytime::scope call{"call"};
+  fake::kernel({});
+  // A wait of the default 10 s would outlast this.
+  std::thread release{[] {
+    std::this_thread::sleep_for(1s);
+    fake::hold_buffers(false);
+  }};
+  CHECK_FALSE(call.stop().get().complete);
+  release.join();
+  settings.text.depth = 1;
+  CHECK_FALSE(busytime::start(settings));
+}
+
 TEST_CASE("after a fork before the first scope both processes measure") {
   const scratch folder;
   run_program("fork_first", fake_gpu({"BUSYTIME_REPORT=" + folder / "run.%p.json"}));
@@ -140,8 +160,12 @@ TEST_CASE("a forked child reports only its own scopes, in a file of its own", "[
   CHECK(row(parent, {"parent"}).at("busy_ns") == 4000);
   const nlohmann::json child = read_json(folder / ("run." + child_id + ".json"));
   CHECK(child.at("scopes").size() == 1);
-  CHECK(row(child, {"child"}).at("busy_ns").is_null());
-  CHECK_THAT(child.at("reason").get<std::string>(), ContainsSubstring("fork"));
+  if (had_cuda) {
+    CHECK(row(child, {"child"}).at("busy_ns").is_null());
+    CHECK_THAT(child.at("reason").get<std::string>(), ContainsSubstring("fork"));
+  } else {
+    CHECK(row(child, {"child"}).at("busy_ns") == 4000);
+  }
 }
 
 TEST_CASE("a forked child that opens no scope writes no report", "[forks]") {

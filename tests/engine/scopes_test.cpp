@@ -170,7 +170,7 @@ TEST_CASE("a scope without a stream does not initialise CUDA") {
   if (ran_in_child(fake_gpu())) return;
   static_cast<void>(busytime::scope{"early"}.stop().get());
   CHECK(busytime::collect().complete);
-  CHECK(fake::is_subscribed());
+  CHECK_FALSE(fake::is_subscribed());
   CHECK_FALSE(fake::is_initialized());
 }
 

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <optional>
 
 #include "state.hpp"
@@ -109,6 +110,10 @@ void tell(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
 }
 
 void initialize() {
+  if (state.initialized) return;
+  // As in the real driver, other threads wait for the one that initialises it.
+  static std::recursive_mutex turn;
+  const std::lock_guard held{turn};
   if (state.initialized) return;
   const cuInit_params parameters{0};
   call(CUPTI_DRIVER_TRACE_CBID_cuInit, &parameters, [](std::uint32_t /*correlation*/) {

@@ -47,10 +47,10 @@ TEST_CASE("parent and child both work after a fork, and report apart", "[lifecyc
   json own = row(child, {"child"});
   CAPTURE(child["source"], child["reason"]);
   CHECK(number(own["calls"]) == 1);
-  if (own["busy_ns"].is_null()) {
-    CHECK(child["reason"].is_string());
-  } else if (before_fork == "scope") {
+  if (before_fork == "scope") {
     CHECK(number(own["busy_ns"]) / 1000 == near(3ms, 3));
+  } else if (own["busy_ns"].is_null()) {
+    CHECK(child["reason"].is_string());
   }
 }
 

@@ -88,6 +88,8 @@ struct table {
   wait_check (*check_waits)(wait_check check);
   /// Makes reports incomplete until the next reset, for a fault that only the caller can see.
   void (*report_loss)(text why);
+  /// For an injection library, inside cuInit and before its `start`.
+  void (*on_cuda_init)();
 };
 
 /// Whether the engine, which may be of an earlier release, has this member.

@@ -23,7 +23,7 @@ class engine final : capture_host {
       : settings{chosen}, source{*this, loaded} {}
 
   /// `untraced` is why CUPTI is not to be used, or empty. With `may_defer`, CUPTI is left alone
-  /// until `on_asked_to_start`.
+  /// until `on_cuda_init`.
   void start(std::string untraced, bool inside_cuinit, bool may_defer) {
     const options& chosen = settings.fixed;
     source.events.usable = source.driver.version != 0;
@@ -35,6 +35,7 @@ class engine final : capture_host {
     source.scopes.window_range = window_.setting.range;
     if (untraced.empty() && may_defer && !source.driver.is_initialized()) {
       source.cupti.defer();
+      awaits_cuda_ = true;
     } else if (untraced.empty()) {
       untraced = source.cupti.subscribe(chosen, is_late(inside_cuinit));
     }
@@ -60,13 +61,25 @@ class engine final : capture_host {
     run_deferred_work(*me);
   }
 
-  /// The program has called `start`, or the driver has, under busytime-run.
-  void on_asked_to_start(bool inside_cuinit) {
+  /// Inside cuInit, where there is no context yet.
+  void on_cuda_init() {
     thread_state* me = source.threads.current();
-    if (me == nullptr) return;
-    process.on_asked_to_start();
-    if (!source.cupti.is_deferred()) return;
-    source.cupti.subscribe_if_deferred(*me, settings.fixed, is_late(inside_cuinit));
+    if (me == nullptr || source.events.init_error != cu::success) return;
+    // Meanwhile, other threads must not take CUPTI for absent.
+    if (!awaits_cuda_.exchange(false)) return;
+    source.log.guarded([&] { source.cupti.subscribe_if_deferred(*me, settings.fixed, false); });
+    awaits_cuda_ = true;
+  }
+
+  /// `on_cuda_init` may have failed, or never have been called.
+  void check_deferred_start(thread_state& me) {
+    if (!awaits_cuda_.load(std::memory_order_relaxed) || source.left_cuda) return;
+    const errno_guard keep;
+    if (source.events.init_error == cu::success && !source.driver.is_initialized()) return;
+    if (!awaits_cuda_) return;
+    source.cupti.refuse_if_absent(
+        me, "CUPTI did not start with CUDA: CUDA_INJECTION64_PATH was changed, or memory ran out");
+    awaits_cuda_ = false;
   }
 
   /// Makes the thread's next launch start a new buffer, so that the ticket's records need not wait
@@ -167,7 +180,7 @@ class engine final : capture_host {
 
   /// Our ranges go out only when the listener is not ourselves.
   void connect_nvtx() {
-    const std::string injection = environment("NVTX_INJECTION64_PATH");
+    const std::string injection = injected_library("NVTX_INJECTION64_PATH");
     if (!injection.empty() && injection == environment("BUSYTIME_RUN_LIBRARY")) return;
     if (settings.fixed.import_nvtx) {
       if (!injection.empty() && injection != nvtx_importer::library_name) {
@@ -182,7 +195,7 @@ class engine final : capture_host {
   }
 
   report_timer timer_{source, thread, process, settings.fixed.every_ms};
-  std::atomic<bool> started_{false};
+  std::atomic<bool> started_{false}, awaits_cuda_{false};
 };
 
 BUSYTIME_END_DETAIL

@@ -30,8 +30,12 @@ void serve(Work work) noexcept {
     if (!is_running()) return;
   }
   engine& running = *engine::instance;
-  if (thread_state* me = running.source.threads.current())
-    me->log.guarded([&] { work(running, *me); });
+  thread_state* me = running.source.threads.current();
+  if (me == nullptr) return;
+  me->log.guarded([&] {
+    running.check_deferred_start(*me);
+    work(running, *me);
+  });
 }
 
 inline std::string_view view(abi::text text) { return {text.data, text.length}; }
@@ -225,13 +229,15 @@ inline constexpr abi::table table{sizeof(abi::table),
                                   write_reports,
                                   add_work,
                                   check_waits,
-                                  report_loss};
+                                  report_loss,
+                                  starter::on_cuda_init};
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.
 [[gnu::constructor(101), gnu::used]] inline void on_load() noexcept {
   static std::atomic<bool> loaded{false};
   if (!is_first(loaded)) return;
+  loaded_at = unix_time();
   const char* asked = secure_getenv("BUSYTIME_NVTX");
   const std::string_view value = asked != nullptr ? asked : "";
   if (!value.empty() && value != "0" && value != "off" &&

@@ -64,6 +64,11 @@ class tracer {
     if (driver_.is_initialized()) begin(me);
   }
 
+  void refuse_if_absent(thread_state& me, const std::string& why) {
+    deferred_ = false;
+    if (stage_ == trace_stage::absent) stop(me, trace_stage::refused, why);
+  }
+
   /// Switches the records on, once CUDA is initialised: earlier, CUPTI might choose the devices.
   void begin(thread_state& me) {
     const lock held{control_};

@@ -31,6 +31,13 @@ class start_state {
     }
   }
 
+  /// The phase after any start that is under way, or after `patience`.
+  phase await(nanoseconds patience) {
+    const phase found = claim(patience);
+    if (found == phase::unstarted) release(found);
+    return found;
+  }
+
   void release(phase next) { phase_ = next; }
 
  private:

@@ -56,15 +56,36 @@ void as_starter(Work work) noexcept {
   is_starting = false;
 }
 
+/// This module's hook was put into the environment. A spawned child inherits only its name.
+inline std::atomic<bool> has_init_hook{false};
+
 inline void remove_init_hook() {
   if (environment("CUDA_INJECTION64_PATH") == init_hook_name)
     unset_environment("CUDA_INJECTION64_PATH");
 }
 
+/// Whether cuInit, if it is still to come, will lead to `on_cuda_init`.
+inline bool hears_of_cuda_init() {
+  const std::string injected = injected_library("CUDA_INJECTION64_PATH");
+  if (injected == init_hook_name) return has_init_hook;
+  return !injected.empty() && injected == environment("BUSYTIME_RUN_LIBRARY");
+}
+
+/// The driver has called the hook or busytime-run's library.
+inline std::atomic<bool> saw_cuda_init{false};
+
+/// Inside cuInit. An engine that has started earlier subscribes to CUPTI now.
+inline void on_cuda_init() noexcept {
+  saw_cuda_init = true;
+  as_starter([](bool& /*claimed*/) {
+    remove_init_hook();
+    if (state.await(2 * second) == phase::running) engine::instance->on_cuda_init();
+  });
+}
+
 /// Has CUPTI set itself up, by the environment's settings, so that no scope will have to.
 inline void prepare(bool inside_cuinit) noexcept {
   as_starter([inside_cuinit](bool& claimed) {
-    remove_init_hook();
     const options settings = settings_reader{{}}.values;
     if (state.get() != phase::unstarted || settings.mode != mode::on) return;
     const cuda_libraries loaded{settings};
@@ -92,12 +113,14 @@ inline void arrange_to_prepare() noexcept {
     cuda_is_up =
         library::already_loaded("libcuda.so.1") && driver.load().empty() && driver.is_initialized();
     int (*const hook)() = [] {
+      on_cuda_init();
       prepare(true);
       return 1;
     };
     if (!cuda_is_up &&
         load_virtual_library(init_hook_name,
                              {{"InitializeInjection", reinterpret_cast<std::uintptr_t>(hook)}})) {
+      has_init_hook = true;
       set_environment("CUDA_INJECTION64_PATH", init_hook_name);
     }
   });
@@ -121,7 +144,10 @@ inline std::string choose_cupti(cuda_libraries& loaded, bool inside_cuinit) {
 }
 
 /// busytime-run starts the engine from the driver's injection, or earlier.
-inline bool may_be_inside_cuinit() { return !environment("CUDA_INJECTION64_PATH").empty(); }
+inline bool may_be_inside_cuinit() {
+  const std::string injected = injected_library("CUDA_INJECTION64_PATH");
+  return !injected.empty() && injected != init_hook_name;
+}
 
 inline void start_engine(const settings_reader& settings, cuda_libraries& loaded, status& result) {
   for (const std::string& problem : settings.problems) {
@@ -134,16 +160,16 @@ inline void start_engine(const settings_reader& settings, cuda_libraries& loaded
   for (const std::string& problem : settings.problems) log.warn(problem);
   if (!remark.empty()) log.warn(remark);
   add_reason(result.error, remark);
-  // The driver will call busytime-run's library from cuInit, which is early enough to subscribe.
+  // CUPTI does not survive a fork, and cuInit is early enough to subscribe, unless the program has
+  // asked for the times of all its API calls.
   const bool may_defer =
-      asked_in == 0 && is_under_launcher() &&
-      environment("CUDA_INJECTION64_PATH") == environment("BUSYTIME_RUN_LIBRARY");
+      hears_of_cuda_init() && !saw_cuda_init && (!settings.values.api || is_under_launcher());
   engine::instance->start(loaded.untraced, inside_cuinit, may_defer);
 }
 
 /// The request may have come from inside another start, or from a thread that gave up waiting.
 inline void serve_request() {
-  if (asked_in == process_id()) engine::instance->on_asked_to_start(may_be_inside_cuinit());
+  if (asked_in == process_id()) engine::instance->process.on_asked_to_start();
 }
 
 inline status start(const options& chosen) noexcept {
@@ -158,8 +184,8 @@ inline status start(const options& chosen) noexcept {
     const phase found = state.claim(missed_scopes ? 0 : 2 * second);
     claimed = found == phase::unstarted;
     if (claimed) {
-      remove_init_hook();
       if (!off) start_engine(settings, *loaded, result);
+      if (off || !engine::instance->source.cupti.is_deferred()) remove_init_hook();
       state.release(off ? phase::off : phase::running);
       if (!off) serve_request();
       if (off || !missed_scopes) return;

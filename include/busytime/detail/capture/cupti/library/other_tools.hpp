@@ -10,10 +10,16 @@ BUSYTIME_BEGIN_DETAIL
 /// What CUDA_INJECTION64_PATH names while busytime waits for cuInit; see engine/start/starter.hpp.
 inline constexpr const char* init_hook_name = "libbusytime-init-hook.so";
 
+/// The library that CUDA's or NVTX's injection variable names. Some sites set "none" for no tool.
+inline std::string injected_library(const char* variable) {
+  const std::string value = environment(variable);
+  return value == "none" ? "" : value;
+}
+
 /// The profiler or debugger that this process runs under, if any. Asking CUPTI is not enough:
 /// before CUDA is initialised it would let us in, and the tool would then get nothing.
 inline std::string other_tool() {
-  const std::string injected = environment("CUDA_INJECTION64_PATH");
+  const std::string injected = injected_library("CUDA_INJECTION64_PATH");
   if (!environment("NSYS_PROFILING_SESSION_ID").empty()) return "Nsight Systems";
   if (!environment("NV_SANITIZER_INJECTION_PORT_BASE").empty()) return "compute-sanitizer";
   if (!environment("NV_NSIGHT_INJECTION_PORT_BASE").empty()) return "Nsight Compute (ncu)";
