@@ -63,7 +63,7 @@ void on_signal(int signal, siginfo_t* cause, void* thread) {
     timer_settime(signal == SIGTERM ? term_timer : interrupt_timer, 0, &once, nullptr);
     notify.load()();
   } else if (!has_cause || cause->si_code == SI_TIMER || cause->si_code == SI_KERNEL) {
-    // Only a second Ctrl-C counts: another process's signal comes again from the launcher.
+    // Only a second Ctrl-C counts: `timeout` and others send their signal twice.
     return end_by(received);
   }
   // A thread that goes on is as if the signal had come later, and it frees any lock that the report
@@ -74,18 +74,33 @@ void on_signal(int signal, siginfo_t* cause, void* thread) {
     hold_thread(4 * second);
 }
 
-void catch_if_default(int signal, timer_t& timer) {
+bool is_own_handler(sighandler_t handler) {
+  return reinterpret_cast<void*>(handler) == reinterpret_cast<void*>(on_signal);
+}
+
+void catch_if_default(int signal) {
   struct sigaction action {};
   if (sigaction(signal, nullptr, &action) != 0) return;
   if (action.sa_handler != SIG_DFL && !is_own_handler(action.sa_handler)) return;
-  sigevent again{};
-  again.sigev_notify = SIGEV_SIGNAL;
-  again.sigev_signo = signal;
-  if (timer_create(CLOCK_MONOTONIC, &again, &timer) != 0) return;
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_NODEFER;
   sigemptyset(&action.sa_mask);
   sigaction(signal, &action, nullptr);
+}
+
+/// A handler that sets the default is about to end the process, and must not be held up again.
+void catch_again(int signal) {
+  if ((signal != SIGTERM && signal != SIGINT) || getpid() != owner) return;
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  if (sigismember(&blocked, signal) == 0) catch_if_default(signal);
+}
+
+bool create_timer(int signal, timer_t& timer) {
+  sigevent again{};
+  again.sigev_notify = SIGEV_SIGNAL;
+  again.sigev_signo = signal;
+  return timer_create(CLOCK_MONOTONIC, &again, &timer) == 0;
 }
 
 bool is_signalled() { return received != 0 && getpid() == owner; }
@@ -94,11 +109,12 @@ bool is_signalled() { return received != 0 && getpid() == owner; }
 
 void delay_ending_signals(void (*on_signal)()) {
   if (getpid() == 1) return;  // signals do not end a container's first process
+  if (!create_timer(SIGTERM, term_timer) || !create_timer(SIGINT, interrupt_timer)) return;
   notify = on_signal;
   received = 0;
   owner = getpid();
-  catch_if_default(SIGTERM, term_timer);
-  catch_if_default(SIGINT, interrupt_timer);
+  catch_if_default(SIGTERM);
+  catch_if_default(SIGINT);
 }
 
 void end_if_signalled() {
@@ -111,8 +127,18 @@ void await_ending_signal() {
   end_by(received);
 }
 
-bool is_own_handler(sighandler_t handler) {
-  return reinterpret_cast<void*>(handler) == reinterpret_cast<void*>(on_signal);
+int sigaction_as_if_default(int signal, const struct sigaction* wanted, struct sigaction* before) {
+  const bool restores = wanted != nullptr && wanted->sa_handler == SIG_DFL;
+  if (sigaction(signal, wanted, before) != 0) return -1;
+  if (before != nullptr && is_own_handler(before->sa_handler)) *before = {};
+  if (restores) catch_again(signal);
+  return 0;
+}
+
+sighandler_t signal_as_if_default(int signal, sighandler_t wanted) {
+  const sighandler_t before = std::signal(signal, wanted);
+  if (wanted == SIG_DFL) catch_again(signal);
+  return is_own_handler(before) ? SIG_DFL : before;
 }
 
 }  // namespace injection

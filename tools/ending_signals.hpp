@@ -17,6 +17,9 @@ void end_if_signalled();
 /// If such a signal has come, waits for it to end the process, which must not end otherwise.
 void await_ending_signal();
 
-bool is_own_handler(sighandler_t handler);
+/// Stand-ins for the program's calls, to which our handler looks like the default. A program may
+/// end itself only if it finds that its handler had no predecessor.
+int sigaction_as_if_default(int signal, const struct sigaction* wanted, struct sigaction* before);
+sighandler_t signal_as_if_default(int signal, sighandler_t wanted);
 
 }  // namespace injection

@@ -5,7 +5,7 @@
 namespace injection {
 
 struct exit_actions {
-  /// Before `_exit` or `_Exit`. It is not called from a signal handler, where it could deadlock.
+  /// Before `_exit`, `_Exit` or `quick_exit`, but not in a signal handler, where it could deadlock.
   void (*before_exit)();
   /// Before `_exit` in a handler of SIGTERM or SIGINT, and before the process kills itself with
   /// either. It must be safe in a signal handler.

@@ -39,26 +39,25 @@ std::string variable(const char* name) {
 
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
-std::string injection_library() {
+std::string installed_file(const std::string& name) {
   const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
   const fs::path installed = (here / BUSYTIME_INJECTION_DIR).lexically_normal();
   for (const fs::path& folder : {here, installed}) {
-    if (fs::exists(folder / BUSYTIME_INJECTION_NAME)) return folder / BUSYTIME_INJECTION_NAME;
+    if (fs::exists(folder / name)) return folder / name;
   }
-  throw std::runtime_error{BUSYTIME_INJECTION_NAME " is in neither " + here.string() + " nor " +
-                           installed.string()};
+  throw std::runtime_error{name + " is in neither " + here.string() + " nor " + installed.string()};
 }
 
 /// The library of another tool that `name` is set to; empty if there is none.
 std::string other_tool(const char* name) {
-  const std::string library = variable(name);
+  const std::string library = busytime::detail::injected_library(name);
   const bool ours =
       library == variable("BUSYTIME_RUN_LIBRARY") || library == busytime::detail::init_hook_name;
   return ours ? "" : library;
 }
 
 void prepare_environment(const command_line& command) {
-  const std::string library = injection_library();
+  const std::string library = installed_file(BUSYTIME_INJECTION_NAME);
   if (const std::string tool = other_tool("CUDA_INJECTION64_PATH"); !tool.empty()) {
     throw std::runtime_error{"another tool is attached: CUDA_INJECTION64_PATH is " + tool};
   }
@@ -159,6 +158,7 @@ int visit(const command_line& command) {
 
 /// Runs the program, and has its processes report before a signal ends them.
 int supervise(const command_line& command, const job& processes) {
+  const std::string witness_file = installed_file(BUSYTIME_WITNESS_NAME);
   std::optional<live_view> view;
   if (command.live) view.emplace(processes, *command.live);
   bool asked = false;
@@ -172,7 +172,8 @@ int supervise(const command_line& command, const job& processes) {
     report_now(processes, command.quiet ? nullptr : stderr, wait);
     return false;
   };
-  const int status = run_child([&] { exec_program(command.program); }, on_signal);
+  const int status =
+      run_child([&] { exec_program(command.program); }, on_signal, witness_file, command.program);
   // A scheduler may have reached the program first, and be on its way to the program's children.
   if (!asked && WIFSIGNALED(status) && is_ending_signal(WTERMSIG(status)))
     save_reports(short_sleep);

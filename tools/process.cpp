@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "witness.hpp"
+
 namespace launcher {
 namespace {
 
@@ -20,35 +22,60 @@ sigset_t awaited_signals() {
   return signals;
 }
 
-// A terminal signals the whole process group, so the child has had its Ctrl-C already. Only a
-// hang-up goes to the session's leader alone.
-bool needs_forwarding(const siginfo_t& signal, pid_t child) {
-  if (signal.si_code <= SI_USER) return signal.si_pid != child && signal.si_pid != getpid();
-  return signal.si_signo == SIGHUP && getsid(0) == getpid();
+/// The launcher has had a signal twice if it was sent to it and also to its group.
+void drop_pending(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  const timespec no_wait{};
+  while (sigtimedwait(&only, nullptr, &no_wait) > 0) {
+  }
 }
 
-void forward(const siginfo_t& signal, pid_t child) {
-  if (needs_forwarding(signal, child)) kill(child, signal.si_signo);
-}
+struct relay {
+  /// Must be asked as soon as the signal has come.
+  [[nodiscard]] bool needs_forwarding(const siginfo_t& signal) const {
+    const bool in_group = getpgid(child) == getpgrp();
+    if (signal.si_code > SI_USER) {
+      // A terminal signals the whole process group. Only a hang-up goes to the session's leader.
+      if (signal.si_signo == SIGHUP && getsid(0) == getpid()) return true;
+      return !in_group && (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT);
+    }
+    if (signal.si_pid == child || signal.si_pid == getpid()) return false;
+    if (!beside.saw(signal)) return true;
+    drop_pending(signal.si_signo);
+    return !in_group;
+  }
 
-void handle(const siginfo_t& signal, pid_t child, const signal_hook& on_signal) {
-  const sigset_t awaited = awaited_signals();
-  siginfo_t next{};
-  const auto wait = [&] {
-    const timespec moment{0, 2'000'000};
-    if (sigtimedwait(&awaited, &next, &moment) <= 0) return true;
-    if (is_ending_signal(next.si_signo)) return false;
-    if (next.si_signo != signal.si_signo) forward(next, child);
-    return true;
-  };
-  if (on_signal(signal.si_signo, wait)) forward(signal, child);
-  if (!is_ending_signal(next.si_signo)) return;
-  is_ending_signal(signal.si_signo) ? forward(next, child) : handle(next, child, on_signal);
-}
+  void forward(const siginfo_t& signal) const {
+    if (needs_forwarding(signal)) kill(child, signal.si_signo);
+  }
+
+  void handle(const siginfo_t& signal) const {
+    const bool needed = needs_forwarding(signal);
+    const sigset_t awaited = awaited_signals();
+    siginfo_t next{};
+    const auto wait = [&] {
+      const timespec moment{0, 2'000'000};
+      if (sigtimedwait(&awaited, &next, &moment) <= 0) return true;
+      if (is_ending_signal(next.si_signo)) return false;
+      if (next.si_signo != signal.si_signo) forward(next);
+      return true;
+    };
+    if (on_signal(signal.si_signo, wait) && needed) kill(child, signal.si_signo);
+    if (!is_ending_signal(next.si_signo)) return;
+    is_ending_signal(signal.si_signo) ? forward(next) : handle(next);
+  }
+
+  pid_t child;
+  const witness& beside;
+  const signal_hook& on_signal;
+};
 
 }  // namespace
 
-int run_child(const std::function<void()>& exec_program, const signal_hook& on_signal) {
+int run_child(const std::function<void()>& exec_program, const signal_hook& on_signal,
+              const std::string& witness_file, char** program) {
   const sigset_t awaited = awaited_signals();
   sigset_t inherited_mask;
   sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
@@ -65,13 +92,16 @@ int run_child(const std::function<void()>& exec_program, const signal_hook& on_s
     exec_program();
   }
 
+  // After the program, so that it sees no signal that the program has missed.
+  const witness beside{witness_file, program};
+  const relay signals{child, beside, on_signal};
   // Close our copies, so that the other end of a pipe notices when the program closes it.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0) handle(signal, child, on_signal);
+    if (sigwaitinfo(&awaited, &signal) > 0) signals.handle(signal);
   }
   return status;
 }

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <functional>
+#include <string>
 
 namespace launcher {
 
@@ -13,9 +14,11 @@ using signal_hook = std::function<bool(int signal, const std::function<bool()>& 
 
 inline bool is_ending_signal(int signal) { return signal == SIGTERM || signal == SIGINT; }
 
-/// Calls `exec_program`, which must not return, in a child process. Forwards signals to the
-/// child until it ends, and returns its wait status. Throws std::system_error.
-int run_child(const std::function<void()>& exec_program, const signal_hook& on_signal);
+/// Calls `exec_program`, which must not return, in a child process. Until the child ends, forwards
+/// the signals that it has not had itself, for which it needs the file of a `witness`. Returns the
+/// child's wait status. Throws std::system_error.
+int run_child(const std::function<void()>& exec_program, const signal_hook& on_signal,
+              const std::string& witness_file, char** program);
 
 /// Ends this process as the child ended: with its exit status, or by its signal.
 [[noreturn]] void exit_like_child(int wait_status);
