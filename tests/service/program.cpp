@@ -4,10 +4,14 @@
 //   calls N US NAME   N calls of a scope, each with a kernel of US microseconds. NAME is in hex
 //   numbered N NAME   a call each of the scopes "NAME 1" to "NAME N"
 //   open NAME         a scope that stays open, with a kernel
+//   requests NAME...  a call of each scope, with a call of "decode" inside. Spaces are written as +
 //   reset, chdir
+//   start             calls `start`; `interval` opens one, and `scope` is a scope with no work
+//   unset VARIABLE
 //   limit BYTES       sets the largest size of a file; 0 for none
 //   fork              the child reads the lines up to `exit`; then the parent answers that
-//   on SIGNAL HOW     sets a handler: exit, _exit, raise, chain or ignore
+//   exit, _exit, quick_exit
+//   on SIGNAL HOW     sets a handler: exit, _exit, raise, chain, polite, default or ignore
 //   raise SIGNAL      raises it, after resetting its handler if `default` follows
 //   launch THREADS    answers, and launches for ever
 //   pause             answers, and exits with 3 if `pause` returns
@@ -18,6 +22,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -37,10 +42,14 @@ namespace {
 void push(const std::string& name) { busytime::push(name); }
 void pop() { busytime::pop(); }
 void reset() { busytime::reset(); }
+void start() { busytime::start(); }
+void open_interval() { static const busytime::interval kept; }
 #else
 void push(const std::string& name) { nvtxRangePushA(name.c_str()); }
 void pop() { nvtxRangePop(); }
 void reset() {}
+void start() {}
+void open_interval() {}
 #endif
 
 void answer() { dprintf(STDOUT_FILENO, "%d\n", getpid()); }
@@ -89,6 +98,11 @@ void handle(int signal, const std::string& how) {
       std::raise(number);
     };
   }
+  if (how == "polite") {
+    action.sa_handler = [](int /*number*/) {
+      if (predecessor.sa_handler == SIG_DFL) _exit(8);
+    };
+  }
   if (how == "chain") {
     action.sa_flags |= SA_SIGINFO;
     action.sa_sigaction = [](int number, siginfo_t* cause, void* context) {
@@ -111,6 +125,15 @@ void obey(std::istream& words) {
     const std::string name = next_name(words);
     for (int i = 1; i <= scopes; ++i) call(name + " " + std::to_string(i), 1);
     synchronize();
+  } else if (verb == "requests") {
+    for (std::string name; words >> name; pop()) {
+      std::replace(name.begin(), name.end(), '+', ' ');
+      push(name);
+      call("decode", 1);
+    }
+  } else if (verb == "scope") {
+    push("setup");
+    pop();
   } else if (verb == "open") {
     push(next_name(words));
     kernel(100);
@@ -140,6 +163,11 @@ void obey(std::istream& words) {
   if (verb == "chdir" && chdir("/") != 0) std::abort();
   if (verb == "fork" && fork() != 0) wait(nullptr);
   if (verb == "exit") std::exit(0);
+  if (verb == "_exit") _exit(0);
+  if (verb == "quick_exit") std::quick_exit(0);
+  if (verb == "start") start();
+  if (verb == "interval") open_interval();
+  if (verb == "unset") unsetenv(next<std::string>(words).c_str());
   if (verb == "leave") pthread_exit(nullptr);
 }
 

@@ -95,6 +95,21 @@ class Ending(Launched):
         self.assertEqual(self.steps(), 10)
         self.assertEqual(job.stderr().count(HEADER), 1)
 
+    def test_a_handler_that_ends_the_program_unless_it_has_a_predecessor_finds_none(self):
+        job = self.launch()
+        job.do(f"on {signal.SIGTERM} polite")
+        self.send(job, signal.SIGTERM, "program")
+        self.assertEqual(job.wait(), 8)
+        self.assertEqual(self.steps(), 7)
+
+    def test_a_program_that_puts_the_default_back_still_gets_its_report(self):
+        job = self.launch()
+        job.do(f"on {signal.SIGTERM} ignore")
+        job.do(f"on {signal.SIGTERM} default")
+        self.send(job, signal.SIGTERM, "program")
+        self.assertEqual(job.wait(), -signal.SIGTERM)
+        self.assertEqual(self.steps(), 7)
+
     def test_an_ignored_signal_stays_ignored(self):
         job = self.launch(program=["env", "--ignore-signal=TERM", PLAIN])
         self.send(job, signal.SIGTERM, "group")
@@ -160,6 +175,94 @@ class Ending(Launched):
         lines = rig.read_lines(self.folder / "run.jsonl")
         self.assertEqual(sum(calls_in(line, "step") for line in lines), 7)
         self.assertEqual(calls_in(lines[-1], "serve"), 1)
+
+
+COUNT_SIGNALS = """
+import os, signal, sys
+if "apart" in sys.argv:
+    os.setpgrp()
+number = int(sys.argv[1])
+signal.pthread_sigmask(signal.SIG_BLOCK, [number, signal.SIGRTMIN])
+print(os.getpid(), flush=True)
+count = 0
+while signal.sigwait([number, signal.SIGRTMIN]) == number:
+    count += 1
+    print(count, flush=True)
+sys.exit(count)
+"""
+
+
+class Once(Launched):
+    def count(self, number, *words):
+        job = self.start(LAUNCHER, sys.executable, "-c", COUNT_SIGNALS, str(number), *words)
+        self.pid = job.answer()
+        children = Path(f"/proc/{job.process.pid}/task/{job.process.pid}/children")
+        self.witness = eventually(lambda: set(map(int, children.read_text().split())) - {self.pid})
+        return job
+
+    def total(self, job):
+        """The launcher forwards this signal after any that it has yet to."""
+        job.process.send_signal(signal.SIGRTMIN)
+        return job.wait()
+
+    def test_a_signal_to_the_group_arrives_once(self):
+        for number in [*ENDING, signal.SIGHUP, signal.SIGUSR1]:
+            with self.subTest(number):
+                job = self.count(number)
+                self.send(job, number, "group")
+                self.assertEqual(self.total(job), 1)
+
+    def test_so_does_one_to_the_launcher_and_then_to_the_group_as_timeout_sends_it(self):
+        job = self.count(signal.SIGTERM)
+        self.send(job, signal.SIGTERM, "launcher")
+        self.send(job, signal.SIGTERM, "group")
+        self.assertEqual(self.total(job), 1)
+
+    def test_so_does_one_to_each_process_as_a_scheduler_sends_it(self):
+        job = self.count(signal.SIGTERM)
+        for process in [self.pid, *self.witness, job.process.pid]:
+            os.kill(process, signal.SIGTERM)
+        self.assertEqual(self.total(job), 1)
+
+    def test_a_later_signal_to_the_launcher_alone_arrives_too(self):
+        job = self.count(signal.SIGUSR1)
+        self.send(job, signal.SIGUSR1, "launcher")
+        self.assertEqual(job.answer(), 1)
+        self.send(job, signal.SIGUSR1, "launcher")
+        self.assertEqual(self.total(job), 2)
+
+    def test_a_program_that_has_left_the_group_gets_the_groups_signal(self):
+        job = self.count(signal.SIGTERM, "apart")
+        self.send(job, signal.SIGTERM, "group")
+        self.assertEqual(self.total(job), 1)
+
+    def test_the_witness_does_not_pass_for_the_launcher_and_ends_with_it(self):
+        job = self.count(signal.SIGTERM)
+        witness = Path(f"/proc/{self.witness.pop()}")
+        eventually(lambda: (witness / "exe").readlink().name != "busytime-run")
+        self.assertNotIn(b"busytime-run", (witness / "cmdline").read_bytes())
+        with (witness / "stat").open("rb", buffering=0) as state:
+            job.process.kill()
+
+            def has_ended():
+                try:
+                    return b") Z" in os.pread(state.fileno(), 100, 0)
+                except ProcessLookupError:
+                    return True
+
+            eventually(has_ended)
+
+    def test_a_program_under_timeout_finishes_its_finally(self):
+        script = (
+            "import os, time\ntry:\n print(os.getpid(), flush=True); time.sleep(60)\n"
+            "finally:\n time.sleep(0.4); open('saved', 'w').close()"
+        )
+        job = self.start("timeout", "-s", "INT", "60", LAUNCHER, sys.executable, "-c", script)
+        job.answer()
+        time.sleep(0.1)
+        job.process.send_signal(signal.SIGALRM)  # its time is up
+        self.assertEqual(job.wait(), 124)
+        self.assertEqual(self.names(), ["saved"])
 
 
 class Stuck(Launched):
