@@ -108,6 +108,8 @@ struct table {
   bool (*close_movable)(movable scope, bool keep_ticket);
   /// Makes this open scope the thread's innermost movable one; none, if its call is 0.
   void (*move_to)(position scope);
+  /// For an injection library, inside cuInit and before its `start`.
+  void (*on_cuda_init)();
 };
 
 /// Whether the engine, which may be of an earlier release, has this member.
