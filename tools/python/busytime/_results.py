@@ -65,6 +65,7 @@ class Causes(Record):
     contention: Field[float] = seconds()
     launch: Field[float] = seconds()
     other: Field[float] = seconds()
+    other_process: Field[float | None] = seconds()
 
 
 class Distribution(Record):
@@ -162,6 +163,7 @@ class Figures(Record):
     elapsed: Field[float | None] = seconds()
     host: Field[float | None] = seconds()
     loading: Field[float | None] = seconds()
+    preempted: Field[float | None] = seconds()
     operations: Field[int] = Field()
     gap_causes: Field[Causes | None] = Field(Causes)
     delay_causes: Field[Causes | None] = Field(Causes)
