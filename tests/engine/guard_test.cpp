@@ -15,13 +15,6 @@ void launch_kernels(std::uint64_t number) {
   for (std::uint64_t i = 0; i < number; ++i) fake::kernel({0ns});
 }
 
-/// The guard watches the threads for a while before it acts.
-void let_guard_watch() {
-  launch_kernels(2);
-  std::this_thread::sleep_for(250ms);
-  launch_kernels(1);
-}
-
 void destroy_conditional_graph() {
   fake::call("cuGraphConditionalHandleCreate");
   fake::call("cuGraphInstantiateWithFlags");
@@ -42,7 +35,7 @@ TEST_CASE("a release that leaks is restarted once, at a scope, and no launch is 
   if (!variable("GRAPH").empty()) fake::call("cuGraphInstantiateWithFlags");
   launch_kernels(release_guard::restart_from);
   for (int i = 0; i < 2; ++i) {
-    let_guard_watch();
+    launch_kernels(3);
     BUSYTIME_SCOPE("inner");
     fake::kernel({5us});
   }
@@ -61,7 +54,6 @@ TEST_CASE("a leak with no scope to restart at ends tracing at the cap", "[leak_c
   if (started) CHECK(busytime::start().ok());
   fake::call("cuGraphInstantiateWithFlags");
   launch_kernels(release_guard::most - 10);
-  let_guard_watch();
   CHECK(fake::times_finalized() == 0);
   launch_kernels(10);
   CHECK(fake::times_finalized() == 1);
@@ -107,19 +99,32 @@ TEST_CASE("a sound release is left to other clients until the first scope") {
   CHECK_FALSE(fake::is_subscribed());
 }
 
-TEST_CASE("finalising waits for a capture, and for work in flight") {
-  if (ran_for_each(fake_gpu({"FAKE_CUPTI_VERSION=24"}), "OBSTACLE", {"captured", "idle"})) return;
-  const bool captures = variable("OBSTACLE") == "captured";
+TEST_CASE("finalising waits for the end of a capture") {
+  if (ran_in_child(fake_gpu({"FAKE_CUPTI_VERSION=24"}))) return;
   CHECK(busytime::start().ok());
-  captures ? fake::call("cuStreamBeginRecaptureToGraph") : fake::hold_events(true);
+  fake::call("cuStreamBeginRecaptureToGraph");
   destroy_conditional_graph();
   CHECK(fake::times_finalized() == 0);
-  CHECK(warnings_with(busytime::snapshot(), variable("OBSTACLE")) == 1);
-  captures ? fake::call("cuStreamEndCapture") : fake::hold_events(false);
-  for (int i = 0; i < 1000 && fake::times_finalized() == 0; ++i) {
-    std::this_thread::sleep_for(10ms);
-    fake::kernel({});
-  }
+  fake::call("cuStreamEndCapture");
+  CHECK(fake::times_finalized() == 1);
+}
+
+TEST_CASE("it is not done with work in flight, and the report says so") {
+  if (ran_for_each(fake_gpu({"FAKE_CUPTI_VERSION=24"}), "SEEN_BY", {"probe", "buffers"})) return;
+  CHECK(busytime::start().ok());
+  variable("SEEN_BY") == "probe" ? fake::hold_events(true) : fake::hold_buffers(true);
+  fake::kernel({});
+  destroy_conditional_graph();
+  CHECK(fake::times_finalized() == 0);
+  CHECK(warnings_with(busytime::snapshot(), "Finalising it had to wait") == 1);
+}
+
+TEST_CASE("a thread that launched a graph earlier is not in the way") {
+  if (ran_in_child(fake_gpu({"FAKE_CUPTI_VERSION=24"}))) return;
+  CHECK(busytime::start().ok());
+  fake::call("cuGraphConditionalHandleCreate");
+  std::thread{[] { fake::old_graph({}); }}.join();
+  fake::call("cuGraphExecDestroy");
   CHECK(fake::times_finalized() == 1);
 }
 

@@ -34,8 +34,8 @@ struct capture {
     if (events.is_destroyed(stream, "name_stream")) return;
     scopes.nvtx.name_stream(stream, text.c_str());
     if (!cupti.is_attached()) return;
-    const std::uint64_t key =
-        cupti.between_restarts([&] { return cupti.calls.streams.key_of(me, stream); });
+    const std::uint64_t key = cupti.between_restarts(
+        [&] { return cupti.is_attached() ? cupti.calls.streams.key_of(me, stream) : 0; });
     if (key != 0) return defined.add(&batch::stream_names, {key, text});
     log.warn("stream \"" + text + "\" was not named: it has no context yet, or is being captured");
   }

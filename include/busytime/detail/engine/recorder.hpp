@@ -1,6 +1,7 @@
 // Writes the recording that BUSYTIME_RECORD asks for.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <string>
 
@@ -8,7 +9,7 @@
 #include "../capture/diagnostics.hpp"
 #include "../os/growing_file.hpp"
 #include "../records/recording_writer.hpp"
-#include "output_paths.hpp"
+#include "own_files.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -19,7 +20,8 @@ class recorder {
   /// A child process that has inherited the variable gets a file of its own.
   void open(const std::string& pattern, const run_record& run) {
     path_ = expand_path(pattern, false);
-    std::string why = file_.open(path_);
+    const bool is_free = claim_.take(path_, std::min(loaded_at, job_start("BUSYTIME_RECORD")));
+    std::string why = is_free ? file_.open(path_) : growing_file::in_use;
     if (why == growing_file::in_use) {
       const std::string taken = std::exchange(path_, expand_path(pattern, true));
       complain(printable(
@@ -59,6 +61,7 @@ class recorder {
 
   /// The parent goes on writing the file.
   void after_fork() {
+    claim_.release();
     if (on_.exchange(false)) file_.close();
   }
 
@@ -72,6 +75,7 @@ class recorder {
 
   diagnostics& log_;
   std::string path_;
+  file_claim claim_;
   growing_file file_;
   std::atomic<bool> on_{false};
   mutex mutex_{lock_rank::leaf};

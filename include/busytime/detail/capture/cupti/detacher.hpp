@@ -130,7 +130,9 @@ class detacher {
   std::string restart(thread_state& me) {
     const gate::pass allowed{activity_.users};
     const readers_out alone{activity_, events_};
-    if (!allowed || !alone || !has_read_all() || !finalize_by_call(me)) return {};
+    if (!allowed || !alone || !has_read_all() || !guard_.point.is_undisturbed() ||
+        !finalize_by_call(me))
+      return {};
     const std::string why = subscribe_again(me);
     return why.empty() ? trace_again(me, true) : why;
   }
@@ -162,6 +164,11 @@ class detacher {
   [[nodiscard]] std::string why_attached() const {
     if (state_ != state::attached || paused_at_ > now() - 50 * millisecond) return {};
     return concat({"CUPTI stayed attached during a pause, as ", obstacle_.load()});
+  }
+
+  /// Unread records point at names that cuptiFinalize frees.
+  [[nodiscard]] bool has_read_all() const {
+    return has_all_records() && !activity_.buffers.has_unread();
   }
 
   [[nodiscard]] detachments counts() const { return {finalized_, disabled_}; }
@@ -198,11 +205,6 @@ class detacher {
   /// nothing can hold it back. A graph with a conditional node has no records afterwards.
   [[nodiscard]] bool is_safe_to_finalize() const {
     return barrier_.has_one_caller() && !calls_.graphs.uses_conditionals() && can_probe();
-  }
-
-  /// Unread records point at names that cuptiFinalize frees.
-  [[nodiscard]] bool has_read_all() const {
-    return has_all_records() && !activity_.buffers.has_unread();
   }
 
   bool is_idle(thread_state& me) {

@@ -9,7 +9,6 @@
 #include "activity/activity_source.hpp"
 #include "callbacks/dispatcher.hpp"
 #include "detacher.hpp"
-#include "guard/sentry.hpp"
 #include "library/support.hpp"
 #include "subscription.hpp"
 
@@ -41,7 +40,6 @@ class tracer {
   /// Returns why CUPTI can't be had, or nothing. After a refusal, CUPTI is not called again.
   /// `settings` must last. It is `late` if a context exists.
   std::string subscribe(const options& settings, bool late) {
-    sentry::dismiss();
     guard.on_subscription();
     settings_ = &settings;
     late_ = late;
@@ -154,7 +152,7 @@ class tracer {
     const own_calls ours{me};
     guard.try_restart([&] {
       // What another thread launches meanwhile goes unseen, so the calls that are open lack work.
-      const bool pauses = guard.point.has_other_threads() && !is_paused();
+      const bool pauses = guard.point.has_had_other_threads() && !is_paused();
       host_.read_all_records(me);
       if (pauses) me.write(note_kind::pause, stamp(), 0, 0, 0, flag::restarted);
       stop_if_failed(me, detacher_.restart(me));
@@ -175,8 +173,12 @@ class tracer {
       guard.forget();
     } else {
       obstacle = guard.finalize([&] {
-        host_.read_all_records(me);
-        return alone.emplace(activity, events_) && !activity.buffers.has_unread();
+        // The guard's probe does not see every context, and CUPTI's buffers tell of the rest.
+        const nanoseconds limit = now() + release_guard::patience;
+        do {
+          host_.read_all_records(me);
+        } while (!detacher_.has_read_all() && now() < limit);
+        return alone.emplace(activity, events_) && detacher_.has_read_all();
       });
     }
     if (obstacle == nullptr) {

@@ -135,6 +135,9 @@ class report_reader {
       add_reason(losses, "some calls have no elapsed time, as the host was over " +
                              std::to_string(queued_pairs::most) + " calls ahead of their stream");
     }
+    if (!traced && source_.events.crowded) {
+      add_reason(losses, "some calls have no elapsed time, as streams shared hardware queues");
+    }
     add_reason(reason, losses);
     add_reason(reason, result.reason);
     result.reason = reason;

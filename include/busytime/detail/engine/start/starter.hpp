@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "../../capture/cupti/guard/sentry.hpp"
 #include "../../os/virtual_library.hpp"
 #include "../engine.hpp"
 #include "start_state.hpp"
@@ -134,17 +135,26 @@ inline void arrange_to_prepare() noexcept {
 /// Settles which CUPTI is used, if any. Returns what the caller of `start` should know.
 inline std::string choose_cupti(cuda_libraries& loaded, bool inside_cuinit) {
   if (!loaded.untraced.empty()) return {};
-  if (!prepared.api.file || release_guard::has_ended_cupti()) {
-    if (!loaded.is_too_late(inside_cuinit)) return {};
+  std::string remark;
+  if (prepared.api.file) {
+    if (!(std::exchange(loaded.api, prepared.api).file == prepared.api.file)) {
+      remark =
+          "the CUPTI that was named is not used, as CUDA has started with another: name it before "
+          "the first CUDA call";
+    }
+    if (prepared.process != process_id()) {
+      loaded.untraced = tracer::lost_in_fork;
+      return remark;
+    }
+    sentry::dismiss();
+    if (!release_guard::has_ended_cupti()) return remark;
+  }
+  if (loaded.is_too_late(inside_cuinit)) {
     loaded.untraced =
         "CUPTI 12.9 and 13.0.48 are not safe to start after a context exists: load the library "
         "that includes busytime.hpp before the first CUDA call, or use another CUPTI";
-    return {};
   }
-  if (prepared.process != process_id()) loaded.untraced = tracer::lost_in_fork;
-  if (std::exchange(loaded.api, prepared.api).file == prepared.api.file) return {};
-  return "the CUPTI that was named is not used, as CUDA has started with another: name it before "
-         "the first CUDA call";
+  return remark;
 }
 
 /// busytime-run starts the engine from the driver's injection, or earlier.

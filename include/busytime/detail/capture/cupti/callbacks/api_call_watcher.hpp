@@ -19,7 +19,7 @@ class api_call_watcher {
   api_call_watcher(const driver_api& driver, const cupti_api& api, event_pool& events,
                    activity_source& activity, kernel_facts& kernels, definitions& defined)
       : streams{driver, api, kernels.contexts},
-        graphs{driver, api, kernels.names},
+        graphs{driver, api, kernels},
         memory{driver},
         faults{driver, defined, activity},
         driver_{driver},

@@ -5,15 +5,15 @@
 #include <atomic>
 
 #include "../../threads/thread_state.hpp"
-#include "../kernels/kernel_names.hpp"
+#include "../kernels/kernel_facts.hpp"
 #include "../library/cupti_api.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class graph_watcher {
  public:
-  graph_watcher(const driver_api& driver, const cupti_api& api, kernel_names& names)
-      : driver_{driver}, api_{api}, names_{names} {}
+  graph_watcher(const driver_api& driver, const cupti_api& api, kernel_facts& kernels)
+      : driver_{driver}, api_{api}, names_{kernels.names}, contexts_{kernels.contexts} {}
 
   void on_resource(thread_state& me, std::uint32_t event, const cupti::graph_data& data) {
     switch (event) {
@@ -118,8 +118,11 @@ class graph_watcher {
     const std::uint64_t id = node_id(data.node);
     me.made_node = data.node;
     me.made_kernel_node = data.node_type == cupti::kernel_node;
-    const bool at_risk =
-        me.made_kernel_node && conditionals_in_use_ && api_.release->has(cupti::loses_graph_nodes);
+    const bool may_be_peer_copy =
+        data.node_type == cupti::copy_node && contexts_.has_several_devices;
+    const bool at_risk = (me.made_kernel_node && conditionals_in_use_ &&
+                          api_.release->has(cupti::loses_graph_nodes)) ||
+                         (may_be_peer_copy && api_.release->has(cupti::no_peer_copies));
     me.write(note_kind::node_created, stamp(), id, 0, 0, at_risk ? flag::at_risk : 0);
     if (me.instantiating) me.new_nodes.add(data.node, id);
   }
@@ -147,6 +150,7 @@ class graph_watcher {
   const driver_api& driver_;
   const cupti_api& api_;
   kernel_names& names_;
+  const context_table& contexts_;
   std::atomic<bool> conditionals_in_use_{false};
   std::atomic<std::uint32_t> first_graph_{none};
   std::array<std::atomic<std::uint8_t>, 4096> with_bodies_{};

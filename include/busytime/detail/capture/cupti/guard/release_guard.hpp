@@ -17,6 +17,8 @@ class release_guard {
   /// third.
   static constexpr std::uint64_t restart_from = 1U << 18U, wait_from = 3U << 19U, most = 1U << 21U;
 
+  static constexpr nanoseconds patience = 500 * millisecond;
+
   /// It is made by the thread that starts, and never destroyed.
   static release_guard& of_process(const driver_api& driver, const cupti_api& api) {
     if (instance == nullptr) instance = new release_guard{driver, api};
@@ -32,7 +34,9 @@ class release_guard {
   }
 
   /// For each call that is not quiet.
-  void on_entry(const call_profile& call) { point.enter(call.role == call_role::graph_launch); }
+  void on_entry(const call_profile& call) {
+    point.enter(call.role == call_role::graph_launch, call.role == call_role::capture_begin);
+  }
 
   /// Returns whether `finalize` is to be tried. It may hold the thread, so it comes last.
   bool on_exit(const call_profile& call, bool failed) {
@@ -48,11 +52,11 @@ class release_guard {
   const char* finalize(MayGo may_go) {
     bool gone = false;
     const char* obstacle = point.attempt({true, patience}, [&] {
-      gone = !ended_ && may_go() && api.finalize() == cupti::success;
+      gone = !ended_ && may_go() && point.is_undisturbed() && api.finalize() == cupti::success;
       if (gone) forget();
       if (gone) ended_ = true;
     });
-    return obstacle != nullptr || gone ? obstacle : "CUPTI was in use";
+    return obstacle != nullptr || gone ? obstacle : "work or calls were under way";
   }
 
   [[nodiscard]] bool wants_restart() const {
@@ -71,10 +75,13 @@ class release_guard {
     is_leaking_ = is_spoilt_ = false;
     knows_graphs_ = true;
     launches_ = 0;
-    point.stop_watching();
+    point.on_new_subscription();
   }
 
-  void on_subscription() { ended_ = false; }
+  void on_subscription() {
+    ended_ = false;
+    point.on_new_subscription();
+  }
 
   /// What CUPTI does unless it is finalised now.
   [[nodiscard]] const char* danger() const {
@@ -90,7 +97,6 @@ class release_guard {
   safe_point point{driver, probe};
 
  private:
-  static constexpr nanoseconds patience = 500 * millisecond;
   static inline release_guard* instance = nullptr;
 
   release_guard(const driver_api& loaded_driver, const cupti_api& loaded_api)
@@ -103,10 +109,7 @@ class release_guard {
   void follow(const call_profile& call) {
     switch (call.role) {
       case call_role::capture_begin: return point.begin_capture();
-      case call_role::conditional:
-        has_conditionals_ = true;
-        if (can_crash_) point.watch(0);
-        return;
+      case call_role::conditional: has_conditionals_ = true; return;
       case call_role::graph_launch:
         if (knows_graphs_ || is_leaking_) return;
         [[fallthrough]];  // it may be from a time without a subscriber
@@ -115,7 +118,7 @@ class release_guard {
     }
     if (call.destroys_executable && can_crash_ && has_conditionals_) is_spoilt_ = true;
     if ((call.flags & flag::kernels) == 0 || !is_leaking_.load(std::memory_order_relaxed)) return;
-    if (launches_.fetch_add(1, std::memory_order_relaxed) == restart_from) point.watch();
+    launches_.fetch_add(1, std::memory_order_relaxed);
   }
 
   const bool can_leak_ = has(cupti::leaks), can_crash_ = has(cupti::loses_graph_nodes);

@@ -3,6 +3,8 @@
 // a call is safe, unless CUPTI is subscribed to again before it has left.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <utility>
 
@@ -19,32 +21,33 @@ class safe_point {
 
   safe_point(const driver_api& driver, idle_probe& probe) : driver_{driver}, probe_{probe} {}
 
-  /// Threads are followed only from now on, so an attempt first has to wait for `delay`.
-  void watch(nanoseconds delay = observation) {
-    if (watching_) return;
-    begin_window(delay);
-    watching_ = true;
-  }
-  void stop_watching() { watching_ = false; }
-
-  void enter(bool launches_graph) {
-    if (!watching_.load(std::memory_order_relaxed) || mine.attempts) return;
-    if (!std::exchange(mine.is_inside, true)) ++inside_;
-    ++entries_;
-    const std::uint64_t window = window_;
-    if (std::exchange(mine.seen_in, window) != window) ++threads_;
-    if (launches_graph && std::exchange(mine.graphs_in, window) != window) ++graph_threads_;
+  void enter(bool launches_graph, bool begins_capture) {
+    if (mine.attempts) return;
+    if (mine.slot == nullptr) mine.slot = &slots_.at(threads_++ % slots_.size());
+    const std::uint64_t subscription = subscription_.load(std::memory_order_relaxed);
+    mine.slot->calls +=
+        entry + (std::exchange(mine.inside_since, subscription) != subscription ? 1 : 0);
+    if (launches_graph) mine.slot->last_graph.store(now(), std::memory_order_relaxed);
+    // The probe would invalidate the capture. This entry has cancelled the attempt already.
+    while (begins_capture && probing_) sleep_for(50 * microsecond);
   }
 
   /// Holds the thread while another makes an attempt.
   void leave() {
-    if (std::exchange(mine.is_inside, false)) --inside_;
-    if (!holding_.load(std::memory_order_relaxed) || mine.attempts) return;
-    const int counts = mine.graphs_in == window_ ? 1 : 0;
-    held_graph_threads_ += counts;
+    if (std::exchange(mine.inside_since, 0) == subscription_) --mine.slot->calls;
+    if (!holding_.load(std::memory_order_relaxed) || mine.attempts || mine.slot == nullptr) return;
+    ++mine.slot->held;
     for (const nanoseconds limit = now() + longest_hold; holding_ && now() < limit;)
       sleep_for(50 * microsecond);
-    held_graph_threads_ -= counts;
+    --mine.slot->held;
+  }
+
+  /// The exits of the calls that are under way may never be reported.
+  void on_new_subscription() {
+    ++subscription_;
+    for (thread_slot& each : slots_) each.calls &= ~(entry - 1);
+    costly_failures_ = 0;
+    next_attempt_ = 0;
   }
 
   void begin_capture() { ++captures_; }
@@ -54,12 +57,11 @@ class safe_point {
   }
 
   [[nodiscard]] bool is_due() const {
-    return watching_ && now() >= next_attempt_ && !mine.attempts;
+    return captures_ == 0 && !mine.attempts && now() >= next_attempt_;
   }
 
-  /// Whether another thread has made a call lately.
-  [[nodiscard]] bool has_other_threads() const {
-    return threads_ > (mine.seen_in == window_ ? 1 : 0);
+  [[nodiscard]] bool has_had_other_threads() const {
+    return threads_ > (mine.slot != nullptr ? 1U : 0U);
   }
 
   /// Calls `action` if that is safe, and then returns null. Otherwise it returns what was in the
@@ -71,9 +73,15 @@ class safe_point {
     const nanoseconds began = now();
     const char* obstacle = find_obstacle(began + given.patience);
     if (obstacle == nullptr) action();
-    begin_window(observation + 10 * (now() - began));
+    // Attempts that hold the program up for long become ever rarer.
+    const nanoseconds spent = now() - began;
+    if (spent > 50 * millisecond && costly_failures_ < 16) ++costly_failures_;
+    next_attempt_ = now() + 100 * millisecond + (4 * spent << costly_failures_);
     return obstacle;
   }
+
+  /// For the action, as the last thing before it finalises.
+  [[nodiscard]] bool is_undisturbed() const { return count_entries() == entries_at_probe_; }
 
   /// Calls `action` between attempts.
   template <class Action>
@@ -85,12 +93,20 @@ class safe_point {
 
  private:
   /// A thread that has launched no graph for this long is taken to launch none in the next 30 ms.
-  static constexpr nanoseconds observation = 200 * millisecond;
+  static constexpr nanoseconds rest_from_graphs = 200 * millisecond;
   static constexpr nanoseconds longest_hold = 5 * second;
+  static constexpr std::uint64_t entry = std::uint64_t{1} << 32U;
 
+  /// A thread's own, until there have been more threads than slots.
+  struct alignas(64) thread_slot {
+    std::atomic<std::uint64_t> calls{0};  ///< an `entry` for each so far, and 1 if it is under way
+    std::atomic<nanoseconds> last_graph{-never};
+    std::atomic<int> held{0};
+  };
   struct thread_facts {
-    bool is_inside, attempts;
-    std::uint64_t seen_in, graphs_in;  ///< windows
+    thread_slot* slot;
+    std::uint64_t inside_since;  ///< the subscription that saw its current call begin, or 0
+    bool attempts;
   };
   static inline thread_local thread_facts mine{};
 
@@ -102,46 +118,48 @@ class safe_point {
     }
     claim(const claim&) = delete;
     claim& operator=(const claim&) = delete;
-    ~claim() { point_.claimed_ = point_.holding_ = mine.attempts = false; }
+    ~claim() { point_.claimed_ = point_.holding_ = point_.probing_ = mine.attempts = false; }
 
    private:
     safe_point& point_;
   };
 
-  void begin_window(nanoseconds length) {
-    threads_ = graph_threads_ = 0;
-    ++window_;
-    next_attempt_ = now() + length;
+  [[nodiscard]] std::uint64_t count_entries() const {
+    std::uint64_t entries = 0;
+    for (const thread_slot& each : slots_) entries += each.calls / entry;
+    return entries;
   }
 
+  /// With no way to hold them, only threads that have never launched a graph are trusted.
   [[nodiscard]] bool are_others_quiet() const {
-    const int own = mine.graphs_in == window_ ? 1 : 0;
-    return inside_ <= (mine.is_inside ? 1 : 0) && held_graph_threads_ + own >= graph_threads_;
+    const nanoseconds recent = holding_ ? now() - rest_from_graphs : -never;
+    return std::all_of(slots_.begin(), slots_.end(), [&](const thread_slot& each) {
+      return each.calls % entry == 0 &&
+             (&each == mine.slot || each.held > 0 || each.last_graph <= recent);
+    });
   }
 
   const char* find_obstacle(nanoseconds limit) {
-    constexpr const char* busy = "other threads kept launching";
-    constexpr const char* capturing = "a graph was being captured";
-    if (captures_ > 0) return capturing;
     while (holding_ && !are_others_quiet() && now() < limit) sleep_for(50 * microsecond);
-    const std::uint64_t entries = entries_;
-    if (!are_others_quiet()) return busy;
-    if (captures_ > 0) return capturing;
+    probing_ = true;
+    entries_at_probe_ = count_entries();
+    if (!are_others_quiet()) return "other threads kept launching";
+    if (captures_ > 0) return "a graph was being captured";
     const relaxed_capture_mode relaxed{driver_};
     // cuptiFinalize waits for all work. Only CUPTI 12 can meet a driver that lacks the probe.
-    if (probe_.exists() && !probe_.is_idle(std::max(limit - now(), millisecond)))
-      return "the GPU was never idle";
-    return entries_ == entries ? nullptr : busy;
+    const bool is_idle = !probe_.exists() || probe_.is_idle(std::max(limit - now(), millisecond));
+    probing_ = false;
+    return is_idle ? nullptr : "the GPU was never idle";
   }
 
+  std::array<thread_slot, 256> slots_;
   const driver_api& driver_;
   idle_probe& probe_;
-  std::atomic<bool> watching_{false}, holding_{false}, claimed_{false};
-  std::atomic<int> captures_{0};
-  alignas(64) std::atomic<int> inside_{0};
-  std::atomic<int> threads_{0}, graph_threads_{0}, held_graph_threads_{0};  ///< of this window
-  std::atomic<std::uint64_t> window_{0}, entries_{0};
+  std::atomic<std::uint64_t> subscription_{1}, threads_{0};
   std::atomic<nanoseconds> next_attempt_{0};
+  std::uint64_t entries_at_probe_ = 0;  ///< under the claim
+  std::atomic<int> captures_{0}, costly_failures_{0};
+  std::atomic<bool> holding_{false}, probing_{false}, claimed_{false};
 };
 
 BUSYTIME_END_DETAIL

@@ -27,9 +27,14 @@ class sentry {
   static void dismiss() {
     if (instance == nullptr) return;
     instance->guard_.point.exclude([] {
-      if (instance->on_duty_.exchange(false))
+      if (instance->on_duty_.exchange(false) && !release_guard::has_ended_cupti())
         instance->guard_.api.unsubscribe(instance->subscriber_);
     });
+    if (!release_guard::has_ended_cupti()) return;
+    // Subscribing again crashes the threads that are still in the finalised CUPTI's callbacks.
+    for (const nanoseconds limit = now() + second; instance->callers_ > 0 && now() < limit;)
+      yield();
+    sleep_for(millisecond);
   }
 
  private:
@@ -56,8 +61,10 @@ class sentry {
     auto& owner = *static_cast<sentry*>(self);
     if (domain != cupti::driver_api || id >= call_table::size || !owner.on_duty_) return;
     const errno_guard keep;
+    ++owner.callers_;
     owner.log_.guarded(
         [&] { owner.on_call(owner.calls_.at(id), *static_cast<const cupti::api_call*>(data)); });
+    --owner.callers_;
   }
 
   void on_call(const call_profile& profile, const cupti::api_call& call) {
@@ -65,13 +72,14 @@ class sentry {
     if (guard_.is_at_risk(profile) && is_first(hears_all_))
       listen_from(call_role::waits, call_role::context_end);
     if (!guard_.on_exit(profile, parameter<cu::result>(call.returned, 0) != cu::success)) return;
-    guard_.finalize([this] { return on_duty_.exchange(false); });
+    if (guard_.finalize([this] { return on_duty_.load(); }) == nullptr) on_duty_ = false;
   }
 
   release_guard& guard_;
   diagnostics log_;  ///< nobody reads it: a program that measures nothing is told nothing
   void* subscriber_ = nullptr;
   std::atomic<bool> on_duty_{false}, hears_all_{false};
+  std::atomic<int> callers_{0};
   std::array<call_profile, call_table::size> calls_{};
 };
 

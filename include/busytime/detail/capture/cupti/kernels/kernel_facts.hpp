@@ -1,6 +1,8 @@
 // What callbacks learn about kernels that their records do not tell, or not rightly.
 #pragma once
 
+#include <atomic>
+
 #include "../library/cupti_api.hpp"
 #include "device_launches.hpp"
 #include "kernel_names.hpp"
@@ -27,6 +29,7 @@ class context_table {
         api.get_device_id(context, &device) != cupti::success)
       return;
     const lock held{mutex_};
+    has_several_devices = has_several_devices || (last_device_ != none && last_device_ != device);
     devices_.set(id, last_device_ = device);
   }
 
@@ -34,13 +37,15 @@ class context_table {
   [[nodiscard]] std::uint32_t device_of(std::uint32_t context) const {
     const lock held{mutex_};
     const std::uint32_t device = devices_.get(context);
-    return device != none ? device : last_device_;
+    return device != none ? device : last_device_ != none ? last_device_ : 0;
   }
+
+  std::atomic<bool> has_several_devices{false};
 
  private:
   mutable mutex mutex_{lock_rank::leaf};
   recent_map multiprocessors_{1024}, devices_{1024};
-  std::uint32_t last_device_ = 0;
+  std::uint32_t last_device_ = none;
 };
 
 struct kernel_facts {

@@ -187,7 +187,7 @@ struct module_data {
   const char* cubin;
 };
 
-inline constexpr u32 kernel_node = 0;  // a node type
+inline constexpr u32 kernel_node = 0, copy_node = 1;  // node types
 
 /// CUpti_GraphData
 struct graph_data {
