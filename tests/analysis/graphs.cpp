@@ -83,14 +83,15 @@ TEST_CASE_METHOD(fixture, "a node depends on a child graph's node that its recor
   note(note_kind::graph_created, 9);
   add_node("product", 9, 0);
   build({"tanh"}, true);
-  if (has_edge) note(note_kind::edge, pair_key(executable, 0), pair_key(executable, 1));
+  // Node 7 stands for the child graph, and has no record.
+  note(note_kind::edge, pair_key(executable, 0), pair_key(executable, has_edge ? 1 : 7));
   note(note_kind::node_inlined, pair_key(executable, 1), pair_key(9, 0));
   const std::uint32_t id = replay();
   ran(id, own, kernel("product", whole_device), 10 * us, 1 * ms, pair_key(executable, 1));
   node_ran(id, 0, 1 * ms - overlap, 2 * ms, branch);
   const busytime::causes waited = row(analyze(*this), "tanh").delay_causes.value();
   CHECK(ns(waited.contention) == 0);
-  CHECK(ns(waited.dependency) == 990 * us - overlap);
+  CHECK(ns(waited.dependency) == ns(waited.total()));
 }
 
 TEST_CASE_METHOD(fixture, "a node is not blamed on a branch that it has no edge from") {

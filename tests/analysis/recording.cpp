@@ -77,9 +77,23 @@ TEST_CASE("a replay gives the report that the live analysis gave") {
   for (const batch& next : batches) live.ingest(next);
   busytime::report want = live.report();
   want.recording = true;
-  const busytime::replayed got = replay_text(recording_of(batches));
+  const busytime::replayed got = replay_text(recording_of(batches) + "exit \"\"\n");
   CHECK(got.outcome.error.empty());
   CHECK((busytime::to_json(got.result) == busytime::to_json(want)));
+}
+
+TEST_CASE("a recording is complete only if it says that its run ended so") {
+  record_writer program;
+  program.launch({1}, program.kernel("kernel"), 10 * us, 20 * us);
+  const auto [ending, reason] =
+      GENERATE(table<std::string, std::string>({{"exit \"\"\n", ""},
+                                                {"", "the recording ends before the run did"},
+                                                {"exit \"it broke\"\n", "it broke"}}));
+  const busytime::replayed got = replay_text(recording_of({program.next_batch()}) + ending);
+  CHECK(got.outcome.error.empty());
+  CHECK(got.result.complete == reason.empty());
+  CHECK(got.result.reason == reason);
+  CHECK(ns(row(got.result, "(unscoped)").busy) == 10 * us);
 }
 
 TEST_CASE("a recording of version 1 gives the same report as one of version 2") {
@@ -171,7 +185,7 @@ TEST_CASE("what version 3 added is written as it was read") {
   std::string written;
   record_run(written, read.run);
   record_batch(written, read.batches.at(0));
-  CHECK(replaced(written, " \"\"", "") == sampled);
+  CHECK(replaced(written, " \"\"", "") == replaced(sampled, "recording 3", "recording 4"));
 }
 
 TEST_CASE("a damaged sample is named") {
@@ -205,9 +219,9 @@ TEST_CASE("a file that is no recording of this version gets a status that says s
   CHECK_THAT(replay_text(std::string(1000000, '\0')).outcome.error, ContainsSubstring("line 1"));
   CHECK_THAT(replay_text("").outcome.error, ContainsSubstring("not a recording"));
   CHECK_THAT(replay_text("{\"schema\": 1}").outcome.error, ContainsSubstring("not a recording"));
-  const busytime::replayed later = replay_text(replaced(sample, "recording 2", "recording 4"));
-  CHECK_THAT(later.outcome.error, ContainsSubstring("version 4"));
-  CHECK_THAT(later.outcome.error, ContainsSubstring("reads versions 1 to 3"));
+  const busytime::replayed later = replay_text(replaced(sample, "recording 2", "recording 5"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("version 5"));
+  CHECK_THAT(later.outcome.error, ContainsSubstring("reads versions 1 to 4"));
   CHECK_FALSE(later.result.complete);
 }
 

@@ -1,4 +1,5 @@
 // Other processes' time slices, against a GPU that is simulated microsecond by microsecond.
+#include <busytime/replay.hpp>
 #include <random>
 
 #include "long_run.hpp"
@@ -113,6 +114,21 @@ TEST_CASE("busy time is what the kernels executed, whatever the offset of the sw
   CHECK(idle_for(got, idle_cause::other_process) == preempted + away_in_gaps);
   const auto is_named = [](const busytime::finding& each) { return each.kind == "other_process"; };
   CHECK(std::count_if(got.findings.begin(), got.findings.end(), is_named) == 1);
+}
+
+TEST_CASE("a real run beside a busy process has the times that its kernels executed") {
+  // Of the scenario known_work, on an H200 with CUPTI 13.5.
+  const busytime::replayed run =
+      busytime::replay(BUSYTIME_SOURCE_DIR "/tests/recordings/neighbour.recording");
+  CHECK(run.result.complete);
+  for (const char* name : {"long", "short"}) {
+    CHECK(row(run.result, name).busy.value().count() == Approx(100).epsilon(0.07));
+    CHECK(row(run.result, name).span.value().count() > 190);
+  }
+  const busytime::scope_row& waiting = row(run.result, "synchronised");
+  CHECK(waiting.busy.value().count() == Approx(6).epsilon(0.01));
+  CHECK(waiting.gap_causes.value().other_process > 0.9 * waiting.gaps.value());
+  CHECK(run.result.findings.at(0).kind == "other_process");
 }
 
 TEST_CASE("a copy engine goes on in another's slice, and our own contexts are no other process") {
