@@ -139,8 +139,11 @@ TEST_CASE("a later start keeps the timeout, and refuses options for the text") {
 
 TEST_CASE("after a fork before the first scope both processes measure") {
   const scratch folder;
-  run_program("fork_first", fake_gpu({"BUSYTIME_REPORT=" + folder / "run.%p.json"}));
+  const std::string child_id =
+      run_program("fork_first", fake_gpu({"BUSYTIME_REPORT=" + folder / "run.json"})).out;
   REQUIRE(folder.names().size() == 2);
+  CHECK(row(read_json(folder / "run.json"), {"parent"}).at("calls") == 1);
+  CHECK(row(read_json(folder / ("run." + child_id + ".json")), {"child"}).at("calls") == 1);
   for (const std::string& name : folder.names()) {
     const nlohmann::json scopes = read_json(folder / name).at("scopes");
     REQUIRE(scopes.size() == 1);

@@ -126,7 +126,9 @@ def passes(launcher: str, cupti: str, name: str, folder: Path) -> bool:
         " --xla_gpu_autotune_level=0 --xla_gpu_enable_command_buffer=FUSION,CUBLAS,CUBLASLT",
     }
     command = [launcher, "-o", str(path), sys.executable, __file__, name]
-    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    done = subprocess.run(
+        command, check=False, env=os.environ | settings, capture_output=True, text=True
+    )
     try:
         assert done.returncode == 0, f"exit status {done.returncode}"
         report = json.loads(path.read_text())
@@ -144,7 +146,8 @@ def main(first: str, *libraries: str) -> int:
         return 0
     runs = [(cupti, name) for cupti in libraries or [""] for name in PROGRAMS]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(runs)) as pool:
-        return 0 if all(list(pool.map(lambda run: passes(first, *run, Path(folder)), runs))) else 1
+        started = [pool.submit(passes, first, cupti, name, Path(folder)) for cupti, name in runs]
+    return 0 if all(each.result() for each in started) else 1
 
 
 if __name__ == "__main__":

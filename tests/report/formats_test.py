@@ -235,7 +235,10 @@ class Usage(unittest.TestCase):
     def test_what_was_not_asked_for_is_left_out(self):
         self.assertFalse({*USAGE_GROUPS, "energy_j"} & load("full.json")["scopes"][0].keys())
         plain = table("full.csv")[0]
-        self.assertEqual(plain[-1], "reason")
+        self.assertEqual(
+            plain[plain.index("reason") + 1 :],
+            ["preempted_ns", "gap_other_process_ns", "delay_other_process_ns"],
+        )
         self.assertEqual(table("usage.csv")[0][: len(plain)], plain)
 
     def test_csv_marks_estimates_and_says_why_a_cell_is_empty(self):

@@ -21,7 +21,8 @@ TEST_CASE("figures have distinct names, and the members of a group are adjacent"
   for (const output::figure& each : output::scope_figures) {
     CAPTURE(each.flat_key());
     CHECK(names.insert(each.flat_key() + each.unit.suffix).second);
-    if (each.group != nullptr && each.group != last) CHECK(groups.insert(each.group).second);
+    if (each.group != nullptr && each.group != last)
+      CHECK((groups.insert(each.group).second || each.group->by_cause));  // JSON gathers these
     last = each.group;
     if (each.html == output::html_place::column) CHECK(each.column.heading != nullptr);
     if (each.job_time != nullptr) CHECK(each.unit.suffix == std::string{"_ns"});

@@ -38,16 +38,13 @@ TEST_CASE("parent and child both work after a fork, and report apart", "[lifecyc
   INFO(before_fork << " before the fork: " << done);
   CHECK(done.child.status == 0);
   CHECK(number(done.facts["wait_status"]) == 0);
-  const bool scope_first = before_fork == "scope" || before_fork == "both";
   done.check_busy({"parent"}, done.facts["parent"]);
   CHECK(done.row({"child"}).is_null());
-  // A child that was forked before the first scope cannot be told from any other program.
-  if (!scope_first) return;
 
   json own = row(child, {"child"});
   CAPTURE(child["source"], child["reason"]);
   CHECK(number(own["calls"]) == 1);
-  if (before_fork == "scope") {
+  if (before_fork == "nothing" || before_fork == "scope") {
     CHECK(number(own["busy_ns"]) / 1000 == near(3ms, 3));
   } else if (own["busy_ns"].is_null()) {
     CHECK(child["reason"].is_string());

@@ -268,6 +268,7 @@ inline constexpr abi::table table{sizeof(abi::table),
   static std::atomic<bool> loaded{false};
   if (!is_first(loaded)) return;
   loaded_at = unix_time();
+  loaded_in = process_id();
   const char* asked = secure_getenv("BUSYTIME_NVTX");
   const std::string_view value = asked != nullptr ? asked : "";
   if (!value.empty() && value != "0" && value != "off" &&

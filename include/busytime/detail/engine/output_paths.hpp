@@ -31,10 +31,14 @@ inline std::string with_process_id(std::string path) {
   return path.insert(path.size() - report_ending(path).size(), '.' + std::to_string(process_id()));
 }
 
+/// The process that loaded the engine's module. By it, a child knows that it was forked even if the
+/// engine had not started by then.
+inline std::int64_t loaded_in = -1;
+
 /// Fills in %p, %r and %h. A child process adds its id, so that it never takes its parent's file.
 inline std::string expand_path(const std::string& pattern, bool forked) {
   const std::string process = std::to_string(process_id());
-  bool needs_process = forked || is_child_under_launcher();
+  bool needs_process = forked || ::getppid() == loaded_in || is_child_under_launcher();
   std::string path;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const char field = pattern[i] == '%' ? pattern[i + 1] : '\0';

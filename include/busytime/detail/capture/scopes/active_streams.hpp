@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "../../base/containers.hpp"
+#include "../../base/time.hpp"
 #include "../../os/process.hpp"
 #include "../driver.hpp"
 
