@@ -158,6 +158,13 @@ inline constexpr figure scope_figures[] = {
     delay_cause<&causes::launch, cause::launch>("launch"),
     delay_cause<&causes::other, cause::other>("other"),
 
+    figure{"preempted", unit::time, member<&scope_row::preempted>}
+        .text({"preempted", 75, when::preempted}).opt_in()
+        .reduced(&mpi::job_row::preempted)
+        .counter("preempted_seconds", "Time within operations in which another process ran."),
+    gap_cause<&causes::other_process, cause::other_process>("other_process"),
+    delay_cause<&causes::other_process, cause::other_process>("other_process"),
+
     of_counters<&counter_figures::dram_read_bytes>("dram_read", unit::bytes, "read")
         .reduced(&mpi::job_row::dram_read_bytes)
         .counter("dram_read_bytes", "Bytes that the scope's kernels read from DRAM."),
@@ -248,13 +255,6 @@ inline constexpr figure scope_figures[] = {
     figure{"whole_replays", unit::count, member<&scope_row::whole_replays>}
         .usage(usage_part::whole_graphs).page(html_place::none)
         .counter("whole_replays", "Replays of graphs whose busy time includes their inner gaps."),
-
-    figure{"preempted", unit::time, member<&scope_row::preempted>}
-        .text({"preempted", 75, when::preempted}).opt_in()
-        .reduced(&mpi::job_row::preempted)
-        .counter("preempted_seconds", "Time within operations in which another process ran."),
-    gap_cause<&causes::other_process, cause::other_process>("other_process"),
-    delay_cause<&causes::other_process, cause::other_process>("other_process"),
 };
 // clang-format on
 
