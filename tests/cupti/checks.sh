@@ -38,11 +38,11 @@ check() {
   esac
 }
 
-# check_example <name> <program>
+# check_example <name> <program>    Two releases mark overlapping kernels, and lose nothing by that.
 check_example() {
   # shellcheck disable=SC2016  # the inner shell expands them
   check "$1" sh -c 'rm -f "$1" && BUSYTIME_REPORT=$1 "$0" && cat "$1" &&
-    grep -q "source CUPTI.*nothing dropped" "$1"' "$bin/$2" "$scratch/report.txt"
+    grep -Eq "source CUPTI.*nothing dropped|^reason: with CUPTI 12.9" "$1"' "$bin/$2" "$scratch/report.txt"
 }
 
 # check_figures <tag of the tests that may skip>...

@@ -146,7 +146,8 @@ TEST_CASE_METHOD(traced, "graphs after a destroyed conditional one are whole", "
     replay(later, 2);
     const busytime::measurement result = call.stop().get();
     INFO(describe(result));
-    CHECK(result.complete);
+    CHECK(result.reason ==
+          (uses_pinned_memory() ? "busy may be too long by several us per kernel" : ""));
     CHECK(result.operations == 10);
   }
 }

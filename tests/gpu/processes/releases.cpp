@@ -25,7 +25,7 @@ TEST_CASE("graphs of 100 to 50,000 nodes mix with copies and memsets", "[large_g
 }
 
 void check_restarted(const std::string& launches) {
-  const run done{{"launches_after_graph", launches + " scopes"}, {}, {}, 280s};
+  run done{{"launches_after_graph", launches + " scopes"}, {}, {}, 280s};
   WARN(launches << " launches: " << done.facts);
   CHECK(number(done.facts["grown_bytes"]) < 32 * megabyte);
   CHECK(number(done.facts["bytes_per_launch_lately"]) < 16);

@@ -269,11 +269,10 @@ class event_pool {
     const errno_guard keep;
     const own_calls ours{me};
     cu::context current = nullptr;
-    if (pair.call != 0 && would_hold_up_others(pair.context)) {
-      pair.end_failed = true;
-    } else if (usable && is_as_it_was(pair.epoch, pair.stream, pair.context)) {
+    const bool is_harmless = pair.call == 0 || !would_hold_up_others(pair.context);
+    if (is_harmless && usable && is_as_it_was(pair.epoch, pair.stream, pair.context)) {
       pair.end_failed = driver_.record_event(pair.end, pair.stream) != cu::success;
-    } else if (is_alive(pair) &&
+    } else if (is_harmless && is_alive(pair) &&
                (!pair.fingerprinted || fingerprint_of(pair.stream) == pair.stream_fingerprint) &&
                driver_.get_context(&current) == cu::success) {
       const context_guard switched{driver_, current, pair.context};
