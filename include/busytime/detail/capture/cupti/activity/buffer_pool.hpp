@@ -38,7 +38,8 @@ class buffer_pool {
     spare_large_.reserve(most_spare / large);
     for (std::size_t i = 0; i < most_spare / small; ++i) switches_.push({});
     switches_.clear();
-    scrap_ = static_cast<std::uint8_t*>(::operator new(scrap_pieces* scrap_piece));
+    if (scrap_ == nullptr)
+      scrap_ = static_cast<std::uint8_t*>(::operator new(scrap_pieces* scrap_piece));
     while (spare_small_.size() < 2 * reserved) {
       spare_small_.push_back(static_cast<std::uint8_t*>(::operator new(small)));
     }
