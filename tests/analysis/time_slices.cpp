@@ -131,6 +131,34 @@ TEST_CASE("a real run beside a busy process has the times that its kernels execu
   CHECK(run.result.findings.at(0).kind == "other_process");
 }
 
+TEST_CASE_METHOD(long_run, "a call reads the same after the switches' offset has changed") {
+  note(note_kind::tracing_began, 0, 0, 0, flag::switches);
+  // A kernel begins as a slice ends, and is interrupted once, for 2 ms.
+  const auto call = [&](const char* name, nanoseconds lag) {
+    const nanoseconds start = now + 3 * ms;
+    open(name);
+    launch({1}, job, start, start + 5 * ms);
+    const std::uint64_t ticket = close(flag::ticket);
+    for (const auto& [time, in] :
+         {std::pair{-2 * ms, false}, {0, true}, {2 * ms, false}, {4 * ms, true}}) {
+      out.switches.push_back({origin + start + time + lag, 0, 1, in});
+    }
+    deliver();
+    return ticket;
+  };
+  const std::uint64_t first = call("first", 200 * us);
+  CHECK(ns(analysis.measure(first).busy) == 3 * ms);
+  // This kernel ends just before a slice that is stamped early.
+  open("second");
+  launch({1}, job, now + 10 * us, now + 1 * ms);
+  close();
+  out.switches = {{origin + now + 700 * us, 0, 1, false}, {origin + now + 2700 * us, 0, 1, true}};
+  const busytime::report got = finish();
+  CHECK(ns(row(got, "second").busy) == 990 * us);
+  CHECK(ns(row(got, "first").busy) == 3 * ms);
+  CHECK(ns(analysis.measure(first).busy) == 3 * ms);
+}
+
 TEST_CASE("a copy engine goes on in another's slice, and our own contexts are no other process") {
   record_writer program;
   program.note(note_kind::tracing_began, 0, 0, 0, flag::switches);

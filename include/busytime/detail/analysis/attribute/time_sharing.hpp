@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../../base/strings.hpp"
+#include "../correlate/launches.hpp"
 #include "../correlate/operation.hpp"
 #include "../names/catalog.hpp"
 
@@ -21,14 +22,15 @@ class time_sharing {
     if (devices_.empty()) return;
     for (const operation_record& op : input.operations) {
       const work_record& work = names.works[op.work];
-      if (op.start <= 0 || op.end < op.start || op.end >= never ||
-          !names.needs_multiprocessors(work))
-        continue;
+      const bool is_timed = op.start > 0 && op.end >= op.start && op.end <= input.now + clock_slack;
+      if (!is_timed || !names.needs_multiprocessors(work)) continue;
+      device_state& device = state_of(work.device);
+      device.worked_until = std::max(device.worked_until, op.end);
       if (work.kind != work_kind::kernel && op.end - op.start < surely_on_multiprocessors) continue;
-      switch_log& switches = *state_of(work.device).switches;
-      switches.align_with(op.start);
-      switches.align_with(op.end);
+      device.switches->align_with(op.start);
+      device.switches->align_with(op.end);
     }
+    for (const device_state& device : devices_) device.switches->place_before(device.worked_until);
   }
 
   /// Null while the device has run no other process.
@@ -89,6 +91,7 @@ class time_sharing {
         std::make_unique<switch_log>();                      ///< operations point to it
     nanoseconds shared_from = never, shared_until = -never;  ///< the latest such time
     bool is_hidden = false;                                  ///< from NVML
+    nanoseconds worked_until = -never;                       ///< on its SMs
     nanoseconds first_wait = -never;
     int waits = 0;  ///< since then
 

@@ -10,27 +10,28 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// CUPTI stamps switches up to some hundred microseconds apart from kernels, and only the moments
+/// at which work began or ended tell how far. So a slice waits until there is work after it, and
+/// then gets its place on the kernels' clock for good: a call reads the same whenever it is read.
 class switch_log {
  public:
   void add(const switch_record& next) {
     const switch_record before = std::exchange(last_, next);
     if (before.in || !next.in) return;
     const nanoseconds from =
-        slices_.empty() ? before.time : std::max(before.time, slices_.back().to);
+        waiting_.empty() ? before.time : std::max(before.time, waiting_.back().to);
     // From one of our contexts to another, with no room for a third.
     if (next.time - from <= (before.context != next.context ? longest_switch : 0)) return;
-    slices_.push_within(limit::time_slices, {from, next.time, total_});
-    total_ += next.time - from;
+    waiting_.push_within(limit::time_slices, {from, next.time, 0});
   }
 
   [[nodiscard]] bool empty() const { return slices_.empty(); }
 
-  /// Work on the SMs began or ended at `time`, so no other process ran then. CUPTI stamps switches
-  /// some hundred microseconds apart from kernels, and these moments are all that tells how far.
+  /// Work on the SMs began or ended at `time`, so no other process ran then.
   void align_with(nanoseconds time) {
-    const sequence at = slices_.lower_bound(&slice::to, time + lag_);
-    if (at == slices_.end()) return;
-    const slice& around = slices_[at];
+    const sequence at = waiting_.lower_bound(&slice::to, time + lag_);
+    if (at == waiting_.end()) return;
+    const slice& around = waiting_[at];
     const nanoseconds back = time + lag_ - around.from, forth = around.to - time - lag_;
     // In a short slice, the nearer edge may be the wrong one.
     if (back <= 0 || around.to - around.from < shortest_guide) return;
@@ -38,9 +39,22 @@ class switch_log {
     if (std::abs(lag) <= longest_lag) lag_ = lag;
   }
 
-  /// How much of an interval, on the kernels' clock, went to other processes.
+  /// Work that ended at `time` is about to be read.
+  void place_before(nanoseconds time) {
+    for (; !waiting_.empty() && waiting_.front().from - lag_ < time; waiting_.pop_front()) {
+      const nanoseconds from = std::max(waiting_.front().from - lag_, placed_until_);
+      const nanoseconds to = waiting_.front().to - lag_;
+      if (to <= from) continue;
+      slices_.push_within(limit::time_slices, {from, to, total_});
+      total_ += to - from;
+      placed_until_ = to;
+    }
+    placed_until_ = std::max(placed_until_, time);
+  }
+
+  /// How much of an interval went to other processes.
   [[nodiscard]] nanoseconds away(nanoseconds from, nanoseconds to) const {
-    return from < to ? total_before(to + lag_) - total_before(from + lag_) : 0;
+    return from < to ? total_before(to) - total_before(from) : 0;
   }
 
  private:
@@ -57,9 +71,10 @@ class switch_log {
     return slices_[at].total_before + std::max<nanoseconds>(time - slices_[at].from, 0);
   }
 
+  ring<slice> waiting_;  ///< on the switches' clock
   ring<slice> slices_;
   switch_record last_{0, 0, 0, true};
-  nanoseconds total_ = 0, lag_ = 0;
+  nanoseconds total_ = 0, lag_ = 0, placed_until_ = -never;
 };
 
 BUSYTIME_END_DETAIL
