@@ -38,6 +38,7 @@ class analyzer {
     now_ = std::max(now_, input.now);
     names_.define(input);
     history_.host.define(input, names_.texts);
+    history_.sharing.define(input);
     for (const note& event : input.notes) on_note(event);
     // After the notes, so that the names of destroyed streams don't count towards the limit.
     for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);

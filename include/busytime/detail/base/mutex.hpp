@@ -94,6 +94,12 @@ inline bool is_first(std::atomic<bool>& done) {
   return !done.load(std::memory_order_relaxed) && !done.exchange(true);
 }
 
+/// For a count of things whose beginning may have gone unseen.
+inline void decrement_unless_zero(std::atomic<int>& count) {
+  for (int seen = count; seen > 0 && !count.compare_exchange_weak(seen, seen - 1);) {
+  }
+}
+
 /// A value that any thread may read or replace.
 template <class T>
 class locked {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,6 +16,10 @@ BUSYTIME_BEGIN_DETAIL
 
 class time_sharing {
  public:
+  void define(const batch& input) {
+    for (const std::string& text : input.texts) holds_stream_.push_back(can_hold_stream(text));
+  }
+
   /// `names` has the batch's definitions.
   void ingest(const batch& input, const catalog& names) {
     constexpr nanoseconds surely_on_multiprocessors = 100 * microsecond;
@@ -51,12 +56,7 @@ class time_sharing {
   }
 
   /// An API call that submits no operation.
-  void on_call(const std::string& name) {
-    for (const char* part : {"HostFunc", "HostNode", "AddCallback", "WaitValue", "BatchMemOp",
-                             "Semaphore", "IpcOpenEvent", "Prefetch"}) {
-      has_unseen_waits_ = has_unseen_waits_ || contains(name, part);
-    }
-  }
+  void on_call(std::uint32_t text) { has_unseen_waits_ = has_unseen_waits_ || holds_stream_[text]; }
 
   /// Where NVML can't see other processes, they show in kernels that keep waiting for about a time
   /// slice with nothing in their way. Operations must come in order of their start.
@@ -101,12 +101,20 @@ class time_sharing {
     }
   };
 
+  static bool can_hold_stream(const std::string& call) {
+    constexpr std::array parts{"HostFunc",   "HostNode",  "AddCallback",  "WaitValue",
+                               "BatchMemOp", "Semaphore", "IpcOpenEvent", "Prefetch"};
+    return std::any_of(parts.begin(), parts.end(),
+                       [&](const char* part) { return contains(call, part); });
+  }
+
   device_state& state_of(std::uint32_t device) {
     if (device >= devices_.size()) devices_.resize(device + 1U);
     return devices_[device];
   }
 
   std::vector<device_state> devices_;
+  std::vector<bool> holds_stream_;  ///< by text
   nanoseconds last_end_ = -never;
   std::uint32_t pause_changes_ = 0;
   bool has_unseen_waits_ = false;  ///< the program can hold up its streams without an operation

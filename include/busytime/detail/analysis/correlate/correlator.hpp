@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "../../formats/values/scope_paths.hpp"
 #include "../attribute/history.hpp"
 #include "../totals/period_totals.hpp"
 #include "body_finder.hpp"
@@ -27,7 +28,7 @@ class correlator {
     launch& added = launches.enter(event);
     added.scope_call = stacks_.owner_of_launch(event);
     added.pause_changes = tree_.pause_changes;
-    if (event.flags == 0) history_.sharing.on_call(names_.texts[added.text]);
+    if (event.flags == 0) history_.sharing.on_call(added.text);
     if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
     if (added.scope_call != none) ++tree_.calls[added.scope_call].sources;
   }
@@ -157,10 +158,7 @@ class correlator {
   void warn_of_failure(const launch& failed, std::uint32_t error) {
     std::string place = " outside every scope";
     if (failed.scope_call != none) {
-      place = " in ";
-      for (const std::string& name : names_.path_of(tree_.calls[failed.scope_call].row))
-        place += name + '/';
-      place.pop_back();
+      place = " in " + output::joined(names_.path_of(tree_.calls[failed.scope_call].row));
     }
     names_.warnings.add(concat({names_.texts[failed.text], place, " failed with ",
                                 names_.texts[error], ", so its work did not run"}));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "../../base/limits.hpp"
+#include "../../formats/values/rounding.hpp"
 #include "blame_list.hpp"
 #include "coverage.hpp"
 #include "unrecorded.hpp"
@@ -22,7 +23,7 @@ struct raw_slice {
   busytime::cause cause;
 };
 
-using cause_times = std::array<nanoseconds, static_cast<std::size_t>(cause::other_process) + 1>;
+using cause_times = std::array<nanoseconds, output::cause_count>;
 
 struct call_totals {
   coverage all;

@@ -99,10 +99,7 @@ class event_pool {
     ++captures_;
     ++epoch_;
   }
-  void capture_ended() {
-    for (int seen = captures_; seen > 0 && !captures_.compare_exchange_weak(seen, seen - 1);) {
-    }
-  }
+  void capture_ended() { decrement_unless_zero(captures_); }
 
   [[nodiscard]] bool has_captures() const { return captures_ != 0; }
 

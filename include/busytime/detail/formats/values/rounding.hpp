@@ -51,8 +51,9 @@ using causes_ns = std::array<std::int64_t, cause_count>;
 
 /// The causes in nanoseconds. The largest absorbs the rounding error, so they add up to `total`.
 BUSYTIME_COLD causes_ns split_ns(const causes& split, optional_ns total) {
+  const std::array<duration, cause_count> exact = parts_of(split);
   causes_ns parts{};
-  for (std::size_t i = 0; i < cause_count; ++i) parts[i] = whole_ns(parts_of(split)[i]);
+  for (std::size_t i = 0; i < cause_count; ++i) parts[i] = whole_ns(exact[i]);
   if (!total) return parts;
   std::int64_t error = *total;
   for (const std::int64_t part : parts) error -= part;

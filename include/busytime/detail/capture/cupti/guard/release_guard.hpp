@@ -53,8 +53,9 @@ class release_guard {
     bool gone = false;
     const char* obstacle = point.attempt({true, patience}, [&] {
       gone = !ended_ && may_go() && point.is_undisturbed() && api.finalize() == cupti::success;
-      if (gone) forget();
-      if (gone) ended_ = true;
+      if (!gone) return;
+      forget();
+      ended_ = true;
     });
     return obstacle != nullptr || gone ? obstacle : "work or calls were under way";
   }

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <utility>
 
+#include "../../../base/mutex.hpp"
 #include "../idle_probe.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -51,10 +52,7 @@ class safe_point {
   }
 
   void begin_capture() { ++captures_; }
-  void end_capture() {
-    for (int seen = captures_; seen > 0 && !captures_.compare_exchange_weak(seen, seen - 1);) {
-    }
-  }
+  void end_capture() { decrement_unless_zero(captures_); }
 
   [[nodiscard]] bool is_due() const {
     return captures_ == 0 && !mine.attempts && now() >= next_attempt_;

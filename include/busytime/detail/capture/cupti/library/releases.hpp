@@ -35,8 +35,7 @@ enum limitation : unsigned {
   /// a later launch of a large graph hang or crash in the driver.
   no_peer_copies = 1U << 7U,
   /// Once a graph has been instantiated, each launch of a kernel keeps 32 bytes until
-  /// cuptiFinalize,
-  /// even if nothing is traced.
+  /// cuptiFinalize, even if nothing is traced.
   leaks = 1U << 8U,
   /// Context switches have no records, or from 13.1 to 13.3 have them at the cost of a whole core.
   no_switches = 1U << 9U,

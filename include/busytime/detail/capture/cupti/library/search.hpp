@@ -3,6 +3,7 @@
 
 #include <glob.h>
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <string>
 #include <string_view>
@@ -141,9 +142,11 @@ inline std::string try_folders(cupti_api& best, const std::vector<std::string>& 
   return names.front() + " was not found in " + places + "; set BUSYTIME_CUPTI to its path";
 }
 
+inline constexpr std::array cupti_names{"libcupti.so.13", "libcupti.so.12"};
+
 inline bool is_cupti_loaded() {
   bool found = false;
-  for (const char* name : {"libcupti.so.13", "libcupti.so.12"}) {
+  for (const char* name : cupti_names) {
     library loaded = library::already_loaded(name);
     found = found || loaded;
     loaded.close();
@@ -154,7 +157,7 @@ inline bool is_cupti_loaded() {
 /// A copy that is loaded already is the only choice, as two do not work in one process.
 inline std::string search_for_cupti(cupti_api& best, int driver_version) {
   constexpr int driver_13 = 13000;
-  std::vector<std::string> names{"libcupti.so.13", "libcupti.so.12"};
+  std::vector<std::string> names(cupti_names.begin(), cupti_names.end());
   // Another thread may be searching too, and a copy that it is only trying out does not count.
   static std::atomic<int> searches{0};
   for (const std::string& name : names) {
