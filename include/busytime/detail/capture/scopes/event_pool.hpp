@@ -221,8 +221,11 @@ class event_pool {
     const gate::pass allowed{readers};
     if (!allowed) return false;
     const relaxed_capture_mode relaxed{driver_};
-    while (oldest->state == step::in_hand) yield();
-    if (!try_read(me, *oldest)) return queue.in_the_way() == nullptr;
+    while (!try_read(me, *oldest)) {
+      // While another thread is reading it, nothing is known yet.
+      if (oldest->state != step::in_hand) return queue.in_the_way() == nullptr;
+      yield();
+    }
     constexpr std::uint64_t batch = 8;
     for (std::uint64_t ahead = 1; ahead < batch; ++ahead) {
       event_pair* next = queue.in_the_way(ahead);
