@@ -12,5 +12,5 @@ install(EXPORT busytime-targets NAMESPACE busytime:: DESTINATION ${package_dir})
 install(FILES cmake/busytime-config.cmake cmake/busytime-toolkit.cmake cmake/busytime-compiled.cmake
               ${PROJECT_BINARY_DIR}/busytime-config-version.cmake
         DESTINATION ${package_dir})
-install(FILES tools/engine.cpp DESTINATION ${package_dir} OPTIONAL)
+install(FILES tools/engine/engine.cpp DESTINATION ${package_dir} OPTIONAL)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/busytime)

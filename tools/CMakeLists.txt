@@ -1,28 +1,4 @@
-set(library_dir ${CMAKE_INSTALL_LIBDIR}/busytime)
-file(RELATIVE_PATH from_launcher ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/busytime)
-
-add_library(busytime_injection MODULE
-  injection.cpp ending_signals.cpp exit_hook.cpp listener.cpp)
-target_link_libraries(busytime_injection PRIVATE busytime::compiled busytime_warnings rt)
-target_link_options(busytime_injection PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/injection.map LINKER:-z,nodelete)
-set_property(TARGET busytime_injection PROPERTY LINK_DEPENDS
-  ${CMAKE_CURRENT_SOURCE_DIR}/injection.map)
-
-add_executable(busytime_witness witness_main.cpp)
-set_target_properties(busytime_witness PROPERTIES OUTPUT_NAME signal-witness)
-target_link_libraries(busytime_witness PRIVATE busytime::busytime busytime_warnings)
-
-add_executable(busytime-run main.cpp command_line.cpp job.cpp live_view.cpp process.cpp witness.cpp)
-target_link_libraries(busytime-run PRIVATE busytime::busytime busytime_warnings)
-target_compile_definitions(busytime-run PRIVATE
-  BUSYTIME_INJECTION_NAME="$<TARGET_FILE_NAME:busytime_injection>"
-  BUSYTIME_WITNESS_NAME="$<TARGET_FILE_NAME:busytime_witness>"
-  BUSYTIME_INJECTION_DIR="${from_launcher}")
-add_dependencies(busytime-run busytime_injection busytime_witness)
-
-if(BUSYTIME_INSTALL)
-  install(TARGETS busytime-run)
-  install(TARGETS busytime_injection LIBRARY DESTINATION ${library_dir})
-  install(TARGETS busytime_witness RUNTIME DESTINATION ${library_dir})
+add_subdirectory(launcher)
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/report/CMakeLists.txt)
+  add_subdirectory(report)
 endif()

@@ -3,10 +3,10 @@
 #include <busytime/busytime.hpp>
 #include <cstdlib>
 
+#include "../markers.hpp"
 #include "ending_signals.hpp"
 #include "exit_hook.hpp"
 #include "listener.hpp"
-#include "markers.hpp"
 
 namespace {
 

@@ -10,10 +10,10 @@
 #include <new>
 #include <string>
 
+#include "../mailbox.hpp"
+#include "../markers.hpp"
 #include "ending_signals.hpp"
 #include "live_table.hpp"
-#include "mailbox.hpp"
-#include "markers.hpp"
 
 namespace injection {
 namespace {
