@@ -182,7 +182,7 @@ TEST_CASE_METHOD(fixture, "loop bodies find their replays, whatever the threads 
   }
   now = gpu;
 
-  std::vector<operation_record> records = std::exchange(out.operations, {});
+  vector<operation_record> records = std::exchange(out.operations, {});
   rng.shuffle(records);
   test_analyzer analysis;
   while (!records.empty()) {

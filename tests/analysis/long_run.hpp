@@ -16,7 +16,7 @@ inline std::size_t heap_in_use() {
 struct long_run : record_writer {
   work job = kernel("job");
   test_analyzer analysis;
-  std::vector<delayed_thread> holds;
+  vector<delayed_thread> holds;
 
   void deliver() {
     out.holds = holds;

@@ -133,12 +133,13 @@ TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back")
   const support::scratch directory;
   std::ofstream{directory / "run.recording"} << recording_of({next_batch()});
   const batch got = read_recording(directory / "run.recording").batches.at(0);
-  CHECK(got.works.at(0).multiprocessors == 16);
-  CHECK(got.works.at(0).launches_from_device);
-  CHECK(got.notes.at(0).kind == note_kind::stream_destroyed);
-  CHECK(got.notes.at(0).a == stream{5}.key());
-  CHECK(got.notes.at(1).kind == note_kind::context_destroyed);
-  CHECK(got.notes.at(1).a == 3);
+  REQUIRE((got.works.size() == 1 && got.notes.size() == 2));
+  CHECK(got.works[0].multiprocessors == 16);
+  CHECK(got.works[0].launches_from_device);
+  CHECK(got.notes[0].kind == note_kind::stream_destroyed);
+  CHECK(got.notes[0].a == stream{5}.key());
+  CHECK(got.notes[1].kind == note_kind::context_destroyed);
+  CHECK(got.notes[1].a == 3);
 }
 
 const std::string sampled = R"(busytime-recording 3

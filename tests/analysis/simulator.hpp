@@ -26,8 +26,8 @@ class random_source {
   Item& pick(std::vector<Item>& items) {
     return items[below(items.size())];
   }
-  template <class Item>
-  void shuffle(std::vector<Item>& items) {
+  template <class Items>
+  void shuffle(Items& items) {
     for (std::size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[below(i)]);
   }
 

@@ -11,7 +11,7 @@ namespace rig {
 namespace {
 
 using busytime::detail::allocation_table;
-using byte_counts = std::vector<std::uint64_t>;
+using byte_counts = busytime::detail::vector<std::uint64_t>;
 
 /// The bytes that were held after each note of a recording.
 byte_counts held_over_time(const std::string& path) {

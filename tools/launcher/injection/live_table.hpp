@@ -26,7 +26,7 @@ inline std::string live_table(const busytime::report& result, const busytime::te
   limits.scopes = limits.kernels = std::max<std::size_t>(lines, 4) - 3;
   text_page page{result, limits};
   const fold_rules rules{limits.scopes, 4, options.filter.empty() && options.domain.empty()};
-  const std::vector<shown_scope> scopes = scope_view{result, options, rules}.scopes();
+  const busytime::detail::vector<shown_scope> scopes = scope_view{result, options, rules}.scopes();
   std::size_t hidden = result.scopes.size();
   for (const shown_scope& scope : scopes) {
     page.scopes.push_back(&scope);

@@ -5,9 +5,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "../../report/report.hpp"
+#include "../base/containers/vector.hpp"
 #include "../records/records.hpp"
 #include "attribute/interval_feeder.hpp"
 #include "attribute/pipeline.hpp"
@@ -290,7 +290,7 @@ class analyzer {
   ticket_table tickets_{names_,           tree_,  period_, correlator_, pipeline_,
                         history_.sharing, usage_, run_};
 
-  std::vector<operation> joined_;
+  vector<operation> joined_;
   nanoseconds now_;
   nanoseconds known_ = -never;    ///< every operation that was launched before this has come
   bool between_samples_ = false;  ///< the current pause is due to sampling alone

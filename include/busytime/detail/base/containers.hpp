@@ -8,3 +8,4 @@
 #include "containers/pool.hpp"
 #include "containers/ring.hpp"
 #include "containers/text_index.hpp"
+#include "containers/vector.hpp"

@@ -29,8 +29,8 @@ class numbered_families {
   [[gnu::cold]] choice merge_more(std::uint32_t count, SiteOf site_of) {
     freed_.resize(count + 1);
     text_index patterns, names;
-    std::vector<std::uint32_t> members;  // per pattern, its distinct names
-    std::vector<std::uint32_t> family(count + 1, none);
+    vector<std::uint32_t> members;  // per pattern, its distinct names
+    vector<std::uint32_t> family(count + 1, none);
     std::uint32_t live = 0;
     for (std::uint32_t id = 1; id <= count; ++id) {
       if (freed_[id] != 0) continue;
@@ -65,7 +65,7 @@ class numbered_families {
   static constexpr std::uint32_t large_family = 256, small_family = 8;
 
   text_index merged_;
-  std::vector<std::uint32_t> freed_;  ///< by site: 1 if it no longer has a row of its own
+  vector<std::uint32_t> freed_;  ///< by site: 1 if it no longer has a row of its own
 };
 
 BUSYTIME_END_DETAIL

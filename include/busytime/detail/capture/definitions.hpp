@@ -3,7 +3,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "../base/containers.hpp"
 #include "../base/mutex.hpp"
@@ -22,8 +21,8 @@ class definitions {
     return size32(texts_) - 1;
   }
 
-  template <class Record>
-  void add(std::vector<Record> batch::*list, Record record) {
+  template <class List>
+  void add(List batch::*list, typename List::value_type record) {
     const lock held{mutex_};
     (waiting_.*list).push_back(std::move(record));
   }

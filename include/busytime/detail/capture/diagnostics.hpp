@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "../base/containers/vector.hpp"
 #include "../base/mutex.hpp"
 #include "../base/strings.hpp"
 #include "../base/warnings.hpp"
@@ -125,7 +126,7 @@ class diagnostics {
 
   mutable mutex mutex_{lock_rank::leaf};
   warning_list warnings_, lasting_, losses_;
-  std::vector<numbered_loss> latest_;  ///< of each kind; a reset keeps them
+  vector<numbered_loss> latest_;  ///< of each kind; a reset keeps them
   std::uint64_t losses_so_far_ = 0;
   std::atomic<bool> out_of_memory_{false}, failing_{false}, failed_{false}, stopped_{false};
   std::array<char, 256> error_{};

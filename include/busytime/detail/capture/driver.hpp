@@ -5,9 +5,9 @@
 #include <array>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "../abi/table.hpp"
+#include "../base/containers/vector.hpp"
 #include "../os/library.hpp"
 
 struct CUctx_st;
@@ -194,8 +194,8 @@ struct driver_api {
   }
 
   /// The devices whose primary context exists.
-  [[nodiscard]] std::vector<int> active_devices() const {
-    std::vector<int> devices;
+  [[nodiscard]] vector<int> active_devices() const {
+    vector<int> devices;
     unsigned flags = 0;
     for (int device = 0, active = 0;
          get_primary_context_state != nullptr &&

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "../base/containers/vector.hpp"
 #include "report_files.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -34,7 +35,7 @@ class reporter {
     const turn mine{writing_};
     if (!mine) return;
     const bool is_new_process = std::exchange(chosen_in_, process_id()) != process_id();
-    std::vector<report_file> old = files_.get(), chosen;
+    vector<report_file> old = files_.get(), chosen;
     for (const std::string& target : report_targets(settings_.report.get())) {
       if (is_stream(target) || find(chosen, target) != nullptr) continue;
       report_file& file = chosen.emplace_back(report_file{target, expand_path(target, forked)});
@@ -72,7 +73,7 @@ class reporter {
     finished_ = true;
     const turn mine{writing_};
     std::optional<report> totals = std::move(result);
-    std::vector<report_file> files = files_.get();
+    vector<report_file> files = files_.get();
     if (!is_live_ && settings_.fixed.every_ms == 0 && !is_own_thread()) files.clear();
     if (settings_.fixed.every_ms != 0 && files.empty()) {
       complain("BUSYTIME_EVERY_MS has no effect, as BUSYTIME_REPORT names no file");
@@ -121,7 +122,7 @@ class reporter {
     bool mine_ = false;
   };
 
-  static report_file* find(std::vector<report_file>& files, const std::string& pattern) {
+  static report_file* find(vector<report_file>& files, const std::string& pattern) {
     for (report_file& each : files) {
       if (each.pattern == pattern) return &each;
     }
@@ -149,7 +150,7 @@ class reporter {
   const bool under_launcher_ = is_under_launcher();
   const std::string marker_ = environment("BUSYTIME_RUN_FAILED");
   std::int64_t chosen_in_ = 0;  ///< a process
-  locked<std::vector<report_file>> files_;
+  locked<vector<report_file>> files_;
   own_files own_;
   std::unique_ptr<report_files> state_;  ///< guarded by `writing_`
   std::atomic<bool> writing_{false}, finished_{false};

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "../base/containers/vector.hpp"
 #include "../base/strings.hpp"
 #include "../base/unicode.hpp"
 #include "figures/table.hpp"
@@ -52,8 +52,8 @@ inline constexpr std::size_t figures_before_file = 32;
 
 /// Appends `cell(figure)` for each figure, with `context` in its place among them.
 template <class Cell>
-void csv_figures(std::string& out, const std::vector<const figure*>& figures,
-                 std::string_view context, Cell cell) {
+void csv_figures(std::string& out, const vector<const figure*>& figures, std::string_view context,
+                 Cell cell) {
   for (std::size_t i = 0; i < figures.size(); ++i) {
     if (figures[i]->in_csv) put(out, {",", cell(*figures[i])});
     if (i + 1 == figures_before_file) put(out, {",", context});
@@ -76,7 +76,7 @@ BUSYTIME_COLD std::string csv_usage_reason(const report& result, const scope_row
 }
 
 BUSYTIME_COLD void csv_row(std::string& out, const report& result,
-                           const std::vector<const figure*>& figures, const scope_row& row) {
+                           const vector<const figure*>& figures, const scope_row& row) {
   std::string context;
   csv_text(context, row.file);
   put(context, {",", row.file.empty() ? "" : decimal(row.line), ",", name_of(result.source), ",",
@@ -97,7 +97,7 @@ BUSYTIME_COLD void csv_row(std::string& out, const report& result,
 BUSYTIME_COLD std::string csv_report(const report& result) {
   // Excel reads UTF-8 only after a byte-order mark.
   std::string out = "\xef\xbb\xbfpath,depth";
-  const std::vector<const figure*> figures = figures_of(result);
+  const vector<const figure*> figures = figures_of(result);
   csv_figures(out, figures, "file,line,source,complete,sample,recording,reason",
               [](const figure& each) { return each.flat_key() + each.unit.suffix; });
   out.append(asks_for_a_source(result) ? ",usage_reason\r\n" : "\r\n");

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <vector>
 
+#include "../base/containers/vector.hpp"
 #include "json/operation_size.hpp"
 #include "json/writer.hpp"
 #include "values/kernel_name.hpp"
@@ -178,7 +178,7 @@ class trace_writer {
   /// Viewers drop slices that overlap on a track without nesting, so operations that overlap in one
   /// stream go on additional tracks.
   BUSYTIME_COLD void put_operations(const sort_key* first, const sort_key* last) {
-    std::vector<stream_track> tracks;
+    vector<stream_track> tracks;
     for (; first != last; ++first) {
       const slice& part = slice_at(*first);
       std::size_t i = 0;
@@ -205,7 +205,7 @@ class trace_writer {
   }
 
   BUSYTIME_COLD void put_slices() {
-    std::vector<sort_key> order;
+    vector<sort_key> order;
     for (const slice& part : result_.timeline->slices) {
       const bool is_wait = part.kind == slice::type::wait;
       order.push_back(

@@ -9,8 +9,8 @@
 #include <limits>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "../base/containers/vector.hpp"
 #include "../base/limits.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -101,7 +101,7 @@ class field_reader {
   }
 
   std::FILE* from_;
-  std::vector<char> buffer_ = std::vector<char>(longest_line);
+  vector<char> buffer_ = vector<char>(longest_line);
   std::string_view rest_;
   std::size_t line_ = 0;
   std::string error_;

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "../base/containers/vector.hpp"
 #include "../base/limits.hpp"
 #include "field_reader.hpp"
 #include "recording_writer.hpp"
@@ -293,7 +293,7 @@ class recording_reader {
   std::string losses_;
   nanoseconds now_ = 0;
   std::size_t texts_ = 0, works_ = 0;
-  std::vector<std::uint32_t> depths_{0};  ///< of the sites
+  vector<std::uint32_t> depths_{0};  ///< of the sites
 };
 
 BUSYTIME_END_DETAIL

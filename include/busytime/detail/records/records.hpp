@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "../base/containers/vector.hpp"
 #include "../base/time.hpp"
 #include "samples.hpp"
 
@@ -181,16 +182,16 @@ struct batch {
   /// Patterns such as "step #". From now on, all scopes that match one share a row, under any
   /// parent.
   std::vector<std::string> merged_names;
-  std::vector<site_record> sites;
-  std::vector<work_record> works;
-  std::vector<device_record> devices;
-  std::vector<stream_name_record> stream_names;
-  std::vector<note> notes;                   ///< in order of time
-  std::vector<operation_record> operations;  ///< in any order
-  std::vector<switch_record> switches;       ///< those of a device in order of time
-  std::vector<sample_record> samples;
-  std::vector<sampler_record> samplers;
-  std::vector<delayed_thread> holds;
+  vector<site_record> sites;
+  vector<work_record> works;
+  vector<device_record> devices;
+  vector<stream_name_record> stream_names;
+  vector<note> notes;                   ///< in order of time
+  vector<operation_record> operations;  ///< in any order
+  vector<switch_record> switches;       ///< those of a device in order of time
+  vector<sample_record> samples;
+  vector<sampler_record> samplers;
+  vector<delayed_thread> holds;
   nanoseconds delivered = 0;  ///< except for `holds`, earlier API calls have all their records
   nanoseconds now = 0;        ///< when the batch was made
   std::uint64_t dropped = 0, unknown = 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "history.hpp"
 #include "resource.hpp"
 
@@ -110,7 +110,7 @@ class contention_timeline {
   resource_users users_;
   ring<interval> intervals_;
   ring<blocker_run> blockers_;
-  std::vector<sequence> running_;
+  vector<sequence> running_;
   sequence next_ = 0;  ///< the first operation that it has not seen
   nanoseconds begin_ = never, end_ = -never, total_ = 0;
 };
@@ -128,7 +128,7 @@ class contention_finder {
           std::find_if(timelines_.begin(), timelines_.end(),
                        [&](const contention_timeline& each) { return each.is_outdated(history); });
       if (found == timelines_.end()) {
-        found = timelines_.emplace(found, needed);
+        found = timelines_.insert(found, contention_timeline{needed});
       } else {
         *found = contention_timeline{needed};
       }
@@ -140,7 +140,7 @@ class contention_finder {
   void clear() { timelines_.clear(); }
 
  private:
-  std::vector<contention_timeline> timelines_;
+  vector<contention_timeline> timelines_;
 };
 
 BUSYTIME_END_DETAIL

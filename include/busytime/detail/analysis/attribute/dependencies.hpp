@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "../../base/containers.hpp"
 #include "../correlate/operation.hpp"
@@ -115,7 +114,7 @@ class dependency_linker {
   /// Without this, memory would grow in programs that keep creating streams or contexts.
   void drop_idle_streams(nanoseconds horizon) {
     if (orders_.size() < sweep_at_) return;
-    std::vector<bool> needed(orders_.extent());
+    vector<bool> needed(orders_.extent());
     for (std::uint32_t index = 0; index < orders_.extent(); ++index) {
       const stream_order& each = orders_[index];
       if (each.entries.empty() && (each.waits.empty() || each.waits.back().time < horizon))
@@ -303,7 +302,7 @@ class dependency_linker {
   pool<stream_order> orders_;
   pool<event_state> events_;
   index_map by_stream_, by_event_;
-  std::vector<std::uint32_t> wanted_;
+  vector<std::uint32_t> wanted_;
   bool has_context_waits_ = false;
   std::size_t sweep_at_ = first_sweep;
 };

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <memory>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/operation.hpp"
 #include "dependencies.hpp"
 #include "host_log.hpp"
@@ -65,7 +65,7 @@ class operation_history {
   }
 
   /// Moves the operations that `op` precedes out of the history and into `taken`, in order.
-  void rewind(const operation& op, std::vector<operation>& taken) {
+  void rewind(const operation& op, vector<operation>& taken) {
     taken.clear();
     while (!operations_.empty() && precedes(op, operations_.back())) {
       taken.push_back(operations_.back());
@@ -92,7 +92,7 @@ class operation_history {
 
   /// Appends to `found`, in order, the operations before `at` that were still running at `time`
   /// or began later.
-  void find_running(sequence at, nanoseconds time, std::vector<sequence>& found) const {
+  void find_running(sequence at, nanoseconds time, vector<sequence>& found) const {
     const auto known = static_cast<std::ptrdiff_t>(found.size());
     while ((at = last_ending_after(at, time)) >= first()) found.push_back(at);
     std::reverse(found.begin() + known, found.end());
@@ -115,7 +115,7 @@ class operation_history {
 
  private:
   operation_ring operations_;
-  std::vector<std::shared_ptr<graph>> pinned_;
+  vector<std::shared_ptr<graph>> pinned_;
   nanoseconds forgotten_until_ = -never;
 
  public:

@@ -61,10 +61,10 @@ class host_log {
     return waits ? call_kind::waits_too : call_kind::other;
   }
 
-  std::vector<ring<scope_change>> threads_;
+  vector<ring<scope_change>> threads_;
   ring<scope_change> no_changes_;
-  std::vector<call_kind> kinds_;  ///< by text
-  std::vector<bool> pageable_;    ///< by work
+  vector<call_kind> kinds_;  ///< by text
+  vector<bool> pageable_;    ///< by work
 };
 
 BUSYTIME_END_DETAIL

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "pipeline.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -160,7 +160,7 @@ class interval_feeder {
   scope_call_tree& tree_;
   operation_history& history_;
   pipeline& pipeline_;
-  std::vector<due_call> due_;
+  vector<due_call> due_;
 };
 
 BUSYTIME_END_DETAIL

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/scope_call.hpp"
 #include "history.hpp"
 
@@ -140,9 +140,9 @@ class overlap_finder {
   const operation_history& history_;
   sequence at_ = 0;
   bool alone_ = true;
-  std::vector<sequence> earlier_;
-  std::vector<nanoseconds> own_ends_;  ///< per device: when the call's running operations end
-  std::vector<interval> counted_;
+  vector<sequence> earlier_;
+  vector<nanoseconds> own_ends_;  ///< per device: when the call's running operations end
+  vector<interval> counted_;
   std::size_t next_counted_ = 0;
 };
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/correlator.hpp"
 #include "../correlate/scope_call_tree.hpp"
 #include "../totals/period_totals.hpp"
@@ -20,7 +20,7 @@ class pipeline {
       : names_{names}, tree_{tree}, history_{history}, period_{current}, accumulator_{history} {}
 
   /// Every operation launched before `known` is in `arrived` or arrived earlier.
-  void ingest(std::vector<operation>& arrived, nanoseconds known) {
+  void ingest(vector<operation>& arrived, nanoseconds known) {
     const auto in_order = [](const operation& a, const operation& b) {
       return operation_history::precedes(a, b);
     };
@@ -47,7 +47,7 @@ class pipeline {
   void make_room_for_streams(const launch_table& awaited, nanoseconds known, nanoseconds now) {
     stream_table& streams = names_.streams;
     if (!streams.needs_room(known)) return;
-    std::vector<bool> in_use(streams.extent());
+    vector<bool> in_use(streams.extent());
     for (sequence at = history_.first(); at < history_.end(); ++at)
       in_use[history_[at].stream] = true;
     awaited.for_each([&](const launch& each) {
@@ -148,7 +148,7 @@ class pipeline {
 
   /// Operations are large, and arrive in long ordered runs, one per thread or stream. So their
   /// indices are merge-sorted, and each operation is moved only once.
-  void sort(std::vector<operation>& arrived) {
+  void sort(vector<operation>& arrived) {
     order_.clear();
     for (std::uint32_t i = 0; i < arrived.size(); ++i) order_.push_back({arrived[i].start, i});
     std::stable_sort(order_.begin(), order_.end(), [&](const sort_key& a, const sort_key& b) {
@@ -286,9 +286,9 @@ class pipeline {
   sequence forgot_at_ = 1;  ///< what `next_` was at the last `forget`
   nanoseconds accumulated_until_ = -never;
   heap<running_operation, ends_sooner> running_;
-  std::vector<sequence> ended_;
-  std::vector<operation> displaced_;
-  std::vector<sort_key> order_;
+  vector<sequence> ended_;
+  vector<operation> displaced_;
+  vector<sort_key> order_;
 };
 
 BUSYTIME_END_DETAIL

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -99,7 +99,7 @@ class resource_users {
     if (use->wanted == 0) contexts_.erase(use);
   }
 
-  std::vector<context_use> contexts_;
+  vector<context_use> contexts_;
   heap<user, ends_sooner> by_end_;
   heap<user, takes_more> by_share_;
   std::uint64_t total_ = 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
@@ -49,7 +48,7 @@ class stall_log {
   }
 
  private:
-  std::vector<ring<stall>> threads_;
+  vector<ring<stall>> threads_;
 };
 
 BUSYTIME_END_DETAIL

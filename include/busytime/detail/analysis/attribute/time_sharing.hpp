@@ -5,8 +5,8 @@
 #include <array>
 #include <memory>
 #include <string>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/strings.hpp"
 #include "../correlate/launches.hpp"
 #include "../correlate/operation.hpp"
@@ -113,8 +113,8 @@ class time_sharing {
     return devices_[device];
   }
 
-  std::vector<device_state> devices_;
-  std::vector<bool> holds_stream_;  ///< by text
+  vector<device_state> devices_;
+  vector<bool> holds_stream_;  ///< by text
   nanoseconds last_end_ = -never;
   std::uint32_t pause_changes_ = 0;
   bool has_unseen_waits_ = false;  ///< the program can hold up its streams without an operation

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../totals/call_totals.hpp"
 #include "contention.hpp"
 #include "history.hpp"
@@ -166,7 +166,7 @@ class wait_explainer {
 
   sequence at_ = 0;
   nanoseconds explained_from_ = never;
-  std::vector<blame_entry> blamed_;
+  vector<blame_entry> blamed_;
   cause_times split_{};
   nanoseconds now_ = 0;
 };

@@ -4,8 +4,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "launches.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -64,7 +64,7 @@ class body_finder {
       return graph != other.graph ? graph < other.graph : time < other.time;
     }
   };
-  using replay_list = std::vector<replay>;
+  using replay_list = vector<replay>;
 
   struct index_range {
     std::size_t from, to;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../formats/values/scope_paths.hpp"
 #include "../attribute/history.hpp"
 #include "../totals/period_totals.hpp"
@@ -82,7 +82,7 @@ class correlator {
 
   /// Appends a batch's operations to `joined`, except those that have no times or were launched in
   /// a pause. Returns a time: every operation launched before it has arrived.
-  nanoseconds ingest(const batch& input, nanoseconds now, std::vector<operation>& joined) {
+  nanoseconds ingest(const batch& input, nanoseconds now, vector<operation>& joined) {
     if (names_.has_new_merges) merge_totals(names_, tree_, period_);
     launches.update_delivery(input);
     retried_.swap(early_);
@@ -208,7 +208,7 @@ class correlator {
     }
   }
 
-  void join_bodies(nanoseconds now, std::vector<operation>& joined) {
+  void join_bodies(nanoseconds now, vector<operation>& joined) {
     body_finder_.survey(launches);
     for (const operation_record& record : bodies_) {
       const body_finder::owner_guess found = body_finder_.find(record);
@@ -223,7 +223,7 @@ class correlator {
   }
 
   void join(const operation_record& record, std::uint32_t index, nanoseconds now,
-            std::vector<operation>& joined) {
+            vector<operation>& joined) {
     if (index == none) {
       if (launches.began_untraced(record.correlation)) return;
       return tree_.add_everywhere(period_, true,
@@ -361,7 +361,7 @@ class correlator {
   replayed_scopes replayed_scopes_{names_, tree_, launches, period_};
   body_finder body_finder_;
   context_fault fault_;
-  std::vector<operation_record> early_, retried_, bodies_;
+  vector<operation_record> early_, retried_, bodies_;
 };
 
 BUSYTIME_END_DETAIL

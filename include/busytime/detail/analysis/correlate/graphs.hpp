@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
@@ -20,7 +19,7 @@ struct captured_scope {
 
 struct graph_node {
   std::shared_ptr<const captured_scope> scope;
-  std::vector<std::uint32_t> after;
+  vector<std::uint32_t> after;
   std::uint32_t origin = none;      ///< its index in the graph that it was cloned from
   std::uint32_t unrecorded = none;  ///< the text of the API call, if its work gets no record
   bool ran = false;                 ///< it has had a record, so it is a kernel, copy or memset
@@ -29,7 +28,7 @@ struct graph_node {
 };
 
 struct graph {
-  std::vector<graph_node> nodes;
+  vector<graph_node> nodes;
   index_map slots;               ///< from a node's index to its position in `nodes`
   nanoseconds created = -never;  ///< a graph that we never saw created is older than every scope
   bool has_inlined = false, has_unrecorded = false;  ///< of its nodes
@@ -128,7 +127,7 @@ class graph_store {
   void inline_node(std::uint64_t id, std::uint64_t former) {
     if (graph_node* node = edit_node(id)) {
       graph& owner = edit(high_half(id));
-      std::vector<std::uint32_t> after = std::move(node->after);  // CUDA may report these first
+      vector<std::uint32_t> after = std::move(node->after);  // CUDA may report these first
       *node = {};
       node->after = std::move(after);
       inherit(owner, *node, former);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <vector>
 
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
@@ -32,7 +31,7 @@ struct launch_state {
 
 struct launch : launch_state {
   std::shared_ptr<graph> replayed;
-  std::vector<std::uint32_t> scopes;  ///< serials of the captured scopes that have a scope call
+  vector<std::uint32_t> scopes;  ///< serials of the captured scopes that have a scope call
 
   /// A graph may have nothing to record, but one that has had records must have them again.
   [[nodiscard]] bool lacks_record() const {
@@ -234,10 +233,10 @@ class launch_table {
   }
 
   pool<launch> launches_;
-  std::vector<ring<std::uint32_t>> threads_;
+  vector<ring<std::uint32_t>> threads_;
   index_map by_correlation_;
   /// Per thread: API calls that returned since then may get records, and must not be freed.
-  std::vector<nanoseconds> awaited_since_, kept_since_;
+  vector<nanoseconds> awaited_since_, kept_since_;
   std::size_t release_at_ = limit::unsettled_launches;
   ring<correlation_range> unnoted_;
   std::uint32_t last_noted_ = 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "../../base/containers.hpp"
 
@@ -38,10 +37,10 @@ class movable_calls {
     return taken;
   }
 
-  [[nodiscard]] const std::vector<entry>& entries() const { return open_; }
+  [[nodiscard]] const vector<entry>& entries() const { return open_; }
 
  private:
-  std::vector<entry> open_;
+  vector<entry> open_;
   index_map places_;
 };
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../totals/period_totals.hpp"
 #include "scope_call_tree.hpp"
 
@@ -62,7 +62,7 @@ inline void merge_named_rows(report_totals& overall, const catalog& names) {
     return has_row(each, names) && names.rows[each.row].merged;
   };
   for (row_totals& row : overall.rows) {
-    const std::vector<blame_entry>& blamed = row.totals.blame.entries();
+    const vector<blame_entry>& blamed = row.totals.blame.entries();
     if (std::any_of(blamed.begin(), blamed.end(), is_old))
       merge_blamed_rows(row.totals.blame, names);
   }
@@ -70,7 +70,7 @@ inline void merge_named_rows(report_totals& overall, const catalog& names) {
 }
 
 inline void merge_rows(report_totals& overall, const catalog& names) {
-  std::vector<row_totals>& rows = overall.rows;
+  vector<row_totals>& rows = overall.rows;
   rows.resize(names.rows.size());
   merge_named_rows(overall, names);
   for (std::uint32_t i = 0; i < rows.size(); ++i) {

@@ -1,8 +1,7 @@
 // The scope calls that are alive, and the totals that each goes into when its work is done.
 #pragma once
 
-#include <vector>
-
+#include "../../base/containers/vector.hpp"
 #include "../totals/interval_totals.hpp"
 #include "../totals/report_totals.hpp"
 #include "../usage/paging_channel.hpp"
@@ -62,7 +61,7 @@ class scope_call_tree {
       calls.drop_whole(index);
       const std::uint32_t parent = calls[index].parent;
       if (calls[index].ticketed) {
-        calls.edit_totals(index).slices = std::vector<raw_slice>{};
+        calls.edit_totals(index).slices = vector<raw_slice>{};
       } else {
         recycle(index);
       }

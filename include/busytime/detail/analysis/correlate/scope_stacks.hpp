@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <memory>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
 #include "movable_calls.hpp"
 #include "scope_call_tree.hpp"
@@ -81,7 +81,7 @@ class scope_stacks {
     if ((event.flags & flag::movable) == 0 && movable_.find(event.a) != nullptr) {
       return close_movable(event);
     }
-    std::vector<frame>& frames = stack_of(owner_of(event.a)).frames;
+    vector<frame>& frames = stack_of(owner_of(event.a)).frames;
     std::uint32_t index = none;
     for (std::size_t i = frames.size(); i-- > 0;) {
       if (frames[i].id != event.a || frames[i].closed) continue;
@@ -164,7 +164,7 @@ class scope_stacks {
     bool closed;
   };
   struct thread_stack {
-    std::vector<frame> frames;
+    vector<frame> frames;
     std::uint32_t captures = 0;
     nanoseconds capture_began = 0;
     std::uint16_t follows = any_thread;
@@ -247,7 +247,7 @@ class scope_stacks {
     return ended.scope_call;
   }
 
-  void pop_closed(std::vector<frame>& frames) {
+  void pop_closed(vector<frame>& frames) {
     for (; !frames.empty() && frames.back().closed; frames.pop_back()) {
       const frame& ended = frames.back();
       if (ended.kind == role::adoption && ended.scope_call != none) end_adoption(ended.adopted);
@@ -292,7 +292,7 @@ class scope_stacks {
   }
 
   std::uint32_t find_open(std::uint64_t id, std::uint32_t row) {
-    const std::vector<frame>& frames = stack_of(owner_of(id)).frames;
+    const vector<frame>& frames = stack_of(owner_of(id)).frames;
     for (std::size_t i = frames.size(); i-- > 0;) {
       if (frames[i].id > id) continue;
       for (std::uint32_t index = frames[i].scope_call; index != none;
@@ -319,7 +319,7 @@ class scope_stacks {
 
   catalog& names_;
   scope_call_tree& tree_;
-  std::vector<thread_stack> threads_;
+  vector<thread_stack> threads_;
   shared_scopes shared_;
   movable_calls movable_;
   index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
 #include "scope_call.hpp"
 
@@ -40,7 +40,7 @@ class shared_scopes {
     return none;
   }
 
-  [[nodiscard]] const std::vector<entry>& entries() const { return open_; }
+  [[nodiscard]] const vector<entry>& entries() const { return open_; }
 
   /// Warns, once per reset, if a launch that is charged to `owner` could be another call's. For a
   /// thread that is `in_own_scope`, only the calls that were opened on it compete.
@@ -78,7 +78,7 @@ class shared_scopes {
     return none;
   }
 
-  std::vector<entry> open_;  ///< oldest first
+  vector<entry> open_;  ///< oldest first
   bool warned_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "idle_share.hpp"
 #include "yardstick.hpp"
 
@@ -184,7 +185,7 @@ class idle_rules {
   BUSYTIME_COLD void single_host_stall() {
     idle_share idle =
         share([](const idle_time& each) { return is_host_work(each) || is_after_wait(each); });
-    std::vector<const scope_row*> stalled;
+    vector<const scope_row*> stalled;
     for (const scope_row& row : scale_.whole.scopes) {
       const double gaps = row.gap_causes ? row.gap_causes->host.count() : 0;
       if (row.calls > 2 || gaps < ms(row.span) / 5 || !scale_.matters(gaps, 0.1)) continue;

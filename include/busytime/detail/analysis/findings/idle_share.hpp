@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/unicode.hpp"
 #include "yardstick.hpp"
 
@@ -77,7 +77,7 @@ struct idle_share {
 
   /// "cudaFree in step/sort (2.10 ms), cudaMalloc in step/sort (1.30 ms)": the largest parts.
   [[nodiscard]] BUSYTIME_COLD std::string places() const {
-    std::vector<double> stakes;
+    vector<double> stakes;
     stakes.reserve(parts.size());
     for (const part& each : parts) stakes.push_back(each.stake);
     // A call can have two entries: its own time, and the time after it had emptied the queue.
@@ -91,7 +91,7 @@ struct idle_share {
         stakes[j] += std::exchange(stakes[i], 0);
       }
     }
-    const std::vector<std::size_t> order = longest_first(stakes);
+    const vector<std::size_t> order = longest_first(stakes);
     std::string list;
     for (std::size_t i = 0; i < std::min<std::size_t>(order.size(), 3); ++i) {
       if (stakes[order[i]] < stakes[order[0]] / 10) break;
@@ -106,7 +106,7 @@ struct idle_share {
   }
 
   nanoseconds busy;
-  std::vector<part> parts;
+  vector<part> parts;
 
  private:
   /// A part inside the child of `path` that holds more than half of the children's stake, if one

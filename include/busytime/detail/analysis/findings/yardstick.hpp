@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../../../report/report.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../../formats/values/scope_paths.hpp"
 #include "../../formats/values/units.hpp"
 #include "../totals/account_builder.hpp"
@@ -16,7 +17,7 @@ BUSYTIME_BEGIN_DETAIL
 /// What the findings know beyond the report.
 struct run_facts {
   bool launcher = false, python = false;
-  std::vector<account_detail> accounts;  ///< in the order of the report's devices
+  vector<account_detail> accounts;  ///< in the order of the report's devices
 };
 
 namespace output {

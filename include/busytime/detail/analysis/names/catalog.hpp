@@ -118,12 +118,12 @@ class catalog {
   }
 
   std::vector<std::string> texts;
-  std::vector<site_record> sites = std::vector<site_record>(1);
-  std::vector<std::uint32_t> site_rows{root};
-  std::vector<row> rows;
-  std::vector<work_record> works;
-  std::vector<std::uint32_t> labels;  ///< for each work, the first one that has its name
-  std::vector<device_record> devices;
+  vector<site_record> sites = vector<site_record>(1);
+  vector<std::uint32_t> site_rows{root};
+  vector<row> rows;
+  vector<work_record> works;
+  vector<std::uint32_t> labels;  ///< for each work, the first one that has its name
+  vector<device_record> devices;
   bool has_new_merges = false;  ///< rows have merged, and their totals have not yet
   warning_list warnings;
   stream_table streams{warnings};

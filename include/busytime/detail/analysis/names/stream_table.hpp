@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "../../../measurement.hpp"
 #include "../../base/containers.hpp"
@@ -15,7 +14,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 /// For each stream index, the index that stands for it from now on.
-using stream_merges = std::vector<std::uint32_t>;
+using stream_merges = vector<std::uint32_t>;
 
 /// A stream is retired when it is destroyed, and from a reset until its next operation. A retired
 /// stream keeps its index until `make_room` merges it into a row that its device's streams share.
@@ -100,8 +99,8 @@ class stream_table {
 
   /// Frees the streams that retired first, except those `in_use`. Every operation launched before
   /// `known` has come. The result is empty if no total has to change.
-  stream_merges make_room(const std::vector<bool>& in_use, nanoseconds known, nanoseconds now) {
-    std::vector<std::uint32_t> retired;
+  stream_merges make_room(const vector<bool>& in_use, nanoseconds known, nanoseconds now) {
+    vector<std::uint32_t> retired;
     std::size_t rows = 0;
     for (std::uint32_t i = 0; i < streams_.extent(); ++i) {
       const stream& each = streams_[i];
@@ -114,7 +113,7 @@ class stream_table {
       return retired_at(a) < retired_at(b);
     });
 
-    std::vector<std::uint32_t> freed;
+    vector<std::uint32_t> freed;
     for (std::size_t i = 0; i < retired.size(); ++i) {
       const std::size_t newer = retired.size() - i - 1;
       const bool may_get_work = retired_at(retired[i]) >= known && newer < most_retired;
@@ -142,8 +141,8 @@ class stream_table {
 
   /// The streams that have had operations, in the order of their first. Of those that had none
   /// since the last reset, only the live ones, unless `all`.
-  [[nodiscard]] std::vector<std::uint32_t> listed(bool all) const {
-    std::vector<std::uint32_t> found;
+  [[nodiscard]] vector<std::uint32_t> listed(bool all) const {
+    vector<std::uint32_t> found;
     for (std::uint32_t i = 0; i < streams_.extent(); ++i) {
       const stream& each = streams_[i];
       const bool live = each.single && each.destroyed_at == never;
@@ -206,7 +205,7 @@ class stream_table {
     return index;
   }
 
-  stream_merges merge_and_free(const std::vector<std::uint32_t>& freed) {
+  stream_merges merge_and_free(const vector<std::uint32_t>& freed) {
     stream_merges merges;
     for (const std::uint32_t index : freed) {
       const stream gone = streams_[index];

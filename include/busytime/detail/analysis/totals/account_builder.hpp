@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../attribute/stalls.hpp"
 #include "../names/catalog.hpp"
 #include "device_totals.hpp"
@@ -15,7 +15,7 @@ BUSYTIME_BEGIN_DETAIL
 struct account_detail {
   nanoseconds busy = 0;
   spread copies_alone;
-  std::vector<idle_detail> idle_by;  ///< in the account's order
+  vector<idle_detail> idle_by;  ///< in the account's order
 };
 
 inline device_account account_of(const device_totals& totals, const catalog& names,
@@ -29,7 +29,7 @@ inline device_account account_of(const device_totals& totals, const catalog& nam
                          {}};
   detail.busy = totals.all.busy;
   detail.copies_alone = totals.copies_alone;
-  std::vector<double> lengths;
+  vector<double> lengths;
   lengths.reserve(totals.idle.size());
   for (const idle_entry& entry : totals.idle) lengths.push_back(static_cast<double>(entry.time));
   for (const std::size_t index : longest_first(lengths)) {

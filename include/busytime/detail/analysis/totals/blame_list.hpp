@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "../../../measurement.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
 #include "../names/stream_table.hpp"
 
@@ -60,7 +60,7 @@ class blame_list {
       return each.stream != none && merges[each.stream] != each.stream;
     };
     if (std::none_of(entries_.begin(), entries_.end(), moves)) return;
-    const std::vector<blame_entry> before = std::exchange(entries_, {});
+    const vector<blame_entry> before = std::exchange(entries_, {});
     clear();
     for (blame_entry each : before) {
       if (moves(each)) each.stream = merges[each.stream];
@@ -74,7 +74,7 @@ class blame_list {
     least_ = -never;
   }
 
-  [[nodiscard]] const std::vector<blame_entry>& entries() const { return entries_; }
+  [[nodiscard]] const vector<blame_entry>& entries() const { return entries_; }
 
  private:
   static constexpr std::size_t few = 6;
@@ -106,7 +106,7 @@ class blame_list {
     tags_[smallest] = entries_[smallest].tag();
   }
 
-  std::vector<blame_entry> entries_;
+  vector<blame_entry> entries_;
   std::string tags_;            ///< of the entries, unless they are few
   nanoseconds least_ = -never;  ///< of a full list: no entry that can be replaced is smaller
 };

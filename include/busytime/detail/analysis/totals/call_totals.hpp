@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
 #include "../../formats/values/rounding.hpp"
 #include "blame_list.hpp"
@@ -34,7 +34,7 @@ struct call_totals {
   cause_times gap_causes{}, delay_causes{};
   coverage_parts streams, devices;
   blame_list blame;
-  std::vector<raw_slice> slices;
+  vector<raw_slice> slices;
   bool slices_truncated = false;
   bool beside_another_process = false;  ///< whose time slices are not known
   unrecorded_list unrecorded;

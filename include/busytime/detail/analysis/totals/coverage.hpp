@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -68,8 +68,8 @@ class coverage_parts {
     for (const part& each : other.parts_) at(each.key).add_call(each.covered);
   }
 
-  [[nodiscard]] std::vector<part> list(const coverage& whole) const {
-    return parts_.empty() && only_ != none ? std::vector<part>{{only_, whole}} : parts_;
+  [[nodiscard]] vector<part> list(const coverage& whole) const {
+    return parts_.empty() && only_ != none ? vector<part>{{only_, whole}} : parts_;
   }
 
   [[nodiscard]] bool has_other_than(std::uint32_t key) const {
@@ -77,9 +77,9 @@ class coverage_parts {
   }
 
   /// Gives each part the key that `keys` holds for it, and adds up those that then share one.
-  void merge(const std::vector<std::uint32_t>& keys) {
+  void merge(const vector<std::uint32_t>& keys) {
     if (only_ != none) only_ = keys[only_];
-    std::vector<part> moved;
+    vector<part> moved;
     std::size_t kept = 0;
     for (const part& each : parts_) {
       (keys[each.key] == each.key ? parts_[kept++] : moved.emplace_back()) = each;
@@ -101,7 +101,7 @@ class coverage_parts {
     return found->covered;
   }
 
-  std::vector<part> parts_;
+  vector<part> parts_;
   std::uint32_t only_ = none;
 };
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "../../../report/report.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
 #include "../names/catalog.hpp"
 #include "coverage.hpp"
@@ -46,7 +46,7 @@ struct device_totals {
   drain last_drain;
   nanoseconds last_pageable_copy = never;  ///< when it was launched
   std::uint16_t last_thread = 0;           ///< launched the operation that ends last
-  std::vector<idle_entry> idle;
+  vector<idle_entry> idle;
 
   void add(const operation& op) {
     if (op.start >= counted_until_) return add_from_start(op);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "../../../measurement.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../attribute/stalls.hpp"
 #include "../names/catalog.hpp"
 #include "call_totals.hpp"
@@ -30,8 +30,8 @@ class figures_builder {
     for (const nanoseconds part : from.delay_causes) delay += part;
     into.delay = to_duration(delay);
 
-    const std::vector<coverage_parts::part> streams = from.streams.list(from.all);
-    std::vector<double> keys;
+    const vector<coverage_parts::part> streams = from.streams.list(from.all);
+    vector<double> keys;
     keys.reserve(streams.size());
     for (const coverage_parts::part& part : streams) {
       keys.push_back(-static_cast<double>(names_.streams.sort_key(part.key)));
@@ -47,7 +47,7 @@ class figures_builder {
       fill_coverage(into.devices.back(), part.covered);
     }
     keys.clear();
-    const std::vector<blame_entry>& blamed = from.blame.entries();
+    const vector<blame_entry>& blamed = from.blame.entries();
     for (const blame_entry& each : blamed) keys.push_back(static_cast<double>(each.time));
     for (const std::size_t index : longest_first(keys)) add_blame(into, blamed[index]);
   }

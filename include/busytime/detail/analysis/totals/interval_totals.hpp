@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "period_totals.hpp"
 #include "report_totals.hpp"
 
@@ -53,8 +53,8 @@ class interval_set {
   }
 
   [[nodiscard]] bool empty() const { return alive_.empty(); }
-  std::vector<interval_totals>::iterator begin() { return alive_.begin(); }
-  std::vector<interval_totals>::iterator end() { return alive_.end(); }
+  interval_totals* begin() { return alive_.begin(); }
+  interval_totals* end() { return alive_.end(); }
 
   /// Adds a finished call. `totals` must be its whole ones.
   void add(const scope_call_pool& calls, std::uint32_t index, const call_totals& totals) {
@@ -63,7 +63,7 @@ class interval_set {
   }
 
  private:
-  std::vector<interval_totals> alive_;
+  vector<interval_totals> alive_;
 };
 
 BUSYTIME_END_DETAIL

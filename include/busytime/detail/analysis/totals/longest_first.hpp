@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "../../../measurement.hpp"
+#include "../../base/containers/vector.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 /// The indices of `lengths`, longest first. One sort serves every kind of row, and compiles once.
-inline std::vector<std::size_t> longest_first(const std::vector<double>& lengths) {
-  std::vector<std::size_t> order(lengths.size());
+inline vector<std::size_t> longest_first(const vector<double>& lengths) {
+  vector<std::size_t> order(lengths.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
   std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
     return lengths[a] > lengths[b] || (lengths[a] >= lengths[b] && a < b);
@@ -21,7 +22,7 @@ inline std::vector<std::size_t> longest_first(const std::vector<double>& lengths
 
 template <class Row, class Owner>
 void sort_longest_first(std::vector<Row>& rows, duration Owner::*key) {
-  std::vector<double> lengths;
+  vector<double> lengths;
   lengths.reserve(rows.size());
   for (const Row& row : rows) lengths.push_back((static_cast<const Owner&>(row).*key).count());
   std::vector<Row> sorted(rows.size());

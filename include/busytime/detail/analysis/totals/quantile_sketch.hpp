@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <vector>
 
 #include "../../../report/report.hpp"
 #include "../../base/containers.hpp"

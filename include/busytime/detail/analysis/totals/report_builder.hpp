@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "../../../report/report.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../../base/strings.hpp"
 #include "../names/catalog.hpp"
 #include "../usage/usage_builder.hpp"
@@ -22,10 +23,10 @@ class report_builder {
       : names_{names}, summaries_{summaries}, run_{run} {}
 
   /// Fills in a report's rows, devices, tables and timeline, and the details of each account.
-  void fill(report& into, report_totals& overall, std::vector<account_detail>& accounts) {
+  void fill(report& into, report_totals& overall, vector<account_detail>& accounts) {
     overall.rows.resize(names_.rows.size());
-    std::vector<std::vector<std::uint32_t>> entries(names_.rows.size());
-    std::vector<std::uint32_t> every_entry;
+    vector<vector<std::uint32_t>> entries(names_.rows.size());
+    vector<std::uint32_t> every_entry;
     for (std::uint32_t i = 0; i < summaries_.entries().size(); ++i) {
       every_entry.push_back(i);
       std::uint32_t row = summaries_.entries()[i].row;
@@ -34,8 +35,7 @@ class report_builder {
         row = names_.rows[row].parent;
       } while (row != none && row != catalog::root);
     }
-    const std::vector<std::uint32_t> order =
-        depth_first(overall, entries, into.interval.has_value());
+    const vector<std::uint32_t> order = depth_first(overall, entries, into.interval.has_value());
     positions_.assign(names_.rows.size(), 0);
     for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
     for (std::uint32_t i = 0; i < positions_.size(); ++i)
@@ -65,11 +65,11 @@ class report_builder {
  private:
   /// The rows that have something to show, with their ancestors; overflow and unscoped last. In
   /// an interval, a row's tables and readings can come without a finished call.
-  [[nodiscard]] std::vector<std::uint32_t> depth_first(
-      const report_totals& overall, const std::vector<std::vector<std::uint32_t>>& entries,
-      bool interval) const {
+  [[nodiscard]] vector<std::uint32_t> depth_first(const report_totals& overall,
+                                                  const vector<vector<std::uint32_t>>& entries,
+                                                  bool interval) const {
     const bool overflowed = !entries[catalog::overflow].empty();
-    std::vector<std::vector<std::uint32_t>> children(names_.rows.size());
+    vector<vector<std::uint32_t>> children(names_.rows.size());
     const auto shown = [&](std::uint32_t row) {
       const row_totals& totals = overall.rows[row];
       if (interval && (totals.with_events > 0 || !entries[row].empty())) return true;
@@ -80,10 +80,10 @@ class report_builder {
     for (std::uint32_t row = size32(names_.rows); --row > catalog::overflow;) {
       if (shown(row) || !children[row].empty()) children[names_.rows[row].parent].push_back(row);
     }
-    std::vector<std::uint32_t> stack, order;
+    vector<std::uint32_t> stack, order;
     // By site, as the rows of replayed scopes are made in whatever order their records come.
     const auto push_children = [&](std::uint32_t parent) {
-      std::vector<double> sites;
+      vector<double> sites;
       for (const std::uint32_t row : children[parent]) sites.push_back(names_.rows[row].site);
       for (const std::size_t i : longest_first(sites)) stack.push_back(children[parent][i]);
     };
@@ -171,8 +171,7 @@ class report_builder {
     add_reason(row.reason, "work outside every scope has no calls, so no span or waits");
   }
 
-  void fill_devices(report& into, report_totals& overall,
-                    std::vector<account_detail>& accounts) const {
+  void fill_devices(report& into, report_totals& overall, vector<account_detail>& accounts) const {
     overall.devices.resize(std::max(overall.devices.size(), names_.devices.size()));
     for (const device_record& device : names_.devices) {
       if (device.name.empty()) continue;
@@ -252,7 +251,7 @@ class report_builder {
   const run_record& run_;
   label_cache labels_{names_};
   table_builder tables_{summaries_, names_, labels_};
-  std::vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report
+  vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report
   index_map slice_names_;
 };
 

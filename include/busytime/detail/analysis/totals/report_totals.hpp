@@ -1,8 +1,7 @@
 // The totals of finished scope calls, from which a report is made.
 #pragma once
 
-#include <vector>
-
+#include "../../base/containers/vector.hpp"
 #include "../correlate/scope_call.hpp"
 #include "../names/catalog.hpp"
 #include "../usage/usage_totals.hpp"
@@ -35,8 +34,8 @@ struct raw_host_wait {
 };
 
 struct report_totals {
-  std::vector<row_totals> rows;  ///< the root's row has the unscoped work
-  std::vector<device_totals> devices;
+  vector<row_totals> rows;  ///< the root's row has the unscoped work
+  vector<device_totals> devices;
   usage_totals usage;
 
   bool keeps_timeline = false;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
 #include "quantile_sketch.hpp"
 
@@ -36,10 +36,10 @@ class summary_totals {
     return entries_.emplace_back(entry{row, subject, {}, 0, 0});
   }
 
-  [[nodiscard]] const std::vector<entry>& entries() const { return entries_; }
+  [[nodiscard]] const vector<entry>& entries() const { return entries_; }
 
  private:
-  std::vector<entry> entries_;
+  vector<entry> entries_;
   index_map indices_;
   bool full_ = false;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../../../report/summaries.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
 #include "longest_first.hpp"
 #include "summary_totals.hpp"
@@ -29,8 +30,8 @@ class table_builder {
   table_builder(const summary_totals& totals, const catalog& names, label_cache& labels)
       : totals_{totals}, names_{names}, labels_{labels} {}
 
-  void fill(summaries& into, const std::vector<std::uint32_t>& entries) {
-    std::vector<summary_totals::entry> subjects;
+  void fill(summaries& into, const vector<std::uint32_t>& entries) {
+    vector<summary_totals::entry> subjects;
     index_map found, copies;
     for (const std::uint32_t index : entries) {
       const summary_totals::entry& each = totals_.entries()[index];
@@ -41,7 +42,7 @@ class table_builder {
       total.host += each.host;
     }
 
-    std::vector<summary_totals::entry> kernels;
+    vector<summary_totals::entry> kernels;
     index_map by_label;
     for (const summary_totals::entry& each : subjects) {
       if ((each.subject & summary_totals::api) != 0) {
@@ -78,7 +79,7 @@ class table_builder {
     return copies.get(key);
   }
 
-  static summary_totals::entry& merge(std::vector<summary_totals::entry>& totals, index_map& found,
+  static summary_totals::entry& merge(vector<summary_totals::entry>& totals, index_map& found,
                                       std::uint32_t subject, const quantile_sketch& times) {
     if (found.get(subject) == none) {
       found.set(subject, size32(totals));

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <string>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/strings.hpp"
 #include "../names/catalog.hpp"
 
@@ -68,7 +68,7 @@ class unrecorded_list {
     return "CUPTI has no record of the work that " + kernel + " launches from the device";
   }
 
-  std::vector<unrecorded_work> items_;
+  vector<unrecorded_work> items_;
 };
 
 BUSYTIME_END_DETAIL

@@ -2,8 +2,7 @@
 // to its row and forgotten. Its stand-in still leads to its ancestors and its ticket's totals.
 #pragma once
 
-#include <vector>
-
+#include "../../base/containers/vector.hpp"
 #include "../correlate/scope_call.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -107,7 +106,7 @@ class call_links {
 
   pool<link> links_;
   pool<Totals> totals_;
-  std::vector<std::uint32_t> by_call_;  ///< each holds a reference, until its slot is used again
+  vector<std::uint32_t> by_call_;  ///< each holds a reference, until its slot is used again
 };
 
 BUSYTIME_END_DETAIL

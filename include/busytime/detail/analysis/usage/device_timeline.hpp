@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "sample_splitter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -30,7 +30,7 @@ class device_timeline {
 
   /// Finds the parts of the next stretch of time, and takes the known bytes of copies out of it.
   /// Returns the time that the parts cover.
-  double find_parts(device_sample& stretch, std::vector<sample_part>& parts) {
+  double find_parts(device_sample& stretch, vector<sample_part>& parts) {
     const std::size_t continued = running_.size();
     for (; !waiting_.empty() && stretch.end > waiting_.front().start; waiting_.pop_front()) {
       running_.push_back(waiting_.front());
@@ -86,7 +86,7 @@ class device_timeline {
   };
 
   /// A part's time is what `each_got_` grew by while it ran.
-  void move_to(nanoseconds time, std::vector<sample_part>& parts) {
+  void move_to(nanoseconds time, vector<sample_part>& parts) {
     while (!ends_.empty() && now_ < time) {
       const nanoseconds next = std::min(ends_.top().time, time);
       covered_ += static_cast<double>(next - now_);
@@ -98,7 +98,7 @@ class device_timeline {
   }
 
   ring<activity> waiting_;
-  std::vector<activity> running_;
+  vector<activity> running_;
   heap<part_end, ends_sooner> ends_;
   nanoseconds now_ = 0;
   double each_got_ = 0, covered_ = 0;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
 #include "usage_totals.hpp"
 
@@ -102,7 +102,7 @@ class host_samples {
            last.text == next.text;
   }
 
-  std::vector<thread_log> threads_;
+  vector<thread_log> threads_;
 };
 
 BUSYTIME_END_DETAIL

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/operation.hpp"
 #include "host_samples.hpp"
 
@@ -29,7 +29,7 @@ class launch_turns {
   /// Counts the turns for whose thread and end `has_samples` holds.
   template <class HasSamples>
   void advance(const host_samples& samples, HasSamples has_samples,
-               const std::vector<usage_target>& targets) {
+               const vector<usage_target>& targets) {
     while (!turns_.empty() && (turns_.size() > limit::operations_for_samples ||
                                has_samples(turns_.front().thread, turns_.front().to))) {
       count(turns_.front(), samples, targets);
@@ -38,7 +38,7 @@ class launch_turns {
   }
 
   /// The time since the last launch goes to the thread that made it.
-  void finish(const host_samples& samples, const std::vector<usage_target>& targets) {
+  void finish(const host_samples& samples, const vector<usage_target>& targets) {
     for (; !turns_.empty(); turns_.pop_front()) count(turns_.front(), samples, targets);
     count({last_.to, samples.last_end(last_.thread), last_.thread}, samples, targets);
   }
@@ -50,8 +50,7 @@ class launch_turns {
   };
 
   /// Only the sampled time counts, which leaves out pauses.
-  void count(const turn& of, const host_samples& samples,
-             const std::vector<usage_target>& targets) {
+  void count(const turn& of, const host_samples& samples, const vector<usage_target>& targets) {
     for (const usage_target& each : targets) {
       const nanoseconds from = std::max(of.from, each.since);
       if (of.to <= from) continue;

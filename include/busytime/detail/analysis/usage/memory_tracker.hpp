@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "sample_sharer.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -14,7 +14,7 @@ class memory_tracker {
 
   /// `call` is the innermost open one, or `none`. In a pause, only the device's figures follow it.
   void allocate(const note& event, std::uint32_t call, bool paused,
-                const std::vector<usage_target>& targets) {
+                const vector<usage_target>& targets) {
     if (slots_.get(event.a) != none) return;
     const std::uint32_t row = call != none ? calls_[call].row : catalog::root;
     const allocation made{event.b, event.time, event.c, holder_of(event.c, row),
@@ -41,7 +41,7 @@ class memory_tracker {
     }
   }
 
-  void free(const note& event, const std::vector<usage_target>& targets) {
+  void free(const note& event, const vector<usage_target>& targets) {
     const std::uint32_t slot = slots_.erase(event.a);
     if (slot == none) return;
     const allocation gone = allocations_[slot];
@@ -87,8 +87,7 @@ class memory_tracker {
     if (held.bytes > peak.bytes) peak = held;
   }
 
-  void add_point(const note& event, std::uint32_t device,
-                 const std::vector<usage_target>& targets) {
+  void add_point(const note& event, std::uint32_t device, const vector<usage_target>& targets) {
     for (const usage_target& each : targets) {
       if (!each.keeps_timeline) continue;
       each.totals->points.push_within(

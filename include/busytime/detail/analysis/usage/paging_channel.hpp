@@ -4,8 +4,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/operation.hpp"
 #include "../correlate/scope_call.hpp"
 #include "../names/catalog.hpp"
@@ -28,19 +28,19 @@ class paging_channel {
   /// Shares out the events that began before `known`. What a kernel can cause goes to the scopes of
   /// those that ran. The rest goes to the calls that were open on the host or spanned the device.
   void share(nanoseconds known, const catalog& names, const scope_call_pool& calls,
-             const std::vector<usage_target>& targets) {
-    std::vector<sample_record> due = take_due(waiting_.size() > 2 * kept ? never : known);
+             const vector<usage_target>& targets) {
+    vector<sample_record> due = take_due(waiting_.size() > 2 * kept ? never : known);
     if (due.empty()) return;
-    std::vector<sample_record> by_kernels, others;
+    vector<sample_record> by_kernels, others;
     for (const sample_record& event : due) {
       (may_be_by_kernel(event) ? by_kernels : others).push_back(event);
     }
-    const std::vector<window> ran = with_ancestors(since(ran_, due.front().start), names);
+    const vector<window> ran = with_ancestors(since(ran_, due.front().start), names);
     for (const usage_target& each : targets) add_to_rows(by_kernels, ran, names, each);
 
     append_uncovered(by_kernels, ran, others);
     sort_by_start(others);
-    std::vector<window> open = since(finished_, due.front().start);
+    vector<window> open = since(finished_, due.front().start);
     for (std::uint32_t i = 0; i < calls.extent(); ++i) {
       if (calls[i].refs == 0) continue;
       for_each_window(calls[i], [&](const window& each) { open.push_back(each); });
@@ -73,31 +73,31 @@ class paging_channel {
   }
 
   template <class Item>
-  static void sort_by_start(std::vector<Item>& items) {
+  static void sort_by_start(vector<Item>& items) {
     std::stable_sort(items.begin(), items.end(),
                      [](const Item& a, const Item& b) { return b.start > a.start; });
   }
 
-  std::vector<sample_record> take_due(nanoseconds known) {
+  vector<sample_record> take_due(nanoseconds known) {
     const auto first =
         std::stable_partition(waiting_.begin(), waiting_.end(),
                               [known](const sample_record& each) { return each.start >= known; });
-    std::vector<sample_record> due{first, waiting_.end()};
+    vector<sample_record> due{first, waiting_.end()};
     waiting_.erase(first, waiting_.end());
     sort_by_start(due);
     return due;
   }
 
-  static std::vector<window> since(const ring<window>& windows, nanoseconds time) {
-    std::vector<window> found;
+  static vector<window> since(const ring<window>& windows, nanoseconds time) {
+    vector<window> found;
     for (sequence i = windows.first(); i < windows.end(); ++i) {
       if (windows[i].end >= time) found.push_back(windows[i]);
     }
     return found;
   }
 
-  static std::vector<window> with_ancestors(const std::vector<window>& own, const catalog& names) {
-    std::vector<window> all;
+  static vector<window> with_ancestors(const vector<window>& own, const catalog& names) {
+    vector<window> all;
     for (window each : own) {
       each.row = names.current_row(each.row);
       do {
@@ -110,9 +110,8 @@ class paging_channel {
   }
 
   /// Here and below, events and windows are in order of their start.
-  static void append_uncovered(const std::vector<sample_record>& events,
-                               const std::vector<window>& windows,
-                               std::vector<sample_record>& into) {
+  static void append_uncovered(const vector<sample_record>& events, const vector<window>& windows,
+                               vector<sample_record>& into) {
     nanoseconds covered_to = -never;
     auto next = windows.begin();
     for (const sample_record& event : events) {
@@ -124,10 +123,9 @@ class paging_channel {
   }
 
   /// An event counts once for a row, however many of the row's windows hold it.
-  static void add_to_rows(const std::vector<sample_record>& events,
-                          const std::vector<window>& windows, const catalog& names,
-                          const usage_target& target) {
-    std::vector<std::size_t> next(names.rows.size());  // per row, the first event not yet counted
+  static void add_to_rows(const vector<sample_record>& events, const vector<window>& windows,
+                          const catalog& names, const usage_target& target) {
+    vector<std::size_t> next(names.rows.size());  // per row, the first event not yet counted
     for (const window& each : windows) {
       const std::uint32_t row = names.current_row(each.row);
       if (row == catalog::root || target.since > each.launched) continue;
@@ -142,7 +140,7 @@ class paging_channel {
     }
   }
 
-  std::vector<sample_record> waiting_;
+  vector<sample_record> waiting_;
   ring<window> ran_, finished_;
 };
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "../../../report/summaries.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../../records/samples.hpp"
 #include "../totals/quantile_sketch.hpp"
 
@@ -65,7 +65,7 @@ class paging_totals {
     found->time += more.time;
   }
 
-  std::vector<entry> entries_;
+  vector<entry> entries_;
 };
 
 BUSYTIME_END_DETAIL

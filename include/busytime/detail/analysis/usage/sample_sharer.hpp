@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../correlate/operation.hpp"
 #include "device_timeline.hpp"
 #include "host_samples.hpp"
@@ -66,7 +66,7 @@ class sample_sharer {
   }
 
   /// Shares out the samples that end by `known`; every operation that starts before it has come.
-  void advance(nanoseconds known, nanoseconds now, const std::vector<usage_target>& targets) {
+  void advance(nanoseconds known, nanoseconds now, const vector<usage_target>& targets) {
     for (channel& each : channels_) {
       nanoseconds until = known;
       nanoseconds delivered = std::max(in_.of(each.source).delivered(each.device), now - patience);
@@ -95,7 +95,7 @@ class sample_sharer {
 
   /// Shares out everything. With `unfinished` work, the samples after the last operation are left
   /// out, as they would pass for idle time.
-  void finish(bool unfinished, const std::vector<usage_target>& targets) {
+  void finish(bool unfinished, const vector<usage_target>& targets) {
     for (channel& each : channels_) {
       if (unfinished) each.samples.drop_from(each.last_end);
       share(each, std::max(each.last_end, each.samples.last_end()), never, targets);
@@ -202,7 +202,7 @@ class sample_sharer {
   }
 
   void share(channel& from, nanoseconds until, nanoseconds delivered,
-             const std::vector<usage_target>& targets) {
+             const vector<usage_target>& targets) {
     for (device_sample sample; from.samples.next(until, delivered, sample);) {
       const double covered = from.ran.find_parts(sample, parts_);
       split_sample split{from.source, from.device, sample, parts_, covered, std::nullopt};
@@ -242,7 +242,7 @@ class sample_sharer {
     split.time = sample.length();
   }
 
-  void split_first_gap(const std::vector<usage_target>& targets) {
+  void split_first_gap(const vector<usage_target>& targets) {
     const host_gap gap = gaps_.front();
     gaps_.pop_front();
     in_.threads.split(gap.thread, gap.from, gap.to, gap_totals_);
@@ -258,11 +258,11 @@ class sample_sharer {
   }
 
   const sharing_inputs& in_;
-  std::vector<channel> channels_;
+  vector<channel> channels_;
   ring<host_gap> gaps_;
   launch_turns turns_;
   share_adder adder_;
-  std::vector<sample_part> parts_;
+  vector<sample_part> parts_;
   host_totals gap_totals_;
 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "waiting_samples.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -31,7 +31,7 @@ class sample_splitter {
   explicit sample_splitter(sampler source) : source_{source} {}
 
   /// Sets the parts' values. Returns whether one kernel, or idleness, had the sample alone.
-  bool split(const device_sample& sample, std::vector<sample_part>& parts) {
+  bool split(const device_sample& sample, vector<sample_part>& parts) {
     double all = 0, unknown = 0;
     amounts expected{};
     const sample_part* longest = &parts.front();
@@ -93,7 +93,7 @@ class sample_splitter {
                                               : sample.values[slot];
   }
 
-  bool learn(std::uint32_t work, const std::vector<sample_part>& parts, double all) {
+  bool learn(std::uint32_t work, const vector<sample_part>& parts, double all) {
     constexpr double kept = 0.75;
     rate seen;
     for (const sample_part& part : parts) {

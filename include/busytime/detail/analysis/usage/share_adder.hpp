@@ -2,8 +2,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
 #include "call_links.hpp"
 #include "sample_splitter.hpp"
@@ -21,7 +21,7 @@ struct split_sample {
   sampler source;
   std::uint32_t device;
   const device_sample& sample;
-  const std::vector<sample_part>& parts;
+  const vector<sample_part>& parts;
   double time;  ///< of all parts
   std::optional<busytime::verdict> verdict;
 };

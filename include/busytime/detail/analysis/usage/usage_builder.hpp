@@ -3,9 +3,9 @@
 
 #include <array>
 #include <string>
-#include <vector>
 
 #include "../../../report/report.hpp"
+#include "../../base/containers/vector.hpp"
 #include "usage_figures.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -82,7 +82,7 @@ class usage_builder {
   };
 
   void fill_kernels(summaries& into, std::uint32_t row) {
-    const std::vector<kernel_counters>* known = kernels_.find(row);
+    const vector<kernel_counters>* known = kernels_.find(row);
     if (known == nullptr) return;
     for (const kernel_counters& each : *known) {
       const std::string name = labels_.of(each.label);
@@ -102,7 +102,7 @@ class usage_builder {
     for (const held_memory& each : peak->holders) {
       if (each.bytes > 0) rows[names_.current_row(each.row)] += each.bytes;
     }
-    std::vector<double> sizes;
+    vector<double> sizes;
     for (const auto& each : rows.entries()) sizes.push_back(static_cast<double>(each.totals));
     for (const std::size_t i : longest_first(sizes)) {
       made.at_peak.push_back(
@@ -154,7 +154,7 @@ class usage_builder {
   const usage_totals& totals_;
   const catalog& names_;
   label_cache& labels_;
-  sparse_totals<std::vector<kernel_counters>> kernels_;  ///< by row
+  sparse_totals<vector<kernel_counters>> kernels_;  ///< by row
 };
 
 BUSYTIME_END_DETAIL

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "../../../usage.hpp"
 #include "../../base/containers.hpp"
@@ -62,7 +61,7 @@ struct host_totals {
   };
 
   double time = 0, alone = 0, computing = 0, waiting_for_cpu = 0;
-  std::vector<system_call> system_calls;
+  vector<system_call> system_calls;
 
   [[nodiscard]] double sampled() const {
     double sum = computing + waiting_for_cpu;
@@ -117,7 +116,7 @@ struct held_memory {
 
 struct memory_level {
   std::uint64_t bytes = 0;
-  std::vector<held_memory> holders;
+  vector<held_memory> holders;
 };
 
 /// A point of a counter track in the timeline.
@@ -150,7 +149,7 @@ class sparse_totals {
     return index != none ? &entries_[index].totals : nullptr;
   }
 
-  [[nodiscard]] const std::vector<entry>& entries() const { return entries_; }
+  [[nodiscard]] const vector<entry>& entries() const { return entries_; }
 
   /// Keeps its allocations.
   void clear() {
@@ -161,13 +160,13 @@ class sparse_totals {
   /// Adds up the totals whose keys `new_key` makes equal.
   template <class NewKey>
   void merge(NewKey new_key) {
-    const std::vector<entry> old = entries_;
+    const vector<entry> old = entries_;
     clear();
     for (const entry& each : old) (*this)[new_key(each.key)].add(each.totals);
   }
 
  private:
-  std::vector<entry> entries_;
+  vector<entry> entries_;
   index_map indices_;
 };
 

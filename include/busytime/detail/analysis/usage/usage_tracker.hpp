@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "../../../report/sources.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../attribute/pipeline.hpp"
 #include "memory_tracker.hpp"
 #include "usage_figures.hpp"
@@ -42,7 +42,7 @@ class usage_tracker {
 
   /// After the batch's operations. Every operation launched before `known` has come.
   void ingest(const batch& input, nanoseconds known, nanoseconds now) {
-    const std::vector<usage_target>& all = targets();
+    const vector<usage_target>& all = targets();
     for (const sample_record& record : input.samples) {
       if (sampler_of(record.what) == sampler::host) {
         in_.threads.add(record);
@@ -137,13 +137,13 @@ class usage_tracker {
   }
 
  private:
-  const std::vector<usage_target>& targets() {
+  const vector<usage_target>& targets() {
     targets_.assign(1, {&tree_.overall.usage, period_.reset_at, in_.run.timeline});
     for (interval_totals& each : tree_.intervals) targets_.push_back({&each.overall.usage, -never});
     return targets_;
   }
 
-  void add_event(const sample_record& event, const std::vector<usage_target>& all) {
+  void add_event(const sample_record& event, const vector<usage_target>& all) {
     for (const usage_target& each : all) {
       if (event.start >= each.since) each.totals->all_paging.add(event);
     }
@@ -180,7 +180,7 @@ class usage_tracker {
   const pipeline& pipeline_;
   sample_sharer sharer_{in_};
   memory_tracker memory_{tree_.calls};
-  std::vector<usage_target> targets_;
+  vector<usage_target> targets_;
 };
 
 BUSYTIME_END_DETAIL

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "../../../version.hpp"
+#include "vector.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -15,7 +15,7 @@ class heap {
   [[nodiscard]] const T& top() const { return items_.front(); }
   [[nodiscard]] bool empty() const { return items_.empty(); }
   [[nodiscard]] std::size_t size() const { return items_.size(); }
-  [[nodiscard]] const std::vector<T>& items() const { return items_; }
+  [[nodiscard]] const vector<T>& items() const { return items_; }
 
   void push(const T& item) {
     items_.push_back(item);
@@ -27,7 +27,7 @@ class heap {
     items_.pop_back();
     return item;
   }
-  void assign(const std::vector<T>& items) {
+  void assign(const vector<T>& items) {
     items_ = items;
     std::make_heap(items_.begin(), items_.end(), after{});
   }
@@ -37,7 +37,7 @@ class heap {
     bool operator()(const T& a, const T& b) const { return Before{}(b, a); }
   };
 
-  std::vector<T> items_;
+  vector<T> items_;
 };
 
 BUSYTIME_END_DETAIL

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "keys.hpp"
+#include "vector.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -58,7 +58,7 @@ class index_map {
   }
 
   void grow() {
-    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(2 * slots_.size()));
+    const vector<slot> old = std::exchange(slots_, vector<slot>(2 * slots_.size()));
     mask_ = slots_.size() - 1;
     --shift_;
     for (const slot& entry : old) {
@@ -66,7 +66,7 @@ class index_map {
     }
   }
 
-  std::vector<slot> slots_ = std::vector<slot>(8);
+  vector<slot> slots_ = vector<slot>(8);
   std::size_t size_ = 0, mask_ = 7;
   unsigned shift_ = 61;
 };

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "keys.hpp"
+#include "vector.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -32,8 +32,8 @@ class pool {
   [[nodiscard]] std::size_t size() const { return items_.size() - free_.size(); }
 
  private:
-  std::vector<T> items_;
-  std::vector<std::uint32_t> free_;
+  vector<T> items_;
+  vector<std::uint32_t> free_;
 };
 
 BUSYTIME_END_DETAIL

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "../../../version.hpp"
+#include "vector.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -59,13 +59,13 @@ class ring {
 
  private:
   void grow() {
-    std::vector<T> larger(items_.empty() ? 8 : 2 * items_.size());
+    vector<T> larger(items_.empty() ? 8 : 2 * items_.size());
     for (sequence at = first_; at != end_; ++at) larger[at & (larger.size() - 1)] = (*this)[at];
     items_.swap(larger);
     mask_ = items_.size() - 1;
   }
 
-  std::vector<T> items_;
+  vector<T> items_;
   sequence first_ = 1, end_ = 1, mask_ = 0;
 };
 

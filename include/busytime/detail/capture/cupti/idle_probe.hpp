@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../os/clock.hpp"
 #include "../driver.hpp"
 
@@ -82,7 +82,7 @@ class idle_probe {
   const driver_api& driver_;
   std::atomic<cu::context> context_{nullptr};
   std::atomic<bool> is_only_context_{true};
-  std::vector<context_event> events_;
+  vector<context_event> events_;
   cu::event last_event_ = nullptr;
 };
 

@@ -3,8 +3,8 @@
 
 #include <array>
 #include <string>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../os/thread.hpp"
 #include "../diagnostics.hpp"
 #include "callbacks/call_table.hpp"
@@ -97,7 +97,7 @@ class subscription {
   /// Returns why they can't be counted, or nothing.
   [[nodiscard]] std::string enable_unified_memory(const driver_api& driver) const {
     std::string why;
-    std::vector<cupti::paging_config> counters;
+    vector<cupti::paging_config> counters;
     for (const cupti::paging_counter counter :
          {cupti::to_device, cupti::to_host, cupti::between_devices, cupti::cpu_fault,
           cupti::gpu_fault, cupti::thrashing}) {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/strings.hpp"
 #include "nvml.hpp"
 
@@ -37,8 +37,8 @@ inline bool has_single_card(const driver_api& driver) {
 }
 
 /// Ten times the compute capability of each card. Unlike CUDA, NVML can tell before cuInit.
-inline std::vector<int> capabilities_of_cards() {
-  std::vector<int> capabilities;
+inline vector<int> capabilities_of_cards() {
+  vector<int> capabilities;
   nvml_api library{};
   if (!library.load().empty()) return capabilities;
   nvml::device card = nullptr;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "cards.hpp"
 #include "nvml.hpp"
 #include "sampled_source.hpp"
@@ -184,8 +184,8 @@ class energy_meter {
   std::uint64_t millijoules_ = 0, power_ = 0;
   nanoseconds due_ = 0, polled_at_ = 0, read_at_ = 0, changed_at_ = 0, stepped_at_ = 0;
   bool failed_ = false, resting_ = false, is_awaited_ = false;
-  std::vector<metered_step> steps_;  ///< since the last reading
-  std::vector<sample_record> records_;
+  vector<metered_step> steps_;  ///< since the last reading
+  vector<sample_record> records_;
 };
 
 class energy_source final : public sampled_source {
@@ -213,7 +213,7 @@ class energy_source final : public sampled_source {
 
  private:
   const sampler_services& services_;
-  std::vector<energy_meter> meters_;
+  vector<energy_meter> meters_;
   nanoseconds active_at_ = -never / 2;
 };
 

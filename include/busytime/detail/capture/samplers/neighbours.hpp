@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../os/gate.hpp"
 #include "../../os/process.hpp"
 #include "../threads/thread_state.hpp"
@@ -63,9 +63,9 @@ class neighbour_watch {
 
   struct card {
     bool is_opened = false;
-    nvml::device handle = nullptr;    ///< null if NVML can't tell of it
-    std::vector<unsigned> processes;  ///< at the last look
-    std::uint8_t flags = 0;           ///< of the last note
+    nvml::device handle = nullptr;  ///< null if NVML can't tell of it
+    vector<unsigned> processes;     ///< at the last look
+    std::uint8_t flags = 0;         ///< of the last note
   };
 
   void look_at_all(thread_state& me) {
@@ -90,14 +90,14 @@ class neighbour_watch {
   /// In a container, NVML may leave out other processes, or give all by the host's numbers.
   std::uint8_t look_at(card& device, nanoseconds view) const {
     const auto own = static_cast<unsigned>(process_id());
-    std::vector<unsigned> known = std::exchange(device.processes, processes_on(device.handle));
-    known.insert(known.end(), device.processes.begin(), device.processes.end());
+    vector<unsigned> known = std::exchange(device.processes, processes_on(device.handle));
+    known.append(device.processes);
     const bool is_listed = std::count(known.begin(), known.end(), own) > 0;
     const std::uint8_t hidden = !is_listed || is_contained_ ? flag::unknown : 0;
     if (std::all_of(known.begin(), known.end(), [&](unsigned each) { return each == known[0]; })) {
       return hidden;
     }
-    std::vector<nvml::process_sample> samples(most_processes);
+    vector<nvml::process_sample> samples(most_processes);
     unsigned count = most_processes;
     const nanoseconds since = unix_time() - view;
     const nvml::result outcome =
@@ -118,9 +118,9 @@ class neighbour_watch {
     return others >= busy_percent ? hidden | flag::busy : hidden;
   }
 
-  [[nodiscard]] std::vector<unsigned> processes_on(nvml::device device) const {
-    std::vector<unsigned> found;
-    std::vector<nvml::process_info> listed(most_processes);
+  [[nodiscard]] vector<unsigned> processes_on(nvml::device device) const {
+    vector<unsigned> found;
+    vector<nvml::process_info> listed(most_processes);
     for (const auto list : {nvml_.get_compute_processes, nvml_.get_graphics_processes}) {
       unsigned count = most_processes;
       if (list(device, &count, listed.data()) != nvml::success) continue;

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/mutex.hpp"
 #include "../../records/records.hpp"
 
@@ -16,13 +16,13 @@ BUSYTIME_BEGIN_DETAIL
 class sample_queue {
  public:
   /// Takes the records of one source, and leaves `samples` empty. A device's are of one device.
-  void add(std::vector<sample_record>& samples) {
+  void add(vector<sample_record>& samples) {
     // Only if the analysis has stalled. The time of what is dropped stays unmeasured.
     constexpr std::size_t most_waiting = std::size_t{1} << 18U;
     if (samples.empty()) return;
     const lock held{mutex_};
     if (samples_.size() < most_waiting) {
-      samples_.insert(samples_.end(), samples.begin(), samples.end());
+      samples_.append(samples);
     }
     const sample_record& last = samples.back();
     if (const sampler source = sampler_of(last.what); source != sampler::host) {
@@ -53,7 +53,7 @@ class sample_queue {
 
   void move_into(batch& target) {
     const lock held{mutex_};
-    target.samples.insert(target.samples.end(), samples_.begin(), samples_.end());
+    target.samples.append(samples_);
     samples_.clear();
     for (progress& each : progress_) {
       if (std::exchange(each.is_news, false)) target.samplers.push_back(each.record);
@@ -80,8 +80,8 @@ class sample_queue {
   }
 
   mutable mutex mutex_{lock_rank::leaf};
-  std::vector<sample_record> samples_;
-  std::vector<progress> progress_;
+  vector<sample_record> samples_;
+  vector<progress> progress_;
 };
 
 BUSYTIME_END_DETAIL

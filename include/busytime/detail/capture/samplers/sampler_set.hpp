@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "../../../options.hpp"
+#include "../../base/containers/vector.hpp"
 #include "counters/counter_source.hpp"
 #include "energy_source.hpp"
 #include "host/host_source.hpp"
@@ -124,7 +124,7 @@ class sampler_set {
   sample_queue queue_;
   const sampler_services services_;
   const tracer& trace_;
-  std::vector<std::unique_ptr<sampler_thread>> threads_;
+  vector<std::unique_ptr<sampler_thread>> threads_;
   std::atomic<nanoseconds> work_until_{0};
   std::size_t unhurried_operations_ = 0;  ///< used by one `follow_work` at a time
   std::atomic<bool> out_of_patience_{false};

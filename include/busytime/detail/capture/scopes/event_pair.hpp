@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "../../base/containers.hpp"
 #include "../../base/mutex.hpp"
@@ -92,7 +91,7 @@ class queue_table {
 
   mutex mutex_{lock_rank::leaf};
   index_map by_stream_;
-  std::vector<std::unique_ptr<queued_pairs>> queues_;
+  vector<std::unique_ptr<queued_pairs>> queues_;
 };
 
 BUSYTIME_END_DETAIL

@@ -250,7 +250,7 @@ class event_pool {
       return driver_.get_stream_context(stream, &context) == cu::success ? context : nullptr;
     }
     if (context == nullptr && driver_.release_primary_context != nullptr &&
-        driver_.active_devices() == std::vector{0} &&
+        driver_.active_devices() == vector<int>{0} &&
         driver_.retain_primary_context(&context, 0) == cu::success) {
       driver_.release_primary_context(0);
     }

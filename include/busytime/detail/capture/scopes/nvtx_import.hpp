@@ -5,8 +5,8 @@
 #include <cstring>
 #include <memory>
 #include <string>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../os/virtual_library.hpp"
 #include "nvtx_schemas.hpp"
 #include "started_ranges.hpp"
@@ -228,7 +228,7 @@ class nvtx_importer {
   nvtx_schemas schemas_;
   mutex mutex_{lock_rank::leaf};
   text_index index_;
-  std::vector<std::unique_ptr<std::string>> kept_;
+  vector<std::unique_ptr<std::string>> kept_;
 };
 
 BUSYTIME_END_DETAIL

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstring>
 #include <string>
-#include <vector>
 
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
@@ -140,7 +139,7 @@ class nvtx_schemas {
   }
 
   mutable mutex mutex_{lock_rank::leaf};
-  std::vector<known_schema> schemas_;
+  vector<known_schema> schemas_;
   index_map indices_;
 };
 

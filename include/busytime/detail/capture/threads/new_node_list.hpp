@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "../../base/containers.hpp"
 
@@ -25,7 +24,7 @@ class new_node_list {
   /// Takes a graph's nodes off the list, and calls `visit(handle, id)` for each, oldest first.
   template <class Visit>
   void extract(std::uint32_t graph, Visit visit) {
-    std::vector<node> found;
+    vector<node> found;
     for (std::uint32_t i = last_of_graph_.erase(graph); i != none; i = nodes_[i].previous) {
       if (nodes_[i].handle != nullptr) found.push_back(nodes_[i]);
     }
@@ -39,7 +38,7 @@ class new_node_list {
     std::uint32_t previous;  ///< in the same graph
   };
 
-  std::vector<node> nodes_;
+  vector<node> nodes_;
   index_map last_of_graph_, by_handle_;
 };
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <atomic>
 #include <new>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../records/records.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -49,7 +49,7 @@ class note_queue {
   }
 
   /// Takes the notes up to the time `until`. One reader at a time.
-  void drain(nanoseconds until, std::vector<note>& into) {
+  void drain(nanoseconds until, vector<note>& into) {
     const std::uint64_t written = written_.load(std::memory_order_acquire);
     std::uint64_t read = read_.load(std::memory_order_relaxed);
     const chunk* reading = reading_;
@@ -61,7 +61,7 @@ class note_queue {
       const note* to = limit;
       while (to != from && to[-1].time > until) --to;
       if (to == from) break;
-      into.insert(into.end(), from, to);
+      into.append(from, to);
       read += static_cast<std::uint64_t>(to - from);
       reading = holder;
       if (to != limit) break;

@@ -5,8 +5,8 @@
 #include <array>
 #include <atomic>
 #include <new>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../os/library.hpp"
 #include "../../os/process.hpp"
 #include "../../os/thread.hpp"
@@ -34,7 +34,7 @@ class thread_registry {
 
   /// Takes all threads' notes up to now, in order of time, and returns that time. Whatever happened
   /// before one of them is among them, since it was in its queue before the clock was read.
-  nanoseconds drain(std::vector<note>& into) {
+  nanoseconds drain(vector<note>& into) {
     const tick_converter::reading until = clock_.advance();
     runs_.assign(1, 0);
     for (std::uint32_t i = 0; i < count(); ++i) {
@@ -158,8 +158,8 @@ class thread_registry {
   std::array<thread_state*, limit::threads> states_{};
   std::atomic<std::uint32_t> count_{0};
   tick_converter clock_;
-  std::vector<std::size_t> runs_;
-  std::vector<note> spare_;
+  vector<std::size_t> runs_;
+  vector<note> spare_;
 };
 
 BUSYTIME_END_DETAIL

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <atomic>
-#include <vector>
 
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
@@ -96,12 +95,12 @@ struct thread_state {
   std::atomic<nanoseconds> launch_state{0};  ///< for `flush_barrier`
   nanoseconds cpu_time_at_drain = 0;         ///< for the thread that holds that barrier
 
-  std::vector<pushed_scope> pushed;
+  vector<pushed_scope> pushed;
   std::uint64_t pushed_beyond = 0;  ///< pushes that were too deep to keep
 
   std::array<known_stream, 64> streams{};
   std::array<timed_stream, 16> timed_streams{};
-  std::vector<event_ring> events;
+  vector<event_ring> events;
   std::atomic<std::uint32_t> buffers_in_use{0};
   std::uint64_t flushes_at_request = UINT64_MAX;
 

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "figure.hpp"
 #include "rules.hpp"
 
@@ -260,8 +260,8 @@ inline constexpr figure scope_figures[] = {
 
 /// The figures for which `chosen(figure)` holds, in the table's order.
 template <class Test>
-std::vector<const figure*> figures_where(Test chosen) {
-  std::vector<const figure*> found;
+vector<const figure*> figures_where(Test chosen) {
+  vector<const figure*> found;
   for (const figure& each : scope_figures) {
     if (chosen(each)) found.push_back(&each);
   }
@@ -269,7 +269,7 @@ std::vector<const figure*> figures_where(Test chosen) {
 }
 
 /// All but those of the parts that were not asked for.
-BUSYTIME_COLD std::vector<const figure*> figures_of(const report& whole) {
+BUSYTIME_COLD vector<const figure*> figures_of(const report& whole) {
   unsigned asked = 1;
   for (const usage_part part : usage_parts) {
     asked |= is_asked(whole, part) ? 1U << static_cast<unsigned>(part) : 0;
@@ -280,8 +280,8 @@ BUSYTIME_COLD std::vector<const figure*> figures_of(const report& whole) {
 }
 
 /// The figures that have a `column_rule`, from left to right.
-BUSYTIME_COLD std::vector<const figure*> column_figures() {
-  std::vector<const figure*> found =
+BUSYTIME_COLD vector<const figure*> column_figures() {
+  vector<const figure*> found =
       figures_where([](const figure& each) { return each.column.heading != nullptr; });
   std::sort(found.begin(), found.end(), [](const figure* a, const figure* b) {
     return a->column.position != b->column.position ? a->column.position < b->column.position

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../json/report.hpp"
 #include "../text/usage.hpp"
 #include "../text/verdict.hpp"
@@ -186,9 +187,9 @@ class page_data {
   }
 
   const report& result_;
-  std::vector<shown_scope> scopes_;
+  vector<shown_scope> scopes_;
   std::optional<timeline_lanes> lanes_;
-  std::vector<bool> used_names_;
+  vector<bool> used_names_;
   bool shortened_ = false;
 };
 

@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../json/writer.hpp"
 #include "../values/kernel_name.hpp"
 #include "../values/names.hpp"
@@ -88,13 +88,13 @@ class timeline_lanes {
   };
 
   struct lane {
-    std::vector<event> events;
+    vector<event> events;
     double covered = 0;
   };
 
   struct label_table {
     std::map<std::string, std::size_t> index;
-    std::vector<const event*> examples;
+    vector<const event*> examples;
   };
 
   BUSYTIME_COLD void add(lane_key key, duration start, duration end, std::string_view style,
@@ -108,8 +108,8 @@ class timeline_lanes {
   }
 
   BUSYTIME_COLD void keep_busiest(bool of_streams, std::size_t most) {
-    std::vector<lane_key> keys;
-    std::vector<double> weights;
+    vector<lane_key> keys;
+    vector<double> weights;
     for (const auto& each : lanes_) {
       if ((each.first.first == no_thread) != of_streams) continue;
       keys.push_back(each.first);
@@ -117,7 +117,7 @@ class timeline_lanes {
       const bool is_waits = each.first.second == waits_depth;
       weights.push_back(each.second.covered * (is_waits ? 100 : 1));
     }
-    const std::vector<std::size_t> order = heaviest_first(weights);
+    const vector<std::size_t> order = heaviest_first(weights);
     for (std::size_t i = most; i < order.size(); ++i) left_out_ += lanes_.erase(keys[order[i]]);
   }
 
@@ -144,10 +144,10 @@ class timeline_lanes {
   /// are, and the label of the longest.
   BUSYTIME_COLD void write_boxes(json_writer& json, const lane& of, std::int64_t resolution,
                                  label_table& labels) const {
-    std::vector<double> earliness;
+    vector<double> earliness;
     earliness.reserve(of.events.size());
     for (const event& each : of.events) earliness.push_back(static_cast<double>(end_ - each.start));
-    const std::vector<std::size_t> order = heaviest_first(earliness);
+    const vector<std::size_t> order = heaviest_first(earliness);
     json.open("boxes", '[');
     for (std::size_t first = 0, last = 0; first < order.size(); first = last) {
       const event* longest = &of.events[order[first]];

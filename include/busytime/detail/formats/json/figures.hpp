@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../figures/table.hpp"
 #include "writer.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-using figure_list = std::vector<const figure*>;
+using figure_list = vector<const figure*>;
 
 /// These figures and groups come first, in this order, so that reports of different releases can be
 /// compared line by line. The rest follow in the order of the table.
@@ -42,11 +42,11 @@ struct json_layout {
     for (const figure* each : figures_of(whole)) {
       if (each->is_per_stream) per_stream.push_back(each);
       if (each->group != nullptr && each->group->by_cause) {
-        const auto last_of_group =
-            std::find_if(by_cause.rbegin(), by_cause.rend(),
-                         [&](const figure* other) { return other->group == each->group; });
-        by_cause.insert(last_of_group != by_cause.rend() ? last_of_group.base() : by_cause.end(),
-                        each);
+        const figure** after_group = by_cause.end();
+        for (const figure*& other : by_cause) {
+          if (other->group == each->group) after_group = &other + 1;
+        }
+        by_cause.insert(after_group, each);
       } else if (std::find(totals.begin(), totals.end(), each) == totals.end()) {
         totals.push_back(each);
       }

@@ -6,8 +6,8 @@
 #include <map>
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
 #include "../../base/numbered_families.hpp"
 #include "metrics.hpp"
@@ -16,7 +16,7 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-inline std::vector<const figure*> exported_figures() {
+inline vector<const figure*> exported_figures() {
   return figures_where([](const figure& each) { return each.metric.name != nullptr; });
 }
 
@@ -26,7 +26,7 @@ struct scope_series {
   std::array<metric_value, cause_count> waits;
   std::array<std::uint64_t, exported_bounds + 1> calls_by_bound{};
   metric_value histogram_sum;
-  std::vector<std::pair<int, metric_value>> busy_by_gpu;
+  vector<std::pair<int, metric_value>> busy_by_gpu;
 };
 
 /// A series is only added to. It ends when its family merges, and the family's takes its values.
@@ -121,7 +121,7 @@ class scope_series_set {
       std::string name;
       std::uint32_t parent;
     };
-    std::vector<site> sites(1);
+    vector<site> sites(1);
     std::map<scope_path, std::uint32_t> ids;
     for (const auto& [labels, scope] : by_label) ids[scope.path];
     for (auto& [path, id] : ids) {
@@ -174,7 +174,7 @@ class scope_series_set {
     scope.busy_by_gpu.emplace_back(gpu, busy);
   }
 
-  std::vector<const figure*> exported_ = exported_figures();
+  vector<const figure*> exported_ = exported_figures();
   text_index families_;
   std::size_t pairs_ = 0;
   bool has_grown_ = false;  ///< since the last attempt to merge

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "../../../options.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../../os/clock.hpp"
 #include "../values/names.hpp"
 #include "totals.hpp"
@@ -61,7 +62,7 @@ BUSYTIME_COLD void put_gpu_metrics(metric_writer& out, const metric_totals& tota
 }
 
 inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
-  const std::vector<const figure*> exported = exported_figures();
+  const vector<const figure*> exported = exported_figures();
   for (std::size_t i = 0; i < exported.size(); ++i) {
     out.family("scope_", exported[i]->metric);
     for (const auto& [labels, scope] : totals.scopes.by_label) out.series(labels, scope.figures[i]);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../../base/unicode.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -129,9 +130,9 @@ class text_table {
 
   long_labels style_;
   std::size_t room_for_labels_;
-  std::vector<line> rows_;
+  vector<line> rows_;
   std::size_t label_width_ = 0;
-  std::vector<std::size_t> widths_;  // 0 for a hidden column
+  vector<std::size_t> widths_;  // 0 for a hidden column
 };
 
 }  // namespace output

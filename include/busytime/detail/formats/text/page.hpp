@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../view/scope_view.hpp"
 #include "layout.hpp"
 
@@ -56,7 +56,7 @@ inline constexpr text_limits no_limits = {
 struct text_page {
   const report& result;
   const text_limits& limits;
-  std::vector<const shown_scope*> scopes{};
+  vector<const shown_scope*> scopes{};
   std::string out{};
   std::string left_out{};  ///< "3 kernels, 1 warning"
 

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "../../../options.hpp"
+#include "../../base/containers/vector.hpp"
 #include "page.hpp"
 #include "scope_contents.hpp"
 #include "scope_table.hpp"
@@ -23,7 +23,7 @@ inline bool selects_scopes(const text_options& options) {
   return options.depth > 0 || !options.filter.empty() || !options.domain.empty();
 }
 
-BUSYTIME_COLD void put_scopes(text_page& page, const std::vector<shown_scope>& scopes) {
+BUSYTIME_COLD void put_scopes(text_page& page, const vector<shown_scope>& scopes) {
   std::size_t shown = 0, folded = 0;
   for (const shown_scope& scope : scopes) {
     if (scope.rank >= page.limits.scopes) continue;
@@ -48,7 +48,7 @@ inline std::size_t lines_of(const std::string& text) {
 
 /// `asked_for` is set to the lines of the opt-in sections, which come on top of the page's length.
 BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& result,
-                                      const std::vector<shown_scope>& scopes,
+                                      const vector<shown_scope>& scopes,
                                       const text_options& options, std::size_t& asked_for) {
   text_page page{result, limits};
   put_header(page);
@@ -83,7 +83,7 @@ BUSYTIME_COLD std::string text_report_with(const report& result, const text_opti
   // A few numbered siblings, such as "conv1" to "conv3", are more likely parts than repetitions.
   const fold_rules rules{short_limits[0].scopes, 4,
                          options.filter.empty() && options.domain.empty()};
-  const std::vector<shown_scope> scopes = scope_view{result, options, rules}.scopes();
+  const vector<shown_scope> scopes = scope_view{result, options, rules}.scopes();
   std::string text;
   for (const text_limits& limits : short_limits) {
     text = text_within(limits, result, scopes, options, asked_for);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../values/scope_paths.hpp"
 #include "page.hpp"
 
@@ -19,8 +20,8 @@ using block_writer = duration (*)(std::string& out, const text_page&, const scop
 BUSYTIME_COLD std::size_t put_scope_blocks(text_page& page, const char* title, std::size_t most,
                                            block_writer put_block) {
   std::vector<std::string> blocks;
-  std::vector<const scope_row*> rows;
-  std::vector<double> weights;
+  vector<const scope_row*> rows;
+  vector<double> weights;
   for (const scope_row* row : page.scopes) {
     std::string block;
     const duration time = put_block(block, page, *row);
@@ -34,7 +35,7 @@ BUSYTIME_COLD std::size_t put_scope_blocks(text_page& page, const char* title, s
     rows.push_back(row);
     weights.push_back(time.count());
   }
-  const std::vector<std::size_t> order = heaviest_first(weights);
+  const vector<std::size_t> order = heaviest_first(weights);
   for (std::size_t i = most; i < order.size(); ++i) blocks[order[i]].clear();
   if (!blocks.empty() && most > 0) put(page.out, {"\n", title, "\n"});
   for (std::size_t i = 0; i < blocks.size(); ++i) {

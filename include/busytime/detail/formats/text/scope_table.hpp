@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../figures/table.hpp"
 #include "../values/names.hpp"
 #include "../values/scope_paths.hpp"
@@ -71,14 +72,14 @@ struct shown_stream {
 };
 
 /// The streams to list. If they are many, the busiest come first, and stand for those like them.
-BUSYTIME_COLD std::vector<shown_stream> shown_streams(const scope_row& row, std::size_t most) {
+BUSYTIME_COLD vector<shown_stream> shown_streams(const scope_row& row, std::size_t most) {
   const bool folds = most != unlimited && row.streams.size() > std::min<std::size_t>(most, 2);
-  std::vector<double> weights;
+  vector<double> weights;
   weights.reserve(row.streams.size());
   for (const stream_figures& each : row.streams) {
     weights.push_back(folds ? merge::time(each).count() : 0);
   }
-  std::vector<shown_stream> shown;
+  vector<shown_stream> shown;
   for (const std::size_t index : heaviest_first(weights)) {
     const stream_figures& stream = row.streams[index];
     std::size_t i = folds ? 0 : shown.size();
@@ -93,7 +94,7 @@ BUSYTIME_COLD std::vector<shown_stream> shown_streams(const scope_row& row, std:
 }
 
 /// Returns whether one of the scope's streams has no row of its own.
-BUSYTIME_COLD bool put_scope_rows(text_table& table, const std::vector<scope_column>& columns,
+BUSYTIME_COLD bool put_scope_rows(text_table& table, const vector<scope_column>& columns,
                                   const text_page& page, const shown_scope& row) {
   const auto add = [&](std::size_t depth, std::string_view name, const scope_row& from, auto cell) {
     std::vector<std::string> cells;
@@ -106,7 +107,7 @@ BUSYTIME_COLD bool put_scope_rows(text_table& table, const std::vector<scope_col
   if (row.streams.size() < 2) return false;
 
   const std::size_t stream_depth = std::min(depth + 1, deepest_indent);
-  const std::vector<shown_stream> shown = shown_streams(row, page.limits.streams);
+  const vector<shown_stream> shown = shown_streams(row, page.limits.streams);
   std::size_t rest = row.streams.size();
   for (const shown_stream& each : shown) {
     std::string label = concat({"| ", stream_label(*each.stream)});
@@ -122,10 +123,10 @@ BUSYTIME_COLD bool put_scope_rows(text_table& table, const std::vector<scope_col
 }
 
 /// A column that would only repeat another, or be empty, is left out.
-BUSYTIME_COLD std::vector<scope_column> wanted_columns(const text_page& page) {
+BUSYTIME_COLD vector<scope_column> wanted_columns(const text_page& page) {
   bool repeated = false;
   for (const scope_row* row : page.scopes) repeated |= row->calls > 1;
-  std::vector<scope_column> columns;
+  vector<scope_column> columns;
   for (const figure* each : column_figures()) {
     const column_rule& rule = each->column;
     bool wanted = false;
@@ -141,7 +142,7 @@ BUSYTIME_COLD std::vector<scope_column> wanted_columns(const text_page& page) {
 }
 
 BUSYTIME_COLD void put_scope_table(text_page& page) {
-  const std::vector<scope_column> columns = wanted_columns(page);
+  const vector<scope_column> columns = wanted_columns(page);
   std::vector<std::string> headings;
   int last_to_drop = 0;
   for (const scope_column column : columns) {

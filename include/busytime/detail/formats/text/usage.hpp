@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../figures/table.hpp"
 #include "../values/kernel_name.hpp"
 #include "../values/scope_paths.hpp"
@@ -101,8 +102,8 @@ class usage_sections {
 
   /// Returns how many scopes did work but have no figures.
   BUSYTIME_COLD std::size_t put_scopes(text_table& table) {
-    std::vector<const scope_row*> rows;
-    std::vector<double> weights;
+    vector<const scope_row*> rows;
+    vector<double> weights;
     std::size_t absent = 0;
     for (const scope_row* row : page_.scopes) {
       if (const std::optional<double> weight = weight_of(*row)) {
@@ -113,7 +114,7 @@ class usage_sections {
         ++absent;
       }
     }
-    const std::vector<std::size_t> order = heaviest_first(weights);
+    const vector<std::size_t> order = heaviest_first(weights);
     for (std::size_t i = most_; i < order.size(); ++i) rows[order[i]] = nullptr;
     page_.leave_out(order.size() - std::min(order.size(), most_), "scope",
                     concat({"the ", titles[static_cast<std::size_t>(part_)], " of "}));
@@ -198,7 +199,7 @@ class usage_sections {
   text_page& page_;
   std::size_t most_;
   usage_part part_ = usage_part::none;
-  std::vector<const figure*> columns_;
+  vector<const figure*> columns_;
   std::size_t rows_ = 0;
   bool has_estimates_ = false;
 };

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../../base/containers/vector.hpp"
 #include "../figures/table.hpp"
 #include "../values/names.hpp"
 #include "page.hpp"
@@ -81,7 +82,7 @@ BUSYTIME_COLD std::string idle_label(const idle_time& idle) {
 
 /// "host 9.00 ms, launch 1.00 ms".
 BUSYTIME_COLD std::string idle_causes_text(const device_account& account) {
-  std::vector<double> times(idle_cause_count);
+  vector<double> times(idle_cause_count);
   for (const idle_time& idle : account.idle_by) {
     times[std::min(static_cast<std::size_t>(idle.cause), times.size() - 1)] += idle.time.count();
   }
@@ -120,7 +121,7 @@ BUSYTIME_COLD std::size_t put_account(text_page& page, const device_account& acc
 }
 
 BUSYTIME_COLD void put_devices(text_page& page) {
-  std::vector<const device_row*> used;
+  vector<const device_row*> used;
   std::size_t idling = 0;
   for (const device_row& device : page.result.devices) {
     if (device.operations == 0 && page.result.devices.size() > 1 && !page.is_full()) continue;

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "../../base/containers/vector.hpp"
 #include "../values/kernel_name.hpp"
 #include "../values/names.hpp"
 #include "../values/units.hpp"
@@ -20,7 +21,7 @@ namespace output {
 /// "host 900 us, launch 2.00 us": the causes, largest first, each divided by `calls`.
 BUSYTIME_COLD void put_causes(std::string& out, std::string_view lead, const causes& split,
                               std::uint64_t calls, double least_share) {
-  std::vector<double> parts;
+  vector<double> parts;
   for (const duration part : parts_of(split)) parts.push_back(part.count());
   std::string list;
   for (const std::size_t i : heaviest_first(parts)) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "../../../report/report.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../values/names.hpp"
 #include "merged_usage.hpp"
 #include "numbered_names.hpp"
@@ -17,15 +18,15 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-using row_group = std::vector<const scope_row*>;
+using row_group = vector<const scope_row*>;
 
 /// The indices of `weights`, heaviest first; equal ones keep their order.
-BUSYTIME_COLD std::vector<std::size_t> heaviest_first(const std::vector<double>& weights) {
+BUSYTIME_COLD vector<std::size_t> heaviest_first(const vector<double>& weights) {
   std::multimap<double, std::size_t> sorted;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     sorted.emplace(weights[i] > 0 ? -weights[i] : 0, i);
   }
-  std::vector<std::size_t> order;
+  vector<std::size_t> order;
   order.reserve(sorted.size());
   for (const auto& each : sorted) order.push_back(each.second);
   return order;
@@ -127,7 +128,7 @@ class totals {
   }
 
   BUSYTIME_COLD std::vector<Entry> take_longest_first() {
-    std::vector<double> times;
+    vector<double> times;
     times.reserve(entries_.size());
     for (const Entry& entry : entries_) times.push_back(time(entry).count());
     std::vector<Entry> sorted;

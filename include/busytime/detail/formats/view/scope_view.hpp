@@ -11,6 +11,7 @@
 
 #include "../../../options.hpp"
 #include "../../../report/report.hpp"
+#include "../../base/containers/vector.hpp"
 #include "../values/scope_paths.hpp"
 #include "merged_rows.hpp"
 
@@ -42,11 +43,11 @@ class scope_view {
   }
 
   /// At most `most_rows` scopes, depth first.
-  [[nodiscard]] BUSYTIME_COLD std::vector<shown_scope> scopes() const {
-    std::vector<std::size_t> ranks(groups_.size());
+  [[nodiscard]] BUSYTIME_COLD vector<shown_scope> scopes() const {
+    vector<std::size_t> ranks(groups_.size());
     std::size_t next = 0;
     for (const std::size_t group : heaviest_first(weights_)) ranks[group] = next++;
-    std::vector<shown_scope> shown;
+    vector<shown_scope> shown;
     for (std::size_t i = 0; i < groups_.size(); ++i) {
       if (ranks[i] >= rules_.most_rows) continue;
       shown.push_back({merged_row(groups_[i]), groups_[i].size(), ranks[i]});
@@ -58,7 +59,7 @@ class scope_view {
   /// Finds the children of each row that the options select.
   BUSYTIME_COLD void link(const text_options& options) {
     const std::vector<scope_row>& rows = result_.scopes;
-    std::vector<std::size_t> above;  // the current row and its ancestors
+    vector<std::size_t> above;  // the current row and its ancestors
     std::size_t linked = 0, selected = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const scope_row& row = rows[i];
@@ -81,7 +82,7 @@ class scope_view {
   }
 
   /// Rows of the same name always share a group: they come from parents that were folded.
-  [[nodiscard]] BUSYTIME_COLD std::vector<row_group> grouped(const row_group& siblings) const {
+  [[nodiscard]] BUSYTIME_COLD vector<row_group> grouped(const row_group& siblings) const {
     const auto name_in_domain = [](const scope_row* row, bool as_pattern) {
       const std::string name = row->path.empty() ? "" : row->path.back();
       return concat({row->domain, "\n", as_pattern ? name_pattern(name) : name});
@@ -90,7 +91,7 @@ class scope_view {
     for (const scope_row* row : siblings) {
       if (names[name_in_domain(row, false)]++ == 0) ++names_per_pattern[name_in_domain(row, true)];
     }
-    std::vector<row_group> groups;
+    vector<row_group> groups;
     for (const scope_row* row : siblings) {
       const bool folds = names_per_pattern[name_in_domain(row, true)] >= rules_.numbered_from;
       const auto [at, is_new] = group_of.emplace(name_in_domain(row, folds), groups.size());
@@ -116,7 +117,7 @@ class scope_view {
         weight += weight_of(*row);
         hides_children &= row->busy && row->operations == 0;
         const row_group& own = children_[static_cast<std::size_t>(row - result_.scopes.data())];
-        children.insert(children.end(), own.begin(), own.end());
+        children.append(own);
       }
       constexpr double one_percent_of_host_time = 0.01 / 4;
       if (hides_children && crowded_ && weight < one_percent_of_host_time) continue;
@@ -131,11 +132,11 @@ class scope_view {
 
   const report& result_;
   fold_rules rules_;
-  std::vector<row_group> children_;  // of each row, and last the outermost rows
-  duration busy_{};                  // of the outermost rows
+  vector<row_group> children_;  // of each row, and last the outermost rows
+  duration busy_{};             // of the outermost rows
   bool crowded_ = false;
-  std::vector<row_group> groups_;  // depth first
-  std::vector<double> weights_;    // of each group
+  vector<row_group> groups_;  // depth first
+  vector<double> weights_;    // of each group
 };
 
 }  // namespace output

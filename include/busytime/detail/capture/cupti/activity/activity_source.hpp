@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../../os/gate.hpp"
 #include "../../threads/thread_registry.hpp"
 #include "buffer_pool.hpp"
@@ -61,7 +61,7 @@ class activity_source {
     if (!present) return drift_;
     into.delivered = now();
     const buffer_pool::reading reading{buffers};
-    const std::vector<buffer_pool::filled>& filled = reading.collect(into.holds);
+    const vector<buffer_pool::filled>& filled = reading.collect(into.holds);
     const gate::pass allowed{users};
     if (!allowed || !opened) return drift_;
     const own_calls ours{me};

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../scopes/event_pool.hpp"
 #include "../../threads/thread_state.hpp"
 #include "../library/cupti_abi.hpp"
@@ -123,9 +123,7 @@ class buffer_pool {
   /// `time` is the one that was given to `before_flush`.
   void after_flush(nanoseconds time) {
     const lock held{mutex_};
-    fences_.erase(std::remove_if(fences_.begin(), fences_.end(),
-                                 [time](const fence_entry& each) { return each.passed == time; }),
-                  fences_.end());
+    fences_.erase_if([time](const fence_entry& each) { return each.passed == time; });
   }
 
   /// Reads the buffers that have come back. They are used again when it ends, even if memory ran
@@ -139,7 +137,7 @@ class buffer_pool {
 
     /// `holds` gets what is still out or unread as of the same moment. A large backlog is taken in
     /// parts, as its records take more room in the analysis than in the buffers.
-    const std::vector<filled>& collect(std::vector<delayed_thread>& holds) const {
+    const vector<filled>& collect(vector<delayed_thread>& holds) const {
       pool_.collect(holds);
       return pool_.being_read_;
     }
@@ -205,16 +203,16 @@ class buffer_pool {
   static constexpr std::size_t scrap_piece = 4096, scrap_pieces = 1024;  // untouched until needed
   static constexpr sequence all = UINT64_MAX;
 
-  std::vector<std::uint8_t*>& spare(std::size_t size) {
+  vector<std::uint8_t*>& spare(std::size_t size) {
     return size == small ? spare_small_ : spare_large_;
   }
 
-  std::vector<buffer_in_use>::iterator find(const std::uint8_t* data) {
+  buffer_in_use* find(const std::uint8_t* data) {
     return std::find_if(in_use_.begin(), in_use_.end(),
                         [data](const buffer_in_use& each) { return each.buffer.data == data; });
   }
 
-  void collect(std::vector<delayed_thread>& holds) {
+  void collect(vector<delayed_thread>& holds) {
     const lock held{mutex_};
     std::size_t bytes = 0;
     const auto take = [&](ring<buffer_in_use>& from, sequence until) {
@@ -250,7 +248,7 @@ class buffer_pool {
       const filled& buffer = being_read_.back();
       if (buffer.is_spoilt) continue;
       const lock held{mutex_};
-      std::vector<std::uint8_t*>& kept = spare(buffer.size);
+      vector<std::uint8_t*>& kept = spare(buffer.size);
       if (kept.size() < kept.capacity()) {
         kept.push_back(buffer.data);
       } else {
@@ -259,21 +257,21 @@ class buffer_pool {
     }
   }
 
-  void release(std::vector<buffer_in_use>::iterator ended) {
+  void release(buffer_in_use* ended) {
     if (ended->owner != nullptr) --ended->owner->buffers_in_use;
     bytes_in_use_ -= ended->buffer.size;
     in_use_.erase(ended);
   }
 
   mutex mutex_{lock_rank::leaf};
-  std::vector<buffer_in_use> in_use_;  ///< oldest first
-  std::vector<fence_entry> fences_;
+  vector<buffer_in_use> in_use_;  ///< oldest first
+  vector<fence_entry> fences_;
   ring<buffer_in_use> returned_, switches_;  ///< the latter are read first
   sequence readable_ = all;                  ///< the end of those in `returned_` that may be read
   std::uint8_t* scrap_ = nullptr;
   std::atomic<std::size_t> next_scrap_{0};
-  std::vector<filled> being_read_;  ///< the reader's alone, who uses it without the mutex
-  std::vector<std::uint8_t*> spare_small_, spare_large_;
+  vector<filled> being_read_;  ///< the reader's alone, who uses it without the mutex
+  vector<std::uint8_t*> spare_small_, spare_large_;
   std::size_t bytes_in_use_ = 0, returned_bytes_ = 0;
 };
 

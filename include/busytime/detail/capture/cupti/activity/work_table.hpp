@@ -5,8 +5,8 @@
 #include <array>
 #include <cstring>
 #include <string>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../definitions.hpp"
 #include "../../device_facts.hpp"
 #include "../kernels/kernel_facts.hpp"
@@ -218,12 +218,12 @@ class work_table {
   const cupti_api& api_;
   kernel_facts& facts_;
   definitions& defined_;
-  std::vector<device_record> devices_;
-  std::vector<name_entry> names_;
+  vector<device_record> devices_;
+  vector<name_entry> names_;
   std::array<recent_name, 256> recent_names_{};
   std::uint32_t last_context_ = 0, last_partition_ = none;
-  std::vector<residency> shapes_;
-  std::vector<kernel_work> kernels_;
+  vector<residency> shapes_;
+  vector<kernel_work> kernels_;
   index_map by_shape_, by_key_, transfers_;  // by 64-bit hashes, too wide to collide in practice
   std::uint32_t works_ = 0;
 };

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../../base/strings.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -33,8 +33,8 @@ class cubin {
                      [&](const char* name) { return contains(names, name); })) {
       return;
     }
-    std::vector<std::string_view> functions(contents(symbols).size() / sizeof(Elf64_Sym));
-    std::vector<bool> launches(functions.size());
+    vector<std::string_view> functions(contents(symbols).size() / sizeof(Elf64_Sym));
+    vector<bool> launches(functions.size());
     for (std::size_t i = 0; i < functions.size(); ++i) {
       const auto symbol = read<Elf64_Sym>(symbols.sh_offset + i * sizeof(Elf64_Sym));
       if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_name >= names.size()) continue;
@@ -59,7 +59,7 @@ class cubin {
 
   /// The call graph begins with pairs of symbol indices, caller and callee. The entries (0, -1),
   /// (0, -2) and so on head its parts.
-  void mark_callers(const Elf64_Shdr& calls, std::vector<bool>& launches) const {
+  void mark_callers(const Elf64_Shdr& calls, vector<bool>& launches) const {
     struct edge {
       std::uint32_t caller, callee;
     };

@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <string_view>
-#include <vector>
 
 #include "../../../base/containers.hpp"
 #include "../../../base/limits.hpp"
@@ -84,7 +83,7 @@ class device_launch_table {
   const driver_api& driver_;
   mutable mutex mutex_{lock_rank::leaf};
   text_index names_;
-  std::vector<bool> launches_;
+  vector<bool> launches_;
   std::atomic<std::uint32_t> generation_{0};
   std::array<std::atomic<void*>, 1U << 14U> examined_{};
 };

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../../base/strings.hpp"
 #include "../../../os/process.hpp"
 #include "../../samplers/cards.hpp"
@@ -103,16 +104,15 @@ struct cupti_candidate {
 };
 
 /// The one that supports the most cards, then does the least harm, then is the newest.
-inline const cupti_candidate& best_of(const std::vector<cupti_candidate>& found) {
+inline const cupti_candidate& best_of(const vector<cupti_candidate>& found) {
   const auto differs = [&](const cupti_candidate& each) {
     constexpr int old_card = 70, new_card = 100;
     const cupti::release& first = *found.front().release;
     return each.release->supports(old_card) != first.supports(old_card) ||
            each.release->supports(new_card) != first.supports(new_card);
   };
-  const std::vector<int> cards = std::any_of(found.begin(), found.end(), differs)
-                                     ? capabilities_of_cards()
-                                     : std::vector<int>{};
+  const vector<int> cards =
+      std::any_of(found.begin(), found.end(), differs) ? capabilities_of_cards() : vector<int>{};
   const auto rank = [&](const cupti_candidate& each) {
     const auto is_unsupported = [&](int card) { return !each.release->supports(card); };
     return std::tuple{std::count_if(cards.begin(), cards.end(), is_unsupported),
@@ -124,7 +124,7 @@ inline const cupti_candidate& best_of(const std::vector<cupti_candidate>& found)
 
 inline std::string try_folders(cupti_api& best, const std::vector<std::string>& names) {
   std::string places = "the loader's path", refusals;
-  std::vector<cupti_candidate> found;
+  vector<cupti_candidate> found;
   for (const std::string& folder : cupti_folders()) {
     for (const std::string& name : names) {
       library file = library::open(folder + name);

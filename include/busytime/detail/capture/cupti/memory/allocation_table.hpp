@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <iterator>
 #include <map>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../../base/mutex.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -20,7 +20,7 @@ BUSYTIME_BEGIN_DETAIL
 class allocation_table {
  public:
   using number = std::uint64_t;
-  using numbers = std::vector<number>;
+  using numbers = vector<number>;
 
   [[nodiscard]] number mark() const { return last_; }
 

@@ -3,8 +3,8 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "gpm_session.hpp"
 #include "pm_session.hpp"
 
@@ -112,7 +112,7 @@ class counter_source final : public sampled_source {
  private:
   const sampler_services& services_;
   const std::uint32_t interval_us_;
-  std::vector<std::unique_ptr<device_counters>> devices_;
+  vector<std::unique_ptr<device_counters>> devices_;
   bool has_evaluated_ = false;
 };
 

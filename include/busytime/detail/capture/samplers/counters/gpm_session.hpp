@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../cards.hpp"
 #include "../nvml.hpp"
 #include "../sampled_source.hpp"
@@ -110,7 +110,7 @@ class gpm_session {
   std::optional<unsigned> gpu_instance_;
   std::unique_ptr<nvml::gpm_request> request_;
   nanoseconds opened_at_ = 0, read_at_ = 0;
-  std::vector<sample_record> records_;
+  vector<sample_record> records_;
 };
 
 BUSYTIME_END_DETAIL

@@ -4,9 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 #include "../../../../version.hpp"
+#include "../../../base/containers/vector.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -74,7 +74,7 @@ struct image {
   std::uint8_t* data = nullptr;
 };
 
-inline image image_of(void* handle, std::vector<std::uint8_t>& bytes) {
+inline image image_of(void* handle, vector<std::uint8_t>& bytes) {
   return {{sizeof(image)}, handle, bytes.size(), bytes.data()};
 }
 

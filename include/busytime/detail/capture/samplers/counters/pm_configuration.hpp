@@ -2,8 +2,8 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "pm_api.hpp"
 #include "pm_metrics.hpp"
 
@@ -23,8 +23,7 @@ struct pm_failure {
 
 class pm_configuration {
  public:
-  bool create(const pm_api& api, const char* chip, std::vector<pm::metric> wanted,
-              pm_failure& failure) {
+  bool create(const pm_api& api, const char* chip, vector<pm::metric> wanted, pm_failure& failure) {
     metrics = std::move(wanted);
     for (const pm::metric& each : metrics) names.push_back(each.name.c_str());
     pm::host_initialize created;
@@ -47,9 +46,9 @@ class pm_configuration {
   }
 
   void* host = nullptr;  ///< is kept for the life of the process
-  std::vector<pm::metric> metrics;
-  std::vector<const char*> names;  ///< of `metrics`
-  std::vector<std::uint8_t> image;
+  vector<pm::metric> metrics;
+  vector<const char*> names;  ///< of `metrics`
+  vector<std::uint8_t> image;
 };
 
 BUSYTIME_END_DETAIL

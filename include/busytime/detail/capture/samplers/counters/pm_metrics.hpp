@@ -4,8 +4,8 @@
 
 #include <array>
 #include <string_view>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../../base/strings.hpp"
 #include "../../../records/samples.hpp"
 #include "pm_abi.hpp"
@@ -55,15 +55,15 @@ struct metric {
   double scale;  ///< to the unit of the record
 };
 
-inline std::vector<metric> metrics_of(const chip_family& family, std::uint32_t cupti_version) {
+inline vector<metric> metrics_of(const chip_family& family, std::uint32_t cupti_version) {
   constexpr std::uint32_t first_with_bytes = 27;  // 12.9
   const auto level = [](counter what, const char* name) {
     return metric{what, concat({name, ".avg.pct_of_peak_sustained_elapsed"}), 1e4};
   };
-  std::vector<metric> metrics{level(counter::sm_active, "sm__cycles_active"),
-                              level(counter::occupancy, family.warps),
-                              level(counter::issue, "sm__inst_executed_realtime"),
-                              level(counter::tensor, "sm__pipe_tensor_cycles_active_realtime")};
+  vector<metric> metrics{level(counter::sm_active, "sm__cycles_active"),
+                         level(counter::occupancy, family.warps),
+                         level(counter::issue, "sm__inst_executed_realtime"),
+                         level(counter::tensor, "sm__pipe_tensor_cycles_active_realtime")};
   if (family.dram_read == nullptr) return metrics;
   if (cupti_version < first_with_bytes) {
     metrics.push_back(level(counter::dram, "dram__throughput"));

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <string>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../cards.hpp"
 #include "../sampled_source.hpp"
 #include "pm_clock.hpp"
@@ -200,8 +200,8 @@ class pm_session {
   pm_configuration configuration_;
   pm::object sampler_;
   pm_clock clock_;
-  std::vector<std::uint8_t> data_;
-  std::vector<sample_record> records_;
+  vector<std::uint8_t> data_;
+  vector<sample_record> records_;
   pm_failure failure_;
   std::string refusal_;
   std::uint64_t last_timestamp_ = 0;

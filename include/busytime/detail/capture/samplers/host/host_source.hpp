@@ -5,8 +5,8 @@
 #include <cstring>
 #include <memory>
 #include <string>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../sampled_source.hpp"
 #include "system_calls.hpp"
 #include "thread_history.hpp"
@@ -80,7 +80,7 @@ class host_source final : public sampled_source {
       is_watched_[each->state.number] = false;
       return true;
     };
-    watched_.erase(std::remove_if(watched_.begin(), watched_.end(), drops), watched_.end());
+    watched_.erase_if(drops);
   }
 
   /// False if the source has given up.
@@ -141,9 +141,9 @@ class host_source final : public sampled_source {
   }
 
   const sampler_services& services_;
-  std::vector<std::unique_ptr<watched_thread>> watched_;
-  std::vector<sample_record> records_;
-  std::vector<bool> is_watched_;  ///< by a thread's number
+  vector<std::unique_ptr<watched_thread>> watched_;
+  vector<sample_record> records_;
+  vector<bool> is_watched_;  ///< by a thread's number
   std::size_t probes_ = 0;
   nanoseconds delivered_at_ = 0;
   nanoseconds checked_at_ = 0;  ///< the sleepers had not run by then
