@@ -103,8 +103,9 @@ TEST_CASE("a pending cancellation survives a flush beside a blocked call", "[pro
   CHECK(is_complete);
 }
 
-TEST_CASE("a thread that is stalled in a call puts a flush off, but not for good", "[proc]") {
-  if (sanitized || ran_in_child(fake_gpu())) return;
+TEST_CASE("a thread that is stalled in a call puts a flush off, but not for good", "[forks]") {
+  if (sanitized) support::skip("the sanitizers do not support a fork beside threads");
+  if (ran_in_child(fake_gpu())) return;
   busytime::start();
   fake::initialize();
   REQUIRE((pipe(begun.data()) == 0 && pipe(release.data()) == 0));

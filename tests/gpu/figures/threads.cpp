@@ -36,13 +36,20 @@ TEST_CASE_METHOD(traced, "each of 8 threads has exactly its own operations", "[t
 TEST_CASE_METHOD(traced, "each of 8 threads has its own busy time, or is marked",
                  "[threads][many_streams]") {
   check_8_threads([](const auto& report, std::size_t, const auto& name, const truth& real) {
-    const double excess = us(row(report, name).busy) - micros{real.busy()}.count();
-    WARN(name << " reads " << excess / static_cast<double>(real.count()) << " us long per kernel");
-    CHECK(row(report, name).reason.empty() == !uses_pinned_memory());
-    CHECK(excess > 0);
-    if (!uses_pinned_memory()) check_row(report, name, calls_per_thread, real);
+    const busytime::scope_row found = row(report, name);
+    const double excess_per_kernel =
+        (us(found.busy) - us(micros{real.busy()})) / static_cast<double>(real.count());
+    WARN(name << " reads " << excess_per_kernel << " us long per kernel");
+    CHECK(excess_per_kernel > 0);
+    if (uses_pinned_memory()) {
+      // The mark promises "several us". On an H100 the worst thread reads up to 5.3 us long.
+      CHECK_THAT(found.reason, has("too long by several us per kernel"));
+      CHECK(excess_per_kernel < 10);
+    } else {
+      CHECK(found.reason.empty());
+      check_row(report, name, calls_per_thread, real);
+    }
   });
-  needs_timestamps_on_device();
 }
 
 TEST_CASE_METHOD(traced, "a worker's launches are adopted, or else unscoped", "[threads]") {
