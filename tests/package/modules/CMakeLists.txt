@@ -37,14 +37,6 @@ compile(per_thread module.cpp -DSCOPES_ONLY -DCUDA_API_PER_THREAD_DEFAULT_STREAM
 compile(disabled module.cpp -DBUSYTIME_DISABLE)
 compile(nvcc module.cu ${nvcc_mode})
 
-set(later_include ${CMAKE_CURRENT_BINARY_DIR}/later)
-add_custom_command(OUTPUT ${later_include}/busytime/version.hpp
-  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/later_release.py
-          ${include_dir} ${later_include}
-  DEPENDS later_release.py ${headers})
-compile(later "module.cpp;${later_include}/busytime/version.hpp")
-target_include_directories(package_later BEFORE PRIVATE ${later_include})
-
 function(link_module target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPTIONS;LIBRARIES")
   target_sources(${target} PRIVATE ${arg_UNPARSED_ARGUMENTS})
@@ -72,7 +64,6 @@ library(hidden ${hidden})
 library(version_script ${plain} OPTIONS ${version_script})
 library(gc_sections ${plain} OPTIONS ${version_script} LINKER:--gc-sections -s)
 library(old_strings ${old_strings})
-library(later ${later})
 library(scopes ${scopes})
 library(static_cudart ${nvcc} LIBRARIES CUDA::cudart_static ${nvcc_engine})
 library(shared_cudart ${nvcc} LIBRARIES CUDA::cudart ${nvcc_engine})
@@ -82,14 +73,14 @@ program(plain ${plain})
 program(scopes ${scopes})
 program(rdynamic ${plain} OPTIONS -rdynamic)
 program(gc_sections ${plain} ${hidden} OPTIONS LINKER:--gc-sections -s)
-program(mixed_files ${scopes} ${per_thread} ${plain} ${hidden} ${later} ${disabled})
-program(disabled_first ${disabled} ${per_thread} ${later} ${plain})
-program(linked ${scopes} LIBRARIES module_plain module_hidden module_version_script module_later)
+program(mixed_files ${scopes} ${per_thread} ${plain} ${hidden} ${disabled})
+program(disabled_first ${disabled} ${per_thread} ${plain})
+program(linked ${scopes} LIBRARIES module_plain module_hidden module_version_script)
 program(linked_old_strings ${plain} LIBRARIES module_old_strings)
 
 busytime_add_test(one_engine_test
-  SOURCES one_engine_test.cpp compiled_test.cpp first_release_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json SKIPPABLE first_release)
+  SOURCES one_engine_test.cpp compiled_test.cpp
+  LIBRARIES nlohmann_json::nlohmann_json)
 set_target_properties(one_engine_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(one_engine_test package_modules)
 
@@ -100,7 +91,6 @@ add_executable(host_c ../consumer/main.c ${plain})
 link_module(host_c OPTIONS LINKER:--gc-sections LIBRARIES busytime_warnings)
 
 include(compiled.cmake)
-include(first_release.cmake)
 if(BUSYTIME_TEST_TOOLCHAINS)
   include(toolchains.cmake)
 endif()

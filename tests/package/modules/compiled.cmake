@@ -7,6 +7,7 @@ library(compiled ${declarations} ${engine})
 library(compiled_gc_sections ${declarations} ${engine}
         OPTIONS ${version_script} LINKER:--gc-sections -s)
 program(compiled ${declarations} ${engine})
+program(fake_gpu ${declarations} ${engine} c_fake_gpu)
 program(compiled_scopes ${scopes} ${engine} OPTIONS LINKER:--gc-sections)
 program(compiled_mixed ${declarations_disabled} ${declarations} ${plain} ${scopes} ${engine})
 program(compiled_disabled ${declarations_disabled} ${engine})

@@ -1,10 +1,27 @@
 // busytime::compiled puts an engine into whatever links it, and mixes with header-only modules.
+#include "../../c/environment.hpp"
 #include "process.hpp"
 
 namespace modules {
 
 TEST_CASE("the compiled engine serves header-only plugins") {
   check_one_report(process{"compiled", {"plain", "old_strings", "scopes"}}, numbered(4), 3);
+}
+
+TEST_CASE("every module reads the same GPU figures") {
+  const process run{"fake_gpu", {"scopes", "plain", "old_strings", "compiled"}, with_fake_gpu()};
+  check_one_report(run, numbered(5), 4);
+  const json served = row(run.reports.at("exit"), numbered(5));
+  for (const auto& entry : run.reports) {
+    CAPTURE(entry.first);
+    CHECK(entry.second.at("complete") == true);
+    const json innermost = row(entry.second, numbered(5));
+    CHECK(innermost.at("busy_ns") == 7000);
+    for (const char* key : {"file", "line", "host_ns", "delay_ns", "elapsed_ns", "operations"}) {
+      CHECK(innermost.at(key) == served.at(key));
+    }
+    CHECK(innermost.at("kernels").at(0).at("name") == "kernel");
+  }
 }
 
 TEST_CASE("a shared library that links the compiled engine serves or borrows") {

@@ -1,5 +1,4 @@
-// Compiled in many ways; see CMakeLists.txt. That includes against release 0.1.0, so it may use
-// nothing newer.
+// Compiled in many ways; see CMakeLists.txt.
 #include "module.hpp"
 
 #ifdef SCOPES_ONLY

@@ -7,24 +7,24 @@ namespace modules {
 
 TEST_CASE("scopes nest across an executable without -rdynamic and any plugin") {
   const std::string name =
-      GENERATE("plain", "hidden", "version_script", "gc_sections", "old_strings", "later");
+      GENERATE("plain", "hidden", "version_script", "gc_sections", "old_strings");
   CAPTURE(name);
   check_one_report(process{"plain", {name}}, numbered(2), 2);
 }
 
 TEST_CASE("any plugin can hold the engine for the others") {
-  const std::string name = GENERATE("version_script", "gc_sections", "old_strings", "later");
+  const std::string name = GENERATE("version_script", "gc_sections", "old_strings");
   CAPTURE(name);
   check_one_report(process{"empty", {name, "plain", "hidden", "scopes"}}, numbered(4), 3);
 }
 
 TEST_CASE("scopes nest when modules see each other's symbols") {
   const std::string host = GENERATE("rdynamic", "plain");
-  check_one_report(process{host, {"--global", "plain", "later", "hidden"}}, numbered(4), 4);
+  check_one_report(process{host, {"--global", "plain", "hidden"}}, numbered(3), 3);
 }
 
 TEST_CASE("scopes nest across shared libraries that are linked at build time") {
-  check_one_report(process{"linked", {}}, numbered(5), 4);
+  check_one_report(process{"linked", {}}, numbered(4), 3);
 }
 
 TEST_CASE("a linked library may use the old string ABI") {
@@ -40,9 +40,9 @@ TEST_CASE("the engine is found after link-time optimisation", "[.lto]") {
   check_one_report(process{"empty", {"lto", "plain"}}, numbered(3), 2);
 }
 
-TEST_CASE("files with different switches and releases link into one executable") {
-  check_one_report(process{"mixed_files", {}}, numbered(5), 3);
-  check_one_report(process{"disabled_first", {}}, {"1", "2", "3"}, 2);
+TEST_CASE("files with different switches link into one executable") {
+  check_one_report(process{"mixed_files", {}}, numbered(4), 2);
+  check_one_report(process{"disabled_first", {}}, {"1", "2"}, 1);
 }
 
 TEST_CASE("stream 0 is the legacy or the per-thread stream by each file's own flags") {
