@@ -15,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 WITH_A_VALUE = ("-isystem", "-include")
+WITHOUT_ENGINE = "-DBUSYTIME_COMPILED"
 
 
 def preprocessor_options(command: str) -> list[str]:
@@ -89,12 +90,13 @@ def main() -> int:
     arguments = parser.parse_args()
 
     entries = json.loads((arguments.build / "compile_commands.json").read_text(encoding="utf-8"))
-    # Of several commands for one file, the first counts.
+    # Of several commands for one file, the first counts that leaves the engine to its own source.
+    entries.sort(key=lambda entry: WITHOUT_ENGINE not in entry["command"])
     commands = {Path(entry["file"]): entry["command"] for entry in reversed(entries)}
     nvcc = next(word for line in commands.values() for word in line.split() if word[-5:] == "/nvcc")
     toolkit = toolkit_of(nvcc)
     # For the files that tests or pip compile.
-    fallback = f"-I{ROOT}/include -I{ROOT}/tests -isystem {toolkit}/include"
+    fallback = f"{WITHOUT_ENGINE} -I{ROOT}/include -I{ROOT}/tests -isystem {toolkit}/include"
     fallback += f" -isystem {sysconfig.get_path('include')}"
 
     sources = [file.resolve() for file in arguments.files] or tracked_sources()

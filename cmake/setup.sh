@@ -23,10 +23,26 @@ install_packages() {
 # Installs a build tool only where there is no command of its name, wherever that came from.
 install_build_tools() {
   local tool missing=()
-  for tool in cmake g++ make; do
-    command -v $tool > /dev/null || missing+=("$tool")
+  for tool in cmake g++ make ninja; do
+    command -v $tool > /dev/null || missing+=("${tool/ninja/ninja-build}")
   done
   ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+# configure_build <CMake option>...    The examples and the tests share build/, and so the engine.
+configure_build() {
+  # Make would hold back every program's files until the engine is compiled.
+  local generator=Ninja
+  command -v ninja > /dev/null || generator="Unix Makefiles"
+  CMAKE_GENERATOR=${CMAKE_GENERATOR:-$generator} cmake -S . -B build "$@"
+}
+
+# run_ctest <build folder> <CTest option>...    Under the command in `launcher`, if there is one.
+launcher=()
+run_ctest() {
+  # One more than there are cores, because many tests mostly sleep.
+  "${launcher[@]}" ctest --test-dir "$1" --parallel $((CMAKE_BUILD_PARALLEL_LEVEL + 1)) \
+    --output-on-failure --no-tests=error "${@:2}"
 }
 
 # The toolkit's installers leave nvcc off the PATH.

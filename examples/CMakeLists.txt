@@ -1,5 +1,7 @@
-foreach(example first sort causes graphs service usage)
-  add_executable(${example} ${example}.cu)
+file(GLOB sources CONFIGURE_DEPENDS *.cu guide/*.cu)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM example)
+  add_executable(${example} ${source})
   target_link_libraries(${example} PRIVATE busytime::compiled busytime_warnings)
 endforeach()
 

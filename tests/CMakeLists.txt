@@ -42,6 +42,11 @@ function(busytime_add_test name)
   endif()
 endfunction()
 
+# busytime_glob(<variable> <pattern>...): a new file needs no line in a CMakeLists.txt.
+macro(busytime_glob variable)
+  file(GLOB ${variable} CONFIGURE_DEPENDS ${ARGN})
+endmacro()
+
 # For the folders whose programs are copied to a machine with a GPU. Symbols are half their size.
 macro(busytime_strip_programs)
   add_link_options($<$<CONFIG:Release>:-s>)

@@ -8,9 +8,8 @@ foreach(build ptx native)
 endforeach()
 set_target_properties(corpus_ptx PROPERTIES CUDA_ARCHITECTURES 75-virtual)
 
-add_executable(corpus programs/main.cpp programs/program.cpp programs/launches.cpp
-               programs/memory.cpp programs/device.cpp programs/healthy.cpp programs/kernels.cu
-               programs/thrust_sort.cu)
+busytime_glob(programs programs/*.cpp)
+add_executable(corpus ${programs} programs/kernels.cu programs/thrust_sort.cu)
 target_link_libraries(corpus PRIVATE corpus_ptx corpus_native CUDA::cudart_static Threads::Threads
                       ${CMAKE_DL_LIBS} busytime_warnings)
 set_target_properties(corpus PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

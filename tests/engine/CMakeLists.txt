@@ -23,22 +23,19 @@ endforeach()
 file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_no_driver/libcuda.so.1 "")
 file(WRITE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engine_no_nvml/libnvidia-ml.so.1 "")
 
-add_executable(engine_program program/main.cpp program/exits.cpp program/forks.cpp
-               program/outputs.cpp)
+busytime_glob(scenarios program/*.cpp)
+add_executable(engine_program ${scenarios})
 target_link_libraries(engine_program PRIVATE busytime::compiled busytime_warnings engine_fake_gpu)
 
 add_library(engine_plugin MODULE plugin.cpp)
 target_link_libraries(engine_plugin PRIVATE busytime::busytime busytime_warnings)
 
+busytime_glob(tests *_test.cpp)
 busytime_add_test(engine_test
-  SOURCES rig.cpp scopes_test.cpp tickets_test.cpp switches_test.cpp life_cycle_test.cpp
-          limits_test.cpp stress_test.cpp records_test.cpp calls_test.cpp decoding_test.cpp
-          releases_test.cpp odd_work_test.cpp harm_test.cpp owners_test.cpp window_test.cpp
-          cubin_test.cpp samplers_test.cpp host_time_test.cpp intervals_test.cpp
-          device_memory_test.cpp under_the_floor_test.cpp flushes_test.cpp guard_test.cpp
-          neighbours_test.cpp faults_test.cpp allocations.cpp
+  SOURCES rig.cpp allocations.cpp ${tests}
   LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
   SKIPPABLE forks main_thread_exit many_threads proc leak_cap)
+set_tests_properties(engine_test PROPERTIES COST 60)  # the longest test starts first
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_fake_nvml
                  engine_plugin)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")

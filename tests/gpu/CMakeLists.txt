@@ -33,27 +33,23 @@ foreach(module gpu_annotated gpu_nvtx_tool)
   target_link_libraries(${module} PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS} busytime_warnings)
 endforeach()
 
-add_executable(gpu_scenarios scenarios/device.cpp scenarios/endurance.cpp scenarios/main.cpp
-               scenarios/neighbours.cpp scenarios/nvtx.cpp scenarios/process.cpp
-               scenarios/recordings.cpp scenarios/switches.cpp scenarios/hazards.cpp
-               scenarios/intervals.cpp scenarios/detaching.cpp scenarios/whole_graphs.cpp
-               scenarios/flushes.cpp scenarios/sharing.cpp scenarios/releases.cpp)
+busytime_glob(scenarios scenarios/*.cpp)
+add_executable(gpu_scenarios ${scenarios})
 target_link_libraries(gpu_scenarios PRIVATE gpu_rig gpu_annotated nlohmann_json::nlohmann_json
                       busytime_warnings)
 target_include_directories(gpu_scenarios SYSTEM PRIVATE ${BUSYTIME_CUPTI_INCLUDE_DIR})
 # Debuggers run it, so it keeps its symbols.
 set_target_properties(gpu_scenarios PROPERTIES LINK_OPTIONS "")
 
-busytime_add_test(gpu_figure_tests GPU LIBRARIES gpu_rig OpenMP::OpenMP_CXX
-  SOURCES figures/accuracy.cpp figures/attribution.cpp figures/causes.cpp figures/findings.cpp
-          figures/graph_edits.cpp figures/graphs.cpp figures/summaries.cpp figures/threads.cpp
-          figures/tickets.cpp figures/odd_work.cpp
-  SKIPPABLE own_buffers many_streams)
-busytime_add_test(gpu_process_tests GPU LIBRARIES CUDA::toolkit nlohmann_json::nlohmann_json
-  SOURCES processes/endurance.cpp processes/lifecycle.cpp processes/nvtx.cpp
-          processes/switches.cpp processes/tools.cpp processes/hazards.cpp
-          processes/under_the_floor.cpp processes/flushes.cpp processes/sharing.cpp
-          processes/releases.cpp)
+busytime_glob(figures figures/*.cpp)
+# Odd work leaves its traces in the process, so it runs last.
+list(FILTER figures EXCLUDE REGEX odd_work)
+list(APPEND figures figures/odd_work.cpp)
+busytime_add_test(gpu_figure_tests GPU SOURCES ${figures} LIBRARIES gpu_rig OpenMP::OpenMP_CXX
+                  SKIPPABLE own_buffers many_streams)
+busytime_glob(processes processes/*.cpp)
+busytime_add_test(gpu_process_tests GPU SOURCES ${processes}
+                  LIBRARIES CUDA::toolkit nlohmann_json::nlohmann_json)
 add_dependencies(gpu_figure_tests gpu_scenarios)
 add_dependencies(gpu_process_tests gpu_scenarios gpu_nvtx_tool gpu_late_host gpu_late_plugin)
 

@@ -27,7 +27,8 @@ add_subdirectory(toolchains)
 
 # The compiler's own path says nothing of the toolkit's: it may be a script that calls nvcc.
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit)
-set(compilers CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CUDACXX=${CMAKE_CUDA_COMPILER})
+set(compilers CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CUDACXX=${CMAKE_CUDA_COMPILER}
+              BUILT_ENGINE=$<TARGET_OBJECTS:busytime_engine>)
 foreach(way IN ITEMS find_package add_subdirectory fetch_content cuda_only c_only no_toolkit
                      plain_nvcc)
   package_test(consumes_through_${way} COMMAND ${CMAKE_COMMAND} -E env ${compilers}
@@ -37,6 +38,10 @@ foreach(check IN ITEMS installs_without_test_tools options version_requests)
   package_test(cmake_${check} COMMAND ${CMAKE_COMMAND} -E env ${compilers}
     bash ${CMAKE_CURRENT_SOURCE_DIR}/cmake_habits ${check} ${PROJECT_VERSION})
 endforeach()
+
+# Without this they would start last in a fresh build, and leave the other cores idle.
+set_tests_properties(consumes_through_cuda_only consumes_through_no_toolkit
+  consumes_through_plain_nvcc cmake_installs_without_test_tools PROPERTIES COST 20)
 
 package_test(includes_follow_the_layers COMMAND
   ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/.ci/layers.py)

@@ -2,8 +2,12 @@
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(check -fsyntax-only -I${include_dir} ${strict})
 
+# Users include only the public headers. The hundreds of others are left to the toolchain matrix.
 foreach(header IN LISTS headers)
   file(RELATIVE_PATH name ${include_dir}/busytime ${header})
+  if(name MATCHES "^detail/" AND NOT BUSYTIME_TEST_TOOLCHAINS)
+    continue()
+  endif()
   set(needs "")
   if(name MATCHES "^(detail/)?mpi")
     set(needs NEEDS MPI_CXX_FOUND)
