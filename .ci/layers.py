@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # "api" implements the public functions.
-LAYERS = ["base", "abi", "os", "records", "formats", "analysis", "capture", "engine", "mpi", "api"]
+LAYERS = "base fields abi os options records formats analysis capture engine mpi api".split()
 FORBIDDEN = {"capture": {"analysis", "formats"}}
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"(.+?)"|<busytime/(.+?)>)', re.MULTILINE)
 

@@ -13,7 +13,8 @@ using Catch::Matchers::ContainsSubstring;
 /// A program on one stream, whose operations start 4 us after their launch at the earliest.
 struct actor : record_writer {
   void run(nanoseconds length, std::uint32_t graph = 0) {
-    const std::uint32_t id = submit({}, flag::submits | flag::kernels, launch_time, graph);
+    const std::uint32_t id =
+        submit({}, enter_note::submits | enter_note::kernels, launch_time, graph);
     const nanoseconds start = std::max(now + 4 * us, idle_at);
     idle_at = start + length;
     ran(id, {}, solve, start, idle_at, graph != 0 ? pair_key(graph, 0) : 0);
@@ -101,8 +102,7 @@ TEST_CASE_METHOD(actor, "busytime's flush before a synchronise is not at stake")
     const nanoseconds called = now;
     compute(300 * us);
     wait();
-    note(note_kind::api, static_cast<std::uint64_t>(now - called), 0,
-         text("cudaStreamSynchronize"));
+    note(api_note{now - called, text("cudaStreamSynchronize")});
   };
   in("step", step, 16);
   CHECK(found().empty());
@@ -112,7 +112,7 @@ TEST_CASE_METHOD(actor, "busytime's flush before a synchronise is not at stake")
 TEST_CASE_METHOD(actor, "a slow asynchronous copy waits only if its memory is pageable") {
   const std::string memory = GENERATE("pageable", "pinned");
   const work fetch{define({work_kind::copy, text("DtoH"), text(memory)}), 8};
-  const std::uint32_t id = submit({}, flag::submits, 40 * us, 0, "cudaMemcpyAsync");
+  const std::uint32_t id = submit({}, enter_note::submits, 40 * us, 0, "cudaMemcpyAsync");
   ran(id, {}, fetch, now - 10 * us, now - 5 * us);
   run(10 * us);
   found();
@@ -210,9 +210,9 @@ TEST_CASE_METHOD(actor, "start-up gives no finding, however long it takes") {
 
 TEST_CASE_METHOD(actor, "the time of a pause is left out of the account") {
   run(1 * ms);
-  note(note_kind::pause);
+  note(pause_note{});
   compute(50 * ms);
-  note(note_kind::resume);
+  note(resume_note{});
   run(1 * ms);
   found();
   CHECK(ns(result.devices[0].account->window) == 2 * ms);

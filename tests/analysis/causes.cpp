@@ -9,7 +9,7 @@ using busytime::cause;
 using busytime::ordering;
 
 constexpr stream own{1}, side{2}, third{3};
-constexpr stream legacy{7, 0, flag::legacy}, blocking{8, 0, flag::blocking};
+constexpr stream legacy{7, 0, leave_note::legacy}, blocking{8, 0, leave_note::blocking};
 
 struct fixture : record_writer {
   work mine = kernel("mine"), small = kernel("small"), full = kernel("full", whole_device);
@@ -98,9 +98,9 @@ TEST_CASE_METHOD(fixture, "an event of a whole context orders all its streams") 
 
 TEST_CASE_METHOD(fixture, "a wait for a destroyed or unrecorded event orders nothing") {
   in_scope("suspect", side, small, 10 * us, 2 * ms);
-  note(note_kind::event_record, 5, side.key());
-  note(note_kind::event_destroy, 5);
-  note(note_kind::event_wait, GENERATE(5U, 6U), own.key());
+  note(event_record_note{5, side.key()});
+  note(event_destroy_note{5});
+  note(event_wait_note{GENERATE(5U, 6U), own.key()});
   in_scope("victim", own, mine, 2005 * us, 2100 * us);
   const busytime::scope_row victim = row(analyze(*this), "victim");
   CHECK(victim.blockers.empty());
@@ -166,10 +166,11 @@ TEST_CASE_METHOD(fixture, "host time names blocking calls and module loading") {
   open("victim");
   launch(own, mine, 10 * us, 100 * us);
   now = 2200 * us;
-  note(note_kind::blocked, origin + 200 * us, 0, text("cuMemAlloc"));
-  note(note_kind::enter, 0, text("cuLaunchKernel"), ++correlation, flag::submits | flag::kernels);
+  note(blocked_note{origin + 200 * us, text("cuMemAlloc")});
+  note(enter_note{0, text("cuLaunchKernel"), ++correlation,
+                  enter_note::submits | enter_note::kernels});
   now += 300 * ms - 1;
-  note(note_kind::leave, own.key(), 0, 0, flag::loaded);
+  note(leave_note{own.key(), 0, leave_note::loaded});
   ran(correlation, own, mine, now + 5 * us, now + 65 * us);
   close();
   const busytime::scope_row victim = row(analyze(*this), "victim");
@@ -185,7 +186,7 @@ TEST_CASE_METHOD(fixture, "host time names blocking calls and module loading") {
 TEST_CASE_METHOD(fixture, "a blocking copy waited for the work before it, and not for the host") {
   in_scope("blocker", own, small, 10 * us, 5010 * us);
   open("victim");
-  ran(submit(own, flag::submits, 6 * ms, 0, "cuMemcpyDtoH"), own, copy("DtoH", 8), 5015 * us,
+  ran(submit(own, enter_note::submits, 6 * ms, 0, "cuMemcpyDtoH"), own, copy("DtoH", 8), 5015 * us,
       6 * ms);
   close();
   const busytime::scope_row victim = row(analyze(*this), "victim");
@@ -213,7 +214,7 @@ TEST_CASE_METHOD(fixture, "a ticket has no shared time while a neighbour's recor
   thread = 1;
   open("victim");
   launch(own, mine, 20 * us, 100 * us);
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   out.holds.push_back({left, 0});
   test_analyzer analysis;
   analysis.ingest(next_batch());

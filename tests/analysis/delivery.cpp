@@ -17,7 +17,7 @@ std::vector<delayed_record> delay_records(const batch& records, random_source& r
   std::map<std::uint32_t, delayed_thread> launches;
   std::map<std::uint16_t, std::uint32_t> in_call;
   for (const note& event : records.notes) {
-    if (event.kind == note_kind::enter) in_call[event.thread] = event.c;
+    if (event.kind == note_kind::enter) in_call[event.thread] = event.enter().correlation;
     if (event.kind == note_kind::leave)
       launches[in_call[event.thread]] = {event.time, event.thread};
   }

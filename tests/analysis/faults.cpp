@@ -32,7 +32,7 @@ TEST_CASE_METHOD(fixture, "a record without usable times is counted, and its bus
   sound_call();
   open("hurt");
   launch(own, job, 0, 0);
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   using times = std::pair<nanoseconds, nanoseconds>;
   std::tie(out.operations[0].start, out.operations[0].end) =
       GENERATE(times{0, 0}, times{origin + 1 * ms, 0}, times{0, origin + 1 * ms},
@@ -67,14 +67,14 @@ TEST_CASE_METHOD(fixture, "a missing record marks its calls, whether or not CUPT
 }
 
 TEST_CASE_METHOD(fixture, "one damaged replay does not taint the later ones") {
-  note(note_kind::graph_created, 1);
+  note(graph_created_note{1});
   open("layer");
-  note(note_kind::node_created, pair_key(1, 0));
+  note(node_created_note{pair_key(1, 0)});
   close();
   const bool scoped = GENERATE(false, true);
   if (scoped) open("main");
   for (int i = 0; i < 3; ++i) {
-    const std::uint32_t id = submit(own, flag::submits | flag::kernels, launch_time, 1);
+    const std::uint32_t id = submit(own, enter_note::submits | enter_note::kernels, launch_time, 1);
     ran(id, own, job, now + 10 * us, now + 20 * us, pair_key(1, 0));
     out.dropped = i == 0 ? 1 : 0;
     deliver();
@@ -84,8 +84,8 @@ TEST_CASE_METHOD(fixture, "one damaged replay does not taint the later ones") {
 
 TEST_CASE_METHOD(fixture, "a launch that failed, or a copy of nothing, lacks no record") {
   open("fine");
-  submit({1, 0, flag::nothing});
-  submit(own, flag::submits);
+  submit({1, 0, leave_note::nothing});
+  submit(own, enter_note::submits);
   close();
   const busytime::report got = finish();
   CHECK(got.complete);
@@ -118,7 +118,7 @@ TEST_CASE("records that come twice are counted once") {
 TEST_CASE_METHOD(fixture,
                  "a record that comes after its launch was let go is reported as left out") {
   open("copy");
-  const std::uint32_t id = submit(own, flag::submits);
+  const std::uint32_t id = submit(own, enter_note::submits);
   close();
   finish();
   ran(id, own, copy("HtoD", 8), 10 * us, 20 * us);
@@ -138,10 +138,10 @@ TEST_CASE_METHOD(fixture, "a call that was under way when tracing began is no lo
 
 TEST_CASE_METHOD(fixture, "a record that comes before its call returns is kept") {
   open("copy");
-  note(note_kind::enter, 0, text("cuMemcpyDtoH"), ++correlation, flag::submits);
+  note(enter_note{0, text("cuMemcpyDtoH"), ++correlation, enter_note::submits});
   ran(correlation, own, copy("DtoH", 8), 10 * us, 20 * us);
   CHECK(finish().lost.pending == 1);
-  note(note_kind::leave, own.key(), 0, 0, flag::legacy);
+  note(leave_note{own.key(), 0, leave_note::legacy});
   close();
   const busytime::scope_row got = row(finish(), "copy");
   CHECK(ns(got.busy) == 10 * us);
@@ -189,7 +189,7 @@ TEST_CASE_METHOD(fixture, "when the clock steps back, times stay positive and th
   finish();
   now = 1000 * ms;
   sound_call();
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   const busytime::report got = finish();
   CHECK_FALSE(got.complete);
   CHECK(got.lost.late == 1);
@@ -200,9 +200,9 @@ TEST_CASE_METHOD(fixture, "when the clock steps back, times stay positive and th
 
 TEST_CASE_METHOD(fixture, "after tracing is lost, earlier figures stay and later ones are absent") {
   sound_call();
-  note(note_kind::tracing_lost);
+  note(tracing_lost_note{});
   open("later");
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   const busytime::report got = finish();
   CHECK_FALSE(got.complete);
   CHECK(ns(row(got, "sound").busy) == 100 * us);
@@ -214,7 +214,7 @@ TEST_CASE_METHOD(fixture, "a pause does not hide the loss of a record from befor
   open("before");
   submit(own);
   close();
-  note(note_kind::pause, 0, 0, 0, flag::listening);
+  note(pause_note{pause_note::listening});
   const busytime::report got = finish();
   CHECK_FALSE(got.complete);
   CHECK_FALSE(row(got, "before").busy);
@@ -225,12 +225,12 @@ TEST_CASE_METHOD(fixture, "a pause does not hide the loss of a record from befor
 TEST_CASE_METHOD(fixture, "records of launches that a pause did not hear are no loss") {
   correlation = GENERATE(1000U, UINT32_MAX - 5000);
   sound_call();
-  note(note_kind::pause);
+  note(pause_note{});
   const std::uint32_t unnoted = correlation + 1;
   ran(unnoted, own, job, now + 10 * us, now + 20 * us);
   deliver();
   correlation += 10000;
-  note(note_kind::resume);
+  note(resume_note{});
   sound_call();
   ran(unnoted + 1, own, job, now + 10 * us, now + 20 * us);
   ran(unnoted + 9999, own, job, now + 30 * us, now + 40 * us);
@@ -246,7 +246,7 @@ TEST_CASE_METHOD(fixture, "a reset forgets losses, also of the work that was in 
   open("main");
   submit(own);
   launch(own, job, 20 * us, 10 * us);
-  note(note_kind::reset);
+  note(reset_note{});
   sound_call();
   close();
   const busytime::report got = finish();
@@ -259,10 +259,10 @@ TEST_CASE_METHOD(fixture, "a ticket that is open across a reset is incomplete, a
   open("across");
   launch(own, job, 10 * us, 1010 * us);
   if (GENERATE(false, true)) finish();
-  note(note_kind::reset);
+  note(reset_note{});
   const bool goes_on = GENERATE(false, true);
   if (goes_on) launch(own, job, now + 2 * ms, now + 4 * ms);
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   CHECK(finish().complete);
   const busytime::measurement got = analysis.measure(ticket);
   CHECK_FALSE(got.complete);
@@ -276,10 +276,10 @@ TEST_CASE_METHOD(fixture, "a ticket whose work is in flight at a reset has the w
   open("before");
   launch(own, job, 10 * us, 1010 * us);
   const std::uint32_t in_flight = submit(own);
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   out.holds.push_back({origin, 0});
   deliver();
-  note(note_kind::reset);
+  note(reset_note{});
   ran(in_flight, own, job, 2 * ms, 4 * ms);
   CHECK(finish().find("outer/before") == nullptr);
   CHECK(analysis.measure(ticket).complete);
@@ -293,8 +293,8 @@ TEST_CASE_METHOD(fixture, "a closed ticket that is still adopted at a reset is i
   thread = 1;
   adopt(token);
   thread = 0;
-  const std::uint64_t ticket = close(flag::ticket);
-  note(note_kind::reset);
+  const std::uint64_t ticket = close(close_note::ticket);
+  note(reset_note{});
   thread = 1;
   close();
   finish();
@@ -306,11 +306,11 @@ TEST_CASE_METHOD(fixture, "scopes that close out of order, twice or never keep t
   const std::uint64_t outer = open("outer");
   open("inner");
   thread = 1;
-  note(note_kind::close, outer);
-  note(note_kind::close, outer, 0, 0, flag::ticket);
+  note(close_note{outer});
+  note(close_note{outer, close_note::ticket});
   thread = 0;
   launch(own, job, 10 * us, 20 * us);
-  note(note_kind::thread_end);
+  note(thread_end_note{});
   const busytime::report got = finish();
   CHECK(row(got, "outer").calls == 1);
   CHECK(ns(row(got, "outer").busy) == 10 * us);

@@ -14,24 +14,23 @@ struct fixture : record_writer {
 
   void add_node(const char* scope, std::uint32_t graph, std::uint32_t index) {
     open(scope);
-    note(note_kind::node_created, pair_key(graph, index));
+    note(node_created_note{pair_key(graph, index)});
     close();
   }
 
   /// One node under each scope, in a chain or side by side.
   void build(const std::vector<const char*>& scopes, bool chain) {
-    note(note_kind::graph_created, source);
+    note(graph_created_note{source});
     for (std::uint32_t i = 0; i < scopes.size(); ++i) add_node(scopes[i], source, i);
-    note(note_kind::graph_created, executable);
+    note(graph_created_note{executable});
     for (std::uint32_t i = 0; i < scopes.size(); ++i) {
-      note(note_kind::node_cloned, pair_key(executable, i), pair_key(source, i));
-      if (chain && i > 0)
-        note(note_kind::edge, pair_key(executable, i), pair_key(executable, i - 1));
+      note(node_cloned_note{pair_key(executable, i), pair_key(source, i)});
+      if (chain && i > 0) note(edge_note{pair_key(executable, i), pair_key(executable, i - 1)});
     }
   }
 
   std::uint32_t replay() {
-    return submit(own, flag::submits | flag::kernels, launch_time, executable);
+    return submit(own, enter_note::submits | enter_note::kernels, launch_time, executable);
   }
 
   void node_ran(std::uint32_t launch, std::uint32_t index, nanoseconds start, nanoseconds end,
@@ -65,7 +64,7 @@ TEST_CASE_METHOD(fixture, "a slow launch of a graph is not counted again in each
   build(std::vector<const char*>(10, "layer"), true);
   open("step");
   const std::uint32_t id =
-      submit(own, flag::submits | flag::kernels, 4 * ms, executable, "cudaGraphLaunch");
+      submit(own, enter_note::submits | enter_note::kernels, 4 * ms, executable, "cudaGraphLaunch");
   close();
   for (std::uint32_t i = 0; i < 10; ++i)
     node_ran(id, i, now + (i + 1) * 10 * us, now + (i + 2) * 10 * us);
@@ -80,12 +79,12 @@ TEST_CASE_METHOD(fixture, "a node depends on a child graph's node that its recor
   // A few nanoseconds are the records' error. More takes a programmatic launch, and a known edge.
   const auto [overlap, has_edge] =
       GENERATE(table<nanoseconds, bool>({{96, false}, {17 * us, true}}));
-  note(note_kind::graph_created, 9);
+  note(graph_created_note{9});
   add_node("product", 9, 0);
   build({"tanh"}, true);
   // Node 7 stands for the child graph, and has no record.
-  note(note_kind::edge, pair_key(executable, 0), pair_key(executable, has_edge ? 1 : 7));
-  note(note_kind::node_inlined, pair_key(executable, 1), pair_key(9, 0));
+  note(edge_note{pair_key(executable, 0), pair_key(executable, has_edge ? 1 : 7)});
+  note(node_inlined_note{pair_key(executable, 1), pair_key(9, 0)});
   const std::uint32_t id = replay();
   ran(id, own, kernel("product", whole_device), 10 * us, 1 * ms, pair_key(executable, 1));
   node_ran(id, 0, 1 * ms - overlap, 2 * ms, branch);
@@ -103,10 +102,10 @@ TEST_CASE_METHOD(fixture, "a node is not blamed on a branch that it has no edge 
 }
 
 TEST_CASE_METHOD(fixture, "a child graph's nodes keep their scopes") {
-  note(note_kind::graph_created, 9);
+  note(graph_created_note{9});
   add_node("child", 9, 0);
   build({"parent"}, true);
-  note(note_kind::node_inlined, pair_key(executable, 1), pair_key(9, 0));
+  note(node_inlined_note{pair_key(executable, 1), pair_key(9, 0)});
   const std::uint32_t id = replay();
   node_ran(id, 0, 10 * us, 1 * ms);
   node_ran(id, 1, 1002 * us, 1502 * us);
@@ -227,8 +226,8 @@ TEST_CASE_METHOD(fixture, "a graph from before tracing is flagged, and charged t
 
 TEST_CASE_METHOD(fixture, "a scope around a capture is not replayed, even after a reset") {
   open("main");
-  note(note_kind::graph_created, executable);
-  note(note_kind::reset);
+  note(graph_created_note{executable});
+  note(reset_note{});
   add_node("layer", executable, 0);
   node_ran(replay(), 0, 10 * us, 20 * us);
   close();
@@ -241,8 +240,8 @@ TEST_CASE_METHOD(fixture, "a graph that is destroyed in flight is charged, and t
   build({"layer"}, true);
   const std::uint32_t id = replay();
   out.holds.push_back({origin, 0});
-  note(note_kind::graph_destroyed, source);
-  note(note_kind::graph_destroyed, executable);
+  note(graph_destroyed_note{source});
+  note(graph_destroyed_note{executable});
   test_analyzer analysis;
   analysis.ingest(next_batch());
   node_ran(id, 0, 10 * us, 20 * us);
@@ -252,11 +251,11 @@ TEST_CASE_METHOD(fixture, "a graph that is destroyed in flight is charged, and t
 }
 
 TEST_CASE_METHOD(fixture, "the ticket of a captured scope says where its work went") {
-  note(note_kind::capture_begin);
+  note(capture_begin_note{});
   open("layer");
-  note(note_kind::node_created, pair_key(source, 0));
-  const std::uint64_t ticket = close(flag::ticket);
-  note(note_kind::capture_end);
+  note(node_created_note{pair_key(source, 0)});
+  const std::uint64_t ticket = close(close_note::ticket);
+  note(capture_end_note{});
   test_analyzer analysis;
   analysis.ingest(next_batch());
   CHECK_FALSE(analysis.measure(ticket).busy);

@@ -15,7 +15,7 @@ TEST_CASE_METHOD(long_run, "memory is flat inside a scope that never closes") {
   open("service");
   CHECK(growth(30000, [&] {
           order(own, side);
-          note(note_kind::ticket_dropped, step("request", side, flag::ticket));
+          note(ticket_dropped_note{step("request", side, close_note::ticket)});
           step("reply");
         }) < flat);
   const busytime::scope_row service = row(finish(), "service");
@@ -26,18 +26,18 @@ TEST_CASE_METHOD(long_run, "memory is flat inside a scope that never closes") {
 TEST_CASE_METHOD(long_run, "memory is flat while graphs, streams, events and threads come and go") {
   std::uint32_t id = 0;
   CHECK(growth(20000, [&] {
-          const stream fresh{++id, 0, flag::blocking};
+          const stream fresh{++id, 0, leave_note::blocking};
           thread = static_cast<std::uint16_t>(id % 64);
-          note(note_kind::graph_created, id);
+          note(graph_created_note{id});
           open("layer");
-          note(note_kind::node_created, pair_key(id, 0));
+          note(node_created_note{pair_key(id, 0)});
           close();
-          const std::uint32_t launch = submit(fresh, flag::submits, launch_time, id);
+          const std::uint32_t launch = submit(fresh, enter_note::submits, launch_time, id);
           ran(launch, fresh, job, now + 1 * us, now + 3 * us, pair_key(id, 0));
-          note(note_kind::event_record, id, fresh.key());
-          note(note_kind::event_destroy, id);
-          note(note_kind::graph_destroyed, id);
-          note(note_kind::thread_end);
+          note(event_record_note{id, fresh.key()});
+          note(event_destroy_note{id});
+          note(graph_destroyed_note{id});
+          note(thread_end_note{});
           now += 20 * us;
           if (id % 100 == 0) deliver();
         }) < 8 * flat);  // idle streams are swept a few thousand at a time
@@ -91,9 +91,9 @@ TEST_CASE_METHOD(long_run, "streams past the limit share an overflow line") {
 }
 
 TEST_CASE_METHOD(long_run, "tickets past the limit are empty, and their calls still count") {
-  const std::uint64_t first = step("step", own, flag::ticket);
+  const std::uint64_t first = step("step", own, close_note::ticket);
   std::uint64_t last = 0;
-  for (std::uint32_t i = 0; i <= limit::tickets; ++i) last = step("step", own, flag::ticket);
+  for (std::uint32_t i = 0; i <= limit::tickets; ++i) last = step("step", own, close_note::ticket);
   const busytime::report got = finish();
   CHECK(row(got, "step").calls == limit::tickets + 2);
   CHECK(got.warnings.size() == 1);
@@ -101,8 +101,8 @@ TEST_CASE_METHOD(long_run, "tickets past the limit are empty, and their calls st
   CHECK(analysis.is_final(last));
   CHECK_THAT(analysis.measure(last).reason, ContainsSubstring("limit"));
 
-  note(note_kind::ticket_dropped, first);
-  last = step("step", own, flag::ticket);
+  note(ticket_dropped_note{first});
+  last = step("step", own, close_note::ticket);
   deliver();
   CHECK(ns(analysis.measure(last).busy) == 2 * us);
 }
@@ -158,11 +158,11 @@ TEST_CASE_METHOD(long_run, "the far end of a deep queue is blamed as earlier wor
 
 TEST_CASE_METHOD(long_run, "scope paths that are defined after resets get rows of their own") {
   for (std::uint32_t i = 0; i < 3 * limit::paths; ++i) {
-    if (i % limit::paths == 0) note(note_kind::reset);
+    if (i % limit::paths == 0) note(reset_note{});
     open("early " + std::to_string(i));
     close();
   }
-  note(note_kind::reset);
+  note(reset_note{});
   step("late");
   const busytime::report got = finish();
   CHECK(got.warnings.empty());
@@ -173,14 +173,14 @@ TEST_CASE_METHOD(long_run, "scope paths that are defined after resets get rows o
 TEST_CASE_METHOD(long_run, "a reset makes room for more paths of replayed scopes") {
   constexpr std::uint32_t layers = 128;
   for (std::uint32_t i = 0; i < layers; ++i) {
-    if (i == 0) note(note_kind::graph_created, 1);
+    if (i == 0) note(graph_created_note{1});
     open("layer " + std::to_string(i));
-    note(note_kind::node_created, pair_key(1, i));
+    note(node_created_note{pair_key(1, i)});
     close();
   }
   const auto replay_in = [&](const std::string& name) {
     open(name);
-    const std::uint32_t id = submit(own, flag::submits | flag::kernels, launch_time, 1);
+    const std::uint32_t id = submit(own, enter_note::submits | enter_note::kernels, launch_time, 1);
     for (std::uint32_t i = 0; i < layers; ++i, now += 2 * us) {
       ran(id, own, job, now, now + 1 * us, pair_key(1, i));
     }
@@ -191,7 +191,7 @@ TEST_CASE_METHOD(long_run, "a reset makes room for more paths of replayed scopes
   CHECK(row(full, "(overflow)").operations == layers);
   CHECK(full.warnings.size() == 1);
 
-  note(note_kind::reset);
+  note(reset_note{});
   replay_in("late");
   const busytime::report got = finish();
   CHECK(ns(row(got, "late/layer 5").busy) == 1 * us);

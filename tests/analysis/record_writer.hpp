@@ -19,7 +19,7 @@ constexpr nanoseconds launch_time = 3 * us;
 
 struct stream {
   std::uint32_t id = 1, device = 0;
-  std::uint8_t flags = 0;     ///< flag::legacy or flag::blocking
+  std::uint8_t flags = 0;     ///< leave_note::legacy or leave_note::blocking
   std::uint32_t context = 0;  ///< 0 for the device's primary context
 
   [[nodiscard]] std::uint64_t key() const {
@@ -65,10 +65,7 @@ class record_writer {
   }
 
   /// Every note takes a nanosecond, so no two have the same time.
-  void note(note_kind kind, std::uint64_t a = 0, std::uint64_t b = 0, std::uint32_t c = 0,
-            std::uint8_t flags = 0) {
-    out.notes.push_back({origin + now++, a, b, c, thread, kind, flags});
-  }
+  void note(const note_item& item) { out.notes.push_back({origin + now++, thread, item}); }
 
   [[nodiscard]] position current() {
     return stacks_[thread].empty() ? position{} : stacks_[thread].back();
@@ -78,27 +75,27 @@ class record_writer {
     const std::uint32_t parent = current().site;
     const auto [site, fresh] = sites_.emplace(std::pair{parent, name}, size32(sites_) + 1);
     if (fresh) out.sites.push_back({parent, name, "program.cu", static_cast<int>(site->second)});
-    note(note_kind::open, push(site->second), 0, site->second);
+    note(open_note{push(site->second), 0, site->second});
     return current().call;
   }
 
-  void adopt(position token) { note(note_kind::adopt, push(token.site), token.call, token.site); }
+  void adopt(position token) { note(adopt_note{push(token.site), token.call, token.site}); }
 
   /// Ends the innermost scope or adoption, and returns its id.
   std::uint64_t close(std::uint8_t flags = 0) {
     const std::uint64_t id = current().call;
     stacks_[thread].pop_back();
-    note(note_kind::close, id, 0, 0, flags);
+    note(close_note{id, flags});
     return id;
   }
 
   /// An API call that lasts `length`. Returns its correlation id.
-  std::uint32_t submit(stream into, std::uint8_t flags = flag::submits | flag::kernels,
+  std::uint32_t submit(stream into, std::uint8_t flags = enter_note::submits | enter_note::kernels,
                        nanoseconds length = launch_time, std::uint32_t graph = 0,
                        const std::string& api = "cuLaunchKernel") {
-    note(note_kind::enter, graph, text(api), ++correlation, flags);
+    note(enter_note{graph, text(api), ++correlation, flags});
     now += length - 1;
-    note(note_kind::leave, into.key(), 0, 0, into.flags);
+    note(leave_note{into.key(), 0, into.flags});
     return correlation;
   }
 
@@ -115,13 +112,13 @@ class record_writer {
 
   /// A call that submits nothing, from `began` until now.
   void blocked(const std::string& api, nanoseconds began) {
-    note(note_kind::blocked, static_cast<std::uint64_t>(origin + began), 0, text(api));
+    note(blocked_note{origin + began, text(api)});
   }
 
   /// Makes `waiting` wait for what has been put into `first` so far.
   void order(stream first, stream waiting) {
-    note(note_kind::event_record, 1, first.key());
-    note(note_kind::event_wait, 1, waiting.key());
+    note(event_record_note{1, first.key()});
+    note(event_wait_note{1, waiting.key()});
   }
 
   /// What has been written since the last time, as a batch that lacks nothing.

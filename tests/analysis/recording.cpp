@@ -67,7 +67,7 @@ TEST_CASE("a replay gives the report that the live analysis gave") {
   batch& last = batches.back();
   last.samples.push_back({last.now - 9, last.now, 4096, every_subject,
                           static_cast<std::uint32_t>(paging_cause::eviction), counter::to_host});
-  last.notes.push_back({last.now, 5 * us, 0, 0, 0, note_kind::api, 0});
+  last.notes.push_back({last.now, 0, api_note{5 * us, 0}});
   last.operations.push_back({INT64_MIN, INT64_MAX, 1, 0, 1, 5, 0});
   last.dropped = 2;
   last.unknown = 3;
@@ -128,8 +128,8 @@ TEST_CASE("the events of unified memory in a recording of version 1 keep their m
 
 TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back") {
   define({work_kind::kernel, text("parent"), text("warps"), 0, {}, {}, 0, 0, 0, 4, 16, 0, true});
-  note(note_kind::stream_destroyed, stream{5}.key());
-  note(note_kind::context_destroyed, 3);
+  note(stream_destroyed_note{stream{5}.key()});
+  note(context_destroyed_note{3});
   const support::scratch directory;
   std::ofstream{directory / "run.recording"} << recording_of({next_batch()});
   const batch got = read_recording(directory / "run.recording").batches.at(0);
@@ -137,9 +137,9 @@ TEST_CASE_METHOD(record_writer, "what version 2 added is written and read back")
   CHECK(got.works[0].multiprocessors == 16);
   CHECK(got.works[0].launches_from_device);
   CHECK(got.notes[0].kind == note_kind::stream_destroyed);
-  CHECK(got.notes[0].a == stream{5}.key());
+  CHECK(got.notes[0].stream_destroyed().stream == stream{5}.key());
   CHECK(got.notes[1].kind == note_kind::context_destroyed);
-  CHECK(got.notes[1].a == 3);
+  CHECK(got.notes[1].context_destroyed().context == 3);
 }
 
 const std::string sampled = R"(busytime-recording 3

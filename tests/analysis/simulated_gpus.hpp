@@ -60,7 +60,8 @@ class simulated_gpus {
   nanoseconds free_of_others(stream into) {
     nanoseconds time = state(into).waits_until;
     for (const auto& [key, other] : streams_) {
-      const bool ordered = (other.self.flags | into.flags) == (flag::legacy | flag::blocking);
+      const bool ordered =
+          (other.self.flags | into.flags) == (leave_note::legacy | leave_note::blocking);
       if (ordered && other.self.device == into.device) time = std::max(time, other.ends);
     }
     return time;

@@ -39,9 +39,9 @@ class program {
                         {"full", true, out_.kernel("full", whole_device, device)},
                         {"HtoD", false, out_.copy("HtoD", 4096, device)},
                         {"memset", false, out_.copy("memset", 64, device)}};
-      streams_.push_back({1, device, flag::legacy});
+      streams_.push_back({1, device, leave_note::legacy});
       for (std::uint32_t id = 2, last = 2 + rng_.below(5U); id <= last; ++id) {
-        streams_.push_back({id, device, rng_.one_in(3) ? flag::blocking : std::uint8_t{0}});
+        streams_.push_back({id, device, rng_.one_in(3) ? leave_note::blocking : std::uint8_t{0}});
       }
     }
     if (rng_.one_in(3)) out_.correlation = UINT32_MAX - 100;
@@ -123,7 +123,7 @@ class program {
     call.closed = out_.now;
     call.pauses_at_close = pauses_;
     const bool ticket = rng_.one_in(3);
-    const std::uint64_t id = out_.close(ticket ? flag::ticket : 0);
+    const std::uint64_t id = out_.close(ticket ? close_note::ticket : 0);
     if (ticket) call.ticket = id;
   }
 
@@ -159,13 +159,13 @@ class program {
         }
       }
     }
-    out_.note(note_kind::reset);
+    out_.note(reset_note{});
   }
 
   /// What ran in a pause is unknown, so nothing after it could be explained if it still ran.
   void toggle_pause() {
     if (++pauses_ % 2 == 0) out_.now = std::max(out_.now, gpu_.idle_at);
-    out_.note(pauses_ % 2 == 0 ? note_kind::resume : note_kind::pause);
+    out_.note(pauses_ % 2 == 0 ? note_item{resume_note{}} : pause_note{});
   }
 
   true_operation begin_launch(stream into, std::uint32_t graph, bool kernels) {
@@ -180,7 +180,8 @@ class program {
     if (!kernels) truth_.stalls.push_back({op.launched, op.returned, op.thread, "cuLaunchKernel"});
     // CUPTI skips the id 0 when its ids wrap.
     if (out_.correlation == UINT32_MAX) out_.correlation = 0;
-    out_.submit(into, kernels ? flag::submits | flag::kernels : flag::submits, launch_time, graph);
+    out_.submit(into, kernels ? enter_note::submits | enter_note::kernels : enter_note::submits,
+                launch_time, graph);
     return op;
   }
 
@@ -217,14 +218,14 @@ class program {
   void edit_graphs() {
     if (pauses_ % 2 == 1) return;
     if (graphs_.size() == 3) {
-      out_.note(note_kind::graph_destroyed, graphs_.front().id);
+      out_.note(graph_destroyed_note{graphs_.front().id});
       graphs_.erase(graphs_.begin());
     }
     if (!graphs_.empty() && rng_.one_in(3)) {
       executable& updated = rng_.pick(graphs_);
       const std::uint32_t source = capture(updated);
-      out_.note(note_kind::graph_updated, updated.id, source);
-      return out_.note(note_kind::graph_destroyed, source);
+      out_.note(graph_updated_note{updated.id, source});
+      return out_.note(graph_destroyed_note{source});
     }
     executable& made = graphs_.emplace_back();
     made.device = rng_.pick(streams_).device;
@@ -241,7 +242,7 @@ class program {
 
   void note_edges(std::uint32_t graph, std::uint32_t index, const node& added) {
     for (const std::uint32_t earlier : added.after) {
-      out_.note(note_kind::edge, pair_key(graph, index), pair_key(graph, earlier));
+      out_.note(edge_note{pair_key(graph, index), pair_key(graph, earlier)});
     }
   }
 
@@ -261,8 +262,8 @@ class program {
   /// Captures the nodes under new scopes, and returns the graph.
   std::uint32_t capture(executable& shape) {
     const std::uint32_t id = ++graph_ids_;
-    out_.note(note_kind::capture_begin);
-    out_.note(note_kind::graph_created, id);
+    out_.note(capture_begin_note{});
+    out_.note(graph_created_note{id});
     std::vector<std::size_t> open;
     for (std::uint32_t i = 0; i < shape.nodes.size(); ++i) {
       for (; !open.empty() && rng_.one_in(2); open.pop_back()) close_captured();
@@ -271,25 +272,25 @@ class program {
         open_captured(shape.scopes.emplace_back(any_name()));
       }
       shape.nodes[i].scopes = open;
-      out_.note(note_kind::enter, 0, out_.text("cuLaunchKernel"), ++out_.correlation,
-                flag::submits | flag::kernels);
-      out_.note(note_kind::node_created, pair_key(id, i));
+      out_.note(enter_note{0, out_.text("cuLaunchKernel"), ++out_.correlation,
+                           enter_note::submits | enter_note::kernels});
+      out_.note(node_created_note{pair_key(id, i)});
       note_edges(id, i, shape.nodes[i]);
-      out_.note(note_kind::leave, 0, 0, 0, flag::nothing);
+      out_.note(leave_note{0, 0, leave_note::nothing});
     }
     for (; !open.empty(); open.pop_back()) close_captured();
-    out_.note(note_kind::capture_end);
+    out_.note(capture_end_note{});
     return id;
   }
 
   void clone(executable& graph) {
     const std::uint32_t original = std::exchange(graph.id, ++graph_ids_);
-    out_.note(note_kind::graph_created, graph.id);
+    out_.note(graph_created_note{graph.id});
     for (std::uint32_t i = 0; i < graph.nodes.size(); ++i) {
-      out_.note(note_kind::node_cloned, pair_key(graph.id, i), pair_key(original, i));
+      out_.note(node_cloned_note{pair_key(graph.id, i), pair_key(original, i)});
       note_edges(graph.id, i, graph.nodes[i]);
     }
-    out_.note(note_kind::graph_destroyed, original);
+    out_.note(graph_destroyed_note{original});
   }
 
   void replay() {

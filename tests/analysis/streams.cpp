@@ -19,7 +19,7 @@ struct churn : long_run {
   void short_lived_stream() {
     const stream fresh = named("request " + std::to_string(last_id));
     step("request", fresh);
-    note(note_kind::stream_destroyed, fresh.key());
+    note(stream_destroyed_note{fresh.key()});
   }
 
   /// "victim" waits 9 ms for the SMs that "hog" fills.
@@ -44,12 +44,12 @@ TEST_CASE_METHOD(churn, "after many streams have ended, contention names the rig
       continue;
     }
     step("request", named("request"));
-    if (i % 100 == 99) note(note_kind::context_destroyed, high_half(stream{}.key()));
+    if (i % 100 == 99) note(context_destroyed_note{high_half(stream{}.key())});
   }
   const stream hog = named("hog"), victim = named("victim");
   contend(hog, victim);
   if (GENERATE(false, true)) {
-    for (const stream each : {hog, victim}) note(note_kind::stream_destroyed, each.key());
+    for (const stream each : {hog, victim}) note(stream_destroyed_note{each.key()});
   }
   const busytime::report got = finish();
   CHECK(got.complete);
@@ -78,8 +78,8 @@ TEST_CASE_METHOD(churn, "100,000 short-lived streams keep their totals in flat m
   open("service");
   step("request", lasting);
   const stream early = named("early");
-  const std::uint64_t ticket = step("first", early, flag::ticket);
-  note(note_kind::stream_destroyed, early.key());
+  const std::uint64_t ticket = step("first", early, close_note::ticket);
+  note(stream_destroyed_note{early.key()});
   CHECK(growth(50000, [&] { short_lived_stream(); }) < 4 * flat);
   step("request", lasting);
   finish();
@@ -112,7 +112,7 @@ TEST_CASE_METHOD(churn, "work that is still queued in a destroyed stream keeps t
   open("queued");
   const std::uint32_t queued = submit(slow);
   close();
-  note(note_kind::stream_destroyed, slow.key());
+  note(stream_destroyed_note{slow.key()});
   holds.push_back({origin, 0});
   thread = 1;
   for (int i = 0; i < 20000; ++i) short_lived_stream();
@@ -127,7 +127,7 @@ TEST_CASE_METHOD(churn, "a reset makes room, even if nothing told of the streams
   for (int round = 0; round < 3; ++round) {
     for (std::uint32_t i = 0; i <= limit::streams; ++i) step("request", {++last_id});
     REQUIRE(finish().warnings.size() == 1);
-    note(note_kind::reset);
+    note(reset_note{});
   }
   step("late", lasting);
   step("late", {++last_id});
@@ -141,10 +141,10 @@ TEST_CASE_METHOD(churn, "a reset makes room, even if nothing told of the streams
 TEST_CASE_METHOD(churn, "memory is flat while contexts come and go with their streams and events") {
   std::uint32_t context = 0;
   CHECK(growth(30000, [&] {
-          const stream legacy{7, 0, flag::legacy, ++context};
+          const stream legacy{7, 0, leave_note::legacy, ++context};
           step("request", legacy);
-          note(note_kind::event_record, context, legacy.key());
-          note(note_kind::context_destroyed, high_half(legacy.key()));
+          note(event_record_note{context, legacy.key()});
+          note(context_destroyed_note{high_half(legacy.key())});
         }) < 8 * flat);
   const busytime::report got = finish();
   CHECK(got.warnings.empty());
@@ -160,7 +160,7 @@ TEST_CASE_METHOD(churn, "slices and blockers name their own stream or the destro
     const nanoseconds began = now = (i + 1) * ms;
     launch(fresh, job, began + 5 * us, began + 100 * us);
     order(fresh, lasting);
-    note(note_kind::stream_destroyed, fresh.key());
+    note(stream_destroyed_note{fresh.key()});
     open("consumer");
     launch(lasting, job, began + 100 * us, began + 110 * us);
     close();

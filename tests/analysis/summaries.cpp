@@ -117,13 +117,13 @@ TEST_CASE_METHOD(record_writer, "a copy's row has its bytes and bandwidth") {
 }
 
 TEST_CASE_METHOD(record_writer, "API calls go to their scopes, with start-up set apart") {
-  note(note_kind::api, 300 * ms, 0, text("context creation"), flag::startup);
-  note(note_kind::api, 1 * ms, 0, text("cudaMalloc"));
+  note(api_note{300 * ms, text("context creation"), api_note::startup});
+  note(api_note{1 * ms, text("cudaMalloc")});
   open("outer");
   open("inner");
-  note(note_kind::api, 3 * ms, 0, text("cudaMemcpy"));
-  note(note_kind::pause);
-  note(note_kind::api, 5 * ms, 0, text("cudaMemcpy"));
+  note(api_note{3 * ms, text("cudaMemcpy")});
+  note(pause_note{});
+  note(api_note{5 * ms, text("cudaMemcpy")});
   const busytime::report got = analyze(*this, {origin, true, true});
   REQUIRE(got.api.size() == 3);
   CHECK((got.api[0].startup && got.api[0].share == 0));
@@ -139,13 +139,14 @@ TEST_CASE_METHOD(record_writer,
   open("timed");
   const std::uint32_t site = current().site;
   now = 2 * ms;
-  const std::uint64_t ticket = close(flag::ticket | flag::has_events | flag::events_recorded);
+  const std::uint64_t ticket =
+      close(close_note::ticket | close_note::has_events | close_note::events_recorded);
   analysis.ingest(next_batch());
   CHECK_FALSE(analysis.is_final(ticket));
   CHECK_FALSE(row(analysis.report(), "timed").elapsed);
 
   const bool read = GENERATE(false, true);
-  note(note_kind::elapsed, ticket, 5 * ms, site, read ? 0 : flag::unread);
+  note(elapsed_note{ticket, 5 * ms, site, read ? std::uint8_t{0} : elapsed_note::unread});
   analysis.ingest(next_batch());
   const busytime::measurement call = analysis.measure(ticket);
   CHECK(analysis.is_final(ticket));

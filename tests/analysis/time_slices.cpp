@@ -61,7 +61,7 @@ TEST_CASE("busy time is what the kernels executed, whatever the offset of the sw
   std::mt19937 random{seed};
   const sliced_gpu gpu{random, 400 * ms};
   record_writer program;
-  program.note(note_kind::tracing_began, 0, 0, 0, flag::switches);
+  program.note(tracing_began_note{tracing_began_note::switches});
   const record_writer::work kernel = program.kernel("kernel");
   program.open("call");
   std::vector<bool> covered(400 * ms / us);
@@ -80,7 +80,7 @@ TEST_CASE("busy time is what the kernels executed, whatever the offset of the sw
       time = end + static_cast<nanoseconds>(random() % 1500) * us;
     }
   }
-  const std::uint64_t ticket = program.close(flag::ticket);
+  const std::uint64_t ticket = program.close(close_note::ticket);
   gpu.record(program.out, lag);
   nanoseconds busy = 0, preempted = 0, away_in_gaps = 0;
   for (nanoseconds time = first; time < last; time += us) {
@@ -132,13 +132,13 @@ TEST_CASE("a real run beside a busy process has the times that its kernels execu
 }
 
 TEST_CASE_METHOD(long_run, "a call reads the same after the switches' offset has changed") {
-  note(note_kind::tracing_began, 0, 0, 0, flag::switches);
+  note(tracing_began_note{tracing_began_note::switches});
   // A kernel begins as a slice ends, and is interrupted once, for 2 ms.
   const auto call = [&](const char* name, nanoseconds lag) {
     const nanoseconds start = now + 3 * ms;
     open(name);
     launch({1}, job, start, start + 5 * ms);
-    const std::uint64_t ticket = close(flag::ticket);
+    const std::uint64_t ticket = close(close_note::ticket);
     for (const auto& [time, in] :
          {std::pair{-2 * ms, false}, {0, true}, {2 * ms, false}, {4 * ms, true}}) {
       out.switches.push_back({origin + start + time + lag, 0, 1, in});
@@ -161,7 +161,7 @@ TEST_CASE_METHOD(long_run, "a call reads the same after the switches' offset has
 
 TEST_CASE("a copy engine goes on in another's slice, and our own contexts are no other process") {
   record_writer program;
-  program.note(note_kind::tracing_began, 0, 0, 0, flag::switches);
+  program.note(tracing_began_note{tracing_began_note::switches});
   program.open("copy");
   program.launch({1}, program.copy("HtoD", 1000), 1 * ms, 5 * ms);
   program.close();
@@ -184,10 +184,10 @@ TEST_CASE_METHOD(long_run, "only the calls beside a busy neighbour are marked") 
   step("just before the look");
   now += 100 * ms;
   deliver();
-  note(note_kind::neighbours, 500 * ms, 0, 0, flag::busy);
+  note(neighbours_note{500 * ms, 0, neighbours_note::busy});
   step("beside");
   now += 100 * ms;
-  note(note_kind::neighbours, 50 * ms);
+  note(neighbours_note{50 * ms, 0});
   step("after");
   const busytime::report got = finish();
   CHECK_FALSE(got.lossless());
@@ -205,7 +205,7 @@ TEST_CASE_METHOD(long_run,
                                                    {false, 2 * ms, "cudaMalloc", false},
                                                    {true, 100 * us, "cudaMalloc", false},
                                                    {true, 2 * ms, "cudaLaunchHostFunc", false}}));
-  if (hidden) note(note_kind::neighbours, 0, 0, 0, flag::unknown);
+  if (hidden) note(neighbours_note{0, 0, neighbours_note::unknown});
   const work slow = kernel("kernel");
   for (int i = 0; i < 20; ++i) {
     open("call");
@@ -220,14 +220,14 @@ TEST_CASE_METHOD(long_run,
 TEST_CASE_METHOD(long_run,
                  "a release with long records marks short kernels that overlap, and no others") {
   const bool reads_long = GENERATE(false, true);
-  note(note_kind::tracing_began, 0, 0, 0, reads_long ? flag::long_records : 0);
+  note(tracing_began_note{reads_long ? tracing_began_note::long_records : std::uint8_t{0}});
   const work each = kernel("kernel");
   const auto call = [&](const char* name, nanoseconds length, std::uint32_t streams) {
     open(name);
     const nanoseconds start = now + 100 * us;
     for (std::uint32_t id = 1; id <= streams; ++id) launch({id}, each, start, start + length);
     now = start + length;
-    return close(flag::ticket);
+    return close(close_note::ticket);
   };
   const std::uint64_t alone = call("alone", 10 * us, 1), lasting = call("long", 5 * ms, 2),
                       overlapping = call("short", 10 * us, 2);

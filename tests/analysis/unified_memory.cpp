@@ -137,7 +137,7 @@ TEST_CASE_METHOD(paging_writer, "after a reset, no scope gets the faults of earl
   launch(own, kernel("job"), 1 * ms, 2 * ms);
   close();
   now = 1500 * us;
-  note(note_kind::reset);
+  note(reset_note{});
   open("step");
   close();
   page(counter::gpu_fault, paging_cause::unknown, 1100 * us, 7);

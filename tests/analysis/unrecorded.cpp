@@ -13,17 +13,18 @@ constexpr const char* decompress = "cuMemBatchDecompressAsync";
 
 struct fixture : long_run {
   void submit_unrecorded(stream into = own) {
-    submit(into, flag::submits | flag::unrecorded, launch_time, 0, decompress);
+    submit(into, enter_note::submits | enter_note::unrecorded, launch_time, 0, decompress);
   }
 
   std::uint32_t replay() {
-    return submit(own, flag::submits | flag::kernels, launch_time, executable, "cudaGraphLaunch");
+    return submit(own, enter_note::submits | enter_note::kernels, launch_time, executable,
+                  "cudaGraphLaunch");
   }
 
   void build_conditional_graph() {
-    note(note_kind::graph_created, executable);
-    note(note_kind::node_created, pair_key(body, 0));
-    note(note_kind::node_inlined, pair_key(executable, 1), pair_key(body, 0));
+    note(graph_created_note{executable});
+    note(node_created_note{pair_key(body, 0)});
+    note(node_inlined_note{pair_key(executable, 1), pair_key(body, 0)});
   }
 };
 
@@ -34,7 +35,7 @@ TEST_CASE_METHOD(fixture,
   step("kernel");
   open("hurt");
   submit_unrecorded();
-  const std::uint64_t hurt = close(flag::ticket), outer = close(flag::ticket);
+  const std::uint64_t hurt = close(close_note::ticket), outer = close(close_note::ticket);
   const busytime::report got = finish();
   CHECK_FALSE(got.complete);
   CHECK(got.lost.dropped == 0);
@@ -64,15 +65,15 @@ TEST_CASE_METHOD(fixture, "unrecorded work outside every scope marks the unscope
 TEST_CASE_METHOD(fixture,
                  "unrecorded work that failed, or came in a pause or before a reset, is no loss") {
   open("main");
-  SECTION("failed") { submit_unrecorded({1, 0, flag::nothing}); }
+  SECTION("failed") { submit_unrecorded({1, 0, leave_note::nothing}); }
   SECTION("reset") {
     submit_unrecorded();
-    note(note_kind::reset);
+    note(reset_note{});
   }
   SECTION("paused") {
-    note(note_kind::pause, 0, 0, 0, flag::listening);
+    note(pause_note{pause_note::listening});
     submit_unrecorded();
-    note(note_kind::resume);
+    note(resume_note{});
   }
   close();
   const busytime::report got = finish();
@@ -81,19 +82,23 @@ TEST_CASE_METHOD(fixture,
 }
 
 TEST_CASE_METHOD(fixture, "unrecorded work that was captured marks the replays, not the capture") {
-  note(note_kind::capture_begin);
-  note(note_kind::graph_created, source);
+  note(capture_begin_note{});
+  note(graph_created_note{source});
   open("unpack");
-  note(note_kind::enter, 0, text(decompress), ++correlation, flag::submits | flag::unrecorded);
-  note(note_kind::node_created, pair_key(source, 0));
-  note(note_kind::leave, 0, 0, 0, flag::nothing);
+  note(
+      enter_note{0, text(decompress), ++correlation, enter_note::submits | enter_note::unrecorded});
+  note(node_created_note{pair_key(source, 0)});
+  note(leave_note{0, 0, leave_note::nothing});
   close();
   open("solve");
-  note(note_kind::node_created, pair_key(source, 1));
+  note(node_created_note{pair_key(source, 1)});
   close();
-  note(note_kind::capture_end);
-  const note_kind copied = GENERATE(note_kind::node_cloned, note_kind::node_inlined);
-  for (const std::uint32_t i : {0U, 1U}) note(copied, pair_key(executable, i), pair_key(source, i));
+  note(capture_end_note{});
+  const bool inlined = GENERATE(false, true);
+  for (const std::uint32_t i : {0U, 1U}) {
+    const std::uint64_t node = pair_key(executable, i), original = pair_key(source, i);
+    note(inlined ? note_item{node_inlined_note{node, original}} : node_cloned_note{node, original});
+  }
   CHECK(finish().complete);
 
   open("step");
@@ -113,7 +118,7 @@ TEST_CASE_METHOD(fixture, "a kernel that launches from the device keeps its time
   work_record parent{work_kind::kernel, text("_Z6parentv"), text("warps")};
   parent.launches_from_device = true;
   job = {define(parent), 1};
-  const std::uint64_t ticket = step("nested", own, flag::ticket);
+  const std::uint64_t ticket = step("nested", own, close_note::ticket);
   const busytime::report got = finish();
   CHECK_FALSE(got.complete);
   CHECK_THAT(got.reason, ContainsSubstring("parent() launches from the device"));
@@ -126,7 +131,7 @@ TEST_CASE_METHOD(fixture, "a conditional graph that never gives a record is mark
   build_conditional_graph();
   open("loop");
   replay();
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   const busytime::report got = finish();
   CHECK_FALSE(got.complete);
   CHECK_THAT(got.reason, ContainsSubstring("cudaGraphLaunch"));
@@ -151,14 +156,14 @@ TEST_CASE_METHOD(fixture, "a body that had records before may not run, but other
 }
 
 TEST_CASE_METHOD(fixture, "a node whose records CUPTI may leave out is checked in each replay") {
-  note(note_kind::graph_created, executable);
+  note(graph_created_note{executable});
   for (const std::uint32_t i : {0U, 1U}) {
-    note(note_kind::node_created, pair_key(executable, i), 0, 0, flag::at_risk);
+    note(node_created_note{pair_key(executable, i), node_created_note::at_risk});
   }
   const bool has_body = GENERATE(false, true), both_came = GENERATE(false, true);
   if (has_body) {
-    note(note_kind::node_created, pair_key(body, 0));
-    note(note_kind::node_inlined, pair_key(executable, 2), pair_key(body, 0));
+    note(node_created_note{pair_key(body, 0)});
+    note(node_inlined_note{pair_key(executable, 2), pair_key(body, 0)});
   }
   const std::uint32_t id = replay();
   ran(id, own, job, now + 5 * us, now + 8 * us, pair_key(executable, 0));

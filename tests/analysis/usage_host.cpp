@@ -43,7 +43,7 @@ TEST_CASE_METHOD(planted_host, "a host gap is split by what its own thread did d
   open("step");
   run_at(0, 10 * ms);
   run_at(60 * ms);
-  const std::uint64_t ticket = close(flag::ticket);
+  const std::uint64_t ticket = close(close_note::ticket);
   block("poll", 0, 8 * ms);  // hidden by the first kernel
   block("read", 8 * ms, 30 * ms);
   sample(counter::waiting_for_cpu, 30 * ms, 35 * ms);

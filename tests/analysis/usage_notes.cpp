@@ -87,18 +87,18 @@ class allocating_program {
       close();
     } else if (roll < 6 || allocations.empty()) {
       allocations.push_back({1 + rng_.below(1ULL << 34U), rng_.below(2U), out.now, never, stack});
-      out.note(note_kind::allocated, allocations.size(), allocations.back().bytes,
-               allocations.back().device);
+      out.note(
+          allocated_note{allocations.size(), allocations.back().bytes, allocations.back().device});
     } else if (const std::size_t i = rng_.below(allocations.size());
                allocations[i].freed == never) {
       allocations[i].freed = out.now;
-      out.note(note_kind::freed, i + 1);
+      out.note(freed_note{i + 1});
     }
   }
 
   void close() {
     const bool ticket = rng_.one_in(2);
-    const std::uint64_t id = out.close(ticket ? flag::ticket : 0);
+    const std::uint64_t id = out.close(ticket ? close_note::ticket : 0);
     calls[stacks_.at(out.thread).back()].ticket = ticket ? id : 0;
     stacks_.at(out.thread).pop_back();
   }
@@ -145,15 +145,15 @@ TEST_CASE("memory is exact for calls, rows and devices, whoever frees it and whe
 TEST_CASE_METHOD(record_writer, "a reset drops the counts and the peak, but not what is held") {
   const work fill = kernel("fill");
   open("load");
-  note(note_kind::allocated, 1, 100);
-  note(note_kind::allocated, 2, 5000);
-  note(note_kind::freed, 2);
+  note(allocated_note{1, 100, 0});
+  note(allocated_note{2, 5000, 0});
+  note(freed_note{2});
   close();
-  note(note_kind::reset);
+  note(reset_note{});
   open("step");
-  note(note_kind::allocated, 3, 20);
+  note(allocated_note{3, 20, 0});
   launch({}, fill, ms, 2 * ms);
-  note(note_kind::freed, 1);
+  note(freed_note{1});
   close();
   const busytime::report got = analyze(*this, with_usage);
   CHECK(got.find("load") == nullptr);
@@ -170,8 +170,8 @@ TEST_CASE_METHOD(record_writer, "declared work is over the busy time of the call
   for (nanoseconds call = 0; call < 3; ++call) {
     open("inner");
     launch({}, solve, (10 * call + 1) * ms, (10 * call + 3) * ms);
-    if (call < 2) note(note_kind::declared, 0, 6'000'000);
-    if (call == 0) note(note_kind::declared, outer, 3'000'000, 0, flag::flops);
+    if (call < 2) note(declared_note{0, 6'000'000});
+    if (call == 0) note(declared_note{outer, 3'000'000, declared_note::flops});
     close();
   }
   close();
@@ -188,30 +188,31 @@ TEST_CASE_METHOD(record_writer, "declared work is over the busy time of the call
 TEST_CASE_METHOD(record_writer, "a call that a pause cuts has no rate") {
   const work solve = kernel("solve");
   open("cut");
-  note(note_kind::declared, 0, 1000);
+  note(declared_note{0, 1000});
   launch({}, solve, ms, 2 * ms);
-  note(note_kind::pause);
+  note(pause_note{});
   now += 5 * ms;
-  note(note_kind::resume);
+  note(resume_note{});
   close();
   CHECK_FALSE(row(analyze(*this), "cut").work.has_value());
 }
 
 TEST_CASE_METHOD(record_writer, "work that a captured scope declares counts at each replay") {
   const work solve = kernel("solve");
-  note(note_kind::capture_begin);
-  note(note_kind::graph_created, 1);
+  note(capture_begin_note{});
+  note(graph_created_note{1});
   open("captured");
-  note(note_kind::enter, 0, text("cuLaunchKernel"), ++correlation, flag::submits | flag::kernels);
-  note(note_kind::node_created, pair_key(1, 0));
-  note(note_kind::leave, 0, 0, 0, flag::nothing);
-  note(note_kind::declared, 0, 1000);
+  note(enter_note{0, text("cuLaunchKernel"), ++correlation,
+                  enter_note::submits | enter_note::kernels});
+  note(node_created_note{pair_key(1, 0)});
+  note(leave_note{0, 0, leave_note::nothing});
+  note(declared_note{0, 1000});
   close();
-  note(note_kind::capture_end);
+  note(capture_end_note{});
   open("step");
   for (nanoseconds replay = 1; replay <= 3; ++replay) {
-    ran(submit({}, flag::submits | flag::kernels, launch_time, 1), {}, solve, replay * ms,
-        (replay + 1) * ms, pair_key(1, 0));
+    ran(submit({}, enter_note::submits | enter_note::kernels, launch_time, 1), {}, solve,
+        replay * ms, (replay + 1) * ms, pair_key(1, 0));
   }
   close();
   const busytime::report got = analyze(*this);

@@ -176,8 +176,8 @@ TEST_CASE_METHOD(planted_device, "latency is a verdict if the DRAM's use is know
 }
 
 TEST_CASE_METHOD(planted_device, "a ticket waits for its samples, unless it is shorter than one") {
-  const std::uint64_t brief = run(computing, 200 * us, flag::ticket);
-  const std::uint64_t lasting = run(copying, 20 * ms, flag::ticket);
+  const std::uint64_t brief = run(computing, 200 * us, close_note::ticket);
+  const std::uint64_t lasting = run(copying, 20 * ms, close_note::ticket);
   test_analyzer analysis{with_usage};
   analysis.ingest(next_batch());
   CHECK(analysis.is_final(brief));
@@ -195,7 +195,7 @@ TEST_CASE_METHOD(planted_device, "a ticket waits for its samples, unless it is s
 
 TEST_CASE_METHOD(planted_device, "a source that fails in mid-run takes only its later figures") {
   run(copying, 300 * ms);
-  const std::uint64_t later = run(computing, 300 * ms, flag::ticket);
+  const std::uint64_t later = run(computing, 300 * ms, close_note::ticket);
   sample_counters(300 * ms);
   sample_energy(free_at);
   sample_host();

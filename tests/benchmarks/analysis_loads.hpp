@@ -60,18 +60,19 @@ inline source graph_replays() {
   constexpr std::uint32_t nodes = 200;
   auto program = std::make_shared<record_writer>();
   const record_writer::work job = program->kernel("node");
-  program->note(note_kind::graph_created, 1);
+  program->note(graph_created_note{1});
   for (std::uint32_t i = 0; i < nodes; ++i) {
     if (i % 10 == 0) program->open("layer " + std::to_string(i / 10));
-    program->note(note_kind::node_created, pair_key(1, i));
-    if (i > 0) program->note(note_kind::edge, pair_key(1, i), pair_key(1, i - 1));
+    program->note(node_created_note{pair_key(1, i)});
+    if (i > 0) program->note(edge_note{pair_key(1, i), pair_key(1, i - 1)});
     if (i % 10 == 9) program->close();
   }
   return [=] {
     record_writer& out = *program;
     for (std::uint32_t replay = 0; replay < batch_size / nodes; ++replay) {
       out.open("step");
-      const std::uint32_t id = out.submit({}, flag::submits | flag::kernels, launch_time, 1);
+      const std::uint32_t id =
+          out.submit({}, enter_note::submits | enter_note::kernels, launch_time, 1);
       out.close();
       for (std::uint32_t i = 0; i < nodes; ++i, out.now += 1 * us) {
         out.ran(id, {}, job, out.now, out.now + 800, pair_key(1, i));
@@ -86,14 +87,14 @@ inline source graph_replays() {
 inline source graph_loops(std::uint32_t turns) {
   auto program = std::make_shared<record_writer>();
   const record_writer::work job = program->kernel("node");
-  program->note(note_kind::graph_created, 1);
-  for (const std::uint32_t node : {0U, 1U})
-    program->note(note_kind::node_created, pair_key(1, node));
+  program->note(graph_created_note{1});
+  for (const std::uint32_t node : {0U, 1U}) program->note(node_created_note{pair_key(1, node)});
   return [=] {
     record_writer& out = *program;
     for (std::uint32_t replay = 0; replay < batch_size / 2 / turns; ++replay) {
       out.thread = 0;
-      const std::uint32_t id = out.submit({}, flag::submits | flag::kernels, launch_time, 1);
+      const std::uint32_t id =
+          out.submit({}, enter_note::submits | enter_note::kernels, launch_time, 1);
       out.thread = 1;
       for (std::uint32_t i = 0; i < turns; ++i) {
         out.ran(i == 0 ? id : 0, {}, job, out.now, out.now + 800, pair_key(1, i == 0 ? 0 : 1));
@@ -150,9 +151,19 @@ inline void shift(batch& moved, nanoseconds by, std::uint32_t ids) {
   for (delayed_thread& hold : moved.holds) later(hold.since);
   for (note& event : moved.notes) {
     later(event.time);
-    if (event.kind == note_kind::enter) event.c += ids;
-    if (event.kind == note_kind::blocked) event.a += static_cast<std::uint64_t>(by);
-    if (event.kind == note_kind::close) event.flags &= static_cast<std::uint8_t>(~flag::ticket);
+    if (event.kind == note_kind::enter) {
+      enter_note entered = event.enter();
+      entered.correlation += ids;
+      event = {event.time, event.thread, entered};
+    } else if (event.kind == note_kind::blocked) {
+      blocked_note blocked = event.blocked();
+      blocked.began += by;
+      event = {event.time, event.thread, blocked};
+    } else if (event.kind == note_kind::close) {
+      close_note closed = event.close();
+      closed.flags &= static_cast<std::uint8_t>(~close_note::ticket);
+      event = {event.time, event.thread, closed};
+    }
   }
   for (operation_record& op : moved.operations) {
     later(op.start);

@@ -37,18 +37,19 @@ inline source child_graphs(std::uint32_t children) {
   return [=, id = std::uint32_t{0}]() mutable {
     record_writer& out = *program;
     const std::uint32_t parent = ++id;
-    out.note(note_kind::graph_created, parent);
+    out.note(graph_created_note{parent});
     for (std::uint32_t i = 0; i < children; ++i) {
-      out.note(note_kind::graph_created, ++id);
-      out.note(note_kind::node_created, pair_key(id, 0));
-      out.note(note_kind::node_inlined, pair_key(parent, i), pair_key(id, 0));
-      out.note(note_kind::graph_destroyed, id);
+      out.note(graph_created_note{++id});
+      out.note(node_created_note{pair_key(id, 0)});
+      out.note(node_inlined_note{pair_key(parent, i), pair_key(id, 0)});
+      out.note(graph_destroyed_note{id});
     }
-    const std::uint32_t launch = out.submit({}, flag::submits | flag::kernels, launch_time, parent);
+    const std::uint32_t launch =
+        out.submit({}, enter_note::submits | enter_note::kernels, launch_time, parent);
     for (std::uint32_t i = 0; i < children; ++i, out.now += 1 * us) {
       out.ran(launch, {}, job, out.now, out.now + 800, pair_key(parent, i));
     }
-    out.note(note_kind::graph_destroyed, parent);
+    out.note(graph_destroyed_note{parent});
     return out.next_batch();
   };
 }
@@ -57,10 +58,10 @@ inline source child_graphs(std::uint32_t children) {
 inline source wide_graph(std::uint32_t width) {
   auto program = std::make_shared<record_writer>();
   const record_writer::work job = program->kernel("node");
-  program->note(note_kind::graph_created, 1);
+  program->note(graph_created_note{1});
   for (std::uint32_t i = 0; i <= width; ++i) {
-    program->note(note_kind::node_created, pair_key(1, i));
-    if (i > 0) program->note(note_kind::edge, pair_key(1, i), pair_key(1, 0));
+    program->note(node_created_note{pair_key(1, i)});
+    if (i > 0) program->note(edge_note{pair_key(1, i), pair_key(1, 0)});
   }
   return [=] {
     record_writer& out = *program;
@@ -68,7 +69,8 @@ inline source wide_graph(std::uint32_t width) {
       out.launch({2 + i}, job, out.now + 4 * us, out.now + 5 * us);
       out.order({2 + i}, {1});
     }
-    const std::uint32_t id = out.submit({1}, flag::submits | flag::kernels, launch_time, 1);
+    const std::uint32_t id =
+        out.submit({1}, enter_note::submits | enter_note::kernels, launch_time, 1);
     for (std::uint32_t i = 0; i <= width; ++i, out.now += 1 * us) {
       out.ran(id, {1}, job, out.now, out.now + 800, pair_key(1, i));
     }
@@ -87,7 +89,7 @@ inline source short_lived_streams() {
       const stream fresh{++id};
       out.out.stream_names.push_back({fresh.key(), "request"});
       out.launch(fresh, job, out.now + 4 * us, out.now + 5 * us);
-      out.note(note_kind::stream_destroyed, fresh.key());
+      out.note(stream_destroyed_note{fresh.key()});
     }
     return out.next_batch();
   };

@@ -142,40 +142,48 @@ class analyzer {
         correlator_.launches.end_api_call(event.thread, event.time);
         stacks_.end_thread(event);
         break;
-      case note_kind::ticket_dropped: tickets_.drop(event.a); break;
-      case note_kind::elapsed: on_elapsed(event); break;
+      case note_kind::ticket_dropped: tickets_.drop(event.ticket_dropped().call); break;
+      case note_kind::elapsed: on_elapsed(event.elapsed()); break;
       case note_kind::enter: correlator_.enter(event, graphs_); break;
       case note_kind::leave: correlator_.leave(event); break;
       case note_kind::blocked: on_blocked(event); break;
       case note_kind::api: on_api_call(event); break;
       case note_kind::event_record:
+        history_.dependencies.record_event(event.event_record(), event.time);
+        break;
       case note_kind::event_wait:
+        history_.dependencies.wait_for_event(event.event_wait(), event.time, history_.settled);
+        break;
       case note_kind::event_destroy:
-        history_.dependencies.on_event_note(event, history_.settled);
+        history_.dependencies.destroy_event(event.event_destroy().event);
         break;
       case note_kind::capture_begin:
       case note_kind::capture_end: stacks_.set_capturing(event); break;
       case note_kind::node_created: correlator_.create_node(event, graphs_); break;
-      case note_kind::graph_created:
-      case note_kind::graph_destroyed:
-      case note_kind::graph_updated:
-      case note_kind::node_cloned:
-      case note_kind::node_inlined:
-      case note_kind::edge: graphs_.on_note(event); break;
+      case note_kind::graph_created: graphs_.create(event.graph_created().graph, event.time); break;
+      case note_kind::graph_destroyed: graphs_.destroy(event.graph_destroyed().graph); break;
+      case note_kind::graph_updated: graphs_.update(event.graph_updated()); break;
+      case note_kind::node_cloned: graphs_.clone(event.node_cloned()); break;
+      case note_kind::node_inlined: graphs_.inline_node(event.node_inlined()); break;
+      case note_kind::edge: graphs_.add_edge(event.edge()); break;
       case note_kind::pause:
-        if ((event.flags & flag::listening) == 0) correlator_.launches.on_callbacks_off(event.time);
-        if ((event.flags & flag::restarted) != 0) correlator_.launches.on_restart();
+        if ((event.pause().flags & pause_note::listening) == 0)
+          correlator_.launches.on_callbacks_off(event.time);
+        if ((event.pause().flags & pause_note::restarted) != 0) correlator_.launches.on_restart();
         set_paused(true, event);
         break;
       case note_kind::resume: set_paused(false, event); break;
       case note_kind::reset:
         reset(event.time);
-        if ((event.flags & flag::forked) != 0) interval_feeder_.forget_parent(event.time);
+        if ((event.reset().flags & reset_note::forked) != 0)
+          interval_feeder_.forget_parent(event.time);
         break;
-      case note_kind::stream_destroyed: names_.streams.destroy(event.a, event.time); break;
+      case note_kind::stream_destroyed:
+        names_.streams.destroy(event.stream_destroyed().stream, event.time);
+        break;
       case note_kind::context_destroyed:
-        names_.streams.destroy_context(low_half(event.a), event.time);
-        history_.dependencies.destroy_events_of(low_half(event.a));
+        names_.streams.destroy_context(event.context_destroyed().context, event.time);
+        history_.dependencies.destroy_events_of(event.context_destroyed().context);
         break;
       case note_kind::declared: stacks_.declare(event); break;
       case note_kind::allocated:
@@ -187,8 +195,8 @@ class analyzer {
         correlator_.launches.on_callbacks_off(event.time);
         break;
       case note_kind::tracing_began:
-        run_.switches = (event.flags & flag::switches) != 0;
-        run_.long_records = (event.flags & flag::long_records) != 0;
+        run_.switches = (event.tracing_began().flags & tracing_began_note::switches) != 0;
+        run_.long_records = (event.tracing_began().flags & tracing_began_note::long_records) != 0;
         break;
       case note_kind::neighbours: on_neighbours(event); break;
       case note_kind::fault: correlator_.on_fault(event); break;
@@ -205,54 +213,59 @@ class analyzer {
   }
 
   void on_blocked(const note& event) {
-    const auto began = static_cast<nanoseconds>(event.a);
-    correlator_.stalled(event, began, event.c);
+    const blocked_note call = event.blocked();
+    correlator_.stalled(event, call.began, call.text, (call.flags & blocked_note::loaded) != 0);
     if (!run_.timeline || tree_.paused() ||
-        history_.host.kind_of(event.c) != host_log::call_kind::synchronize) {
+        history_.host.kind_of(call.text) != host_log::call_kind::synchronize) {
       return;
     }
-    tree_.overall.waits.push_within(
-        limit::timeline, {std::max(began, period_.began), event.time, event.c, event.thread});
+    tree_.overall.waits.push_within(limit::timeline, {std::max(call.began, period_.began),
+                                                      event.time, call.text, event.thread});
   }
 
   void on_neighbours(const note& event) {
-    history_.sharing.on_neighbours(event);
+    const neighbours_note seen = event.neighbours();
+    history_.sharing.on_neighbours(seen, event.time);
     tree_.add_everywhere(period_, true, [&](const report_totals& overall, period_totals& period) {
-      if ((event.flags & flag::busy) == 0 || event.c >= overall.devices.size()) return;
+      if ((seen.flags & neighbours_note::busy) == 0 || seen.device >= overall.devices.size())
+        return;
       period.beside_another_process |=
-          overall.devices[event.c].all.end > event.time - static_cast<nanoseconds>(event.a);
+          overall.devices[seen.device].all.end > event.time - seen.length;
     });
   }
 
   void close(const note& event) {
     const std::uint32_t index = stacks_.close(event);
-    if (index != none && (event.flags & flag::ticket) != 0) tickets_.add(event, index);
+    if (index != none && (event.close().flags & close_note::ticket) != 0)
+      tickets_.add(event.close(), index);
   }
 
-  void on_elapsed(const note& event) {
-    tickets_.on_elapsed(event);
-    const std::uint32_t index = names_.site_rows[event.c];
+  void on_elapsed(const elapsed_note& reading) {
+    tickets_.on_elapsed(reading);
+    const std::uint32_t index = names_.site_rows[reading.site];
     for (interval_totals& each : tree_.intervals) ++each.overall.row(index).with_events;
-    if ((event.flags & flag::unread) != 0) return;
-    const bool current = (event.flags & flag::before_reset) == 0;
+    if ((reading.flags & elapsed_note::unread) != 0) return;
+    const bool current = (reading.flags & elapsed_note::before_reset) == 0;
     tree_.add_everywhere(period_, current, [&](report_totals& overall, period_totals&) {
-      overall.row(index).elapsed += static_cast<nanoseconds>(event.b);
+      overall.row(index).elapsed += reading.length;
       ++overall.row(index).elapsed_calls;
     });
   }
 
   void on_api_call(const note& event) {
     if (tree_.paused()) return;
-    if (history_.host.kind_of(event.c) == host_log::call_kind::synchronize) {
-      const nanoseconds began = event.time - static_cast<nanoseconds>(event.a);
-      history_.stalls.add_whole_call(event.thread, {began, event.time, event.c}, history_.settled);
+    const api_note call = event.api();
+    if (history_.host.kind_of(call.text) == host_log::call_kind::synchronize) {
+      const nanoseconds began = event.time - call.length;
+      history_.stalls.add_whole_call(event.thread, {began, event.time, call.text},
+                                     history_.settled);
     }
     const std::uint32_t owner = stacks_.top(event.thread);
-    const std::uint32_t kind = (event.flags & flag::startup) != 0 ? summary_totals::startup : 0;
+    const std::uint32_t kind = (call.flags & api_note::startup) != 0 ? summary_totals::startup : 0;
     const std::uint32_t row = owner != none ? tree_.calls[owner].row : catalog::root;
     tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
-      period.summaries.at(row, event.c | summary_totals::api | kind, names_.warnings)
-          .times.add(std::max<nanoseconds>(static_cast<nanoseconds>(event.a), 0));
+      period.summaries.at(row, call.text | summary_totals::api | kind, names_.warnings)
+          .times.add(std::max<nanoseconds>(call.length, 0));
     });
   }
 
@@ -261,7 +274,7 @@ class analyzer {
       if (tree_.paused()) period.count_pause(event.time, between_samples_);
       period.paused_at = event.time;
     });
-    between_samples_ = paused && (event.flags & flag::between_samples) != 0;
+    between_samples_ = paused && (event.pause().flags & pause_note::untraced_turn) != 0;
     if (paused == tree_.paused()) return;
     ++tree_.pause_changes;
     if (!paused) correlator_.launches.on_callbacks_on();

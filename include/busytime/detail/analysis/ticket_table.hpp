@@ -29,8 +29,8 @@ class ticket_table {
         usage_{usage},
         run_{run} {}
 
-  /// `event` closed the scope call `index`.
-  void add(const note& event, std::uint32_t index) {
+  /// `index` is the scope call that was closed.
+  void add(const close_note& closed, std::uint32_t index) {
     if (slots_.size() >= limit::tickets) {
       if (!std::exchange(period_.warned_of_tickets, true)) {
         names_.warnings.add(
@@ -40,8 +40,8 @@ class ticket_table {
       return tree_.drop_ticket(index);
     }
     const std::uint32_t slot = tickets_.acquire();
-    tickets_[slot] = {index, (event.flags & flag::events_recorded) != 0, -1};
-    slots_.set(event.a, slot);
+    tickets_[slot] = {index, (closed.flags & close_note::events_recorded) != 0, -1};
+    slots_.set(closed.id, slot);
   }
 
   void drop(std::uint64_t ticket) {
@@ -51,12 +51,11 @@ class ticket_table {
     tickets_.release(slot);
   }
 
-  void on_elapsed(const note& event) {
-    const std::uint32_t slot = slots_.get(event.a);
+  void on_elapsed(const elapsed_note& reading) {
+    const std::uint32_t slot = slots_.get(reading.call);
     if (slot == none) return;
     tickets_[slot].awaits_events = false;
-    if ((event.flags & flag::unread) == 0)
-      tickets_[slot].elapsed = static_cast<nanoseconds>(event.b);
+    if ((reading.flags & elapsed_note::unread) == 0) tickets_[slot].elapsed = reading.length;
   }
 
   [[nodiscard]] bool knows(std::uint64_t ticket) const { return slots_.get(ticket) != none; }

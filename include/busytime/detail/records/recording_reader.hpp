@@ -147,12 +147,13 @@ class recording_reader {
     if (kind == note_kind::neighbours && event.c > last_device)
       in_.fail("the device is out of range");
     if (kind == note_kind::blocked || kind == note_kind::api || kind == note_kind::fault ||
-        (kind == note_kind::leave && (event.flags & flag::failed) != 0)) {
+        (kind == note_kind::leave && (event.flags & leave_note::failed) != 0)) {
       defined("text", event.c, texts_);
     }
     if (kind == note_kind::blocked) in_run(static_cast<nanoseconds>(event.a));
     if (((kind == note_kind::api || kind == note_kind::neighbours) && event.a > year) ||
-        (kind == note_kind::elapsed && (event.flags & flag::unread) == 0 && event.b > year)) {
+        (kind == note_kind::elapsed && (event.flags & elapsed_note::unread) == 0 &&
+         event.b > year)) {
       in_.fail("the duration is over a year");
     }
     return event;

@@ -8,6 +8,7 @@
 
 #include "../base/containers/vector.hpp"
 #include "../base/time.hpp"
+#include "note.hpp"
 #include "samples.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -25,45 +26,6 @@ inline constexpr std::uint32_t all_streams = UINT32_MAX - 1;
 constexpr std::uint64_t stream_key(std::uint32_t context, std::uint32_t stream) {
   return std::uint64_t{context} << 32U | stream;
 }
-
-enum class note_kind : std::uint8_t {
-  open,            ///< a: call, c: site; flags `all_threads`, `detached`, `nested`
-  close,           ///< a: call or adoption; flags `ticket`, `detached` and those of events
-  adopt,           ///< a: a new id for the adoption, b: the adopted call, c: its site; or `follows`
-  thread_end,      ///< the thread's number may now be reused
-  ticket_dropped,  ///< a: call
-  elapsed,         ///< a: call, b: nanoseconds, c: site; flags `unread`, `before_reset`
-  enter,           ///< may submit work. a: graph, b: text, c: correlation; flags below
-  leave,           ///< ends `enter`. a: stream key or 0; the stream's flags, `nothing`, `loaded`,
-                   ///< and `failed` with the text of the error in c
-  blocked,         ///< a slow call that submits nothing. a: when it began, c: text; flag `loaded`
-  api,             ///< a: nanoseconds, c: text; flag `startup`
-  event_record,    ///< a: event, b: stream key
-  event_wait,      ///< a: event, b: stream key
-  event_destroy,   ///< a: event
-  capture_begin,   ///< the thread begins to capture a graph
-  capture_end,     ///< and ends
-  graph_created,   ///< a: graph
-  graph_destroyed,  ///< a: graph
-  graph_updated,    ///< a: executable graph, b: the graph that it is updated from
-  node_created,  ///< a: node, with its graph in the high half and its index below; flag `at_risk`
-  node_cloned,   ///< a: node, b: its original
-  node_inlined,  ///< a: node, b: the id that it had in its child graph
-  edge,          ///< a: node, b: the node that it follows
-  pause,         ///< flags `listening`, `between_samples`, `restarted`; repeats on a change
-  resume,
-  reset,              ///< flag `forked`, in a child
-  tracing_lost,       ///< no more operations will be recorded
-  stream_destroyed,   ///< a: stream key. Its queued work may still run
-  context_destroyed,  ///< a: the context of stream keys; its streams are destroyed too
-  declared,           ///< a: call, or 0 for the innermost; b: bytes, or with flag `flops` those
-  allocated,          ///< device memory. a: a number that is never reused, b: bytes, c: device
-  freed,              ///< a: the number of an `allocated` note
-  tracing_began,      ///< flags `switches`, `long_records`
-  neighbours,         ///< what NVML says of other processes on device c. a: for how long; `busy`,
-                      ///< `unknown`
-  fault,              ///< a context has ended in an error. c: its text
-};
 
 namespace flag {
 inline constexpr std::uint8_t ticket = 1;
@@ -99,16 +61,6 @@ inline constexpr std::uint8_t switches = 1;      ///< context switches are recor
 inline constexpr std::uint8_t long_records = 2;  ///< kernels that overlap can read too long
 inline constexpr std::uint8_t busy = 1, unknown = 2;
 }  // namespace flag
-
-/// Something that happened on a host thread.
-struct note {
-  nanoseconds time;
-  std::uint64_t a, b;
-  std::uint32_t c;
-  std::uint16_t thread;
-  note_kind kind;
-  std::uint8_t flags;
-};
 
 /// A scope's name under a parent. Sites are numbered from 1 in the order of their definition.
 struct site_record {

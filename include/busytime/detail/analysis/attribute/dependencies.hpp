@@ -26,35 +26,39 @@ class dependency_linker {
 
   /// `flags` are those of a `leave` note.
   void describe(std::uint32_t index, std::uint8_t flags) {
-    flags &= flag::legacy | flag::blocking;
+    flags &= leave_note::legacy | leave_note::blocking;
     if (flags == 0 || orders_[index].flags == flags) return;
     const std::uint32_t group = index_of(stream_key(high_half(orders_[index].stream), none));
     orders_[index].flags = flags;
     orders_[index].default_stream_peer = group;
     orders_[group].flags = whole_context;
-    if ((flags & flag::legacy) != 0) orders_[group].default_stream_peer = index;
+    if ((flags & leave_note::legacy) != 0) orders_[group].default_stream_peer = index;
   }
 
   [[nodiscard]] bool is_blocking(std::uint32_t index) const {
-    return orders_[index].flags == flag::blocking;
+    return orders_[index].flags == leave_note::blocking;
   }
   [[nodiscard]] std::uint64_t stream_of(std::uint32_t index) const { return orders_[index].stream; }
 
+  void record_event(const event_record_note& recorded, nanoseconds time) {
+    std::uint32_t slot = by_event_.get(recorded.event);
+    if (slot == none) by_event_.set(recorded.event, slot = events_.acquire());
+    events_[slot] = {recorded.event, {recorded.stream, time}};
+  }
+
   /// Fewer waits from before `settled` are kept, as their operations have been linked already.
-  void on_event_note(const note& event, nanoseconds settled) {
-    std::uint32_t slot = by_event_.get(event.a);
-    if (event.kind == note_kind::event_record) {
-      if (slot == none) by_event_.set(event.a, slot = events_.acquire());
-      events_[slot] = {event.a, {event.b, event.time}};
-    } else if (slot != none && event.kind == note_kind::event_wait) {
-      has_context_waits_ |= low_half(event.b) == all_streams;
-      ring<wait>& waits = orders_[index_of(event.b)].waits;
-      const bool old = !waits.empty() && waits.front().time < settled;
-      waits.push_within(old ? limit::settled_notes : limit::waiting_notes,
-                        {event.time, events_[slot].recorded});
-    } else if (slot != none) {
-      events_.release(by_event_.erase(event.a));
-    }
+  void wait_for_event(const event_wait_note& waiting, nanoseconds time, nanoseconds settled) {
+    const std::uint32_t slot = by_event_.get(waiting.event);
+    if (slot == none) return;
+    has_context_waits_ |= low_half(waiting.stream) == all_streams;
+    ring<wait>& waits = orders_[index_of(waiting.stream)].waits;
+    const bool old = !waits.empty() && waits.front().time < settled;
+    waits.push_within(old ? limit::settled_notes : limit::waiting_notes,
+                      {time, events_[slot].recorded});
+  }
+
+  void destroy_event(std::uint64_t event) {
+    if (const std::uint32_t slot = by_event_.erase(event); slot != none) events_.release(slot);
   }
 
   /// Destroying a context destroys its events, without an API call for each.
@@ -62,7 +66,7 @@ class dependency_linker {
     for (std::uint32_t slot = 0; slot < events_.extent(); ++slot) {
       const event_state& each = events_[slot];
       if (high_half(each.recorded.stream) == context && by_event_.get(each.handle) == slot) {
-        events_.release(by_event_.erase(each.handle));
+        destroy_event(each.handle);
       }
     }
   }
@@ -196,7 +200,7 @@ class dependency_linker {
   }
 
   [[nodiscard]] sequence across_default_stream(const stream_order& own) const {
-    const std::uint32_t other = own.flags == flag::legacy
+    const std::uint32_t other = own.flags == leave_note::legacy
                                     ? own.default_stream_peer
                                     : orders_[own.default_stream_peer].default_stream_peer;
     return other == none || orders_[other].entries.empty() ? 0

@@ -61,7 +61,7 @@ class interval_feeder {
     explicit awaited_work(const launch_table& launches) {
       launches.for_each([this](const launch& each) {
         const bool arrived = each.has_records && each.graph_id == 0;
-        if ((each.flags & flag::submits) == 0 || arrived || each.in_pause()) return;
+        if ((each.flags & enter_note::submits) == 0 || arrived || each.in_pause()) return;
         const nanoseconds later = std::max(first, each.entered);
         if (each.stream != stream) first_elsewhere = std::min(first_elsewhere, later);
         if (each.entered < first) stream = each.stream;

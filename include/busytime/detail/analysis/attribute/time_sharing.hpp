@@ -44,12 +44,12 @@ class time_sharing {
     return any ? devices_[device].switches.get() : nullptr;
   }
 
-  void on_neighbours(const note& event) {
-    device_state& device = state_of(event.c);
-    device.is_hidden = (event.flags & flag::unknown) != 0;
-    const nanoseconds since = event.time - static_cast<nanoseconds>(event.a);
-    if ((event.flags & flag::busy) != 0) {
-      device.share(since, event.time + second);  // while there is work, the next note comes sooner
+  void on_neighbours(const neighbours_note& seen, nanoseconds time) {
+    device_state& device = state_of(seen.device);
+    device.is_hidden = (seen.flags & neighbours_note::unknown) != 0;
+    const nanoseconds since = time - seen.length;
+    if ((seen.flags & neighbours_note::busy) != 0) {
+      device.share(since, time + second);  // while there is work, the next note comes sooner
     } else {
       device.shared_until = std::min(device.shared_until, since);
     }

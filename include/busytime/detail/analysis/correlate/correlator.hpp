@@ -28,7 +28,7 @@ class correlator {
     launch& added = launches.enter(event);
     added.scope_call = stacks_.owner_of_launch(event);
     added.pause_changes = tree_.pause_changes;
-    if (event.flags == 0) history_.sharing.on_call(added.text);
+    if (added.flags == 0) history_.sharing.on_call(added.text);
     if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
     if (added.scope_call != none) ++tree_.calls[added.scope_call].sources;
   }
@@ -37,15 +37,16 @@ class correlator {
     const std::uint32_t index = launches.end_api_call(event.thread, event.time);
     if (index == none) return;
     launch& left = launches[index];
-    left.stream = event.a;
-    left.stream_flags = event.flags;
+    const leave_note outcome = event.leave();
+    left.stream = outcome.stream;
+    left.stream_flags = outcome.flags;
     // A launch that takes its usual few microseconds is no stall.
-    const nanoseconds usual = (left.flags & flag::kernels) != 0 ? 50000 : 2000;
-    if ((event.flags & flag::loaded) != 0 || event.time - left.entered > usual) {
-      stalled(event, left.entered, left.text);
-    }
-    if ((event.flags & flag::failed) != 0) warn_of_failure(left, event.c);
-    if ((event.flags & flag::nothing) != 0) {
+    const nanoseconds usual = (left.flags & enter_note::kernels) != 0 ? 50000 : 2000;
+    const bool loaded = (outcome.flags & leave_note::loaded) != 0;
+    if (loaded || event.time - left.entered > usual)
+      stalled(event, left.entered, left.text, loaded);
+    if ((outcome.flags & leave_note::failed) != 0) warn_of_failure(left, outcome.error);
+    if ((outcome.flags & leave_note::nothing) != 0) {
       left.flags = 0;
     } else if (!left.in_pause()) {
       find_unrecorded(index);
@@ -54,23 +55,25 @@ class correlator {
 
   /// The launches so far may have been in flight.
   void on_fault(const note& event) {
-    fault_ = {event.time, event.c};
+    fault_ = {event.time, event.fault().error};
     tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
-      period.unrecorded.add({unrecorded_work::origin::fault, event.c});
+      period.unrecorded.add({unrecorded_work::origin::fault, fault_.error});
     });
   }
 
   void create_node(const note& event, graph_store& graphs) {
     const std::uint32_t maker = launches.current_api_call(event.thread);
-    const bool unrecorded = maker != none && (launches[maker].flags & flag::unrecorded) != 0;
-    graphs.add_node(event.a, stacks_.captured_on(event.thread, graphs.created(high_half(event.a))),
-                    unrecorded ? launches[maker].text : none, (event.flags & flag::at_risk) != 0);
+    const bool unrecorded = maker != none && (launches[maker].flags & enter_note::unrecorded) != 0;
+    const node_created_note made = event.node_created();
+    graphs.add_node(
+        made.node, stacks_.captured_on(event.thread, graphs.created(high_half(made.node))),
+        unrecorded ? launches[maker].text : none, (made.flags & node_created_note::at_risk) != 0);
   }
 
   /// Notes that a thread was inside an API call from `from` until the time of `event`.
-  void stalled(const note& event, nanoseconds from, std::uint32_t text) {
+  void stalled(const note& event, nanoseconds from, std::uint32_t text, bool loaded) {
     if (from >= event.time) return;
-    const bool loaded = (event.flags & flag::loaded) != 0;
+
     history_.stalls.add(event.thread, {from, event.time, loaded ? stall_log::module_loading : text},
                         history_.settled);
     if (!loaded) return;
@@ -118,7 +121,7 @@ class correlator {
   [[nodiscard]] std::uint64_t in_flight() const {
     std::uint64_t count = 0;
     launches.for_each([&](const launch& each) {
-      count += (each.flags & flag::submits) != 0 && !each.in_pause() ? 1U : 0U;
+      count += (each.flags & enter_note::submits) != 0 && !each.in_pause() ? 1U : 0U;
     });
     return count;
   }
@@ -141,7 +144,7 @@ class correlator {
     bool found = false;
     launches.for_each([&](const launch& each) {
       const bool arrived = each.has_records && each.graph_id == 0;
-      found |= (each.flags & flag::kernels) != 0 && !arrived && each.entered < own.last_end &&
+      found |= (each.flags & enter_note::kernels) != 0 && !arrived && each.entered < own.last_end &&
                each.left != never && each.stream != stream;
     });
     return found;
@@ -175,7 +178,7 @@ class correlator {
     return each.entered >= period_.reset_at && !each.in_pause();
   }
   [[nodiscard]] bool is_awaited(const launch& each) const {
-    return (each.flags & flag::submits) != 0 && is_current(each);
+    return (each.flags & enter_note::submits) != 0 && is_current(each);
   }
 
   /// Calls `add` with the totals of each period that the launch counts in.
@@ -196,8 +199,8 @@ class correlator {
   void find_unrecorded(std::uint32_t index) {
     constexpr auto api_call = unrecorded_work::origin::api_call;
     launch& source = launches[index];
-    if ((source.flags & flag::unrecorded) != 0) {
-      source.flags &= flag::submits;  // no kernel record is expected
+    if ((source.flags & enter_note::unrecorded) != 0) {
+      source.flags &= enter_note::submits;  // no kernel record is expected
       mark_unrecorded(source, source.scope_call, {api_call, source.text});
     }
     if (!source.replayed || !source.replayed->has_unrecorded) return;
@@ -284,7 +287,7 @@ class correlator {
     op.switches = op.needs_multiprocessors ? history_.sharing.switches_of(work.device) : nullptr;
     if (stream == source.stream) history_.dependencies.describe(op.order, source.stream_flags);
     op.blocking = history_.dependencies.is_blocking(op.order);
-    if (record.stream == source.stream && (source.stream_flags & flag::legacy) != 0) {
+    if (record.stream == source.stream && (source.stream_flags & leave_note::legacy) != 0) {
       names_.streams.set_legacy(op.stream);
     }
   }

@@ -73,17 +73,45 @@ class graph_store {
     }
   }
 
-  void on_note(const note& event) {
-    switch (event.kind) {
-      case note_kind::graph_created: edit(low_half(event.a)).created = event.time; break;
-      case note_kind::graph_destroyed: destroy(low_half(event.a)); break;
-      case note_kind::graph_updated: update(low_half(event.a), low_half(event.b)); break;
-      case note_kind::node_cloned: clone(event.a, event.b); break;
-      case note_kind::node_inlined: inline_node(event.a, event.b); break;
-      default:
-        if (high_half(event.a) != high_half(event.b)) break;
-        if (graph_node* node = edit_node(event.a)) node->after.push_back(low_half(event.b));
+  void create(std::uint32_t id, nanoseconds time) { edit(id).created = time; }
+
+  void add_edge(const edge_note& edge) {
+    if (high_half(edge.node) != high_half(edge.after)) return;
+    if (graph_node* node = edit_node(edge.node)) node->after.push_back(low_half(edge.after));
+  }
+
+  void clone(const node_cloned_note& cloned) {
+    if (graph_node* node = edit_node(cloned.node)) {
+      inherit(edit(high_half(cloned.node)), *node, cloned.original);
+      node->origin = low_half(cloned.original);
     }
+  }
+
+  void inline_node(const node_inlined_note& moved) {
+    if (graph_node* node = edit_node(moved.node)) {
+      graph& owner = edit(high_half(moved.node));
+      vector<std::uint32_t> after = std::move(node->after);  // CUDA may report these first
+      *node = {};
+      node->after = std::move(after);
+      inherit(owner, *node, moved.former);
+      node->inlined = owner.has_inlined = true;
+    }
+  }
+
+  /// CUDA pairs the nodes of the two graphs by the order of their creation.
+  void update(const graph_updated_note& updated) {
+    if (slots_.get(updated.executable) == none) return;
+    graph& owner = edit(updated.executable);
+    for (graph_node& node : owner.nodes) {
+      if (node.origin != none) inherit(owner, node, pair_key(updated.original, node.origin));
+    }
+  }
+
+  void destroy(std::uint32_t id) {
+    const std::uint32_t slot = slots_.erase(id);
+    if (slot == none) return;
+    graphs_[slot] = nullptr;
+    graphs_.release(slot);
   }
 
   [[nodiscard]] std::size_t size() const { return graphs_.size(); }
@@ -115,40 +143,6 @@ class graph_store {
     node.scope = like != nullptr ? like->scope : nullptr;
     node.unrecorded = like != nullptr ? like->unrecorded : none;
     owner.has_unrecorded |= node.unrecorded != none;
-  }
-
-  void clone(std::uint64_t id, std::uint64_t original) {
-    if (graph_node* node = edit_node(id)) {
-      inherit(edit(high_half(id)), *node, original);
-      node->origin = low_half(original);
-    }
-  }
-
-  void inline_node(std::uint64_t id, std::uint64_t former) {
-    if (graph_node* node = edit_node(id)) {
-      graph& owner = edit(high_half(id));
-      vector<std::uint32_t> after = std::move(node->after);  // CUDA may report these first
-      *node = {};
-      node->after = std::move(after);
-      inherit(owner, *node, former);
-      node->inlined = owner.has_inlined = true;
-    }
-  }
-
-  /// CUDA pairs the nodes of the two graphs by the order of their creation.
-  void update(std::uint32_t executable, std::uint32_t source) {
-    if (slots_.get(executable) == none) return;
-    graph& owner = edit(executable);
-    for (graph_node& node : owner.nodes) {
-      if (node.origin != none) inherit(owner, node, pair_key(source, node.origin));
-    }
-  }
-
-  void destroy(std::uint32_t id) {
-    const std::uint32_t slot = slots_.erase(id);
-    if (slot == none) return;
-    graphs_[slot] = nullptr;
-    graphs_.release(slot);
   }
 
   index_map slots_;

@@ -35,7 +35,7 @@ struct launch : launch_state {
 
   /// A graph may have nothing to record, but one that has had records must have them again.
   [[nodiscard]] bool lacks_record() const {
-    if ((flags & (flag::kernels | flag::bytes)) == 0 || in_pause()) return false;
+    if ((flags & (enter_note::kernels | enter_note::bytes)) == 0 || in_pause()) return false;
     // A body may rightly not run, and a conditional node counts as a kernel node without a record.
     if (replayed && !replayed->has_inlined && records_at_risk < replayed->nodes_at_risk)
       return true;
@@ -62,19 +62,21 @@ class launch_table {
     const std::uint32_t index = launches_.acquire();
     launch& added = launches_[index];
     static_cast<launch_state&>(added) = {};
+    const enter_note call = event.enter();
     added.entered = event.time;
-    added.correlation = event.c;
-    added.shadowed = by_correlation_.set(event.c, index);
-    added.text = low_half(event.b);
-    added.graph_id = low_half(event.a);
+    added.correlation = call.correlation;
+    added.shadowed = by_correlation_.set(call.correlation, index);
+    added.text = call.text;
+    added.graph_id = call.graph;
     added.thread = event.thread;
-    added.flags = event.flags;
+    added.flags = call.flags;
     threads_[event.thread].push(index);
     if (std::exchange(awaits_first_note_, false)) {
-      const std::uint32_t first = std::exchange(callbacks_off_, false) ? last_noted_ : event.c;
-      unnoted_.push_within(most_unnoted_ranges, {first - calls_under_way, event.c});
+      const std::uint32_t first =
+          std::exchange(callbacks_off_, false) ? last_noted_ : call.correlation;
+      unnoted_.push_within(most_unnoted_ranges, {first - calls_under_way, call.correlation});
     }
-    if (!callbacks_off_) last_noted_ = event.c;
+    if (!callbacks_off_) last_noted_ = call.correlation;
     return added;
   }
 

@@ -27,68 +27,74 @@ class scope_stacks {
     const std::uint32_t own = own_or_followed(event.thread);
     if (shared_.entries().empty()) return own;
     const std::uint32_t owner = own != none ? own : shared_.latest(event.thread);
-    if ((event.flags & flag::submits) != 0 && !tree_.paused()) {
+    if ((event.enter().flags & enter_note::submits) != 0 && !tree_.paused()) {
       shared_.check_owner(owner, own != none, tree_.calls, names_);
     }
     return owner;
   }
 
   void open(const note& event) {
-    const bool nested = (event.flags & flag::nested) != 0;
-    const bool detached = (event.flags & flag::detached) != 0;
+    const open_note opened = event.open();
+    const bool nested = (opened.flags & open_note::nested) != 0;
+    const bool detached = (opened.flags & open_note::detached) != 0;
     const std::uint32_t parent =
-        nested ? join(event.b, names_.sites[event.c].parent, event.time) : innermost(event.thread);
-    const std::uint32_t index = tree_.begin(parent, names_.site_rows[event.c], event.time);
+        nested ? join(opened.parent, names_.sites[opened.site].parent, event.time)
+               : innermost(event.thread);
+    const std::uint32_t index = tree_.begin(parent, names_.site_rows[opened.site], event.time);
     if (nested) tree_.drop_source(parent);
-    const bool caller_captures = nested && stack_of(owner_of(event.b)).captures > 0;
+    const bool caller_captures = nested && stack_of(owner_of(opened.parent)).captures > 0;
     thread_stack& stack = stack_of(event.thread);
     tree_.calls[index].thread = event.thread;
     tree_.calls[index].in_capture = stack.captures > 0 || caller_captures;
-    tree_.calls[index].all_threads = detached || (event.flags & flag::all_threads) != 0;
-    const bool movable = !detached && (event.flags & flag::movable) != 0;
+    tree_.calls[index].all_threads = detached || (opened.flags & open_note::all_threads) != 0;
+    const bool movable = !detached && (opened.flags & open_note::movable) != 0;
     if (tree_.calls[index].all_threads) {
-      shared_.add({event.a, index, detached, movable ? event.thread : any_thread});
+      shared_.add({opened.call, index, detached, movable ? event.thread : any_thread});
     }
     if (movable) {
-      movable_.add(event.a, index);
-      visit(event, event.a);
+      movable_.add(opened.call, index);
+      visit(event.thread, opened.call, opened.call);
     } else if (!detached) {
-      stack.frames.push_back({event.a, 0, index, role::own, false});
+      stack.frames.push_back({opened.call, 0, index, role::own, false});
     }
   }
 
   void adopt(const note& event) {
-    if ((event.flags & flag::follows) != 0) {
-      stack_of(event.thread).follows = static_cast<std::uint16_t>(event.b);
+    const adopt_note adopted = event.adopt();
+    if ((adopted.flags & adopt_note::follows) != 0) {
+      stack_of(event.thread).follows = event.follow().leader;
       return;
     }
-    if ((event.flags & flag::movable) != 0) return visit(event, event.b);
-    const std::uint32_t index = join(event.b, event.c, event.time);
+    if ((adopted.flags & adopt_note::movable) != 0)
+      return visit(event.thread, adopted.id, adopted.call);
+    const std::uint32_t index = join(adopted.call, adopted.site, event.time);
     if (index != none) {
-      const bool first = adopted_calls_.set(event.b, index) == none;
-      adoptions_.set(event.b, first ? 1 : adoptions_.get(event.b) + 1);
+      const bool first = adopted_calls_.set(adopted.call, index) == none;
+      adoptions_.set(adopted.call, first ? 1 : adoptions_.get(adopted.call) + 1);
     }
-    stack_of(event.thread).frames.push_back({event.a, event.b, index, role::adoption, false});
+    stack_of(event.thread)
+        .frames.push_back({adopted.id, adopted.call, index, role::adoption, false});
   }
 
   /// Returns the scope call that the note closed, or `none`. A scope that closes before those
   /// inside it stays on the stack until they close, because their work is its work too.
   std::uint32_t close(const note& event) {
-    if ((event.flags & flag::detached) != 0) {
-      close_detached(event);
+    const close_note closed = event.close();
+    if ((closed.flags & close_note::detached) != 0) {
+      close_detached(closed.id, event.time);
       return none;
     }
-    if ((event.flags & flag::movable) == 0 && movable_.find(event.a) != nullptr) {
-      return close_movable(event);
+    if ((closed.flags & close_note::movable) == 0 && movable_.find(closed.id) != nullptr) {
+      return close_movable(closed, event.time);
     }
-    vector<frame>& frames = stack_of(owner_of(event.a)).frames;
+    vector<frame>& frames = stack_of(owner_of(closed.id)).frames;
     std::uint32_t index = none;
     for (std::size_t i = frames.size(); i-- > 0;) {
-      if (frames[i].id != event.a || frames[i].closed) continue;
+      if (frames[i].id != closed.id || frames[i].closed) continue;
       index = end_frame(frames[i], event.time);
       break;
     }
-    if (index != none) take_flags(tree_.calls[index], event);
+    if (index != none) take_flags(tree_.calls[index], closed);
     pop_closed(frames);
     return index;
   }
@@ -106,18 +112,19 @@ class scope_stacks {
   }
 
   void declare(const note& event) {
-    std::uint32_t index = event.a == 0 ? top(event.thread) : none;
-    if (const movable_calls::entry* found = movable_.find(event.a)) {
+    const declared_note work = event.declared();
+    std::uint32_t index = work.call == 0 ? top(event.thread) : none;
+    if (const movable_calls::entry* found = movable_.find(work.call)) {
       index = found->scope_call;
-    } else if (event.a != 0) {
-      for (const frame& each : stack_of(owner_of(event.a)).frames) {
-        if (each.id == event.a && !each.closed) index = each.scope_call;
+    } else if (work.call != 0) {
+      for (const frame& each : stack_of(owner_of(work.call)).frames) {
+        if (each.id == work.call && !each.closed) index = each.scope_call;
       }
     }
     if (index == none) return names_.warnings.add("add_work was called with no scope open");
-    const auto amount = static_cast<double>(event.b);
-    tree_.add_declared(index, (event.flags & flag::flops) != 0 ? declared_work{0, amount}
-                                                               : declared_work{amount, 0});
+    const auto amount = static_cast<double>(work.amount);
+    tree_.add_declared(index, (work.flags & declared_note::flops) != 0 ? declared_work{0, amount}
+                                                                       : declared_work{amount, 0});
   }
 
   void set_capturing(const note& event) {
@@ -190,43 +197,43 @@ class scope_stacks {
     return own != none || thread >= threads_.size() ? own : innermost(threads_[thread].follows);
   }
 
-  void close_detached(const note& event) {
-    const shared_scopes::entry* found = shared_.find(event.a);
+  void close_detached(std::uint64_t id, nanoseconds time) {
+    const shared_scopes::entry* found = shared_.find(id);
     if (found == nullptr || !found->detached) return;
-    frame ended{event.a, 0, found->scope_call, role::own, false};
-    tree_.drop_source(end_frame(ended, event.time));
+    frame ended{id, 0, found->scope_call, role::own, false};
+    tree_.drop_source(end_frame(ended, time));
   }
 
-  static void take_flags(scope_call& closed, const note& event) {
-    closed.has_events = (event.flags & flag::has_events) != 0;
-    closed.events_recorded = (event.flags & flag::events_recorded) != 0;
-    closed.ticketed = (event.flags & flag::ticket) != 0;
+  static void take_flags(scope_call& call, const close_note& closed) {
+    call.has_events = (closed.flags & close_note::has_events) != 0;
+    call.events_recorded = (closed.flags & close_note::events_recorded) != 0;
+    call.ticketed = (closed.flags & close_note::ticket) != 0;
   }
 
   /// Another thread may have closed the call just before.
-  void visit(const note& event, std::uint64_t id) {
+  void visit(std::uint16_t thread, std::uint64_t visit_id, std::uint64_t id) {
     movable_calls::entry* const found = movable_.find(id);
     if (found == nullptr) return;
-    found->has_travelled |= event.thread != owner_of(id);
+    found->has_travelled |= thread != owner_of(id);
     ++tree_.calls[found->scope_call].sources;
-    stack_of(event.thread).frames.push_back({event.a, id, found->scope_call, role::visit, false});
+    stack_of(thread).frames.push_back({visit_id, id, found->scope_call, role::visit, false});
   }
 
   /// Ends its visits too, as an idle thread would hold it open until its next launch.
-  std::uint32_t close_movable(const note& event) {
-    const movable_calls::entry closed = movable_.take(event.a);
-    frame ended{event.a, 0, closed.scope_call, role::own, false};
-    take_flags(tree_.calls[end_frame(ended, event.time)], event);
+  std::uint32_t close_movable(const close_note& closed, nanoseconds time) {
+    const movable_calls::entry taken = movable_.take(closed.id);
+    frame ended{closed.id, 0, taken.scope_call, role::own, false};
+    take_flags(tree_.calls[end_frame(ended, time)], closed);
     const auto end_visits = [&](thread_stack& stack) {
       for (frame& each : stack.frames) {
-        each.closed |= each.kind == role::visit && each.adopted == event.a;
+        each.closed |= each.kind == role::visit && each.adopted == closed.id;
       }
       pop_closed(stack.frames);
     };
-    if (closed.has_travelled) std::for_each(threads_.begin(), threads_.end(), end_visits);
-    end_visits(stack_of(owner_of(event.a)));
-    tree_.drop_source(closed.scope_call);
-    return closed.scope_call;
+    if (taken.has_travelled) std::for_each(threads_.begin(), threads_.end(), end_visits);
+    end_visits(stack_of(owner_of(closed.id)));
+    tree_.drop_source(taken.scope_call);
+    return taken.scope_call;
   }
 
   std::uint32_t end_frame(frame& ended, nanoseconds time) {

@@ -15,13 +15,14 @@ class memory_tracker {
   /// `call` is the innermost open one, or `none`. In a pause, only the device's figures follow it.
   void allocate(const note& event, std::uint32_t call, bool paused,
                 const vector<usage_target>& targets) {
-    if (slots_.get(event.a) != none) return;
+    const allocated_note noted = event.allocated();
+    if (slots_.get(noted.allocation) != none) return;
     const std::uint32_t row = call != none ? calls_[call].row : catalog::root;
-    const allocation made{event.b, event.time, event.c, holder_of(event.c, row),
+    const allocation made{noted.bytes, event.time, noted.device, holder_of(noted.device, row),
                           paused ? none : links_.acquire(call, calls_)};
     const std::uint32_t slot = allocations_.acquire();
     allocations_[slot] = made;
-    slots_.set(event.a, slot);
+    slots_.set(noted.allocation, slot);
     memory_level& held = held_[made.device];
     held.bytes += made.bytes;
     held.holders[made.holder].bytes += made.bytes;
@@ -42,7 +43,7 @@ class memory_tracker {
   }
 
   void free(const note& event, const vector<usage_target>& targets) {
-    const std::uint32_t slot = slots_.erase(event.a);
+    const std::uint32_t slot = slots_.erase(event.freed().allocation);
     if (slot == none) return;
     const allocation gone = allocations_[slot];
     allocations_.release(slot);
