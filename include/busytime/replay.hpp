@@ -32,7 +32,8 @@ using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
 #else
 [[nodiscard]] inline replayed replay(const std::string& path) {
   replayed made;
-  std::string error, losses;
+  detail::loss_set lost;
+  std::string error, at_exit;
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{std::fopen(path.c_str(), "re"),
                                                              &std::fclose};
   if (file) {
@@ -40,19 +41,18 @@ using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
     if (reader.error().empty()) {
       detail::analyzer analysis{reader.run()};
       for (detail::batch next; reader.next(next);) analysis.ingest(next);
-      made.result = analysis.make_report();
-      if (!reader.run().traced) detail::add_reason(made.result.reason, "the run had no CUPTI");
+      made.result = analysis.totals().make_report(lost);
+      if (!reader.run().traced) lost.add(detail::loss::replay_untraced);
     }
     error = reader.error();
-    losses = reader.losses();
+    at_exit = reader.losses();
   } else {
     error = std::strerror(errno);
   }
   made.result.recording = true;
-  if (!error.empty()) losses = made.outcome.error = "cannot replay " + path + ": " + error;
-  if (losses.empty()) return made;
-  made.result.complete = made.result.only_pending = false;
-  detail::add_reason(made.result.reason, losses);
+  if (!error.empty()) at_exit = made.outcome.error = "cannot replay " + path + ": " + error;
+  if (!at_exit.empty()) lost.add(detail::loss::recording, at_exit);
+  lost.conclude(made.result);
   return made;
 }
 #endif

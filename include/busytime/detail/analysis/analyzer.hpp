@@ -62,9 +62,17 @@ class analyzer {
   }
 
   /// What is known of the scope call that was closed with a ticket. If tracing is off, `untraced`
-  /// is the reason.
+  /// is the reason. Adds to `lost`, and leaves it to the caller to conclude.
+  [[nodiscard]] measurement measure(std::uint64_t ticket, const std::string& untraced,
+                                    loss_set& lost) const {
+    return tickets_.measure(ticket, now_, untraced, lost);
+  }
+
   [[nodiscard]] measurement measure(std::uint64_t ticket, const std::string& untraced) const {
-    return tickets_.measure(ticket, now_, untraced);
+    loss_set lost;
+    measurement result = measure(ticket, untraced, lost);
+    lost.conclude(result);
+    return result;
   }
 
   /// The number of launches made before `time` whose records have not arrived.

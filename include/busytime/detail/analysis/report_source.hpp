@@ -24,6 +24,14 @@ struct report_source {
   usage_sources sources;
 
   [[nodiscard]] report make_report() {
+    loss_set lost;
+    report result = make_report(lost);
+    lost.conclude(result);
+    return result;
+  }
+
+  /// Adds to `lost`, which must be empty, and leaves it to the caller to conclude.
+  [[nodiscard]] report make_report(loss_set& lost) {
     report result;
     result.interval = interval;
     result.sources = sources;
@@ -44,26 +52,27 @@ struct report_source {
           static_cast<double>(observed + period.between_samples) / static_cast<double>(observed);
       for (scope_row& row : result.scopes) row.estimated = estimate(row, *result.scale);
     }
-    period.report_losses(result, pending, names);
+    result.lost = period.add_losses(lost, names);
+    result.lost.pending = pending;
+    // Pending launches are not missing from an interval: they belong to a later one.
+    if (!interval || interval->last) lost.add_count(loss::pending, pending);
     // A call can finish in a later interval than the one in which its loss was counted.
     const auto lacks_records = [](const row_totals& row) {
       return row.lost_records > 0 || !row.totals.unrecorded.empty();
     };
-    if (interval && (result.reason.empty() || result.only_pending) &&
+    if (interval && lost.is_lossless() &&
         std::any_of(overall.rows.begin(), overall.rows.end(), lacks_records)) {
-      add_reason(result.reason, "some of its calls lack records");
-      result.only_pending = false;
+      lost.add(loss::calls_lack_records);
     }
     doubts doubted{period.beside_another_process, false};
     for (const row_totals& row : overall.rows) doubted.add(row.totals, run);
-    doubted.explain_fully(result.reason);
-    if (doubted.any()) result.only_pending = false;
+    doubted.add_to_report(lost);
+    if (tracing_lost) lost.add(loss::tracing_lost);
     if (run.traced && !run.switches) {
       result.preempted_reason =
           "context switches are recorded only with CUPTI 13.4 or later, and not on MIG or vGPU";
     }
-    result.complete = result.reason.empty() && !tracing_lost;
-    result.only_pending = result.only_pending && !tracing_lost;
+
     result.findings = find_findings(result, facts);
     return result;
   }

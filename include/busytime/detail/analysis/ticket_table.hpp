@@ -72,41 +72,35 @@ class ticket_table {
   }
 
   [[nodiscard]] measurement measure(std::uint64_t ticket, nanoseconds now,
-                                    const std::string& untraced) const {
+                                    const std::string& untraced, loss_set& lost) const {
     measurement result;
     const std::uint32_t slot = slots_.get(ticket);
     if (slot == none) {
-      result.reason = "the call has no ticket, as a limit was reached; see the report's warnings";
+      lost.add(loss::no_ticket);
       return result;
     }
     const ticket_state& state = tickets_[slot];
     const scope_call& wanted = tree_.calls[state.scope_call];
     result.host = to_duration(wanted.host(now));
     if (state.elapsed >= 0) result.elapsed = to_duration(state.elapsed);
-    result.complete = is_final(ticket) && !wanted.unobserved && !wanted.lacks_work() &&
-                      tree_.calls.totals(state.scope_call).unrecorded.empty();
-
-    if (wanted.unobserved) {
-      result.reason = "the call was not observed: gathering was paused, or between samples";
-    } else if (!run_.traced) {
-      result.reason = untraced;
-    } else if (wanted.sources > 0) {
-      result.reason =
-          "its records have not come: its work is still running or adopted, or CUPTI is holding "
-          "them behind unfinished work from the same thread";
-    } else {
-      measure_work(result, state.scope_call);
-      if (wanted.lost_records) add_reason(result.reason, untraced);
-      if (usage_) usage_->measure(result, state.scope_call);
+    if (!is_final(ticket) || wanted.lacks_work() ||
+        !tree_.calls.totals(state.scope_call).unrecorded.empty()) {
+      lost.add(loss::unworded);
     }
-    if (wanted.spans_reset()) {
-      add_reason(result.reason, "reset() was called during it, so only what followed is counted");
-    }
+    if (wanted.spans_reset()) lost.add(loss::spans_reset);
     if (wanted.has_events && !result.elapsed) {
-      add_reason(result.reason,
-                 state.awaits_events
-                     ? "its stream has not reached the closing event"
-                     : "its events could not be recorded or read; see the report's warnings");
+      lost.add(state.awaits_events ? loss::events_pending : loss::events_unread);
+    }
+    if (wanted.unobserved) {
+      lost.add(loss::unobserved);
+    } else if (!run_.traced) {
+      lost.add(loss::call_untraced, untraced);
+    } else if (wanted.sources > 0) {
+      lost.add(loss::call_pending);
+    } else {
+      measure_work(result, state.scope_call, lost);
+      if (wanted.lost_records) lost.add(loss::call_untraced, untraced);
+      if (usage_) usage_->measure(result, state.scope_call, lost.is_complete());
     }
     return result;
   }
@@ -118,17 +112,14 @@ class ticket_table {
     nanoseconds elapsed;  ///< negative if there is none
   };
 
-  void measure_work(measurement& result, std::uint32_t index) const {
+  void measure_work(measurement& result, std::uint32_t index, loss_set& lost) const {
     const scope_call& wanted = tree_.calls[index];
     const call_totals totals = pipeline_.look_ahead(index);
-    if (wanted.lost_records) add_reason(result.reason, "records of it were lost");
-    if (wanted.partial) add_reason(result.reason, "it was only partly observed");
-    totals.unrecorded.explain(result.reason, names_);
+    if (wanted.lost_records) lost.add(loss::call_lost_records);
+    if (wanted.partial) lost.add(loss::call_partial);
+    totals.unrecorded.add_to(lost, names_);
     if (totals.all.operations == 0 && (wanted.lacks_work() || !totals.unrecorded.empty())) return;
-    if (totals.all.operations == 0 && wanted.in_capture) {
-      result.reason = "its work was captured into a graph; the replays are in the report";
-      return;
-    }
+    if (totals.all.operations == 0 && wanted.in_capture) return lost.add(loss::captured);
     label_cache labels{names_};
     figures_builder{names_, labels, run_}.fill(result, totals);
     doubts doubted;
@@ -138,13 +129,12 @@ class ticket_table {
       doubted.another_process |=
           sharing_.was_shared(device.key, wanted.first_start, wanted.last_end);
     }
-    doubted.explain(result.reason);
-    if (doubted.any()) result.complete = false;
+    doubted.add_to_call(lost);
     if (!wanted.lacks_work() && totals.unrecorded.empty())
       result.work = work_of({wanted.declared, totals.all.busy});
     if (wanted.refs == 0 || !correlator_.may_have_neighbours(wanted)) return;
     result.shared.reset();
-    add_reason(result.reason, "shared is unknown while another stream's kernel is unfinished");
+    lost.add(loss::shared_unknown);
   }
 
   catalog& names_;

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <string>
 
+#include "losses.hpp"
 #include "records.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -99,6 +100,10 @@ inline void record_run(std::string& to, const run_record& run) {
 /// Appends the line which says that the run has ended, and what only the engine knew to be missing.
 inline void record_exit(std::string& to, const std::string& losses) {
   record_line(to, "exit", 0, {}, {}, {&losses});
+}
+
+inline void record_exit(std::string& to, const loss_set& lost) {
+  record_exit(to, lost.words_of_losses());
 }
 
 /// Appends a batch.

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
 
-#include "../../base/strings.hpp"
+#include "../../records/losses.hpp"
 #include "call_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -21,25 +20,15 @@ struct doubts {
     long_records |= run.long_records && std::min(overlap, excess) > all.busy / 100;
   }
 
-  [[nodiscard]] bool any() const { return another_process || long_records; }
-
-  void explain(std::string& reasons) const {
-    if (another_process) add_reason(reasons, "busy may include another process's time slices");
-    if (long_records) add_reason(reasons, "busy may be too long by several us per kernel");
+  void add_to_call(loss_set& lost) const {
+    if (another_process) lost.add(loss::call_beside_process);
+    if (long_records) lost.add(loss::call_long_records);
   }
 
-  /// For a report, which says it once.
-  void explain_fully(std::string& reasons) const {
-    if (another_process) {
-      add_reason(reasons,
-                 "another process used the GPU, and busy may include its time slices: CUPTI 13.4 "
-                 "and later let busytime take them out");
-    }
-    if (long_records) {
-      add_reason(reasons,
-                 "with CUPTI 12.9 and 13.0.48, kernels that overlap other streams' work can read "
-                 "several us too long: BUSYTIME_CUPTI can name another release");
-    }
+  /// A report says it once, and at length.
+  void add_to_report(loss_set& lost) const {
+    if (another_process) lost.add(loss::beside_process);
+    if (long_records) lost.add(loss::long_records);
   }
 };
 

@@ -39,30 +39,20 @@ struct period_totals {
     dropped_before = dropped - std::min(dropped, before.without_records);
   }
 
-  /// Sets the report's `lost`, and adds a reason for everything that is missing. Pending launches
-  /// are not missing from an interval: they belong to a later one.
-  void report_losses(report& result, std::uint64_t pending, const catalog& names) const {
-    losses& all = result.lost = lost;
-    const auto mention = [&](std::uint64_t count, const char* what) {
-      if (count > 0) add_reason(result.reason, std::to_string(count) + ' ' + what);
-    };
-    mention(all.dropped, "records were dropped");
+  /// Adds all that is missing to `into`, and returns the counts of it.
+  losses add_losses(loss_set& into, const catalog& names) const {
+    losses all = lost;
+    into.add_count(loss::dropped, all.dropped);
     if (without_records > all.dropped + dropped_before) {
-      mention(without_records - all.dropped - dropped_before,
-              "launches got no record: the device faulted, another CUPTI client took them, or they "
-              "were peer copies under CUPTI 12.9 to 13.1");
+      into.add_count(loss::without_records, without_records - all.dropped - dropped_before);
       all.dropped = without_records - dropped_before;
     }
-    all.pending = pending;
-    mention(all.untimed, "records had no usable times");
-    const bool has_next = result.interval && !result.interval->last;
-    if (!has_next) mention(all.pending, "launches are pending");
-    mention(all.late, "records came late, so shared and device times may be too low");
-    mention(orphans, "records came late or twice, and are left out");
+    into.add_count(loss::untimed, all.untimed);
+    into.add_count(loss::late, all.late);
+    into.add_count(loss::orphans, orphans);
     all.late += orphans;
-    unrecorded.explain(result.reason, names);
-    result.only_pending =
-        !has_next && pending > 0 && unrecorded.empty() && all.dropped + all.untimed + all.late == 0;
+    unrecorded.add_to(into, names);
+    return all;
   }
 };
 

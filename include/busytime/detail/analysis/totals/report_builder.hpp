@@ -112,7 +112,12 @@ class report_builder {
     row.first_call_host = to_duration(from.first_host);
     if (from.elapsed_calls > 0) row.elapsed = to_duration(from.elapsed);
     explain(row, from);
-    from.totals.unrecorded.explain(row.reason, names_);
+    loss_set lost;
+    from.totals.unrecorded.add_to(lost, names_);
+    doubts doubted;
+    doubted.add(from.totals, run_);
+    doubted.add_to_call(lost);
+    add_reason(row.reason, lost.words());
 
     const bool nothing_known = from.totals.all.operations == 0 && lacks_records(from);
     if (!run_.traced || nothing_known) return;
@@ -125,9 +130,6 @@ class report_builder {
       return add_reason(row.reason, "it holds only what other rows had no room for");
     }
     figures_builder{names_, labels_, run_}.fill(row, from.totals);
-    doubts doubted;
-    doubted.add(from.totals, run_);
-    doubted.explain(row.reason);
     if (index == catalog::root) return keep_what_needs_no_calls(row);
     if (const quantile_sketch& busy = from.busy_per_call; busy.count() > 0) {
       row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "../../base/containers/vector.hpp"
-#include "../../base/strings.hpp"
+#include "../../records/losses.hpp"
 #include "../names/catalog.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -41,10 +41,10 @@ class unrecorded_list {
   void clear() { items_.clear(); }
   [[nodiscard]] bool empty() const { return items_.empty(); }
 
-  void explain(std::string& reasons, const catalog& names) const {
+  void add_to(loss_set& lost, const catalog& names) const {
     for (std::size_t i = 0; i < items_.size(); ++i) {
-      add_reason(reasons,
-                 i < most_named ? reason_for(items_[i], names) : "more work has no record");
+      lost.add(loss::unrecorded,
+               i < most_named ? reason_for(items_[i], names) : "more work has no record");
     }
   }
 

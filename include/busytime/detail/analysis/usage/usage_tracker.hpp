@@ -101,7 +101,7 @@ class usage_tracker {
   }
 
   /// Adds to the measurement of a call that has all its records.
-  void measure(measurement& result, std::uint32_t index) const {
+  void measure(measurement& result, std::uint32_t index, bool complete) const {
     const run_record& run = in_.run;
     const scope_call& call = tree_.calls[index];
     if (run.memory && !tree_.tracing_lost) result.memory = memory_.of_call(index);
@@ -131,7 +131,7 @@ class usage_tracker {
       add_reason(result.usage_reason, trouble);
     }
     // Work whose records have not come may have run in its samples.
-    if (result.complete && result.shared) return;
+    if (complete && result.shared) return;
     if (result.counters) result.counters->estimate = true;
     if (result.energy) result.energy->estimate = true;
   }
