@@ -171,7 +171,7 @@ void busytime_name_stream_as(struct CUstream_st* stream, int default_stream, con
 
 #ifdef BUSYTIME_DISABLE
 
-#include "detail/api/c_disabled.h"
+#include "detail/abi/c_disabled.h"
 
 #else
 

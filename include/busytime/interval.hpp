@@ -16,9 +16,7 @@ class interval {
  public:
   /// Starts busytime if need be.
   interval() noexcept : engine_{detail::running_engine()} {
-    if (engine_ != nullptr && abi::has(*engine_, &abi::table::close_interval)) {
-      id_ = engine_->open_interval();
-    }
+    if (engine_ != nullptr) id_ = engine_->open_interval();
   }
   /// One that is empty, and reports that.
   explicit interval(std::nullptr_t) noexcept : engine_{detail::running_engine()} {}
@@ -39,19 +37,16 @@ class interval {
   /// The `report` of what finished since the last `next`, or since construction. Work in flight is
   /// left for a later one, and does not make this one incomplete. It first waits at most `timeout`
   /// for the work launched so far; `std::nullopt` stands for `options::timeout`.
-  template <class Report = report>  // so that a file compiles no report's destructor unless it asks
+  template <class Report = report>
   [[nodiscard]] Report next(std::optional<duration> timeout = duration::zero()) {
     if (id_ != 0) {
-      if (!timeout) return detail::query_interval(*engine_, id_, abi::default_timeout);
-      return detail::query_interval(*engine_, id_, timeout->count() > 0 ? timeout->count() : 0);
+      return detail::queries<Report>::read_report(*engine_, id_, detail::wait_ms(timeout));
     }
     Report result;
     result.complete = engine_ == nullptr;
-    result.reason = engine_ == nullptr ? "busytime is switched off"
-                    : abi::has(*engine_, &abi::table::close_interval)
-                        ? "the interval is empty: it was moved from, or could not be opened; see "
-                          "the warnings of collect()"
-                        : "the process's engine is of a release that has no intervals";
+    result.reason = engine_ == nullptr ? detail::why_inactive()
+                                       : "the interval is empty: it was moved from, or could not "
+                                         "be opened; see the warnings of collect()";
     return result;
   }
 

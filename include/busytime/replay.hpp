@@ -6,9 +6,7 @@
 #include "report/report.hpp"
 #include "status.hpp"
 
-#ifdef BUSYTIME_DECLARATIONS_ONLY
-#include "detail/abi/compiled.hpp"
-#else
+#ifndef BUSYTIME_DECLARATIONS_ONLY
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -27,10 +25,10 @@ struct replayed {
 };
 
 /// The report of a run that was recorded with BUSYTIME_RECORD or `options::record`.
-#ifdef BUSYTIME_DECLARATIONS_ONLY
-using detail::compiled::replay;  // NOLINT(misc-unused-using-decls)
-#else
-[[nodiscard]] inline replayed replay(const std::string& path) {
+[[nodiscard]] replayed replay(const std::string& path);
+
+#ifndef BUSYTIME_DECLARATIONS_ONLY
+BUSYTIME_DEFINITION replayed replay(const std::string& path) {
   replayed made;
   detail::loss_set lost;
   std::string error, at_exit;

@@ -76,12 +76,6 @@ CUstream_st* explicit_stream(CUstream_st* stream) noexcept {
   return stream != nullptr ? stream : reinterpret_cast<CUstream_st*>(Default);
 }
 
-inline void declare_work(const abi::table* engine, abi::id call, work done) noexcept {
-  if (engine != nullptr && abi::has(*engine, &abi::table::add_work)) {
-    engine->add_work(call, done.bytes, done.flops);
-  }
-}
-
 BUSYTIME_END_DETAIL
 
 BUSYTIME_BEGIN_API
@@ -91,27 +85,27 @@ BUSYTIME_BEGIN_API
 class scope {
  public:
   [[nodiscard]] explicit scope(name_view name, location at = location::here()) noexcept {
-    open(name, nullptr, at);
+    open(name, nullptr, at, false);
   }
 
   /// Also records an event pair on `stream`, for `elapsed`. The stream filters nothing.
   template <abi::size Default = BUSYTIME_DEFAULT_STREAM>
   [[nodiscard]] scope(name_view name, CUstream_st* stream,
                       location at = location::here()) noexcept {
-    open(name, detail::explicit_stream<Default>(stream), at);
+    open(name, detail::explicit_stream<Default>(stream), at, false);
   }
 
   /// Also takes the launches of every thread that has no scope of its own open. Of several such
   /// scopes the latest takes them, and the report warns unless it is nested in the others.
   [[nodiscard]] scope(name_view name, all_threads_t /*tag*/,
                       location at = location::here()) noexcept {
-    open_all_threads(name, nullptr, at);
+    open(name, nullptr, at, true);
   }
 
   template <abi::size Default = BUSYTIME_DEFAULT_STREAM>
   [[nodiscard]] scope(name_view name, CUstream_st* stream, all_threads_t /*tag*/,
                       location at = location::here()) noexcept {
-    open_all_threads(name, detail::explicit_stream<Default>(stream), at);
+    open(name, detail::explicit_stream<Default>(stream), at, true);
   }
 
   scope(const scope&) = delete;
@@ -128,7 +122,9 @@ class scope {
 
   /// Adds to this call's declared work, which reports divide by its busy time.
   void add_work(work done) const noexcept {
-    if (handle_.call != 0) detail::declare_work(engine_, handle_.call, done);
+    if (engine_ != nullptr && handle_.call != 0) {
+      engine_->add_work(handle_.call, done.bytes, done.flops);
+    }
   }
 
   /// Closes the scope now. The ticket gives this call's figures; a second call gives an empty one.
@@ -140,15 +136,8 @@ class scope {
   }
 
  private:
-  void open(name_view name, CUstream_st* stream, location at) noexcept {
-    if (engine_ != nullptr) handle_ = engine_->open(name.text(), stream, at.file, at.line);
-  }
-
-  void open_all_threads(name_view name, CUstream_st* stream, location at) noexcept {
-    if (engine_ == nullptr || !abi::has(*engine_, &abi::table::open_all_threads)) {
-      return open(name, stream, at);
-    }
-    handle_ = engine_->open_all_threads(name.text(), stream, at.file, at.line);
+  void open(name_view name, CUstream_st* stream, location at, bool for_all) noexcept {
+    if (engine_ != nullptr) handle_ = engine_->open(name.text(), stream, at.file, at.line, for_all);
   }
 
   const abi::table* engine_ = detail::running_engine();
@@ -178,7 +167,9 @@ inline bool pop() noexcept {
 
 /// `scope::add_work` for this thread's innermost scope.
 inline void add_work(work done) noexcept {
-  detail::declare_work(detail::running_engine(), 0, done);
+  if (const abi::table* engine = detail::running_engine()) {
+    engine->add_work(0, done.bytes, done.flops);
+  }
 }
 
 /// The scopes that are open on this thread, for `adopt`.

@@ -31,18 +31,21 @@ class ticket {
   }
 
   /// A std::optional<measurement>, empty while the call's work is unfinished. Never waits for it.
-  [[nodiscard]] inline auto try_get() const;
+  template <class Measurement = measurement>
+  [[nodiscard]] auto try_get() const;
 
   /// The same, waiting for at most `timeout`, a std::chrono duration.
-  template <class Duration>
+  template <class Duration, class Measurement = measurement>
   [[nodiscard]] auto get_for(Duration timeout) const;
 
   /// Waits for the call's work, without a device-wide synchronise. After `options::timeout` it
   /// gives up, with `complete == false` and what is known.
-  [[nodiscard]] inline auto get() const;
+  template <class Measurement = measurement>
+  [[nodiscard]] auto get() const;
 
  private:
-  inline auto read(double timeout_ms, measurement& result) const;
+  template <class Measurement>
+  bool read(double timeout_ms, Measurement& result) const;
 
   const abi::table* engine_ = nullptr;
   abi::handle call_{};

@@ -77,7 +77,7 @@ TEST_CASE("options from C reach the engine") {
   CHECK(report.at("source") != "cupti");
 }
 
-TEST_CASE("structs from a later release are read and filled as far as this one knows them") {
+TEST_CASE("larger structs are read and filled as far as their members are known") {
   CHECK_FALSE(row(report_of("larger_structs"), {"call"}).at("api").empty());
 }
 

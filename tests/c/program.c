@@ -95,7 +95,7 @@ static void options(void) {
   REQUIRE(busytime_start(NULL) == BUSYTIME_FAILED && error_has("started already"));
 }
 
-/* As a program would that was compiled against a later release. */
+/* As a binding would that declares the structs itself. */
 static void larger_structs(void) {
   struct {
     busytime_options known;

@@ -16,10 +16,9 @@ void show(abi::text name, CUstream_st* stream) {
 
 extern "C" [[gnu::used, gnu::visibility("hidden")]] const abi::table* listener() {
   static abi::table table{};
-  table.bytes = sizeof table;
   table.active = [] { return true; };
   table.push = [](abi::text name, CUstream_st* stream, const char*, int) { show(name, stream); };
-  table.open = [](abi::text name, CUstream_st* stream, const char*, int) {
+  table.open = [](abi::text name, CUstream_st* stream, const char*, int, bool) {
     show(name, stream);
     return abi::handle{};
   };

@@ -1,5 +1,5 @@
 // Runs its arguments as steps, in order. It is built without busytime, with
-// scope.hpp, and with the engine.
+// results.hpp, and with the engine.
 //
 //   inject         does what the CUDA driver does in cuInit, for machines that have none
 //   kernel         launches a kernel, and does not wait for it
@@ -12,6 +12,8 @@
 //   signal         calls _exit in a signal handler
 //   scope=NAME     opens a busytime scope, which `pop` closes
 //   rows           prints the paths that this program's own `collect` gives
+//   print          calls `print()`
+//   write=PATH     writes `collect()` there, and prints its JSON and its text to depth 1
 //   chdir, fork    the forked child exits at once
 //   exit, _exit
 #include <dlfcn.h>
@@ -29,7 +31,7 @@
 #include <vector>
 
 #ifdef WITH_SCOPES
-#include <busytime/scope.hpp>
+#include <busytime/results.hpp>
 #endif
 #ifdef WITH_ENGINE
 #include <busytime/busytime.hpp>
@@ -50,6 +52,18 @@ bool fork_and_wait() {
   int status = 1;
   return wait(&status) > 0 && status == 0;
 }
+
+#ifdef WITH_SCOPES
+bool write_and_show(const std::string& path) {
+  const busytime::report result = busytime::collect();
+  const busytime::status written = busytime::write(result, path);
+  busytime::text_options shallow;
+  shallow.depth = 1;
+  std::printf("%s%s%s", written.error.c_str(), busytime::to_json(result).c_str(),
+              busytime::to_text(result, shallow).c_str());
+  return written && busytime::print(result, shallow, stdout);
+}
+#endif
 
 bool run_step(const std::string& step) {
   static nvtxRangeId_t started = 0;
@@ -74,6 +88,8 @@ bool run_step(const std::string& step) {
 #ifdef WITH_SCOPES
   if (verb == "scope") busytime::push(name);
   if (verb == "pop") return busytime::pop();
+  if (verb == "print") return busytime::print().ok();
+  if (verb == "write") return write_and_show(name);
 #endif
 #ifdef WITH_ENGINE
   if (verb == "rows") {

@@ -41,6 +41,39 @@ TEST_CASE("a program's own scopes and the launcher share one engine, whichever s
   CHECK(result.err.rfind("busytime:") == 0);  // one report, and no complaint
 }
 
+TEST_CASE("results.hpp prints and writes through the engine of another module") {
+  const support::scratch folder;
+  const support::child_result result =
+      busytime_run({"-q", "-o", folder / "exit.json", scoped, "scope=outer", "scope=nested", "pop",
+                    "pop", "print", "write=" + folder / "own.json"});
+  CAPTURE(result);
+  REQUIRE(result.status == 0);
+  CHECK_THAT(result.err, ContainsSubstring("nested"));
+  CHECK(support::row(support::read_json(folder / "own.json"), {"outer", "nested"})["calls"] == 1);
+  const std::string file = support::read_file(folder / "own.json");
+  REQUIRE(result.out.substr(0, file.size()) == file);
+  const std::string texts = result.out.substr(file.size());
+  CHECK_THAT(texts, ContainsSubstring("outer") && !ContainsSubstring("nested"));
+  CHECK(texts.substr(0, texts.size() / 2) == texts.substr(texts.size() / 2));
+}
+
+TEST_CASE("the engine's error comes back to results.hpp") {
+  const support::child_result result = busytime_run({scoped, "write=/nowhere/run.json"});
+  CHECK(result.status == 1);
+  CHECK_THAT(result.out, ContainsSubstring("/nowhere/run.json: No such file or directory"));
+}
+
+TEST_CASE("results.hpp without any engine fails, and says once what is missing") {
+  const support::scratch folder;
+  const std::string step = GENERATE(as<std::string>{}, "print", "write=");
+  const support::child_result result =
+      support::run_child({scoped, step == "print" ? step : step + folder / "run.json"});
+  CHECK(result.status == 1);
+  CHECK(result.err.rfind("busytime: no report: one file must include <busytime/busytime.hpp>") ==
+        0);
+  CHECK(folder.names().empty());
+}
+
 TEST_CASE("--no-nvtx and --no-api switch off what they name") {
   const words show{"sh", "-c", "echo ${NVTX_INJECTION64_PATH:+set},$BUSYTIME_NVTX,$BUSYTIME_API"};
   CHECK(busytime_run(show).out == "set,import,1\n");
@@ -56,6 +89,12 @@ TEST_CASE("options reach the program's engine as variables") {
             .out == "all,range:a b,1,2,f,d\n");
   CHECK(busytime_run({"sh", "-c", show}, {"BUSYTIME_API=all", "BUSYTIME_DEPTH=3"}).out ==
         "all,,,3,,\n");
+  const std::string more =
+      "echo $BUSYTIME,$BUSYTIME_CUPTI,$BUSYTIME_RECORD,$BUSYTIME_TIMEOUT_MS,$BUSYTIME_TIMELINE,"
+      "$BUSYTIME_DETACH";
+  CHECK(busytime_run({"--mode=events", "--cupti=c", "--record=r", "--timeout-ms=0", "--timeline",
+                      "--detach=records", "sh", "-c", more})
+            .out == "events,c,r,0,1,records\n");
 }
 
 TEST_CASE("every format is written where the launcher was started, and -q keeps stderr empty") {

@@ -11,11 +11,7 @@ namespace launcher {
 struct command_line {
   std::vector<std::string> reports;  ///< "stderr" and absolute paths
   bool quiet = false;
-  bool api = true;
-  bool trivial_calls = false;
-  bool nvtx = true;
-  bool unified_memory = false;
-  std::map<std::string, std::string> variables;   ///< that options set to their values
+  std::map<std::string, std::string> variables;   ///< that flags set, with their values
   std::optional<std::chrono::milliseconds> live;  ///< the period of --live
   int report_signal = 0;
   int report_now = 0;        ///< the process id of another launcher; then there is no program

@@ -1,6 +1,7 @@
 // busytime-run: times a program that can't be recompiled. See docs/busytime-run.md.
 #include <sys/wait.h>
 
+#include <busytime/detail/abi/find_engine.hpp>
 #include <busytime/detail/base/unicode.hpp>
 #include <busytime/detail/capture/cupti/library/other_tools.hpp>
 #include <busytime/detail/os/file.hpp>
@@ -11,6 +12,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "../common/flags.hpp"
 #include "command_line.hpp"
 #include "job.hpp"
 #include "live_view.hpp"
@@ -22,6 +24,8 @@ namespace launcher {
 namespace {
 
 namespace fs = std::filesystem;
+using busytime::detail::environment;
+using busytime::detail::set_environment;
 
 // As for env(1) and timeout(1).
 constexpr int own_failure = 125;
@@ -32,12 +36,9 @@ void print_message(const std::string& message) {
   std::fprintf(stderr, "busytime-run: %s\n", busytime::detail::printable(message).c_str());
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+void set_option(const char* name, const std::string& value) {
+  set_environment(busytime::detail::find_option(name)->variable, value);
 }
-
-void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
 std::string installed_file(const std::string& name) {
   const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
@@ -51,9 +52,7 @@ std::string installed_file(const std::string& name) {
 /// The library of another tool that `name` is set to; empty if there is none.
 std::string other_tool(const char* name) {
   const std::string library = busytime::detail::injected_library(name);
-  const bool ours =
-      library == variable("BUSYTIME_RUN_LIBRARY") || library == busytime::detail::init_hook_name;
-  return ours ? "" : library;
+  return busytime::detail::is_own_library(library) ? "" : library;
 }
 
 void prepare_environment(const command_line& command) {
@@ -61,30 +60,36 @@ void prepare_environment(const command_line& command) {
   if (const std::string tool = other_tool("CUDA_INJECTION64_PATH"); !tool.empty()) {
     throw std::runtime_error{"another tool is attached: CUDA_INJECTION64_PATH is " + tool};
   }
-  if (const std::string tool = other_tool("NVTX_INJECTION64_PATH"); !tool.empty()) {
-    if (command.nvtx)
-      print_message("NVTX ranges will not be scopes: NVTX_INJECTION64_PATH is " + tool);
-    unsetenv("BUSYTIME_NVTX");
-  } else if (command.nvtx) {
-    set_variable("NVTX_INJECTION64_PATH", library);
-    set_variable("BUSYTIME_NVTX", "import");
+  const std::string nvtx_tool = other_tool("NVTX_INJECTION64_PATH");
+  const bool wants_nvtx = command.variables.count("BUSYTIME_NVTX") == 0;
+  if (environment("BUSYTIME_API") != "all") set_option("api", "1");
+  for (const auto& [name, value] : command.variables) set_environment(name.c_str(), value);
+  unsetenv("BUSYTIME_NVTX");
+  if (!nvtx_tool.empty()) {
+    if (wants_nvtx) {
+      print_message("NVTX ranges will not be scopes: NVTX_INJECTION64_PATH is " + nvtx_tool);
+    }
+  } else if (wants_nvtx) {
+    set_environment("NVTX_INJECTION64_PATH", library);
+    set_option("import_nvtx", "import");
   } else {
     unsetenv("NVTX_INJECTION64_PATH");
-    unsetenv("BUSYTIME_NVTX");
   }
-  set_variable("CUDA_INJECTION64_PATH", library);
-  set_variable("BUSYTIME_RUN_LIBRARY", library);
-  const bool all_api = command.trivial_calls || variable("BUSYTIME_API") == "all";
-  set_variable("BUSYTIME_API", !command.api ? "0" : all_api ? "all" : "1");
-  for (const auto& [name, value] : command.variables) set_variable(name.c_str(), value);
-  if (command.unified_memory) set_variable("BUSYTIME_UNIFIED_MEMORY", "1");
+  set_environment("CUDA_INJECTION64_PATH", library);
+  // A module of any release that finds no engine loads this one. The path is spelled differently so
+  // that an engine of 0.1 or 0.2 takes the injection for another tool, and leaves CUPTI alone.
+  set_environment(busytime::detail::spare_engine_variable, "/." + library);
+  set_option("injected.library", library);
+  set_option("injected.follows_autograd", "1");
+  set_option("injected.skips_trivial_calls", "1");
   std::string reports;
   for (const std::string& report : command.reports) {
-    reports += (reports.empty() ? "" : ",") + report;
+    busytime::detail::put_item(reports, ",", {report});
   }
-  set_variable("BUSYTIME_REPORT", reports);
-  if (variable("BUSYTIME") == "off")
+  set_option("report", reports);
+  if (environment("BUSYTIME") == "off") {
     print_message("BUSYTIME=off is set, so there will be no report");
+  }
 }
 
 class marker_folder {
@@ -96,8 +101,8 @@ class marker_folder {
     // By this --report-now finds it. The launcher closes its stdin and stdout.
     const int folder = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     busytime::detail::move_out_of_the_way(folder);
-    set_variable(markers::folder_variable, path);
-    set_variable("BUSYTIME_RUN_FAILED", markers::path_of(markers::report_failed));
+    set_environment(markers::folder_variable, path);
+    set_option("injected.failure_file", markers::path_of(markers::report_failed));
   }
   marker_folder(const marker_folder&) = delete;
   marker_folder& operator=(const marker_folder&) = delete;
@@ -110,7 +115,7 @@ class marker_folder {
 };
 
 [[noreturn]] void exec_program(char** program) {
-  set_variable("BUSYTIME_RUN_PID", std::to_string(getpid()));
+  set_option("injected.main_process", std::to_string(getpid()));
   execvp(program[0], program);
   const int error = errno;
   print_message("cannot run '" + std::string{program[0]} + "': " + std::strerror(error));
@@ -218,8 +223,10 @@ int run(const command_line& command) {
 int main(int argc, char** argv) {
   try {
     launcher::exit_like_child(launcher::run(launcher::parse(argc, argv)));
+  } catch (const flags::usage_error& misuse) {
+    launcher::print_message(misuse.what() + std::string{"; see busytime-run --help"});
   } catch (const std::exception& failure) {
     launcher::print_message(failure.what());
-    return launcher::own_failure;
   }
+  return launcher::own_failure;
 }

@@ -5,9 +5,8 @@
 
 extern "C" [[gnu::used, gnu::visibility("hidden")]] const busytime::abi::table* listener() {
   static busytime::abi::table table{};
-  table.bytes = sizeof table;
   table.active = [] { return true; };
-  table.open = [](busytime::abi::text, CUstream_st* stream, const char*, int) {
+  table.open = [](busytime::abi::text, CUstream_st* stream, const char*, int, bool) {
     std::printf("%p\n", static_cast<void*>(stream));
     return busytime::abi::handle{};
   };

@@ -14,8 +14,7 @@ using busytime::abi::table;
 
 void report_before_immediate_exit() {
   const table* engine = busytime::detail::running_engine();
-  if (engine == nullptr || !has(*engine, &table::before_immediate_exit)) return;
-  if (engine->before_immediate_exit()) injection::mark_reported();
+  if (engine != nullptr && engine->before_immediate_exit()) injection::mark_reported();
 }
 
 }  // namespace
@@ -23,13 +22,14 @@ void report_before_immediate_exit() {
 /// Called by the driver, inside cuInit.
 extern "C" int InitializeInjection() {
   markers::create(markers::used_cuda);
+  const table* engine = busytime::detail::any_engine();
+  if (engine == nullptr) return 1;  // the program's own is of another release, which has been said
   markers::create(markers::of_this_process(markers::report_pending));
   std::atexit([] {
     injection::await_ending_signal();
     injection::mark_reported();
   });
-  const table* engine = busytime::detail::any_engine();
-  if (engine != nullptr && has(*engine, &table::on_cuda_init)) engine->on_cuda_init();
+  engine->on_cuda_init();
   busytime::start();
   if (injection::listen() && std::getenv(markers::no_handlers_variable) == nullptr) {
     injection::delay_ending_signals(injection::ask_for_last_report);
@@ -48,8 +48,5 @@ extern "C" int InitializeInjectionNvtx2(void* get_export_table) {
 /// The same for each of NVTX's extensions.
 extern "C" int InitializeInjectionNvtxExtension(void* module_info) {
   const table* engine = busytime::detail::running_engine();
-  if (engine == nullptr) return 0;
-  // A failure would tell the program that its domains are switched off.
-  if (!has(*engine, &table::inject_nvtx_extension)) return 1;
-  return engine->inject_nvtx_extension(module_info);
+  return engine != nullptr ? engine->inject_nvtx_extension(module_info) : 0;
 }

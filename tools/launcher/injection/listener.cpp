@@ -3,8 +3,10 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <busytime/busytime.hpp>
-#include <busytime/detail/engine/settings.hpp>
+#include <busytime/detail/options/environment.hpp>
+#include <busytime/detail/os/file.hpp>
 #include <busytime/detail/os/thread.hpp>
 #include <exception>
 #include <new>
@@ -64,13 +66,12 @@ class listener {
 
  private:
   void answer(std::uint32_t wanted) const {
-    const bool can_write = engine_ != nullptr && has(*engine_, &table::write_reports);
-    if ((wanted & mailbox::last) != 0 && can_write) {
+    if ((wanted & mailbox::last) != 0 && engine_ != nullptr) {
       engine_->write_reports(true);
       return mark_reported();
     }
     if ((wanted & mailbox::files) != 0) {
-      box->files_failed = !can_write || !engine_->write_reports(false);
+      box->files_failed = engine_ == nullptr || !engine_->write_reports(false);
     }
     if ((wanted & ~std::uint32_t{mailbox::files}) == 0) return;
     const busytime::report result = busytime::snapshot();
@@ -87,8 +88,8 @@ class listener {
 
   const std::string folder_ = markers::path_of("");
   const table* const engine_ = detail::running_engine();
-  const bool is_child_ = detail::is_child_under_launcher();
-  const busytime::text_options options_ = detail::settings_reader{{}}.values.text;
+  const bool is_child_ = is_child(detail::injected_options());
+  const busytime::text_options options_ = detail::text_options_of_environment();
 };
 
 /// Never destroyed. In a forked child it is the parent's.

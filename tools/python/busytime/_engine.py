@@ -1,7 +1,6 @@
 """The switches of the engine, and its reports."""
 
 import os
-from typing import Literal
 
 from . import _native
 from ._results import PathLike, Report
@@ -17,72 +16,22 @@ def milliseconds(timeout: float | None) -> float:
     return timeout * 1000
 
 
-def _choice(name: str, value: str, choices: tuple[str, ...]) -> int:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-    return choices.index(value)
-
-
 def whole_number(name: str, value: int, least: int = 0) -> int:
     if not least <= value < 2**32:
         raise ValueError(f"{name} must be from {least} to {2**32 - 1}, not {value}")
     return value
 
 
-def start(
-    *,
-    mode: Literal["on", "events", "off"] = "on",
-    report: PathLike = "",
-    timeout: float = 10.0,
-    import_nvtx: bool = False,
-    api: bool = False,
-    unified_memory: bool = False,
-    timeline: bool = False,
-    sample: int = 1,
-    cupti: PathLike = "",
-    record: PathLike = "",
-    window: str = "",
-    every_ms: int = 0,
-    graphs: Literal["nodes", "whole"] = "nodes",
-    detach: bool = False,
-    counters: bool = False,
-    counters_interval_us: int = 0,
-    energy: bool = False,
-    memory: bool = False,
-    host: bool = False,
-    graph_nodes_every: int = 0,
-    detach_records: bool = False,
-    arguments: bool = False,
-) -> None:
+def start(**options: object) -> None:
     """Begins tracing now and not at the first scope. The environment overrides the arguments.
+
+    The keywords are the members of C++'s `options`, such as `report="run.json"`, `sample=10` or
+    `graphs="whole"`, with `timeout` in seconds.
 
     Raises RuntimeError if a setting could not take effect; busytime then runs without it. A
     fall-back to events or host time is no error: the report explains it.
     """
-    error = _native.start(
-        _choice("mode", mode, ("on", "events", "off")),
-        os.fsencode(report),
-        milliseconds(timeout),
-        import_nvtx,
-        api,
-        unified_memory,
-        timeline,
-        whole_number("sample", sample, 1),
-        os.fsencode(cupti),
-        os.fsencode(record),
-        window,
-        whole_number("every_ms", every_ms),
-        _choice("graphs", graphs, ("nodes", "whole")),
-        detach,
-        counters,
-        whole_number("counters_interval_us", counters_interval_us),
-        energy,
-        memory,
-        host,
-        whole_number("graph_nodes_every", graph_nodes_every),
-        detach_records,
-        arguments,
-    )
+    error = _native.start(options)
     if error:
         raise RuntimeError(error)
 

@@ -10,8 +10,8 @@ namespace python {
 namespace {
 
 constexpr const char* unfollowed =
-    "is in a generator or coroutine, and may count other code's work: the engine is of an earlier "
-    "release, or can't follow the contexts of this interpreter";
+    "is in a generator or coroutine, and may count other code's work: the engine can't "
+    "follow the contexts of this interpreter";
 
 // Never destroyed, as the interpreter is gone by then.
 origin_cache* origins = nullptr;
@@ -55,11 +55,12 @@ PyObject* read_call(PyObject* self, PyObject* timeout) {
   const bool read = wait_without_gil([&] {
     busytime::measurement figures;
     if (!call.has_ticket) {
-      figures.reason = call.engine == nullptr ? "busytime is switched off"
+      figures.reason = call.engine == nullptr ? busytime::detail::why_inactive()
                                               : "a limit was reached; see the report's warnings";
     } else if (is_outlived && timeout_ms < 0) {
       figures.reason = "a task or thread that it started still has a scope open; read it later";
-    } else if (!busytime::detail::query_ticket(*call.engine, call.handle, timeout_ms, figures) &&
+    } else if (!busytime::detail::queries<>::read_ticket(*call.engine, call.handle, timeout_ms,
+                                                         figures) &&
                timeout_ms >= 0) {
       return;
     }
@@ -145,9 +146,8 @@ call_object* open_call(scope_settings scope, PyObject* texts, PyFrameObject* fra
     if (call.link == nullptr) return nullptr;
     call.handle = call.link->call.scope;
   } else {
-    const bool shared = scope.all_threads && has(*call.engine, &abi::table::open_all_threads);
-    const auto open = shared ? call.engine->open_all_threads : call.engine->open;
-    call.handle = open(scope.name, scope.stream, scope.origin.file, scope.origin.line);
+    call.handle = call.engine->open(scope.name, scope.stream, scope.origin.file, scope.origin.line,
+                                    scope.all_threads);
     call.is_unfollowed = call.frame != nullptr || place.what != call_place::kind::block;
     if (call.is_unfollowed) report_doubt(*call.engine, scope.name, unfollowed);
   }

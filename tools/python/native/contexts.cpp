@@ -173,7 +173,7 @@ PyMethodDef functions[] = {{"learn", learn, METH_VARARGS, nullptr},
 }  // namespace
 
 bool can_follow(const abi::table& engine) {
-  if (followed == nullptr && set_variable != nullptr && has(engine, &abi::table::move_to)) {
+  if (followed == nullptr && set_variable != nullptr) {
     followed = &engine;
     engine.follow_contexts(follow);
   }
@@ -273,7 +273,7 @@ const char* doubt_about(const call_link& link) {
 
 void report_doubt(const abi::table& engine, abi::text name, const char* doubt) {
   const std::string why = open_calls::in_words(name, doubt);
-  if (has(engine, &abi::table::report_loss)) engine.report_loss({why.data(), why.size()});
+  engine.report_loss({why.data(), why.size()});
 }
 
 bool add_contexts(PyObject* module) {

@@ -1,46 +1,56 @@
 // The module busytime._native, and its switches. _native.pyi lists what it holds.
 #include "python.hpp"
 
+#include <busytime/detail/options/parse.hpp>
+
 namespace python {
 namespace {
 
-/// The members of `options`, in their order, without `text`. Returns the error.
-PyObject* start(PyObject* /*module*/, PyObject* arguments) {
-  busytime::options chosen;
-  unsigned char mode = 0, graphs = 0;
-  const char *report = nullptr, *cupti = nullptr, *record = nullptr, *window = nullptr;
-  double timeout_ms = 0;
-  int nvtx = 0, api = 0, unified_memory = 0, timeline = 0;
-  int detach = 0, counters = 0, energy = 0, memory = 0, host = 0, detach_records = 0;
-  int with_arguments = 0;
-  if (PyArg_ParseTuple(arguments, "bydppppIyysIbppIpppIpp", &mode, &report, &timeout_ms, &nvtx,
-                       &api, &unified_memory, &timeline, &chosen.sample, &cupti, &record, &window,
-                       &chosen.every_ms, &graphs, &detach, &counters, &chosen.counters_interval_us,
-                       &energy, &memory, &host, &chosen.graph_nodes_every, &detach_records,
-                       &with_arguments) == 0) {
-    return nullptr;
+using busytime::detail::option;
+
+/// Sets an option to a keyword's argument. Returns false with an exception set.
+bool read_option(const option& row, PyObject* given, busytime::detail::option_values& to) {
+  busytime::abi::setting value{};
+  bool is_known = true;
+  reference made;
+  if (row.place.type == option::boolean) {
+    value.number = PyObject_IsTrue(given);
+  } else if (row.place.type == option::milliseconds) {
+    value.number = 1000 * PyFloat_AsDouble(given);
+  } else if (row.place.type == option::count) {
+    made.reset(PyNumber_Index(given));
+    if (made) value.number = PyLong_AsDouble(made.get());
+  } else if (PyObject* bytes = nullptr; PyUnicode_FSConverter(given, &bytes) != 0) {
+    made.reset(bytes);
+    is_known = parse(row, PyBytes_AsString(bytes), value);
   }
-  return text_from([&] {
-    chosen.mode = static_cast<busytime::mode>(mode);
-    chosen.report = report;
-    chosen.timeout = busytime::duration{timeout_ms};
-    chosen.import_nvtx = nvtx != 0;
-    chosen.api = api != 0;
-    chosen.unified_memory = unified_memory != 0;
-    chosen.timeline = timeline != 0;
-    chosen.cupti = cupti;
-    chosen.record = record;
-    chosen.window = window;
-    chosen.graphs = static_cast<busytime::graph_tracing>(graphs);
-    chosen.detach = detach != 0;
-    chosen.counters = counters != 0;
-    chosen.energy = energy != 0;
-    chosen.memory = memory != 0;
-    chosen.host = host != 0;
-    chosen.detach_records = detach_records != 0;
-    chosen.arguments = with_arguments != 0;
-    return busytime::start(chosen).error;
-  });
+  if (PyErr_Occurred() != nullptr) return false;
+  // The engine names a bad text itself, and starts without it.
+  if (row.place.type != option::text && !(is_known && is_valid(row, value))) {
+    PyErr_Format(PyExc_ValueError, "%s must be %s, not %R", row.place.name,
+                 expected_of_member(row).c_str(), given);
+    return false;
+  }
+  store(row, value, to);
+  return true;
+}
+
+/// (a dict of the members of `options`, with times in seconds) -> error
+PyObject* start(PyObject* /*module*/, PyObject* keywords) try {
+  busytime::detail::option_values values;
+  PyObject *key = nullptr, *given = nullptr;
+  for (Py_ssize_t at = 0; PyDict_Next(keywords, &at, &key, &given) != 0;) {
+    const char* name = PyUnicode_AsUTF8AndSize(key, nullptr);
+    if (name == nullptr) return nullptr;
+    const option* row = busytime::detail::find_option(name);
+    if (row == nullptr || is_injected(*row)) {
+      return PyErr_Format(PyExc_TypeError, "start() got an unexpected keyword argument %R", key);
+    }
+    if (!read_option(*row, given, values)) return nullptr;
+  }
+  return text_from([&] { return busytime::start(values.asked).error; });
+} catch (const std::bad_alloc&) {
+  return PyErr_NoMemory();
 }
 
 template <void (*Action)() noexcept>
@@ -66,7 +76,7 @@ PyObject* add_work(PyObject* /*module*/, PyObject* arguments) {
   return none();
 }
 
-PyMethodDef functions[] = {{"start", start, METH_VARARGS, nullptr},
+PyMethodDef functions[] = {{"start", start, METH_O, nullptr},
                            {"reset", switch_engine<busytime::reset>, METH_NOARGS, nullptr},
                            {"pause", switch_engine<busytime::pause>, METH_NOARGS, nullptr},
                            {"resume", switch_engine<busytime::resume>, METH_NOARGS, nullptr},

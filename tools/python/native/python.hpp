@@ -45,13 +45,6 @@ inline PyObject* to_str(std::string_view text) {
   return PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace");
 }
 
-/// The running engine, if it is of a release that has this member.
-template <class Member>
-const busytime::abi::table* engine_with(Member busytime::abi::table::*member) {
-  const busytime::abi::table* engine = busytime::detail::running_engine();
-  return engine != nullptr && busytime::abi::has(*engine, member) ? engine : nullptr;
-}
-
 /// The state of a thread that has let go of the GIL.
 struct released_thread {
   PyThreadState* state;
@@ -97,7 +90,7 @@ template <class Work>
 bool wait_without_gil(Work work) {
   // Only the main thread handles signals, and it is never unwound through the engine.
   const bool is_main = syscall(SYS_gettid) == getpid();
-  const auto* engine = is_main ? engine_with(&busytime::abi::table::check_waits) : nullptr;
+  const auto* engine = is_main ? busytime::detail::running_engine() : nullptr;
   const auto outer = engine != nullptr ? engine->check_waits(is_interrupted) : nullptr;
   const bool done = without_gil(work);
   if (engine != nullptr) engine->check_waits(outer);

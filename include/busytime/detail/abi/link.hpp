@@ -14,6 +14,8 @@ BUSYTIME_BEGIN_DETAIL
 inline namespace unlinked {
 constexpr const abi::table* any_engine() noexcept { return nullptr; }
 constexpr const abi::table* running_engine() noexcept { return nullptr; }
+constexpr const char* why_inactive() noexcept { return "busytime is switched off"; }
+constexpr const char* explain_no_engine() noexcept { return ""; }
 }  // namespace unlinked
 
 #else
@@ -45,6 +47,17 @@ inline const abi::table* running_engine() noexcept {
   const abi::table* table = __atomic_load_n(&active_engine, __ATOMIC_ACQUIRE);
   if (table == nullptr) return nullptr;
   return table == &unresolved ? activate_engine() : table;
+}
+
+/// Why `running_engine` gave null.
+inline const char* why_inactive() noexcept {
+  return any_engine() != nullptr ? "busytime is switched off" : no_engine;
+}
+
+/// The error of a call that asked for output. Few callers look at that, so it is also said, once.
+inline const char* explain_no_engine() noexcept {
+  complain_of_no_engine();
+  return no_engine;
 }
 
 #endif

@@ -1,7 +1,8 @@
-// The only way into the engine. Modules built from different releases, compilers and standard
-// libraries share one engine, so this is plain C: members are only ever appended, and `size` tells
-// a later release which of them exist.
+// The only way into the engine. Modules built with different compilers and standard libraries share
+// one engine, so this is plain C. It may change with each minor release, as may the encodings.
 #pragma once
+
+#include <cstdio>
 
 #include "../../version.hpp"
 
@@ -31,7 +32,23 @@ struct position {
   unsigned site;
 };
 
-/// Receives a value in the encoding of engine/wire.hpp.
+/// An option. Its type says which of the two values counts.
+struct setting {
+  const char* name;
+  text letters;
+  double number;
+};
+
+/// What is to become of a report.
+struct output {
+  enum { as_json, as_text, to_stream, to_file } kind;
+  std::FILE* stream;
+  text path;
+
+  [[nodiscard]] bool gives_text() const { return kind == as_json || kind == as_text; }
+};
+
+/// Receives a text, or a struct in the encoding of wire.hpp.
 struct receiver {
   void (*take)(void* target, text bytes);
   void* target;
@@ -55,46 +72,40 @@ struct movable {
 using context_hook = bool (*)(int caller);
 
 struct table {
-  size bytes;
   /// Starts with the environment's settings if need be. False when switched off for good.
   bool (*active)();
   /// A null `stream` means none; callers pass the default streams by their explicit handles.
-  handle (*open)(text name, CUstream_st* stream, const char* file, int line);
+  handle (*open)(text name, CUstream_st* stream, const char* file, int line, bool all_threads);
   void (*close)(handle scope, bool keep_ticket);
   void (*push)(text name, CUstream_st* stream, const char* file, int line);
   bool (*pop)();
   position (*current)();
   handle (*adopt)(position where);
   void (*name_stream)(CUstream_st* stream, text name);
+  /// `call` is 0 for the innermost scope of this thread.
+  void (*add_work)(id call, double bytes, double flops);
+
   /// Sends a measurement, and returns whether it is final.
   bool (*read_ticket)(handle ticket, double timeout_ms, receiver to);
   void (*drop_ticket)(handle ticket);
-  /// Takes options and sends a status.
-  void (*start)(text options, receiver to);
-  void (*read_report)(double timeout_ms, receiver to);
-  void (*reset)();
-  void (*set_paused)(bool paused);
-  /// Negative when unified memory is not being counted.
-  long long (*evictions)();
-  /// For an injection library: NVTX's `InitializeInjectionNvtx2`.
-  int (*inject_nvtx)(void* get_export_table);
-
-  // An engine of 0.1 lacks the rest.
-  handle (*open_all_threads)(text name, CUstream_st* stream, const char* file, int line);
-  /// For an injection library: NVTX's `InitializeInjectionNvtxExtension`.
-  int (*inject_nvtx_extension)(void* module_info);
-  /// For an injection library: the process is about to call `_exit`. True if it owes no report now.
-  bool (*before_immediate_exit)();
   /// Returns 0 if it can't.
   id (*open_interval)();
-  /// Sends a report.
-  void (*read_interval)(id interval, double timeout_ms, receiver to);
   void (*close_interval)(id interval);
-  /// For an injection library: writes the files of BUSYTIME_REPORT, and returns whether it could.
-  /// The `last` ones are those of the exit, after which nothing is traced.
-  bool (*write_reports)(bool last);
-  /// `call` is 0 for the innermost scope of this thread.
-  void (*add_work)(id call, double bytes, double flops);
+  /// Sends a report. `interval` is 0 for the totals.
+  void (*read_report)(id interval, double timeout_ms, receiver to);
+  /// Prints the totals to stderr, and sends the error.
+  void (*print)(receiver error);
+  /// Sends the text if `where` gives one, and otherwise the error. The engine need not be active.
+  void (*render)(text report, const setting* options, output where, receiver to);
+  /// Negative when unified memory is not being counted.
+  long long (*evictions)();
+
+  /// A null name ends the options.
+  void (*start)(const setting* options, receiver error);
+  void (*reset)();
+  void (*set_paused)(bool paused);
+
+  // For Python.
   /// Sets the check of this thread's waits, which may be null, and returns the one before.
   wait_check (*check_waits)(wait_check check);
   /// Makes reports incomplete until the next reset, for a fault that only the caller can see.
@@ -108,16 +119,19 @@ struct table {
   bool (*close_movable)(movable scope, bool keep_ticket);
   /// Makes this open scope the thread's innermost movable one; none, if its call is 0.
   void (*move_to)(position scope);
-  /// For an injection library, inside cuInit and before its `start`.
-  void (*on_cuda_init)();
-};
 
-/// Whether the engine, which may be of an earlier release, has this member.
-template <class Member>
-bool has(const table& engine, Member table::*member) noexcept {
-  const auto* const start = reinterpret_cast<const char*>(&engine);
-  return reinterpret_cast<const char*>(&(engine.*member)) < start + engine.bytes;
-}
+  // For an injection library.
+  /// Inside cuInit, and before its `start`.
+  void (*on_cuda_init)();
+  /// NVTX's `InitializeInjectionNvtx2` and `InitializeInjectionNvtxExtension`.
+  int (*inject_nvtx)(void* get_export_table);
+  int (*inject_nvtx_extension)(void* module_info);
+  /// The process is about to call `_exit`. True if it owes no report now.
+  bool (*before_immediate_exit)();
+  /// Writes the files of BUSYTIME_REPORT, and returns whether it could. The `last` ones are those
+  /// of the exit, after which nothing is traced.
+  bool (*write_reports)(bool last);
+};
 
 }  // namespace abi
 

@@ -10,17 +10,18 @@
 
 #include "../../busytime.h"
 #include "../../measurement.hpp"
-#include "../../options.hpp"
+#include "../../scope.hpp"
 #include "../../status.hpp"
+#include "../options/parse.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 namespace c_api {
 
-// Members are only ever appended to the structs, so no caller's is smaller than it was at first.
-constexpr std::size_t first_options_size = offsetof(busytime_options, sample) + sizeof(uint32_t);
-constexpr std::size_t first_measurement_size =
-    offsetof(busytime_measurement, reason) + sizeof(busytime_measurement::reason);
+/// Other languages declare the structs themselves, and may leave out the last members.
+inline bool is_size_of_struct(std::size_t size) noexcept {
+  return size > sizeof size && size % sizeof size == 0;
+}
 
 inline thread_local char last_error[512];
 
@@ -61,37 +62,35 @@ inline CUstream_st* stream_or_default(CUstream_st* stream, int default_stream) n
   return stream != nullptr ? stream : reinterpret_cast<CUstream_st*>(intptr_t{default_stream});
 }
 
-inline status read_options(const busytime_options& given, options& to) {
-  if (given.size < first_options_size) return {"busytime_options::size is not the struct's size"};
+inline abi::setting load_member(const option& row, const busytime_options& from) {
+  const void* member = reinterpret_cast<const char*>(&from) + row.place.c_offset;
+  abi::setting value{};
+  switch (row.place.type) {
+    case option::count: value.number = *static_cast<const uint32_t*>(member); break;
+    case option::milliseconds: value.number = *static_cast<const double*>(member); break;
+    case option::text:
+      value.letters = name_view{*static_cast<const char* const*>(member)}.text();
+      break;
+    default:
+      // A choice between two words is a boolean in C.
+      const int number = *static_cast<const int*>(member);
+      value.number = list_items(row.values, '|').size() > 2 ? number : number != 0;
+  }
+  return value;
+}
+
+inline status read_options(const busytime_options& given, option_values& to) {
+  if (!is_size_of_struct(given.size)) return {"busytime_options::size is not the struct's size"};
   busytime_options from{};
   std::memcpy(&from, &given, std::min(given.size, sizeof from));
-  switch (from.mode) {
-    case BUSYTIME_MODE_ON: to.mode = mode::on; break;
-    case BUSYTIME_MODE_EVENTS: to.mode = mode::events; break;
-    case BUSYTIME_MODE_OFF: to.mode = mode::off; break;
-    default: return {"busytime_options::mode is none of the BUSYTIME_MODE values"};
+  for (const option& row : option_table) {
+    if (row.place.c_offset == 0) continue;
+    const abi::setting value = load_member(row, from);
+    if (row.place.type == option::choice && !is_valid(row, value)) {
+      return {concat({"busytime_options::", row.place.name, " is none of its constants"})};
+    }
+    if (value.number != 0 || value.letters.length != 0) store(row, value, to);
   }
-  if (from.report != nullptr) to.report = from.report;
-  if (from.cupti != nullptr) to.cupti = from.cupti;
-  if (from.record != nullptr) to.record = from.record;
-  if (from.window != nullptr) to.window = from.window;
-  if (from.timeout_ms != 0) to.timeout = duration{from.timeout_ms};
-  if (from.sample != 0) to.sample = from.sample;
-  to.import_nvtx = from.import_nvtx != 0;
-  to.api = from.api != 0;
-  to.unified_memory = from.unified_memory != 0;
-  to.timeline = from.timeline != 0;
-  to.every_ms = from.every_ms;
-  to.graphs = from.whole_graphs != 0 ? graph_tracing::whole : graph_tracing::nodes;
-  to.detach = from.detach != 0;
-  to.counters = from.counters != 0;
-  to.counters_interval_us = from.counters_interval_us;
-  to.energy = from.energy != 0;
-  to.memory = from.memory != 0;
-  to.host = from.host != 0;
-  to.graph_nodes_every = from.graph_nodes_every;
-  to.detach_records = from.detach_records != 0;
-  to.arguments = from.arguments != 0;
   return {};
 }
 
@@ -120,7 +119,7 @@ inline void write_measurement(const measurement& from, busytime_measurement& giv
 template <class Read>
 int read_into(busytime_measurement* result, Read read) noexcept {
   if (result == nullptr) return fail("the busytime_measurement is null");
-  if (result->size < first_measurement_size) {
+  if (!is_size_of_struct(result->size)) {
     return fail("busytime_measurement::size is not the struct's size");
   }
   return without_throwing([&] {

@@ -12,7 +12,6 @@
 #include "../../report/write.hpp"
 #include "../../results.hpp"
 #include "c_conversions.hpp"
-#include "text_environment.hpp"
 
 #define BUSYTIME_C_FUNCTION extern "C" [[gnu::used]] inline
 
@@ -155,11 +154,7 @@ BUSYTIME_C_FUNCTION void (busytime_ticket_free)(busytime_ticket* ticket) {
 
 BUSYTIME_C_FUNCTION int (busytime_print)() {
   namespace c_api = busytime::detail::c_api;
-  if (busytime::detail::running_engine() == nullptr) return BUSYTIME_OK;
-  return c_api::without_throwing([] {
-    const busytime::text_options text = busytime::detail::text_options_of_environment();
-    return c_api::code_of(busytime::print(busytime::collect(), text));
-  });
+  return c_api::without_throwing([] { return c_api::code_of(busytime::print()); });
 }
 
 BUSYTIME_C_FUNCTION int (busytime_write)(const char* path) {
@@ -199,10 +194,10 @@ BUSYTIME_C_FUNCTION void (busytime_free)(char* text) { std::free(text); }
 BUSYTIME_C_FUNCTION int (busytime_start)(const busytime_options* options) {
   namespace c_api = busytime::detail::c_api;
   return c_api::without_throwing([&] {
-    busytime::options settings;
+    busytime::detail::option_values settings;
     const busytime::status read =
         options != nullptr ? c_api::read_options(*options, settings) : busytime::status{};
-    return c_api::code_of(read ? busytime::start(settings) : read);
+    return c_api::code_of(read ? busytime::start(settings.asked) : read);
   });
 }
 

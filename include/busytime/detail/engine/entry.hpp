@@ -9,6 +9,7 @@
 #include "../abi/table.hpp"
 #include "../abi/wire.hpp"
 #include "../capture/scopes/movable_scopes.hpp"
+#include "../formats/own_writers.hpp"
 #include "start/starter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -41,19 +42,16 @@ void serve(Work work) noexcept {
 
 inline std::string_view view(abi::text text) { return {text.data, text.length}; }
 
-inline abi::handle open(abi::text name, cu::stream stream, const char* file, int line) noexcept {
-  abi::handle opened{};
-  serve([&](engine& e, thread_state& me) {
-    opened = e.source.scopes.open(me, view(name), stream, {file, line});
-  });
-  return opened;
+inline void answer(const std::string& text, abi::receiver to) {
+  to.take(to.target, {text.data(), text.size()});
 }
 
-inline abi::handle open_all_threads(abi::text name, cu::stream stream, const char* file,
-                                    int line) noexcept {
+inline abi::handle open(abi::text name, cu::stream stream, const char* file, int line,
+                        bool all_threads) noexcept {
   abi::handle opened{};
   serve([&](engine& e, thread_state& me) {
-    opened = e.source.scopes.open(me, view(name), stream, {file, line}, flag::all_threads);
+    opened = e.source.scopes.open(me, view(name), stream, {file, line},
+                                  all_threads ? flag::all_threads : 0);
   });
   return opened;
 }
@@ -118,19 +116,37 @@ inline void drop_ticket(abi::handle ticket) noexcept {
   });
 }
 
-inline void start(abi::text bytes, abi::receiver to) noexcept {
+inline void start(const abi::setting* chosen, abi::receiver error) noexcept {
   starter::completes([&] {
-    options chosen;
-    wire{bytes}(chosen);
     starter::asked_in = process_id();
-    send(starter::start(chosen), to);
+    answer(starter::start(options_of(chosen)).error, error);
   });
 }
 
-inline void read_report(double timeout_ms, abi::receiver to) noexcept {
+inline void read_report(abi::id interval, double timeout_ms, abi::receiver to) noexcept {
   serve([&](engine& e, thread_state& me) {
     const errno_guard keep;
-    send(e.reports.read(me, timeout_ms), to);
+    if (interval == 0) return send(e.reports.read(me, timeout_ms), to);
+    e.reports.read_rank();
+    send(e.reports.read_interval(me, interval, timeout_ms), to);
+  });
+}
+
+inline void print(abi::receiver error) noexcept {
+  serve([&](engine& e, thread_state& me) {
+    const errno_guard keep;
+    const report totals = e.reports.read(me, abi::default_timeout);
+    answer(output::print_report(totals, text_options_of_environment(), stderr).error, error);
+  });
+}
+
+inline void render(abi::text bytes, const abi::setting* chosen, abi::output where,
+                   abi::receiver to) noexcept {
+  starter::completes([&] {
+    report result;
+    const abi::receiver decoder = into(result);
+    decoder.take(decoder.target, bytes);
+    answer(own_writers::render(result, options_of(chosen).text, where), to);
   });
 }
 
@@ -141,14 +157,6 @@ inline abi::id open_interval() noexcept {
     opened = e.reports.open_interval(me);
   });
   return opened;
-}
-
-inline void read_interval(abi::id interval, double timeout_ms, abi::receiver to) noexcept {
-  serve([&](engine& e, thread_state& me) {
-    const errno_guard keep;
-    e.reports.read_rank();
-    send(e.reports.read_interval(me, interval, timeout_ms), to);
-  });
 }
 
 inline void close_interval(abi::id interval) noexcept {
@@ -229,38 +237,14 @@ inline void move_to(abi::position scope) noexcept {
   serve([&](engine& e, thread_state& me) { movable_scopes{e.source.scopes, me}.move_to(scope); });
 }
 
-inline constexpr abi::table table{sizeof(abi::table),
-                                  active,
-                                  open,
-                                  close,
-                                  push,
-                                  pop,
-                                  current,
-                                  adopt,
-                                  name_stream,
-                                  read_ticket,
-                                  drop_ticket,
-                                  start,
-                                  read_report,
-                                  reset,
-                                  set_paused,
-                                  evictions,
-                                  inject_nvtx,
-                                  open_all_threads,
-                                  inject_nvtx_extension,
-                                  before_immediate_exit,
-                                  open_interval,
-                                  read_interval,
-                                  close_interval,
-                                  write_reports,
-                                  add_work,
-                                  check_waits,
-                                  report_loss,
-                                  follow_contexts,
-                                  open_movable,
-                                  close_movable,
-                                  move_to,
-                                  starter::on_cuda_init};
+// clang-format off
+inline constexpr abi::table table{
+    active, open, close, push, pop, current, adopt, name_stream, add_work,
+    read_ticket, drop_ticket, open_interval, close_interval, read_report, print, render, evictions,
+    start, reset, set_paused,
+    check_waits, report_loss, follow_contexts, open_movable, close_movable, move_to,
+    starter::on_cuda_init, inject_nvtx, inject_nvtx_extension, before_immediate_exit, write_reports};
+// clang-format on
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.
 /// NVTX reads its environment at each module's first call, so an import can't wait for a scope.
@@ -269,12 +253,10 @@ inline constexpr abi::table table{sizeof(abi::table),
   if (!is_first(loaded)) return;
   loaded_at = unix_time();
   loaded_in = process_id();
-  const char* asked = secure_getenv("BUSYTIME_NVTX");
-  const std::string_view value = asked != nullptr ? asked : "";
-  if (!value.empty() && value != "0" && value != "off" &&
-      secure_getenv("BUSYTIME_RUN_LIBRARY") == nullptr) {
-    running_engine();
-  }
+  starter::completes([] {
+    const option_values given = options_of_environment();
+    if (given.asked.import_nvtx && !given.injected.is_on()) running_engine();
+  });
   if (any_engine() == &table) starter::arrange_to_prepare();
 }
 
@@ -284,8 +266,17 @@ inline constexpr abi::table table{sizeof(abi::table),
 
 }  // namespace entry
 
-extern "C" [[gnu::used]] inline const abi::table* busytime_engine_v0_2() { return &entry::table; }
+extern "C" [[gnu::used]] inline const abi::table* busytime_engine_v0_3() { return &entry::table; }
+
+/// Modules of 0.1 and 0.2 call the first note of type 1. Without this one, they would find their
+/// own and start a second engine.
+extern "C" [[gnu::used]] inline const abi::table* busytime_refusal_v0_3() {
+  complain_of_releases(__builtin_return_address(0), 1, BUSYTIME_NOTE_TYPE);
+  return nullptr;
+}
 
 BUSYTIME_END_DETAIL
 
-BUSYTIME_PUBLISH_ENGINE(busytime_engine_v0_2);
+// One statement, as later releases must meet the engine's note first.
+__asm__(BUSYTIME_NOTE(BUSYTIME_NOTE_TYPE, busytime_engine_v0_3)
+            BUSYTIME_NOTE(1, busytime_refusal_v0_3));

@@ -26,8 +26,9 @@ class life_cycle {
   /// At the start, and when the list of reports has changed.
   void choose_report_files() {
     reporter_.choose_files(forked_);
-    // busytime-run's library sees to `_exit` itself.
-    if (!settings_.has_report || is_under_launcher_ || watcher_of_exit.exchange(this) != nullptr)
+    // An injection library sees to `_exit` itself.
+    if (!settings_.has_report || settings_.injected.is_on() ||
+        watcher_of_exit.exchange(this) != nullptr)
       return;
     detail::before_immediate_exit([] { watcher_of_exit.load()->on_immediate_exit(); });
   }
@@ -97,7 +98,7 @@ class life_cycle {
 
   /// Before `_exit`, which skips the exit handlers. Returns whether the process owes no report now.
   bool before_immediate_exit(thread_state& me) {
-    if (is_interrupted(me) || !(source_.cupti.saw_work() || is_child_under_launcher()))
+    if (is_interrupted(me) || !(source_.cupti.saw_work() || is_child(settings_.injected)))
       return false;
     write_final_reports(me);
     return true;
@@ -115,7 +116,6 @@ class life_cycle {
     forked_ = true;
     process_ = process_id();
     final_written_ = final_writer_ != nullptr;
-    is_child_under_launcher_ = is_child_under_launcher();
     active_ = asked_to_start_ = false;
     source_.cupti.forget_work();
     worker_.after_fork();
@@ -166,7 +166,7 @@ class life_cycle {
 
   /// Without CUPTI, all that is known is whether the process has initialised CUDA.
   [[nodiscard]] bool is_idle_child() const {
-    return is_child_under_launcher_ && !source_.cupti.saw_work() &&
+    return is_child(settings_.injected) && !source_.cupti.saw_work() &&
            !(asked_to_start_ && !source_.why_untraced().empty());
   }
 
@@ -177,7 +177,7 @@ class life_cycle {
   }
 
   [[nodiscard]] bool wants_exit_report() const {
-    return settings_.has_report && (active_ || (asked_to_start_ && is_under_launcher_));
+    return settings_.has_report && (active_ || (asked_to_start_ && settings_.injected.is_on()));
   }
 
   capture& source_;
@@ -187,9 +187,6 @@ class life_cycle {
   const report_reader& reports_;
   worker& worker_;
   reporter reporter_;
-  // Our own threads need these, and getenv races with the program's setenv.
-  const bool is_under_launcher_ = is_under_launcher();
-  bool is_child_under_launcher_ = is_child_under_launcher();
   std::atomic<bool> active_{false}, final_written_{false}, had_cuda_{false}, asked_to_start_{false};
   std::atomic<const thread_state*> final_writer_{nullptr};
   std::int64_t process_ = process_id();

@@ -14,7 +14,7 @@ inline std::optional<int> mpi_rank() {
     const std::optional<std::uint32_t> rank = whole_number(environment(name));
     return rank ? std::optional{static_cast<int>(*rank)} : std::nullopt;
   };
-  // A launcher such as torchrun, which sets both, runs inside whatever started it.
+  // torchrun, which sets both, runs inside whatever started it.
   const std::optional<int> own = read("RANK");
   const bool by_torchrun = !environment("TORCHELASTIC_RUN_ID").empty();
   if (own && (by_torchrun || (*own != 0 && read("LOCAL_RANK")))) return own;
@@ -38,7 +38,7 @@ inline std::int64_t loaded_in = -1;
 /// Fills in %p, %r and %h. A child process adds its id, so that it never takes its parent's file.
 inline std::string expand_path(const std::string& pattern, bool forked) {
   const std::string process = std::to_string(process_id());
-  bool needs_process = forked || ::getppid() == loaded_in || is_child_under_launcher();
+  bool needs_process = forked || ::getppid() == loaded_in || is_child(injected_options());
   std::string path;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     const char field = pattern[i] == '%' ? pattern[i + 1] : '\0';

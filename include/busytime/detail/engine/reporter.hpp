@@ -1,4 +1,4 @@
-// Writes the reports of BUSYTIME_REPORT: periodically, when busytime-run asks, and at exit.
+// Writes the reports of BUSYTIME_REPORT: periodically, when an injection library asks, and at exit.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +30,7 @@ class reporter {
   /// reports changes, and in a forked child. Does nothing where reports come only at exit.
   void choose_files(bool forked) {
     if (settings_.has_report && !forked) own_.find_job();
-    if (settings_.fixed.every_ms == 0 && !under_launcher_) return;
+    if (settings_.fixed.every_ms == 0 && !settings_.injected.is_on()) return;
     reports_.read_rank();
     const turn mine{writing_};
     if (!mine) return;
@@ -89,7 +89,7 @@ class reporter {
         done.push_back(target);
         const report_file* live = find(files, target);
         const report_file file = live ? *live : report_file{target, expand_path(target, forked)};
-        if (!state().write(me, file, totals, true)) tell_launcher_of_failure();
+        if (!state().write(me, file, totals, true)) mark_failure();
       }
     }
   }
@@ -129,15 +129,16 @@ class reporter {
     return nullptr;
   }
 
-  void tell_launcher_of_failure() const {
-    if (std::FILE* file = marker_.empty() ? nullptr : std::fopen(marker_.c_str(), "we"))
+  void mark_failure() const {
+    const std::string& path = settings_.injected.failure_file;
+    if (std::FILE* file = path.empty() ? nullptr : std::fopen(path.c_str(), "we"))
       std::fclose(file);
   }
 
   void check(const status& outcome) const {
     if (outcome) return;
     complain(outcome.error);
-    tell_launcher_of_failure();
+    mark_failure();
   }
 
   report_files& state() {
@@ -147,8 +148,6 @@ class reporter {
 
   const report_reader& reports_;
   const live_settings& settings_;
-  const bool under_launcher_ = is_under_launcher();
-  const std::string marker_ = environment("BUSYTIME_RUN_FAILED");
   std::int64_t chosen_in_ = 0;  ///< a process
   locked<vector<report_file>> files_;
   own_files own_;

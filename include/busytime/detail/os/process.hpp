@@ -73,12 +73,6 @@ inline bool is_python() {
 
 inline bool is_under_launcher() { return !environment("BUSYTIME_RUN_LIBRARY").empty(); }
 
-/// Whether this process descends from the one that busytime-run started.
-inline bool is_child_under_launcher() {
-  const std::string launched = environment("BUSYTIME_RUN_PID");
-  return !launched.empty() && launched != std::to_string(process_id());
-}
-
 /// The name of the debugger that this process runs under, if any.
 inline std::string debugger_name() {
   const std::string state = read_small_file("/proc/self/status");

@@ -15,7 +15,7 @@ BUSYTIME_BEGIN_DETAIL
 namespace starter {
 
 inline start_state state;
-/// Loading the driver can load busytime-run's library, which asks for a start in its turn.
+/// Loading the driver can load an injection library, which asks for a start in its turn.
 inline thread_local bool is_starting = false;
 /// A thread went on without the engine, as another's start did not end in time.
 inline std::atomic<bool> missed_scopes{false};
@@ -69,10 +69,10 @@ inline void remove_init_hook() {
 inline bool hears_of_cuda_init() {
   const std::string injected = injected_library("CUDA_INJECTION64_PATH");
   if (injected == init_hook_name) return has_init_hook;
-  return !injected.empty() && injected == environment("BUSYTIME_RUN_LIBRARY");
+  return !injected.empty() && is_own_library(injected);
 }
 
-/// The driver has called the hook or busytime-run's library.
+/// The driver has called the hook or an injection library.
 inline std::atomic<bool> saw_cuda_init{false};
 
 /// Inside cuInit. An engine that has started earlier subscribes to CUPTI now.
@@ -111,7 +111,7 @@ inline void arrange_to_prepare() noexcept {
   bool cuda_is_up = false;
   as_starter([&cuda_is_up](bool& /*claimed*/) {
     if (state.get() != phase::unstarted || settings_reader{{}}.values.mode != mode::on ||
-        !other_tool().empty() || !environment("BUSYTIME_RUN_LIBRARY").empty()) {
+        !other_tool().empty() || injected_options().is_on()) {
       return;
     }
     driver_api driver{};
@@ -157,7 +157,7 @@ inline std::string choose_cupti(cuda_libraries& loaded, bool inside_cuinit) {
   return remark;
 }
 
-/// busytime-run starts the engine from the driver's injection, or earlier.
+/// An injection library starts the engine from cuInit, or earlier.
 inline bool may_be_inside_cuinit() {
   const std::string injected = injected_library("CUDA_INJECTION64_PATH");
   return !injected.empty() && injected != init_hook_name;
@@ -176,8 +176,8 @@ inline void start_engine(const settings_reader& settings, cuda_libraries& loaded
   add_reason(result.error, remark);
   // CUPTI does not survive a fork, and cuInit is early enough to subscribe, unless the program has
   // asked for the times of all its API calls.
-  const bool may_defer =
-      hears_of_cuda_init() && !saw_cuda_init && (!settings.values.api || is_under_launcher());
+  const bool may_defer = hears_of_cuda_init() && !saw_cuda_init &&
+                         (!settings.values.api || engine::instance->settings.injected.is_on());
   engine::instance->start(loaded.untraced, inside_cuinit, may_defer);
 }
 

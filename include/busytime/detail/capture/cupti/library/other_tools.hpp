@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "../../../os/process.hpp"
+#include "../../../options/environment.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -16,6 +16,10 @@ inline std::string injected_library(const char* variable) {
   return value == "none" ? "" : value;
 }
 
+inline bool is_own_library(const std::string& injected) {
+  return injected == init_hook_name || injected == injected_options().library;
+}
+
 /// The profiler or debugger that this process runs under, if any. Asking CUPTI is not enough:
 /// before CUDA is initialised it would let us in, and the tool would then get nothing.
 inline std::string other_tool() {
@@ -24,8 +28,7 @@ inline std::string other_tool() {
   if (!environment("NV_SANITIZER_INJECTION_PORT_BASE").empty()) return "compute-sanitizer";
   if (!environment("NV_NSIGHT_INJECTION_PORT_BASE").empty()) return "Nsight Compute (ncu)";
   if (debugger_name().rfind("cuda-gdb", 0) == 0) return "cuda-gdb";
-  const bool ours = injected == init_hook_name || injected == environment("BUSYTIME_RUN_LIBRARY");
-  return ours ? "" : injected;
+  return is_own_library(injected) ? "" : injected;
 }
 
 BUSYTIME_END_DETAIL

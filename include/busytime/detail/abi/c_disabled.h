@@ -19,7 +19,7 @@ static inline int busytime_off_get(busytime_measurement* result) {
   static const busytime_measurement absent = {
       sizeof absent, 0, -1, -1, -1, -1, -1, -1, -1, -1, 0, -1, 0, "busytime is switched off", -1};
   const size_t size = result != NULL && result->size < sizeof absent ? result->size : sizeof absent;
-  if (result == NULL || size < offsetof(busytime_measurement, preempted_ms)) return BUSYTIME_FAILED;
+  if (result == NULL || size <= sizeof size) return BUSYTIME_FAILED;
   memcpy(result, &absent, size);
   result->size = size;
   return BUSYTIME_OK;
