@@ -1,4 +1,5 @@
 // The table of figures and the table of formats.
+#include <algorithm>
 #include <busytime/detail/formats/formats.hpp>
 #include <busytime/report/write.hpp>
 #include <cstdint>
@@ -12,45 +13,83 @@
 #include "support/files.hpp"
 
 using Catch::Matchers::ContainsSubstring;
+namespace fields = busytime::detail::fields;
 namespace output = busytime::detail::output;
 
-TEST_CASE("figures have distinct names, and the members of a group are adjacent") {
+TEST_CASE("figures have distinct names, and what their formats need") {
   std::set<std::string> names;
-  std::set<const output::figure_group*> groups;
-  const output::figure_group* last = nullptr;
-  for (const output::figure& each : output::scope_figures) {
-    CAPTURE(each.flat_key());
-    CHECK(names.insert(each.flat_key() + each.unit.suffix).second);
-    if (each.group != nullptr && each.group != last)
-      CHECK((groups.insert(each.group).second || each.group->by_cause));  // JSON gathers these
-    last = each.group;
-    if (each.html == output::html_place::column) CHECK(each.column.heading != nullptr);
-    if (each.job_time != nullptr) CHECK(each.unit.suffix == std::string{"_ns"});
+  for (const fields::figure& each : fields::scope_figures) {
+    CAPTURE(output::flat_key(each));
+    CHECK(names.insert(output::flat_key(each)).second);
+    if (each->html == fields::html_place::column) CHECK(each->column.heading != nullptr);
+    const bool is_time = each->unit == fields::unit::time;
+    CHECK(is_time == busytime::detail::ends_with(each->key, "_ns"));
+    CHECK((is_time ? each->job_number == nullptr : each->job_time == nullptr));
   }
 }
 
-TEST_CASE("every figure of the table is in the JSON, under its key") {
+TEST_CASE("every figure of the list is in the JSON under its key, and in the CSV") {
   busytime::report report = samples::with_usage();
   report.scale = 2;
   report.kernels[0].whole_graph = true;
   const nlohmann::json row = nlohmann::json::parse(busytime::to_json(report)).at("scopes").at(2);
-  for (const output::figure& each : output::scope_figures) {
-    CAPTURE(each.flat_key());
-    const std::string expected = each.literal(report.scopes[2]);
-    const nlohmann::json& holder = each.group != nullptr ? row.at(each.group->key) : row;
-    const nlohmann::json value = holder.is_null() ? holder : holder.at(each.json_key());
-    CHECK(value == nlohmann::json::parse(expected.empty() ? "null" : expected));
+  const std::string csv = output::csv_report(report);
+  const std::string headings = csv.substr(0, csv.find('\r'));
+  for (const fields::figure& each : fields::scope_figures) {
+    CAPTURE(output::flat_key(each));
+    CHECK_THAT(headings, ContainsSubstring("," + output::flat_key(each) + ","));
+    const bool is_nested = each.is_grouped && each.top->key != nullptr;
+    const nlohmann::json& holder = is_nested ? row.at(each.top->key) : row;
+    const nlohmann::json value = holder.is_null() ? holder : holder.at(each->key);
+    const fields::value held = each.in(&report.scopes[2]);
+    REQUIRE(value.is_null() == !held);
+    if (!value.is_number()) continue;
+    const double scale = each->unit == fields::unit::time ? 1e6 : 1;
+    CHECK_THAT(value.get<double>() / scale, Catch::Matchers::WithinAbs(*number_of(held), 1e-6));
   }
+  // Each heading has one cell.
+  const std::string line =
+      csv.substr(headings.size(), csv.find('\r', headings.size() + 1) - headings.size());
+  CHECK(std::count(line.begin(), line.end(), ',') ==
+        std::count(headings.begin(), headings.end(), ','));
 }
 
-TEST_CASE("a stream's row carries every figure that is marked as per stream") {
-  const busytime::duration time = samples::ms(1);
-  const busytime::scope_row row =
-      output::as_row(busytime::stream_figures{{}, 1, time, time, time, time});
-  for (const output::figure& each : output::scope_figures) {
-    CAPTURE(each.flat_key());
-    CHECK((output::number_of(each.read(row)).value_or(0) > 0) == each.is_per_stream);
-  }
+TEST_CASE("rows merge by the rules of their fields") {
+  busytime::scope_row first = samples::row({"step 1"}, 1, 2, 3);
+  busytime::scope_row other = samples::row({"step 2"}, 10, 20, 30);
+  first.elapsed = first.loading = samples::ms(4);
+  other.elapsed = other.loading = std::nullopt;
+  first.host_stalls = {{"cudaFree", samples::ms(2)}, {"cudaMalloc", samples::ms(1)}};
+  other.host_stalls = {{"cudaMalloc", samples::ms(5)}};
+  first.memory = {1, 100, 100};
+  other.memory = {2, 50, 30};
+  first.work = {1000, 0, samples::ms(1), 1e6, {}};
+  other.work = {1000, 0, samples::ms(3), 1e6 / 3, {}};
+  first.energy.emplace();
+  first.counters.emplace().time = samples::ms(1);
+  first.counters->dram = 0.8;
+  first.counters->verdict = busytime::verdict::memory;
+  other.counters.emplace().time = samples::ms(3);
+  other.counters->dram = 0.4;
+  other.counters->verdict = busytime::verdict::latency;
+
+  const busytime::scope_row sum = output::merged_row({&first, &other});
+  CHECK(sum.path == busytime::scope_path{"step *"});
+  CHECK(sum.calls == 11);
+  CHECK(sum.busy == samples::ms(33));
+  CHECK(sum.elapsed == samples::ms(4));
+  CHECK_FALSE(sum.loading);
+  CHECK_FALSE(sum.energy);
+  CHECK_FALSE(sum.busy_per_call);
+  REQUIRE(sum.host_stalls.size() == 2);
+  CHECK(sum.host_stalls[0].call == "cudaMalloc");
+  CHECK(sum.host_stalls[0].time == samples::ms(6));
+  CHECK(sum.memory.value().allocated_bytes == 150);
+  CHECK(sum.memory->peak_bytes == 100);
+  CHECK(sum.work.value().bytes_per_second == 5e5);
+  CHECK_FALSE(sum.work->flops_per_second);
+  CHECK_THAT(sum.counters.value().dram.value(), Catch::Matchers::WithinAbs(0.5, 1e-12));
+  CHECK(sum.counters->verdict == busytime::verdict::mixed);
 }
 
 TEST_CASE("the CSV columns of the first release keep their positions") {
@@ -67,15 +106,21 @@ TEST_CASE("the CSV columns of the first release keep their positions") {
 }
 
 TEST_CASE("each unit has a form for people and one for programs") {
-  CHECK(output::unit::count.text(std::uint64_t{1234}) == "1234");
-  CHECK(output::unit::time.text(samples::ms(1.5)) == "1.50 ms");
-  CHECK(output::unit::bytes.text(std::uint64_t{3072}) == "3.00 KiB");
-  CHECK(output::unit::fraction.text(0.375) == "37.5%");
-  CHECK(output::literal_of(samples::ms(1.5)) == "1500000");
-  CHECK(output::literal_of(0.375) == "0.375000");
-  CHECK(output::literal_of(UINT64_MAX) == "18446744073709551615");
-  CHECK(output::literal_of(std::numeric_limits<double>::infinity()).empty());
-  CHECK(output::literal_of({}).empty());
+  CHECK(output::number_text(fields::unit::plain, 1234) == "1234");
+  CHECK(output::number_text(fields::unit::time, 1.5) == "1.50 ms");
+  CHECK(output::number_text(fields::unit::bytes, 3072) == "3.00 KiB");
+  CHECK(output::number_text(fields::unit::share, 0.37) == "37%");
+  const auto literal = [](const auto& value) {
+    std::string out;
+    output::json_writer json{out, 0};
+    output::json_fields{json}.member(nullptr, value);
+    return out;
+  };
+  CHECK(literal(samples::ms(1.5)) == "1500000");
+  CHECK(literal(0.375) == "0.375000");
+  CHECK(literal(UINT64_MAX) == "18446744073709551615");
+  CHECK(literal(INT64_MIN) == "-9223372036854775808");
+  CHECK(literal(std::numeric_limits<double>::infinity()) == "null");
 }
 
 TEST_CASE("every format of the table is written, and is offered after an unknown ending") {

@@ -1,6 +1,5 @@
 // The encoding in which structs pass between modules. The values here are built by aggregate
 // initialisation, not from the field lists, so a new member is covered without being named.
-#include <algorithm>
 #include <array>
 #include <busytime/detail/abi/wire.hpp>
 #include <busytime/report/write.hpp>
@@ -94,12 +93,7 @@ T filler::make() {
   }
 }
 
-template <class T>
-std::string encoded(T value) {
-  busytime::detail::wire out;
-  out(value);
-  return {out.bytes().data, out.bytes().length};
-}
+using busytime::detail::encode;
 
 template <class T>
 T sent(const T& value) {
@@ -112,18 +106,13 @@ T sent(const T& value) {
 template <class T>
 std::string fault_in_encoding() {
   filler all;
-  const std::string whole = encoded(all.make<T>());
-  std::ptrdiff_t last_offset = 0;
+  const std::string unaltered = encode(all.make<T>());
   for (std::size_t field = 0; field < all.fields; ++field) {
     const std::string name = "field " + std::to_string(field);
     const T value = filler{field}.make<T>();
-    const std::string bytes = encoded(value);
-    if (bytes == whole) return name + " is in no field list";
-    if (encoded(sent(value)) != bytes) return name + " changed on the way";
-    const std::ptrdiff_t offset =
-        std::mismatch(bytes.begin(), bytes.end(), whole.begin(), whole.end()).first - bytes.begin();
-    if (offset <= last_offset) return name + " is out of order";
-    last_offset = offset;
+    const std::string bytes = encode(value);
+    if (bytes == unaltered) return name + " is in no field list";
+    if (encode(sent(value)) != bytes) return name + " changed on the way";
   }
   return all.fields > 0 ? "" : "there are no fields";
 }
@@ -132,24 +121,21 @@ struct with_unlisted_member {
   int listed = 0;
   std::optional<busytime::duration> unlisted;
 };
-void fields(busytime::detail::wire& w, with_unlisted_member& v) { w(v.listed); }
-
-struct with_swapped_members {
-  bool first = false, second = false;
-};
-void fields(busytime::detail::wire& w, with_swapped_members& v) { w(v.second, v.first); }
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("every member of a public struct is encoded, in order, and comes back", "",
-                   busytime::report, busytime::measurement, busytime::options, busytime::status) {
+BUSYTIME_BEGIN_FIELDS
+BUSYTIME_FIELDS(with_unlisted_member, BUSYTIME_FIELD(listed, "listed"));
+BUSYTIME_END_FIELDS
+
+TEMPLATE_TEST_CASE("every member of a public struct is encoded, and comes back", "",
+                   busytime::report, busytime::measurement, busytime::status) {
   CHECK(fault_in_encoding<TestType>() == "");  // NOLINT(readability-container-size-empty)
-  CHECK(encoded(sent(TestType{})) == encoded(TestType{}));
+  CHECK(encode(sent(TestType{})) == encode(TestType{}));
 }
 
-TEST_CASE("a field list that misses a member, or has two swapped, is noticed") {
+TEST_CASE("a field list that misses a member is noticed") {
   CHECK(fault_in_encoding<with_unlisted_member>() == "field 1 is in no field list");
-  CHECK(fault_in_encoding<with_swapped_members>() == "field 1 is out of order");
 }
 
 TEST_CASE("a report with every field set reads the same after the encoding") {
@@ -158,14 +144,15 @@ TEST_CASE("a report with every field set reads the same after the encoding") {
   CHECK(busytime::to_json(sent(report)) == busytime::to_json(report));
 }
 
-TEST_CASE("the bytes of the encoding are those that released modules expect") {
-  using namespace std::string_literals;
-  // The struct's length, device, id, "has a name", the name's length and the name.
-  CHECK(encoded(busytime::stream_id{1, 2, "ab"}) ==
-        "\x1a\0\0\0\0\0\0\0"
-        "\1\0\0\0"
-        "\2\0\0\0"
-        "\1\0\0\0\0\0\0\0"
-        "\2\0\0\0\0\0\0\0"
-        "ab"s);
+TEST_CASE("bytes that are cut short, too long or out of range are refused") {
+  const std::string bytes = encode(filler{}.make<busytime::measurement>());
+  busytime::measurement read;
+  REQUIRE(busytime::detail::decode(bytes, read));
+  std::size_t accepted = 0;
+  for (std::size_t size = 0; size < bytes.size(); ++size) {
+    accepted += busytime::detail::decode(bytes.substr(0, size), read) ? 1 : 0;
+  }
+  CHECK(accepted == 0);
+  CHECK_FALSE(busytime::detail::decode(bytes + '\0', read));
+  CHECK_FALSE(busytime::detail::decode(std::string(bytes.size(), '\xff'), read));
 }

@@ -8,7 +8,8 @@
 #include "../base/containers/vector.hpp"
 #include "../base/strings.hpp"
 #include "../base/unicode.hpp"
-#include "figures/table.hpp"
+#include "json/report.hpp"
+#include "values/figures.hpp"
 #include "values/names.hpp"
 #include "values/scope_paths.hpp"
 
@@ -46,62 +47,82 @@ BUSYTIME_COLD void csv_text(std::string& out, std::string_view text) {
   out.push_back('"');
 }
 
-/// This many figures of the table come before the columns `file` to `reason`. Figures appended to
-/// the table go after those, so that no column ever moves.
-inline constexpr std::size_t figures_before_file = 32;
+/// These columns never move, as people read them by position. Other figures follow them.
+inline constexpr std::string_view first_columns =
+    "path,depth,calls,operations,busy_ns,self_busy_ns,sum_ns,span_ns,gaps_ns,delay_ns,shared_ns,"
+    "elapsed_ns,loading_ns,host_ns,busy_min_ns,busy_median_ns,busy_p95_ns,busy_p99_ns,busy_max_ns,"
+    "gap_host_ns,gap_dependency_ns,gap_contention_ns,gap_launch_ns,gap_other_ns,delay_host_ns,"
+    "delay_dependency_ns,delay_contention_ns,delay_launch_ns,delay_other_ns,"
+    "file,line,source,complete,sample,recording,reason,"
+    "preempted_ns,gap_other_process_ns,delay_other_process_ns,";
 
-/// Appends `cell(figure)` for each figure, with `context` in its place among them.
-template <class Cell>
-void csv_figures(std::string& out, const vector<const figure*>& figures, std::string_view context,
-                 Cell cell) {
-  for (std::size_t i = 0; i < figures.size(); ++i) {
-    if (figures[i]->in_csv) put(out, {",", cell(*figures[i])});
-    if (i + 1 == figures_before_file) put(out, {",", context});
+/// Appends the headings, and returns the figure of each column. Null stands for `file` to `reason`.
+BUSYTIME_COLD vector<const figure*> csv_columns(std::string& out, fields::part_set asked) {
+  out.append(first_columns.substr(0, first_columns.size() - 1));
+  vector<const figure*> candidates{nullptr};
+  vector<double> earliness{
+      static_cast<double>(first_columns.size() - first_columns.find(",file,"))};
+  for (const figure& each : scope_figures) {
+    if (!asked.has(each.top->part)) continue;
+    const std::size_t at = first_columns.find(concat({",", flat_key(each), ","}));
+    if (at == std::string_view::npos) put(out, {",", flat_key(each)});
+    candidates.push_back(&each);
+    earliness.push_back(
+        static_cast<double>(first_columns.size() - std::min(at, first_columns.size())));
   }
+  vector<const figure*> columns;
+  for (const std::size_t i : largest_first(earliness)) columns.push_back(candidates[i]);
+  return columns;
 }
 
-BUSYTIME_COLD std::string csv_cell(const figure& written, const scope_row& row) {
-  const figure_value value = written.read(row);
-  if (const bool* flag = std::get_if<bool>(&value)) return *flag ? "1" : "0";
-  return written.literal(row);
+/// As in JSON, but an absent figure is empty, and a flag is 1 or 0.
+inline void csv_figure(std::string& out, const figure& written, const scope_row& row) {
+  const fields::value held = written.in(&row);
+  if (!held) return;
+  if (held.of->what == fields::kind::flag)
+    return out.push_back(fields::as<bool>(held.at) ? '1' : '0');
+  json_writer cell{out, 0};
+  const place in{written.holder, written.holder_in(&row), fields::offset_by(&row, written.base)};
+  json_fields{cell}.put_value(nullptr, held, in);
+  if (out.back() == 'l') out.resize(out.size() - 4);  // "null", for what is not finite
 }
 
-/// A table has no other place for what is wrong with a source as a whole.
+BUSYTIME_COLD void csv_context(std::string& out, const report& result, const scope_row& row) {
+  csv_text(out, row.file);
+  put(out, {",", row.file.empty() ? "" : decimal(row.line), ",", name_of(result.source), ",",
+            result.complete ? "1" : "0", ",", count(result.sample), ",",
+            result.recording ? "1" : "0", ","});
+  csv_text(out, row.reason.empty() ? result.reason : row.reason);
+}
+
+/// A table has no other place for what is wrong with a sampler in general.
 BUSYTIME_COLD std::string csv_usage_reason(const report& result, const scope_row& row) {
   std::string reason = row.usage_reason;
-  for (const usage_part part : usage_parts) {
-    if (const source_state* source = source_of(result, part)) add_reason(reason, source->reason);
+  for (const fields::field& each : fields::type_of<usage_sources>()) {
+    add_reason(reason, sampler_of(result, each.part)->reason);
   }
   return reason;
 }
 
-BUSYTIME_COLD void csv_row(std::string& out, const report& result,
-                           const vector<const figure*>& figures, const scope_row& row) {
-  std::string context;
-  csv_text(context, row.file);
-  put(context, {",", row.file.empty() ? "" : decimal(row.line), ",", name_of(result.source), ",",
-                result.complete ? "1" : "0", ",", count(result.sample), ",",
-                result.recording ? "1" : "0", ","});
-  csv_text(context, row.reason.empty() ? result.reason : row.reason);
-
-  csv_text(out, joined(row.path));
-  put(out, {",", count(row.path.size())});
-  csv_figures(out, figures, context, [&](const figure& each) { return csv_cell(each, row); });
-  if (asks_for_a_source(result)) {
-    out.push_back(',');
-    csv_text(out, csv_usage_reason(result, row));
-  }
-  out.append("\r\n");
-}
-
 BUSYTIME_COLD std::string csv_report(const report& result) {
   // Excel reads UTF-8 only after a byte-order mark.
-  std::string out = "\xef\xbb\xbfpath,depth";
-  const vector<const figure*> figures = figures_of(result);
-  csv_figures(out, figures, "file,line,source,complete,sample,recording,reason",
-              [](const figure& each) { return each.flat_key() + each.unit.suffix; });
-  out.append(asks_for_a_source(result) ? ",usage_reason\r\n" : "\r\n");
-  for (const scope_row& row : result.scopes) csv_row(out, result, figures, row);
+  std::string out = "\xef\xbb\xbf";
+  const fields::part_set asked{result};
+  const vector<const figure*> columns = csv_columns(out, asked);
+  out.append(asked.has(fields::part::samplers) ? ",usage_reason\r\n" : "\r\n");
+  for (const scope_row& row : result.scopes) {
+    csv_text(out, joined(row.path));
+    put(out, {",", count(row.path.size())});
+    for (const figure* each : columns) {
+      out.push_back(',');
+      each != nullptr ? csv_figure(out, *each, row) : csv_context(out, result, row);
+    }
+    if (asked.has(fields::part::samplers)) {
+      out.push_back(',');
+      csv_text(out, csv_usage_reason(result, row));
+    }
+    out.append("\r\n");
+  }
   return out;
 }
 

@@ -9,8 +9,7 @@
 #include <tuple>
 
 #include "../base/containers/vector.hpp"
-#include "json/operation_size.hpp"
-#include "json/writer.hpp"
+#include "json/report.hpp"
 #include "values/kernel_name.hpp"
 #include "values/names.hpp"
 
@@ -21,7 +20,7 @@ class trace_writer {
  public:
   /// `result` has a timeline.
   trace_writer(std::string& out, const report& result)
-      : json_{out, 2}, result_{result}, host_{result.process > 0 ? result.process : 1} {}
+      : json_{out, 2}, result_{result}, process_{result.process > 0 ? result.process : 1} {}
 
   BUSYTIME_COLD void run() {
     json_.open(nullptr, '{');
@@ -34,7 +33,7 @@ class trace_writer {
     json_.flag("recording", result_.recording);
     json_.close('}');
     json_.open("traceEvents", '[');
-    name_track("process_name", {host_, 0}, host_title());
+    name_track("process_name", {process_, 0}, host_title());
     for (const host_range& range : result_.timeline->ranges) put_range(range);
     for (const host_wait& wait : result_.timeline->waits) put_host_wait(wait);
     put_slices();
@@ -114,14 +113,15 @@ class trace_writer {
     const bool known =
         range.scope < result_.scopes.size() && !result_.scopes[range.scope].path.empty();
     open_span("scope", known ? std::string_view{result_.scopes[range.scope].path.back()} : "scope",
-              {host_, range.thread}, whole_ns(range.start), whole_ns(range.end), range.scope);
+              {process_, range.thread}, nearest_ns(range.start), nearest_ns(range.end),
+              range.scope);
     close_with_arguments();
   }
 
   BUSYTIME_COLD void put_host_wait(const host_wait& wait) {
     const bool named = wait.name < result_.names.size();
     open_span("synchronization", named ? std::string_view{result_.names[wait.name]} : "wait",
-              {host_, wait.thread}, whole_ns(wait.start), whole_ns(wait.end), no_scope);
+              {process_, wait.thread}, nearest_ns(wait.start), nearest_ns(wait.end), no_scope);
     close_with_arguments();
   }
 
@@ -139,16 +139,18 @@ class trace_writer {
     const std::string_view name =
         named ? std::string_view{result_.names[part.name]} : name_of(part.kind);
     const std::string short_name = short_kernel_name(name);
-    const std::int64_t start = whole_ns(part.start);
-    open_span(name_of(part.kind), short_name, on, start, whole_ns(part.end), part.scope);
+    const std::int64_t start = nearest_ns(part.start);
+    open_span(name_of(part.kind), short_name, on, start, nearest_ns(part.end), part.scope);
     if (short_name != name) json_.text("name", printable(name));
-    json_operation_size(json_, part);
+    if (part.grid[0] > 0) json_fields{json_}.member("grid", part.grid);
+    if (part.block[0] > 0) json_fields{json_}.member("block", part.block);
+    if (part.bytes > 0) json_.natural("bytes", part.bytes);
     close_with_arguments();
 
     // An arrow needs a slice at each end, and cannot point back in time.
-    const std::int64_t launched = whole_ns(part.launched);
+    const std::int64_t launched = nearest_ns(part.launched);
     if (launched <= 0 || launched > start) return;
-    const track thread{host_, part.thread};
+    const track thread{process_, part.thread};
     // The nodes of a graph share one launch.
     if (last_launch_ == nullptr || last_launch_->launched != part.launched ||
         last_launch_->thread != part.thread) {
@@ -165,7 +167,7 @@ class trace_writer {
     const stream_id unknown;
     const stream_id& id = stream < result_.streams.size() ? result_.streams[stream] : unknown;
     // The format has only processes and threads: a device is a process, and a track a thread.
-    const track on{host_ + 1 + id.device, next_track_++};
+    const track on{process_ + 1 + id.device, next_track_++};
     std::string device = concat({"GPU ", decimal(id.device)});
     for (const device_row& row : result_.devices) {
       if (row.id == id.device) put(device, {" ", row.name});
@@ -185,7 +187,7 @@ class trace_writer {
       while (i < tracks.size() && tracks[i].free_from > first->time) ++i;
       if (i == tracks.size())
         tracks.push_back({new_track(part.stream, i == 0 ? "" : " overlap"), 0});
-      tracks[i].free_from = whole_ns(part.end);
+      tracks[i].free_from = nearest_ns(part.end);
       put_operation(part, tracks[i].on);
     }
   }
@@ -195,10 +197,10 @@ class trace_writer {
     const track on = new_track(slice_at(*first).stream, " waits");
     for (std::int64_t free = 0; first != last; ++first) {
       const slice& part = slice_at(*first);
-      const std::int64_t start = std::max(whole_ns(part.start), free);
+      const std::int64_t start = std::max(nearest_ns(part.start), free);
       if (first->time <= start) continue;
       open_span("wait", name_of(part.cause), on, start, first->time, part.scope);
-      json_.integer("whole_ns", first->time - whole_ns(part.start));
+      json_.integer("whole_ns", first->time - nearest_ns(part.start));
       close_with_arguments();
       free = first->time;
     }
@@ -209,7 +211,7 @@ class trace_writer {
     for (const slice& part : result_.timeline->slices) {
       const bool is_wait = part.kind == slice::type::wait;
       order.push_back(
-          {part.stream, is_wait, whole_ns(is_wait ? part.end : part.start), order.size()});
+          {part.stream, is_wait, nearest_ns(is_wait ? part.end : part.start), order.size()});
     }
     std::sort(order.begin(), order.end());
     const sort_key* const end = order.data() + order.size();
@@ -224,8 +226,8 @@ class trace_writer {
   BUSYTIME_COLD void put_counter(const counter_track& counter) {
     const std::string name = concat({counter.name, " (", counter.unit, ")"});
     const auto put_value = [&](duration time, double value) {
-      open_event("C", name, {host_ + 1 + counter.device, 0});
-      json_.literal("ts", decimal(std::max<std::int64_t>(whole_ns(time), 0), 3));
+      open_event("C", name, {process_ + 1 + counter.device, 0});
+      json_.literal("ts", decimal(std::max<std::int64_t>(nearest_ns(time), 0), 3));
       json_.open("args", '{');
       json_.real("value", value);
       close_with_arguments();
@@ -245,7 +247,7 @@ class trace_writer {
 
   json_writer json_;
   const report& result_;
-  std::int64_t host_;
+  std::int64_t process_;
   std::int64_t next_track_ = 1000;  // viewers print it, and a small one looks like a stream's id
   std::uint64_t arrows_ = 0;
   const slice* last_launch_ = nullptr;

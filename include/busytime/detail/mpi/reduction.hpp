@@ -12,7 +12,7 @@
 
 #include "../../mpi/job_report.hpp"
 #include "../../report/report.hpp"
-#include "../formats/figures/table.hpp"
+#include "../fields/figures.hpp"
 #include "collectives.hpp"
 #include "paths.hpp"
 
@@ -55,19 +55,22 @@ reduced_values reduce_figure(const std::vector<agreed_path>& paths, collectives&
 inline std::vector<mpi::job_row> reduce_rows(const report& own, std::vector<agreed_path> paths,
                                              collectives& all) {
   std::vector<mpi::job_row> rows(paths.size());
-  output::usage_part part = output::usage_part::none;
+  const fields::part_set asked{own};
+  fields::part part = fields::part::none;
   bool any_rank_asked = true;
-  for (const output::figure& each : output::scope_figures) {
-    if (std::exchange(part, each.part) != each.part)
-      any_rank_asked = all.count(output::is_asked(own, part)) > 0;
-    if (!any_rank_asked || (each.job_time == nullptr && each.job_number == nullptr)) continue;
+  for (const fields::figure& each : fields::scope_figures) {
+    if (each->job_time == nullptr && each->job_number == nullptr) continue;
+    if (std::exchange(part, each.top->part) != each.top->part) {
+      any_rank_asked = all.count(asked.has(part)) > 0;
+    }
+    if (!any_rank_asked) continue;
     const reduced_values values = reduce_figure(paths, all, [&](const scope_row& row) {
-      const bool counts = each.counts_in_job == nullptr || each.counts_in_job(own, row);
-      return counts ? output::number_of(each.read(row)) : std::nullopt;
+      const bool counts = each->counts_in_job == nullptr || each->counts_in_job(own, row);
+      return counts ? number_of(each.in(&row)) : std::nullopt;
     });
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (each.job_time != nullptr) rows[i].*each.job_time = spread_at<duration>(values, i);
-      if (each.job_number != nullptr) rows[i].*each.job_number = spread_at<double>(values, i);
+      if (each->job_time != nullptr) rows[i].*each->job_time = spread_at<duration>(values, i);
+      if (each->job_number != nullptr) rows[i].*each->job_number = spread_at<double>(values, i);
     }
   }
   const reduced_values calls = reduce_figure(

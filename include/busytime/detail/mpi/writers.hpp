@@ -12,10 +12,10 @@
 #include <utility>
 
 #include "../../mpi/job_report.hpp"
-#include "../formats/figures/table.hpp"
 #include "../formats/format.hpp"
-#include "../formats/json/writer.hpp"
+#include "../formats/json/report.hpp"
 #include "../formats/text/layout.hpp"
+#include "../formats/values/figures.hpp"
 #include "../formats/values/scope_paths.hpp"
 #include "../formats/values/units.hpp"
 #include "../os/file.hpp"
@@ -58,18 +58,21 @@ inline void put_job_row(text_table& table, const mpi::job_row& row) {
 
 /// With times in milliseconds.
 inline std::optional<mpi::spread<double>> job_spread(const figure& of, const mpi::job_row& row) {
-  if (of.job_number != nullptr) return row.*of.job_number;
-  if (of.job_time == nullptr || !(row.*of.job_time)) return std::nullopt;
-  const mpi::spread<duration>& time = *(row.*of.job_time);
+  if (of->job_number != nullptr) return row.*of->job_number;
+  if (of->job_time == nullptr || !(row.*of->job_time)) return std::nullopt;
+  const mpi::spread<duration>& time = *(row.*of->job_time);
   return mpi::spread<double>{time.ranks,       time.min.count(), time.mean.count(),
                              time.max.count(), time.min_rank,    time.max_rank};
 }
 
-inline bool is_estimate(usage_part part, const mpi::job_row& row) {
-  const auto on_any_rank = [](const auto& flag) { return flag && flag->max > 0; };
-  return (part == usage_part::counters && on_any_rank(row.counters_estimate)) ||
-         (part == usage_part::energy && on_any_rank(row.energy_estimate)) ||
-         (part == usage_part::host && on_any_rank(row.host_estimate));
+/// The only flag of a part says that it is an estimate.
+inline bool is_estimate(fields::part part, const mpi::job_row& row) {
+  for (const figure& each : scope_figures) {
+    if (each.top->part != part || each->of->what != fields::kind::flag) continue;
+    const std::optional<mpi::spread<double>> flags = job_spread(each, row);
+    return flags && flags->max > 0;
+  }
+  return false;
 }
 
 /// The opt-in figures, one per line under their scope.
@@ -81,14 +84,13 @@ inline void put_job_usage(std::string& out, const mpi::job_report& job) {
     bool named = false;
     for (const figure& each : scope_figures) {
       const std::optional<mpi::spread<double>> values = job_spread(each, row);
-      if (each.heading == nullptr || !values) continue;
+      if (each->heading == nullptr || !values) continue;
       if (!std::exchange(named, true)) table.row(joined(row.path), {});
-      const bool marked = is_estimate(each.part, row) && !ends_with(each.key, "alone");
+      const bool marked = is_estimate(each.top->part, row) && shows_estimate(each);
       const auto cell = [&](double value) {
-        return concat({marked ? "~" : "", each.unit.text == literal_of ? decimal(nearest(value))
-                                                                       : each.unit.text(value)});
+        return concat({marked ? "~" : "", number_text(each->unit, value)});
       };
-      table.row(concat({"  ", each.flat_key()}),
+      table.row(concat({"  ", flat_name(each)}),
                 {decimal(values->ranks), cell(values->min), cell(values->mean), cell(values->max),
                  decimal(values->max_rank)});
       any = true;
@@ -115,46 +117,37 @@ inline std::string job_text(const mpi::job_report& job) {
   return out;
 }
 
-inline void json_bounds(json_writer& json, const mpi::spread<duration>& time) {
-  json.time("min_ns", time.min);
-  json.time("mean_ns", time.mean);
-  json.time("max_ns", time.max);
-}
-
-inline void json_bounds(json_writer& json, const mpi::spread<double>& number) {
-  // The bounds of a count are written as integers.
-  const auto bound = [&](const char* key, double value) {
-    value == std::floor(value) ? json.integer(key, nearest(value)) : json.real(key, value);
-  };
-  bound("min", number.min);
-  json.real("mean", number.mean);
-  bound("max", number.max);
-}
-
-template <class Value>
-void json_spread(json_writer& json, const char* key,
-                 const std::optional<mpi::spread<Value>>& values) {
-  if (!values) return json.null(key);
-  json.open(key, '{');
+inline void json_spread(json_writer& json, const std::string& key, bool is_time,
+                        const std::optional<mpi::spread<double>>& values) {
+  if (!values) return json.null(key.c_str());
+  json.open(key.c_str(), '{');
   json.integer("ranks", values->ranks);
-  json_bounds(json, *values);
+  const auto number = [&](std::string_view name, double value, bool is_bound) {
+    const std::string inner = concat({name, is_time ? "_ns" : ""});
+    if (is_time) return json.integer(inner.c_str(), nearest_ns(duration{value}));
+    // The bounds of a count are written as integers.
+    is_bound&& value == std::floor(value) ? json.integer(inner.c_str(), nearest(value))
+                                          : json.real(inner.c_str(), value);
+  };
+  number("min", values->min, true);
+  number("mean", values->mean, false);
+  number("max", values->max, true);
   json.integer("min_rank", values->min_rank);
   json.integer("max_rank", values->max_rank);
   json.close('}');
 }
 
 inline void json_job_row(json_writer& json, const mpi::job_row& row) {
-  json.texts("path", row.path);
+  json_fields{json}.member("path", row.path);
   json.integer("ranks", row.ranks);
-  json_spread<double>(json, "calls", row.calls);
+  json_spread(json, "calls", false, row.calls);
   for (const figure& each : scope_figures) {
+    const bool is_time = each->job_time != nullptr;
+    if (!is_time && each->job_number == nullptr) continue;
     // An opt-in figure is left out where no rank has it. A time's unit is in the keys inside.
-    const bool optional = each.part != usage_part::none;
-    if (optional && !job_spread(each, row)) continue;
-    const std::string key =
-        each.flat_key() + (optional && each.job_time == nullptr ? each.unit.suffix : "");
-    if (each.job_time != nullptr) json_spread(json, key.c_str(), row.*each.job_time);
-    if (each.job_number != nullptr) json_spread(json, key.c_str(), row.*each.job_number);
+    const std::optional<mpi::spread<double>> values = job_spread(each, row);
+    if (!values && each.top->part != fields::part::none) continue;
+    json_spread(json, is_time ? flat_name(each) : flat_key(each), is_time, values);
   }
   if (!row.balance) return json.null("balance");
   json.open("balance", '{');
@@ -176,7 +169,13 @@ inline std::string job_json(const mpi::job_report& job) {
   json.integer("sampled_ranks", job.sampled_ranks);
   json.text_or_null("reason", job.reason);
   json.flag("truncated", job.truncated);
-  json.objects("scopes", job.scopes, json_job_row);
+  json.open("scopes", '[');
+  for (const mpi::job_row& row : job.scopes) {
+    json.open(nullptr, '{');
+    json_job_row(json, row);
+    json.close('}');
+  }
+  json.close(']');
   json.close('}');
   return out;
 }

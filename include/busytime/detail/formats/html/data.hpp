@@ -45,24 +45,26 @@ class page_data {
     std::string plain;
     json_writer json{plain, 0};
     json.open(nullptr, '{');
-    json_header(json, result_);
+    json_fields walker{json, fields::part_set{result_}};
+    const place header{&fields::type_of<fields::report_header>(), &result_, nullptr};
+    walker.put_members(header);
     std::string command;
     for (const std::string& word : result_.command_line) put_item(command, " ", {word});
     json.text("command", fitted(command, 1000));
-    json.objects("devices", result_.devices,
-                 [&](json_writer& to, const device_row& device) { put_device(to, device, size); });
-    json.objects("findings", result_.findings, [&](json_writer& to, finding found) {
-      shorten(found.path);
-      json_finding(to, found);
-    });
-    const std::size_t rows = put_scopes(json, size);
+    json.open("devices", '[');
+    for (const device_row& device : result_.devices) put_device(json, device, size);
+    json.close(']');
+    std::vector<finding> findings = result_.findings;
+    for (finding& found : findings) shorten(found.path);
+    walker.member("findings", findings);
+    const std::size_t rows = put_scopes(json, walker, size);
     summaries tables{first(result_.kernels, size / 2), result_.copies, first(result_.api, size / 2),
                      result_.unified_memory};
     if (size != unlimited) shorten(tables, unlimited, 4);
-    json_summaries(json, tables, false);
+    walker.members(tables);
     put_usage(json, size);
     put_names(json);
-    json.objects("streams", result_.streams, json_stream_id);
+    walker.member("streams", result_.streams);
     if (lanes_) {
       json.open("timeline", '{');
       lanes_->write(json, 16 * std::min(size, most_scopes));
@@ -122,6 +124,7 @@ class page_data {
   }
 
   BUSYTIME_COLD void put_device(json_writer& json, device_row device, std::size_t size) {
+    json.open(nullptr, '{');
     std::vector<std::string> labels;
     if (device.account) {
       json.text("idle_causes", idle_causes_text(*device.account));
@@ -135,13 +138,13 @@ class page_data {
       }
     }
     if (device.memory) device.memory->at_peak.clear();
-    json_device(json, device);
-    json.texts("idle_labels", labels);
+    json_fields{json}.members(device);
+    json_fields{json}.member("idle_labels", labels);
+    json.close('}');
   }
 
   /// Returns how many of the report's rows they stand for.
-  BUSYTIME_COLD std::size_t put_scopes(json_writer& json, std::size_t size) {
-    const json_layout layout{result_};
+  BUSYTIME_COLD std::size_t put_scopes(json_writer& json, json_fields& walker, std::size_t size) {
     std::size_t rows = 0;
     json.open("scopes", '[');
     for (const shown_scope& shown : scopes_) {
@@ -156,7 +159,7 @@ class page_data {
       if (row.slowest) use_names(*row.slowest);
       json.open(nullptr, '{');
       json.natural("rows", shown.rows);
-      json_scope(json, layout, row);
+      walker.members(row);
       json.close('}');
     }
     json.close(']');

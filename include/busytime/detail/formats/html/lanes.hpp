@@ -10,11 +10,12 @@
 #include <string_view>
 #include <utility>
 
+#include "../../base/containers/text_index.hpp"
 #include "../../base/containers/vector.hpp"
+#include "../../base/largest_first.hpp"
 #include "../json/writer.hpp"
 #include "../values/kernel_name.hpp"
 #include "../values/names.hpp"
-#include "../view/merged_rows.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -93,14 +94,14 @@ class timeline_lanes {
   };
 
   struct label_table {
-    std::map<std::string, std::size_t> index;
+    text_index index;
     vector<const event*> examples;
   };
 
   BUSYTIME_COLD void add(lane_key key, duration start, duration end, std::string_view style,
                          std::uint32_t name) {
     lane& to = lanes_[key];
-    const event added{whole_ns(start), whole_ns(std::max(start, end)), style, name};
+    const event added{nearest_ns(start), nearest_ns(std::max(start, end)), style, name};
     to.events.push_back(added);
     to.covered += static_cast<double>(added.end - added.start);
     start_ = std::min(start_, added.start);
@@ -117,7 +118,7 @@ class timeline_lanes {
       const bool is_waits = each.first.second == waits_depth;
       weights.push_back(each.second.covered * (is_waits ? 100 : 1));
     }
-    const vector<std::size_t> order = heaviest_first(weights);
+    const vector<std::size_t> order = largest_first(weights);
     for (std::size_t i = most; i < order.size(); ++i) left_out_ += lanes_.erase(keys[order[i]]);
   }
 
@@ -147,7 +148,7 @@ class timeline_lanes {
     vector<double> earliness;
     earliness.reserve(of.events.size());
     for (const event& each : of.events) earliness.push_back(static_cast<double>(end_ - each.start));
-    const vector<std::size_t> order = heaviest_first(earliness);
+    const vector<std::size_t> order = largest_first(earliness);
     json.open("boxes", '[');
     for (std::size_t first = 0, last = 0; first < order.size(); first = last) {
       const event* longest = &of.events[order[first]];
@@ -159,13 +160,12 @@ class timeline_lanes {
         end = std::max(end, next.end);
         if (next.end - next.start > longest->end - longest->start) longest = &next;
       } while (last < order.size() && of.events[order[last]].start - start <= resolution);
-      const auto [at, is_new] = labels.index.emplace(concat({longest->style, count(longest->name)}),
-                                                     labels.examples.size());
-      if (is_new) labels.examples.push_back(longest);
+      const std::size_t label = labels.index.add(concat({longest->style, count(longest->name)}));
+      if (label == labels.examples.size()) labels.examples.push_back(longest);
       for (const std::int64_t time : {start - start_, end - start, covered})
         json.integer(nullptr, time);
       json.natural(nullptr, last - first);
-      json.natural(nullptr, at->second);
+      json.natural(nullptr, label);
     }
     json.close(']');
   }

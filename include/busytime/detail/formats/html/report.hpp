@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "../figures/table.hpp"
 #include "../text/report.hpp"
 #include "data.hpp"
 #include "page_script.hpp"
@@ -69,28 +68,44 @@ tr.details > td { padding: .4em 1.5em 1em; max-width: 0; overflow-x: auto }
 <body>
 )html";
 
+/// The details leave out a figure that is measured only on request if no row has it.
+BUSYTIME_COLD bool is_in_details(const report& result, const figure& of) {
+  using fields::html_place;
+  if (of->html == html_place::column || of->html == html_place::none) return false;
+  if (of.top->html == html_place::none) return false;
+  if (of->html == html_place::details && of.top->part == fields::part::none) return true;
+  for (const scope_row& row : result.scopes) {
+    if (of.in(&row)) return true;
+  }
+  return false;
+}
+
+BUSYTIME_COLD void html_figure(json_writer& json, const figure& shown) {
+  json.open(nullptr, '{');
+  json.text("label", shown->column.heading != nullptr ? shown->column.heading : flat_name(shown));
+  json.text_or_null("group", shown.is_grouped && shown.top->key != nullptr ? shown.top->key : "");
+  json.text("key", shown->key);
+  json.text("format", names_of(shown->unit).script);
+  json.flag("per_call", shown->column.divided == fields::per_call::only);
+  json.close('}');
+}
+
 /// Tells the script which figures to show in the scope table and in a scope's details, and
 /// gives it the wording that it shares with the text report.
 BUSYTIME_COLD std::string html_layout(const report& result) {
   std::string out;
   json_writer json{out, 0};
-  const auto list = [&](const char* key, html_place place, const figure_list& candidates) {
-    json.open(key, '[');
-    for (const figure* each : candidates) {
-      if (each->html != place || (each->is_opt_in && !any_row_has(result, *each))) continue;
-      json.open(nullptr, '{');
-      json.text("label", each->column.heading != nullptr ? each->column.heading : each->flat_key());
-      json.text_or_null("group", each->group != nullptr ? each->group->key : "");
-      json.text("key", each->json_key());
-      json.text("format", each->unit.script);
-      json.flag("per_call", each->column.divided == per_call::only);
-      json.close('}');
-    }
-    json.close(']');
-  };
   json.open(nullptr, '{');
-  list("columns", html_place::column, column_figures());
-  list("details", html_place::details, figures_where([](const figure&) { return true; }));
+  json.open("columns", '[');
+  for (const figure* each : column_figures()) {
+    if (each->leaf->html == fields::html_place::column) html_figure(json, *each);
+  }
+  json.close(']');
+  json.open("details", '[');
+  for (const figure& each : scope_figures) {
+    if (is_in_details(result, each)) html_figure(json, each);
+  }
+  json.close(']');
   json.text("slowed_note", slowed_by_tracing_note);
   json.close('}');
   return out;

@@ -1,17 +1,15 @@
 // JSON syntax: commas, indentation and escapes.
 #pragma once
 
-#include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "../../base/unicode.hpp"
-#include "../values/rounding.hpp"
+#include "../values/numbers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -23,20 +21,20 @@ class json_writer {
   json_writer(std::string& out, std::size_t line_depth) : out_{out}, line_depth_{line_depth} {}
 
   /// Opens an object ('{') or an array ('[').
-  BUSYTIME_COLD void open(const char* key, char bracket) {
+  [[gnu::noinline]] void open(const char* key, char bracket) {
     literal(key, {&bracket, 1});
     ++depth_;
     first_ = true;
   }
 
-  BUSYTIME_COLD void close(char bracket) {
+  [[gnu::noinline]] void close(char bracket) {
     if (depth_-- <= line_depth_ && !first_) new_line();
     out_.push_back(bracket);
     if (depth_ == 0) out_.push_back('\n');
     first_ = false;
   }
 
-  BUSYTIME_COLD void literal(const char* key, std::string_view value) {
+  [[gnu::noinline]] void literal(const char* key, std::string_view value) {
     if (!first_) out_.push_back(',');
     if (depth_ > 0 && depth_ <= line_depth_) new_line();
     if (key != nullptr) {
@@ -48,13 +46,13 @@ class json_writer {
   }
 
   /// Invalid bytes become U+FFFD. Control characters are escaped, so the file is safe to display.
-  BUSYTIME_COLD void text(const char* key, std::string_view value) {
+  [[gnu::noinline]] void text(const char* key, std::string_view value) {
     literal(key, "\"");
-    const auto is_plain = [](char each) {
-      return each >= ' ' && each <= '~' && each != '"' && each != '\\';
-    };
-    const auto plain = static_cast<std::size_t>(
-        std::find_if_not(value.begin(), value.end(), is_plain) - value.begin());
+    std::size_t plain = 0;
+    for (const char each : value) {
+      if (each < ' ' || each > '~' || each == '"' || each == '\\') break;
+      ++plain;
+    }
     out_.append(value.substr(0, plain));
     for (value.remove_prefix(plain); !value.empty();) {
       const character next = first_character(value);
@@ -69,48 +67,31 @@ class json_writer {
     out_.push_back('"');
   }
 
-  BUSYTIME_COLD void text_or_null(const char* key, const std::string& value) {
+  void text_or_null(const char* key, std::string_view value) {
     value.empty() ? null(key) : text(key, value);
   }
 
-  BUSYTIME_COLD void texts(const char* key, const std::vector<std::string>& values) {
-    open(key, '[');
-    for (const std::string& value : values) text(nullptr, value);
-    close(']');
+  void null(const char* key) { literal(key, "null"); }
+  void flag(const char* key, bool value) { literal(key, value ? "true" : "false"); }
+  void natural(const char* key, std::uint64_t value) { put_digits(key, false, value); }
+
+  void integer(const char* key, std::int64_t value) {
+    const auto bits = static_cast<std::uint64_t>(value);
+    put_digits(key, value < 0, value < 0 ? 0 - bits : bits);
   }
 
-  BUSYTIME_COLD void null(const char* key) { literal(key, "null"); }
-  BUSYTIME_COLD void flag(const char* key, bool value) { literal(key, value ? "true" : "false"); }
-  BUSYTIME_COLD void natural(const char* key, std::uint64_t value) { literal(key, count(value)); }
-
-  BUSYTIME_COLD void integer(const char* key, optional_ns value) {
-    value ? literal(key, decimal(*value)) : null(key);
-  }
-
-  /// Null if absent or not finite.
-  BUSYTIME_COLD void real(const char* key, std::optional<double> value) {
-    value&& std::isfinite(*value) ? literal(key, real_text(*value)) : null(key);
-  }
-
-  BUSYTIME_COLD void time(const char* key, duration value) { integer(key, whole_ns(value)); }
-
-  BUSYTIME_COLD void time(const char* key, const std::optional<duration>& value) {
-    integer(key, whole_ns_if(value));
-  }
-
-  /// An array with one object per row, whose members `put_members(writer, row)` writes.
-  template <class Rows, class Members>
-  void objects(const char* key, const Rows& rows, Members put_members) {
-    open(key, '[');
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      open(nullptr, '{');
-      put_members(*this, rows[i]);
-      close('}');
-    }
-    close(']');
+  /// Null if it is not finite.
+  BUSYTIME_COLD void real(const char* key, double value) {
+    std::isfinite(value) ? literal(key, real_text(value)) : null(key);
   }
 
  private:
+  [[gnu::noinline]] void put_digits(const char* key, bool is_negative, std::uint64_t value) {
+    char digits[24] = {'-'};
+    const char* end = std::to_chars(digits + (is_negative ? 1 : 0), digits + 24, value).ptr;
+    literal(key, {digits, static_cast<std::size_t>(end - digits)});
+  }
+
   void new_line() { out_.append("\n").append(depth_, ' '); }
 
   std::string& out_;

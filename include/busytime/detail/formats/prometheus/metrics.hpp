@@ -1,34 +1,34 @@
-// The Prometheus metrics of a scope, a GPU and a process. docs/service.md describes them. Those of
-// a scope's figures are declared with the figures, in figures/table.hpp.
+// The Prometheus metrics of a scope, a GPU and a process. The lists of fields declare them, and
+// docs/service.md describes them.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
-#include <iterator>
-#include <optional>
 
-#include "../figures/table.hpp"
+#include "../../fields/figures.hpp"
+#include "../values/names.hpp"
+#include "../values/rounding.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
+inline bool is_counter(fields::merge rule) {
+  return rule == fields::merge::sum || rule == fields::merge::sum_of_known;
+}
+
 /// A series' value in base units. It is never negative, which leaves room for "absent".
 class metric_value {
  public:
-  void update(metric_kind kind, double seen) {
+  /// A sum only grows, a maximum keeps the largest value, and any other rule the latest.
+  void update(fields::merge rule, double seen) {
     if (!(seen >= 0 && seen < 1e300)) return;
-    if (kind == metric_kind::counter) seen += std::max(value_, 0.0);
-    value_ = kind == metric_kind::peak ? std::max(value_, seen) : seen;
+    if (is_counter(rule)) seen += std::max(value_, 0.0);
+    value_ = rule == fields::merge::maximum ? std::max(value_, seen) : seen;
   }
 
-  void update(metric_kind kind, const figure_value& seen) {
-    const std::optional<double> number = number_of(seen);
-    if (number) update(kind, std::holds_alternative<duration>(seen) ? *number / 1000 : *number);
-  }
-
-  void add(duration time) { update(metric_kind::counter, time.count() / 1000); }
-
-  void add(metric_value more) { update(metric_kind::counter, *more); }
+  void add(double more) { update(fields::merge::sum, more); }
+  void add(duration time) { add(time.count() / 1000); }
+  void add(metric_value more) { add(*more); }
 
   explicit operator bool() const { return value_ >= 0; }
   double operator*() const { return value_; }
@@ -40,49 +40,19 @@ class metric_value {
 /// The bounds of `histogram` that are exported: 10 us to 10 s.
 inline constexpr std::size_t first_bound = 3, exported_bounds = 19;
 
-/// A metric of a GPU or of the process, which is read from `Row`.
-template <class Row>
-struct row_metric {
-  metric_rule rule;
-  figure_value (*read)(const Row&);
-};
+inline constexpr fields::figure_table scope_metrics{fields::type_of<scope_row>(), true};
+inline constexpr fields::figure_table gpu_metrics{fields::type_of<device_row>(), true};
+inline constexpr fields::figure_table process_metrics{fields::type_of<report>(), true};
 
-template <auto... Members>
-figure_value of_gpu(const device_row& row) {
-  return follow(row, Members...);
-}
+inline constexpr const fields::type& loss_kinds = fields::type_of<losses>();
 
-template <auto... Members>
-figure_value of_report(const report& whole) {
-  return follow(whole, Members...);
-}
-
-inline figure_value has_losses(const report& whole) { return std::uint64_t{!whole.lossless()}; }
-
-/// Each name follows "busytime_gpu_".
-inline constexpr row_metric<device_row> gpu_metrics[] = {
-    {{"operations", "The process's kernels, copies and memsets."}, of_gpu<&device_row::operations>},
-    {{"busy_seconds", "Time in which any work of the process executed."},
-     of_gpu<&device_row::busy>},
-};
-
-/// Each name follows "busytime_".
-inline constexpr row_metric<report> process_metrics[] = {
-    {{"wall_seconds", "Time that the counters cover."}, of_report<&report::wall>},
-    {{"observed_seconds", "The part of that time outside pauses and inside sampled windows."},
-     of_report<&report::observed>},
-    {{"incomplete_updates", "Updates in which something was lost. Work in flight is no loss."},
-     has_losses},
-    {{"pending_launches", "Launches whose records have not come yet.", metric_kind::gauge},
-     of_report<&report::lost, &losses::pending>},
-    {{"calls_in_flight", "Calls that a later update will count.", metric_kind::gauge},
-     of_report<&report::interval, &interval_facts::calls_in_flight>},
-};
-
-constexpr std::size_t count_figure_metrics() {
-  std::size_t number = 0;
-  for (const figure& each : scope_figures) number += each.metric.name != nullptr ? 1 : 0;
-  return number;
+/// Takes the figures of `row` into `values`, which has one for each of `metrics`.
+inline void update_metrics(const fields::figure_table& metrics, const void* row,
+                           metric_value* values) {
+  for (const fields::figure& each : metrics) {
+    const double number = number_of(each.in(row)).value_or(-1);
+    (values++)->update(each->rule, each->unit == fields::unit::time ? number / 1000 : number);
+  }
 }
 
 /// docs/service.md states these.
@@ -94,10 +64,10 @@ inline constexpr std::size_t gpus = 64;
 inline constexpr std::size_t scope_gpu_pairs = 4096;
 inline constexpr std::size_t label_bytes = 240;
 
-inline constexpr std::size_t per_scope = count_figure_metrics() + cause_count + exported_bounds + 3;
-inline constexpr std::size_t per_gpu = std::size(gpu_metrics) + idle_cause_count + 3;
-static_assert((scopes + 2) * per_scope + scope_gpu_pairs + gpus * per_gpu +
-                  std::size(process_metrics) + std::size(loss_figures) + 5 <=
+inline constexpr std::size_t per_scope = scope_metrics.size() + cause_count + exported_bounds + 3;
+inline constexpr std::size_t per_gpu = gpu_metrics.size() + idle_cause_count + 3;
+static_assert((scopes + 2) * per_scope + scope_gpu_pairs + gpus * per_gpu + process_metrics.size() +
+                  loss_kinds.count + 6 <=
               series);
 
 }  // namespace metric_limit

@@ -16,15 +16,11 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-inline vector<const figure*> exported_figures() {
-  return figures_where([](const figure& each) { return each.metric.name != nullptr; });
-}
-
 struct scope_series {
   scope_path path;
-  std::array<metric_value, count_figure_metrics()> figures;
-  std::array<metric_value, cause_count> waits;
-  std::array<std::uint64_t, exported_bounds + 1> calls_by_bound{};
+  metric_value figures[scope_metrics.size()];
+  metric_value waits[cause_count];
+  std::uint64_t calls_by_bound[exported_bounds + 1]{};
   metric_value histogram_sum;
   vector<std::pair<int, metric_value>> busy_by_gpu;
 };
@@ -38,7 +34,10 @@ class scope_series_set {
     if (is_new(part.path) && is_due_to_merge(part.path)) merge_families();
     if (by_label.size() >= metric_limit::scopes && is_inside_overflow(part.path)) {
       // Its parent's figures include its own, all but this one.
-      part = {part.path, self_busy_only(part), {}, {}, {}, {}};
+      constexpr std::size_t self_busy = scope_metrics.index_of("self_busy_ns");
+      const metric_value kept = part.figures[self_busy];
+      part = {row.path, {}, {}, {}, {}, {}};
+      part.figures[self_busy] = kept;
     }
     add(part);
   }
@@ -47,17 +46,15 @@ class scope_series_set {
   std::map<std::string, scope_series> by_label;
 
  private:
-  using figure_values = decltype(scope_series::figures);
-
-  [[nodiscard]] scope_series series_of(const scope_row& row, bool traced) const {
+  static scope_series series_of(const scope_row& row, bool traced) {
     scope_series made;
     made.path = row.path;
-    for (std::size_t i = 0; i < exported_.size(); ++i) {
-      // Without CUPTI, operations are not 0 but unknown.
-      if (!traced && exported_[i]->read == member<&scope_row::operations>) continue;
-      if (exported_[i]->part == usage_part::whole_graphs && row.whole_replays == 0) continue;
-      made.figures[i].update(exported_[i]->metric.kind, exported_[i]->read(row));
-    }
+    update_metrics(scope_metrics, &row, made.figures);
+    constexpr std::size_t operations = scope_metrics.index_of("operations");
+    constexpr std::size_t whole_replays = scope_metrics.index_of("whole_replays");
+    // Without CUPTI, operations are not 0 but unknown.
+    if (!traced) made.figures[operations] = {};
+    if (row.whole_replays == 0) made.figures[whole_replays] = {};
     for (const std::optional<causes>* waits : {&row.gap_causes, &row.delay_causes}) {
       if (!*waits) continue;
       const std::array<duration, cause_count> parts = parts_of(**waits);
@@ -77,18 +74,10 @@ class scope_series_set {
     return made;
   }
 
-  [[nodiscard]] figure_values self_busy_only(const scope_series& scope) const {
-    figure_values kept;
-    for (std::size_t i = 0; i < exported_.size(); ++i) {
-      if (exported_[i]->read == member<&scope_row::self_busy>) kept[i] = scope.figures[i];
-    }
-    return kept;
-  }
-
   [[nodiscard]] scope_path merged(scope_path path) const {
     if (families_.size() == 0) return path;
     for (std::string& name : path) {
-      std::string pattern = detail::name_pattern(name);
+      std::string pattern = name_pattern(name);
       if (families_.find(pattern) != none) name = std::move(pattern);
     }
     return path;
@@ -151,8 +140,8 @@ class scope_series_set {
     const bool has_room =
         by_label.size() < metric_limit::scopes || part.path == scope_path{"(unscoped)"};
     scope_series& scope = has_room || !is_new(part.path) ? named(part.path) : overflow();
-    for (std::size_t i = 0; i < exported_.size(); ++i) {
-      scope.figures[i].update(exported_[i]->metric.kind, *part.figures[i]);
+    for (std::size_t i = 0; i < scope_metrics.size(); ++i) {
+      scope.figures[i].update(scope_metrics[i]->rule, *part.figures[i]);
     }
     for (std::size_t i = 0; i < cause_count; ++i) scope.waits[i].add(part.waits[i]);
     for (std::size_t i = 0; i <= exported_bounds; ++i) {
@@ -174,7 +163,6 @@ class scope_series_set {
     scope.busy_by_gpu.emplace_back(gpu, busy);
   }
 
-  vector<const figure*> exported_ = exported_figures();
   text_index families_;
   std::size_t pairs_ = 0;
   bool has_grown_ = false;  ///< since the last attempt to merge

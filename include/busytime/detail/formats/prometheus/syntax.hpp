@@ -81,9 +81,9 @@ class metric_writer {
     heading_ = concat({"# HELP ", name_, " ", help, "\n# TYPE ", name_, " ", type, "\n"});
   }
 
-  BUSYTIME_COLD void family(std::string_view prefix, const metric_rule& rule) {
-    family(concat({prefix, rule.name}), rule.kind == metric_kind::counter ? "counter" : "gauge",
-           rule.help);
+  BUSYTIME_COLD void family(std::string_view prefix, const fields::figure& of) {
+    family(concat({prefix, of->metric_name}), is_counter(of->rule) ? "counter" : "gauge",
+           of->metric_help);
   }
 
   /// For the series that follow, until the next call. `labels` is as `common`.

@@ -32,13 +32,16 @@ BUSYTIME_COLD void put_process_metrics(metric_writer& out, const metric_totals& 
   }
   single("failed_writes", "counter", "Reports that could not be written.",
          static_cast<double>(totals.failed_writes));
-  for (std::size_t i = 0; i < totals.process.size(); ++i) {
-    out.family("", process_metrics[i].rule);
+  for (std::size_t i = 0; i < process_metrics.size(); ++i) {
+    out.family("", process_metrics[i]);
     out.series("", totals.process[i]);
   }
+  out.family("incomplete_updates", "counter",
+             "Updates in which something was lost. Work in flight is no loss.");
+  out.series("", totals.incomplete_updates);
   out.family("lost_records", "counter", "Records that were lost or irregular.");
-  for (std::size_t i = 0; i < totals.lost.size(); ++i) {
-    out.series(label("kind", loss_figures[i].key), totals.lost[i]);
+  for (std::size_t i = 0; i < loss_kinds.count; ++i) {
+    out.series(label("kind", loss_kinds.members[i].key), totals.lost[i]);
   }
 }
 
@@ -48,8 +51,8 @@ BUSYTIME_COLD void put_gpu_metrics(metric_writer& out, const metric_totals& tota
     out.select(label("gpu", decimal(id)) + label("name", gpu.name) + label("uuid", gpu.uuid));
     out.series(1);
   }
-  for (std::size_t i = 0; i < std::size(gpu_metrics); ++i) {
-    out.family("gpu_", gpu_metrics[i].rule);
+  for (std::size_t i = 0; i < gpu_metrics.size(); ++i) {
+    out.family("gpu_", gpu_metrics[i]);
     for (const auto& [id, gpu] : totals.gpus) out.series(label("gpu", decimal(id)), gpu.figures[i]);
   }
   out.family("gpu_idle_seconds", "counter", "Time between the process's operations, by cause.");
@@ -62,12 +65,11 @@ BUSYTIME_COLD void put_gpu_metrics(metric_writer& out, const metric_totals& tota
 }
 
 inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
-  const vector<const figure*> exported = exported_figures();
-  for (std::size_t i = 0; i < exported.size(); ++i) {
-    out.family("scope_", exported[i]->metric);
+  for (std::size_t i = 0; i < scope_metrics.size(); ++i) {
+    out.family("scope_", scope_metrics[i]);
     for (const auto& [labels, scope] : totals.scopes.by_label) out.series(labels, scope.figures[i]);
   }
-  std::array<std::string, cause_count> cause_labels;
+  std::string cause_labels[cause_count];
   for (std::size_t i = 0; i < cause_count; ++i) {
     cause_labels[i] = label("cause", name_of(static_cast<cause>(i)));
   }
@@ -88,19 +90,19 @@ inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
 }
 
 inline void put_histograms(metric_writer& out, const metric_totals& totals) {
-  std::array<std::string, exported_bounds + 1> bounds;
+  std::string bounds[exported_bounds + 1];
   for (std::size_t i = 0; i < exported_bounds; ++i) {
     char digits[32];
     const double bound = static_cast<double>(histogram::bounds_ns[first_bound + i]) / 1e9;
     bounds[i] = label("le", std::string{digits, metric_digits(digits, bound)});
   }
-  bounds.back() = label("le", "+Inf");
+  bounds[exported_bounds] = label("le", "+Inf");
   out.family("call_busy_seconds", "histogram", "Busy time per call.");
   for (const auto& [labels, scope] : totals.scopes.by_label) {
     if (!scope.histogram_sum) continue;
     std::uint64_t calls = 0;
     out.select(labels, "_bucket");
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
+    for (std::size_t i = 0; i <= exported_bounds; ++i) {
       calls += scope.calls_by_bound[i];
       out.series(static_cast<double>(calls), bounds[i]);
     }

@@ -2,7 +2,6 @@
 // so no reset, merged row or limit can make one fall.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,8 +14,8 @@ namespace output {
 
 struct gpu_series {
   std::string name, uuid;
-  std::array<metric_value, std::size(gpu_metrics)> figures;
-  std::array<metric_value, idle_cause_count> idle;
+  metric_value figures[gpu_metrics.size()];
+  metric_value idle[idle_cause_count];
 };
 
 class metric_totals {
@@ -26,12 +25,11 @@ class metric_totals {
     source = part.source;
     rank = part.rank;
     started_unix_ms = part.started_unix_ms;
-    for (std::size_t i = 0; i < process.size(); ++i) {
-      process[i].update(process_metrics[i].rule.kind, process_metrics[i].read(part));
-    }
-    for (std::size_t i = 0; i < lost.size(); ++i) {
-      if (loss_figures[i].number == &losses::pending) continue;
-      lost[i].update(metric_kind::counter, static_cast<double>(part.lost.*loss_figures[i].number));
+    update_metrics(process_metrics, &part, process);
+    incomplete_updates.add(part.lossless() ? 0.0 : 1.0);
+    for (std::size_t i = 0; i < loss_kinds.count; ++i) {
+      const fields::field& kind = loss_kinds.members[i];
+      if (is_counter(kind.rule)) lost[i].add(*number_of(read(kind, &part.lost)));
     }
     for (const device_row& device : part.devices) add_gpu(device);
     for (const scope_row& row : part.scopes) scopes.add(row, source == source::cupti);
@@ -39,8 +37,7 @@ class metric_totals {
 
   scope_series_set scopes;
   std::map<int, gpu_series> gpus;
-  std::array<metric_value, std::size(process_metrics)> process;
-  std::array<metric_value, std::size(loss_figures)> lost;
+  metric_value process[process_metrics.size()], incomplete_updates, lost[loss_kinds.count];
   busytime::source source = busytime::source::none;
   std::optional<int> rank;
   std::int64_t started_unix_ms = 0;
@@ -54,9 +51,7 @@ class metric_totals {
     gpu_series& gpu = gpus[device.id];
     gpu.name = device.name;
     gpu.uuid = device.uuid;
-    for (std::size_t i = 0; i < gpu.figures.size(); ++i) {
-      gpu.figures[i].update(gpu_metrics[i].rule.kind, gpu_metrics[i].read(device));
-    }
+    update_metrics(gpu_metrics, &device, gpu.figures);
     if (!device.account) return;
     for (metric_value& each : gpu.idle) each.add(duration{});
     for (const idle_time& idle : device.account->idle_by) {

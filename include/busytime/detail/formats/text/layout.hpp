@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "../../base/containers/vector.hpp"
 #include "../../base/unicode.hpp"
@@ -28,10 +27,10 @@ BUSYTIME_COLD std::size_t line_end(std::string_view text, std::size_t fits) {
 
 /// Appends `lead` and then `parts`, made printable and wrapped to hang under the end of `lead`.
 BUSYTIME_COLD void put_paragraph(std::string& out, std::string_view lead, pieces parts) {
-  const std::string whole = printable(concat(parts));
+  const std::string text = printable(concat(parts));
   const std::size_t indent = width_of(lead);
   out.append(lead);
-  for (std::string_view rest = whole;; out.append(indent, ' ')) {
+  for (std::string_view rest = text;; out.append(indent, ' ')) {
     const std::size_t end = line_end(rest, start_that_fits(rest, page_width - indent).size());
     put(out, {rest.substr(0, end), "\n"});
     rest.remove_prefix(end);
@@ -54,7 +53,7 @@ class text_table {
       : style_{style}, room_for_labels_{room_for_labels} {}
 
   /// The label may be any user's text. The cells must be short and printable ASCII.
-  BUSYTIME_COLD void row(std::string_view label, std::vector<std::string> cells) {
+  BUSYTIME_COLD void row(std::string_view label, vector<std::string> cells) {
     rows_.push_back({style_ == long_labels::own_line ? fitted(label, page_width) : printable(label),
                      std::move(cells),
                      {}});
@@ -105,7 +104,7 @@ class text_table {
  private:
   struct line {
     std::string label;
-    std::vector<std::string> cells;
+    vector<std::string> cells;
     std::string notes;
   };
 

@@ -35,7 +35,7 @@ BUSYTIME_COLD std::size_t put_scope_blocks(text_page& page, const char* title, s
     rows.push_back(row);
     weights.push_back(time.count());
   }
-  const vector<std::size_t> order = heaviest_first(weights);
+  const vector<std::size_t> order = largest_first(weights);
   for (std::size_t i = most; i < order.size(); ++i) blocks[order[i]].clear();
   if (!blocks.empty() && most > 0) put(page.out, {"\n", title, "\n"});
   for (std::size_t i = 0; i < blocks.size(); ++i) {

@@ -7,10 +7,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "../../base/containers/vector.hpp"
-#include "../figures/table.hpp"
+#include "../values/figures.hpp"
 #include "../values/names.hpp"
 #include "../values/scope_paths.hpp"
 #include "page.hpp"
@@ -29,40 +28,43 @@ BUSYTIME_COLD std::string tree_label(std::size_t depth, std::string_view name) {
 }
 
 struct scope_column {
-  const figure* shown;
+  figure shown;
   bool is_per_call;
 };
 
 /// "-" marks a figure that does not apply, and "n/a" one that could not be measured.
-BUSYTIME_COLD std::string scope_cell(scope_column column, const report& result,
+BUSYTIME_COLD std::string scope_cell(const scope_column& column, const report& result,
                                      const scope_row& row) {
-  const row_test applies = column.shown->column.applies;
+  const fields::row_test applies = column.shown->column.applies;
   if (applies != nullptr && !applies(result, row)) return "-";
-  const figure_value value = column.shown->read(row);
-  if (!is_present(value)) {
+  const fields::value held = column.shown.in(&row);
+  if (!held) {
     const bool explained = !row.reason.empty() || result.source != source::cupti;
     return applies != nullptr || (row.calls > 0 && explained) ? "n/a" : "-";
   }
-  if (!column.is_per_call) return column.shown->unit.text(value);
+  if (!column.is_per_call) return figure_text(column.shown, held);
   const std::uint64_t calls =
-      row.calls - (applies == when::called_on_host ? row.replayed_calls : 0);
+      row.calls - (applies == fields::when::called_on_host ? row.replayed_calls : 0);
   if (calls == 0) return "-";
-  return column.shown->unit.text(number_of(value).value_or(0) / static_cast<double>(calls));
+  return number_text(column.shown->unit, *number_of(held) / static_cast<double>(calls));
 }
 
-/// Like `scope_cell`, but blank where the figure does not apply.
-BUSYTIME_COLD std::string stream_cell(scope_column column, const report& result,
-                                      const scope_row& stream) {
-  std::string cell = column.shown->is_per_stream ? scope_cell(column, result, stream) : "";
-  return cell == "-" ? "" : cell;
+/// Blank unless streams have a field with the column's key.
+BUSYTIME_COLD std::string stream_cell(const figure& shown, const stream_figures& stream) {
+  for (const fields::field& each : fields::type_of<stream_figures>()) {
+    if (each.key == nullptr || std::string_view{each.key} != shown->key) continue;
+    if (const fields::value held = read(each, &stream)) return figure_text(shown, held);
+    return shown->column.applies != nullptr ? "n/a" : "";
+  }
+  return "";
 }
 
 /// Whether two streams did the same work, to within a tenth of the time.
 BUSYTIME_COLD bool are_alike(const stream_figures& a, const stream_figures& b) {
-  const duration first = merge::time(a), second = merge::time(b);
+  const duration first = a.busy.value_or(duration{}), second = b.busy.value_or(duration{});
   return a.device == b.device && a.operations == b.operations && second <= first * 1.1 &&
          first <= second * 1.1 &&
-         name_pattern(a.name.value_or("")) == name_pattern(b.name.value_or(""));
+         fields::family_of(a.name.value_or("")) == fields::family_of(b.name.value_or(""));
 }
 
 /// A stream, and how many others it stands for.
@@ -77,10 +79,10 @@ BUSYTIME_COLD vector<shown_stream> shown_streams(const scope_row& row, std::size
   vector<double> weights;
   weights.reserve(row.streams.size());
   for (const stream_figures& each : row.streams) {
-    weights.push_back(folds ? merge::time(each).count() : 0);
+    weights.push_back(folds ? each.busy.value_or(duration{}).count() : 0);
   }
   vector<shown_stream> shown;
-  for (const std::size_t index : heaviest_first(weights)) {
+  for (const std::size_t index : largest_first(weights)) {
     const stream_figures& stream = row.streams[index];
     std::size_t i = folds ? 0 : shown.size();
     while (i < shown.size() && !are_alike(*shown[i].stream, stream)) ++i;
@@ -96,14 +98,10 @@ BUSYTIME_COLD vector<shown_stream> shown_streams(const scope_row& row, std::size
 /// Returns whether one of the scope's streams has no row of its own.
 BUSYTIME_COLD bool put_scope_rows(text_table& table, const vector<scope_column>& columns,
                                   const text_page& page, const shown_scope& row) {
-  const auto add = [&](std::size_t depth, std::string_view name, const scope_row& from, auto cell) {
-    std::vector<std::string> cells;
-    cells.reserve(columns.size());
-    for (const scope_column column : columns) cells.push_back(cell(column, page.result, from));
-    table.row(tree_label(depth, name), std::move(cells));
-  };
   const std::size_t depth = row.path.empty() ? 0 : row.path.size() - 1;
-  add(depth, row.path.empty() ? "" : std::string_view{row.path.back()}, row, scope_cell);
+  vector<std::string> cells;
+  for (const scope_column& column : columns) cells.push_back(scope_cell(column, page.result, row));
+  table.row(tree_label(depth, row.path.empty() ? "" : row.path.back()), std::move(cells));
   if (row.streams.size() < 2) return false;
 
   const std::size_t stream_depth = std::min(depth + 1, deepest_indent);
@@ -113,7 +111,10 @@ BUSYTIME_COLD bool put_scope_rows(text_table& table, const vector<scope_column>&
     std::string label = concat({"| ", stream_label(*each.stream)});
     if (page.result.devices.size() > 1) put(label, {", GPU ", decimal(each.stream->device)});
     if (each.alike > 0) put(label, {", and ", count(each.alike), " alike"});
-    add(stream_depth, label, as_row(*each.stream), stream_cell);
+    vector<std::string> own;
+    for (const scope_column& column : columns)
+      own.push_back(stream_cell(column.shown, *each.stream));
+    table.row(tree_label(stream_depth, label), std::move(own));
     rest -= 1 + each.alike;
   }
   if (rest > 0 && !shown.empty()) {
@@ -128,24 +129,23 @@ BUSYTIME_COLD vector<scope_column> wanted_columns(const text_page& page) {
   for (const scope_row* row : page.scopes) repeated |= row->calls > 1;
   vector<scope_column> columns;
   for (const figure* each : column_figures()) {
-    const column_rule& rule = each->column;
+    const fields::column_rule& rule = each->leaf->column;
     bool wanted = false;
     for (const scope_row* row : page.scopes) {
-      wanted |=
-          rule.wanted != nullptr ? rule.wanted(page.result, *row) : is_present(each->read(*row));
+      wanted |= rule.wanted != nullptr ? rule.wanted(page.result, *row) : bool{each->in(row)};
     }
     if (!wanted) continue;
-    if (!repeated || rule.divided != per_call::only) columns.push_back({each, false});
-    if (repeated && rule.divided != per_call::no) columns.push_back({each, true});
+    if (!repeated || rule.divided != fields::per_call::only) columns.push_back({*each, false});
+    if (repeated && rule.divided != fields::per_call::no) columns.push_back({*each, true});
   }
   return columns;
 }
 
 BUSYTIME_COLD void put_scope_table(text_page& page) {
   const vector<scope_column> columns = wanted_columns(page);
-  std::vector<std::string> headings;
+  vector<std::string> headings;
   int last_to_drop = 0;
-  for (const scope_column column : columns) {
+  for (const scope_column& column : columns) {
     headings.push_back(concat({column.shown->column.heading, column.is_per_call ? "/call" : ""}));
     last_to_drop = std::max(last_to_drop, column.shown->column.drop_order);
   }
@@ -159,10 +159,11 @@ BUSYTIME_COLD void put_scope_table(text_page& page) {
   for (int turn = 1; turn <= last_to_drop; ++turn) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       // A figure that has two columns keeps the one per call.
-      const bool is_twin = i > 0 && columns[i - 1].shown == columns[i].shown;
-      const bool has_twin = i + 1 < columns.size() && columns[i + 1].shown == columns[i].shown;
-      const column_rule& rule = columns[i].shown->column;
-      const bool stays = is_twin || (rule.divided == per_call::also && !has_twin);
+      const bool is_twin = i > 0 && columns[i - 1].shown.leaf == columns[i].shown.leaf;
+      const bool has_twin =
+          i + 1 < columns.size() && columns[i + 1].shown.leaf == columns[i].shown.leaf;
+      const fields::column_rule& rule = columns[i].shown->column;
+      const bool stays = is_twin || (rule.divided == fields::per_call::also && !has_twin);
       if (rule.drop_order == turn && !stays) table.hide_if_tight(i);
     }
   }

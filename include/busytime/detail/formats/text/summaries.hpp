@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -102,7 +102,8 @@ BUSYTIME_COLD void put_kernels(text_page& page) {
   text_table table = page.table(56);
   put_statistics_header(table, "kernel");
   unlisted_rows rest;
-  std::map<std::string, std::size_t> uses;
+  text_index names;
+  vector<std::size_t> uses(kernels.size());
   bool any_slowed = false;
   std::size_t unlisted_launches = 0;
   const std::size_t listed = page.listed(kernels.size(), page.limits.kernels, "kernel");
@@ -117,7 +118,7 @@ BUSYTIME_COLD void put_kernels(text_page& page) {
       continue;
     }
     const std::string name = short_kernel_name(row.name);
-    const std::size_t alike = ++uses[name];
+    const std::size_t alike = ++uses[names.add(name)];
     const std::string number = alike > 1 ? concat({" #", count(alike)}) : "";
     put_statistics(table, concat({name, number, slowed ? " *" : ""}), fine_percent(row.share), row);
     unlisted_launches += put_launches(table, page, row, i < page.limits.configured_kernels);

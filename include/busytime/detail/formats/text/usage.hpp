@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "../../base/containers/vector.hpp"
-#include "../figures/table.hpp"
+#include "../values/figures.hpp"
 #include "../values/kernel_name.hpp"
 #include "../values/scope_paths.hpp"
 #include "page.hpp"
@@ -14,73 +14,69 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
+BUSYTIME_COLD const char* verdict_text(verdict value) {
+  switch (value) {
+    case verdict::memory: return "bound by memory";
+    case verdict::arithmetic: return "bound by arithmetic";
+    case verdict::tensor_cores: return "bound by tensor cores";
+    case verdict::latency: return "bound by latency";
+    case verdict::too_small: return "too small for the GPU";
+    default: return "mixed";
+  }
+}
+
 class usage_sections {
  public:
   /// Each table lists at most `most` scopes, and as many kernels or system calls.
   usage_sections(text_page& page, std::size_t most) : page_{page}, most_{most} {}
 
   BUSYTIME_COLD void put_all() {
-    for (const usage_part part : usage_parts) {
-      if (part != usage_part::whole_graphs && is_asked(page_.result, part)) put_section(part);
-    }
+    const fields::part_set asked{page_.result};
+    if (asked.has(part::counters)) put_section(part::counters, "counters");
+    if (asked.has(part::energy)) put_section(part::energy, "energy");
+    if (asked.has(part::memory)) put_section(part::memory, "memory");
+    if (asked.has(part::host)) put_section(part::host, "host gaps");
+    if (asked.has(part::work)) put_section(part::work, "declared work");
+    if (asked.has(part::estimated)) put_section(part::estimated, "estimated totals");
   }
 
  private:
-  static constexpr const char* titles[] = {
-      "", "counters", "energy", "memory", "host gaps", "declared work", "estimated totals"};
+  using part = fields::part;
 
-  /// What scopes are ranked by. Absent if the row has nothing to show in this section.
-  BUSYTIME_COLD std::optional<double> weight_of(const scope_row& row) const {
-    switch (part_) {
-      case usage_part::counters: return number_of(follow(row.counters, &counter_figures::time));
-      case usage_part::energy:
-        return row.energy ? row.energy->joules.value_or(0) : std::optional<double>{};
-      case usage_part::host: return number_of(follow(row.host_gaps, &host_figures::time));
-      case usage_part::work: return number_of(follow(row.work, &work_figures::busy));
-      case usage_part::estimated: return number_of(follow(row.estimated, &estimated_totals::busy));
-      default:
-        if (!row.memory || row.memory->allocations == 0) return std::nullopt;
-        return static_cast<double>(row.memory->peak_bytes);
-    }
-  }
-
-  [[nodiscard]] const sample_quality* quality_of(const scope_row& row) const {
-    if (part_ == usage_part::counters && row.counters) return &*row.counters;
-    if (part_ == usage_part::energy && row.energy) return &*row.energy;
-    return part_ == usage_part::host && row.host_gaps ? &*row.host_gaps : nullptr;
-  }
-
-  BUSYTIME_COLD void put_section(usage_part part) {
-    part_ = part;
+  BUSYTIME_COLD void put_section(part shown, const char* title) {
+    part_ = shown;
     rows_ = 0;
     has_estimates_ = false;
     const report& result = page_.result;
-    const char* title = titles[static_cast<std::size_t>(part)];
-    columns_ = figures_where(
-        [part](const figure& each) { return each.part == part && each.heading != nullptr; });
     text_table table = page_.table(24);
-    std::vector<std::string> headings;
-    for (const figure* each : columns_) headings.emplace_back(each->heading);
+    vector<std::string> headings;
+    figures_.clear();
+    for (const figure& each : scope_figures) {
+      if (each.top->part != part_) continue;
+      figures_.push_back(&each);
+      if (each->heading != nullptr) headings.emplace_back(each->heading);
+    }
     table.row(title, std::move(headings));
     for (const device_row& device : result.devices) {
-      const scope_row row = usage_row(device.counters, device.energy);
-      if (quality_of(row) != nullptr) put_row(table, concat({"GPU ", decimal(device.id)}), row);
+      const std::string label = concat({"GPU ", decimal(device.id)});
+      if (part_ == part::counters && device.counters) put_row(table, label, &*device.counters);
+      if (part_ == part::energy && device.energy) put_row(table, label, &*device.energy);
     }
-    const std::size_t absent = put_scopes(table);
-    if (part == usage_part::counters) put_kernels(table);
+    const std::size_t absent = put_scopes(table, title);
+    if (part_ == part::counters) put_kernels(table);
 
     std::string& out = page_.out;
     out.push_back('\n');
     if (rows_ > 0) table.put_into(out);
-    const source_state* source = source_of(result, part);
-    if (source != nullptr && !source->reason.empty()) {
+    const source_state* sampler = sampler_of(result, part_);
+    if (sampler != nullptr && !sampler->reason.empty()) {
       put_paragraph(out, rows_ > 0 ? "  * " : concat({title, ": "}),
-                    {page_.cut(source->reason, 600)});
+                    {page_.cut(sampler->reason, 600)});
     } else if (rows_ == 0) {
-      put(out, {title, part == usage_part::memory ? ": no allocations\n"
-                                                  : ": nothing was long enough to measure\n"});
+      put(out, {title, part_ == part::memory ? ": no allocations\n"
+                                             : ": nothing was long enough to measure\n"});
     }
-    if (part == usage_part::estimated && rows_ > 0) {
+    if (part_ == part::estimated && rows_ > 0) {
       put_paragraph(out, "  ~ ",
                     {
                         "An estimate: the totals of the sampled windows, times ",
@@ -96,32 +92,33 @@ class usage_sections {
                     {"No figures for ", count(absent, "other scope"),
                      ", whose samples held other work too, or are missing."});
     }
-    if (part == usage_part::memory) put_peaks();
-    if (part == usage_part::host && result.host_threads) put_system_calls(*result.host_threads);
+    if (part_ == part::memory) put_peaks();
+    if (part_ == part::host && result.host_threads) put_system_calls(*result.host_threads);
   }
 
   /// Returns how many scopes did work but have no figures.
-  BUSYTIME_COLD std::size_t put_scopes(text_table& table) {
+  BUSYTIME_COLD std::size_t put_scopes(text_table& table, const char* title) {
     vector<const scope_row*> rows;
     vector<double> weights;
     std::size_t absent = 0;
     for (const scope_row* row : page_.scopes) {
-      if (const std::optional<double> weight = weight_of(*row)) {
+      const fields::value group{figures_[0]->holder, figures_[0]->holder_in(row)};
+      if (group && (part_ != part::memory || row->memory->allocations > 0)) {
         rows.push_back(row);
-        weights.push_back(*weight);
-      } else if (part_ <= usage_part::energy &&
-                 contains(row->usage_reason, titles[static_cast<std::size_t>(part_)])) {
+        weights.push_back(rank_of(group));
+      } else if (part_ <= part::energy && contains(row->usage_reason, title)) {
         ++absent;
       }
     }
-    const vector<std::size_t> order = heaviest_first(weights);
+    const vector<std::size_t> order = largest_first(weights);
     for (std::size_t i = most_; i < order.size(); ++i) rows[order[i]] = nullptr;
     page_.leave_out(order.size() - std::min(order.size(), most_), "scope",
-                    concat({"the ", titles[static_cast<std::size_t>(part_)], " of "}));
+                    concat({"the ", title, " of "}));
     for (const scope_row* row : rows) {
       if (row == nullptr) continue;
-      const bool outside = part_ == usage_part::energy && row->path == scope_path{"(unscoped)"};
-      put_row(table, outside ? "(outside every scope)" : joined(row->path), *row);
+      const bool outside = part_ == part::energy && row->path == scope_path{"(unscoped)"};
+      put_row(table, outside ? "(outside every scope)" : joined(row->path),
+              figures_[0]->holder_in(row));
     }
     return absent;
   }
@@ -130,38 +127,43 @@ class usage_sections {
     std::size_t listed = 0;
     for (const kernel_row& kernel : page_.result.kernels) {
       if (!kernel.counters || listed++ >= most_) continue;
-      put_row(table, concat({"kernel ", short_kernel_name(kernel.name)}),
-              usage_row(kernel.counters));
+      put_row(table, concat({"kernel ", short_kernel_name(kernel.name)}), &*kernel.counters);
     }
     page_.leave_out(listed - std::min(listed, most_), "kernel", "the counters of ");
   }
 
-  BUSYTIME_COLD void put_row(text_table& table, const std::string& label, const scope_row& row) {
-    const sample_quality* quality = quality_of(row);
-    const bool estimate = quality != nullptr ? quality->estimate : part_ == usage_part::estimated;
-    std::vector<std::string> cells;
-    for (const figure* each : columns_) {
-      const figure_value value = each->read(row);
-      if (!is_present(value) || (part_ == usage_part::work && number_of(value) == 0.0)) {
-        cells.emplace_back(part_ == usage_part::work ? "-" : "n/a");
-      } else if (each->read == verdict_of) {
-        cells.emplace_back(verdict_text(*row.counters->verdict));
+  /// `group` is the struct of the section's part, such as a `counter_figures`.
+  BUSYTIME_COLD void put_row(text_table& table, const std::string& label, const void* group) {
+    // The only flag of a part says that it is an estimate.
+    bool estimate = part_ == part::estimated;
+    for (const figure* each : figures_) {
+      const fields::value held = read(*each->leaf, group);
+      if (held.of->what == fields::kind::flag) estimate = fields::as<bool>(held.at);
+    }
+    vector<std::string> cells;
+    for (const figure* each : figures_) {
+      if (each->leaf->heading == nullptr) continue;
+      const fields::value held = read(*each->leaf, group);
+      if (!held || (part_ == part::work && *number_of(held) == 0)) {
+        cells.emplace_back(part_ == part::work ? "-" : "n/a");
+      } else if (held.of->what == fields::kind::word) {
+        cells.emplace_back(verdict_text(fields::as<verdict>(held.at)));
       } else {
-        cells.push_back(concat(
-            {estimate && !ends_with(each->key, "alone") ? "~" : "", each->unit.text(value)}));
+        cells.push_back(
+            concat({estimate && shows_estimate(*each) ? "~" : "", figure_text(*each, held)}));
       }
     }
     table.row(concat({"  ", label}), std::move(cells));
     ++rows_;
     has_estimates_ |= estimate;
-    if (part_ != usage_part::host || row.host_gaps->system_calls.empty()) return;
+    if (part_ != part::host) return;
     std::string calls;
     std::size_t listed = 0;
-    for (const system_call_time& call : row.host_gaps->system_calls) {
+    for (const system_call_time& call : fields::as<host_figures>(group).system_calls) {
       if (listed++ < std::max<std::size_t>(most_ / 3, 1))
         put_item(calls, ", ", {page_.cut(call.name, 40), " ", time_text(call.time)});
     }
-    table.note({"in ", calls});
+    if (listed > 0) table.note({"in ", calls});
   }
 
   BUSYTIME_COLD void put_peaks() {
@@ -198,8 +200,8 @@ class usage_sections {
 
   text_page& page_;
   std::size_t most_;
-  usage_part part_ = usage_part::none;
-  vector<const figure*> columns_;
+  part part_ = part::none;
+  vector<const figure*> figures_;  // of `part_`
   std::size_t rows_ = 0;
   bool has_estimates_ = false;
 };

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "../../base/containers/vector.hpp"
-#include "../figures/table.hpp"
 #include "../values/names.hpp"
+#include "../values/units.hpp"
 #include "page.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -17,8 +17,10 @@ namespace output {
 
 BUSYTIME_COLD std::string losses_text(const losses& lost) {
   std::string list;
-  for (const loss_figure& each : loss_figures) {
-    if (lost.*each.number > 0) put_item(list, ", ", {count(lost.*each.number), " ", each.label});
+  for (const fields::field& each : fields::type_of<losses>()) {
+    const auto number = fields::as<std::uint64_t>(read(each, &lost).at);
+    if (number == 0) continue;
+    put_item(list, ", ", {count(number), " ", each.heading != nullptr ? each.heading : each.key});
   }
   return list;
 }
@@ -87,7 +89,7 @@ BUSYTIME_COLD std::string idle_causes_text(const device_account& account) {
     times[std::min(static_cast<std::size_t>(idle.cause), times.size() - 1)] += idle.time.count();
   }
   std::string list;
-  for (const std::size_t i : heaviest_first(times)) {
+  for (const std::size_t i : largest_first(times)) {
     if (!(times[i] > 0)) break;
     put_item(list, ", ", {name_of(static_cast<idle_cause>(i)), " ", time_text(duration{times[i]})});
   }

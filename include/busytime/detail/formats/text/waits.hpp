@@ -11,6 +11,7 @@
 #include "../../base/containers/vector.hpp"
 #include "../values/kernel_name.hpp"
 #include "../values/names.hpp"
+#include "../values/rounding.hpp"
 #include "../values/units.hpp"
 #include "scope_blocks.hpp"
 #include "verdict.hpp"
@@ -24,7 +25,7 @@ BUSYTIME_COLD void put_causes(std::string& out, std::string_view lead, const cau
   vector<double> parts;
   for (const duration part : parts_of(split)) parts.push_back(part.count());
   std::string list;
-  for (const std::size_t i : heaviest_first(parts)) {
+  for (const std::size_t i : largest_first(parts)) {
     if (!(parts[i] > split.total().count() * least_share)) break;
     const duration time{parts[i] / static_cast<double>(calls)};
     put_item(list, ", ", {name_of(static_cast<cause>(i)), " ", time_text(time)});
@@ -55,7 +56,8 @@ BUSYTIME_COLD bool is_saturated(const report& result) {
 
 /// Whether `other` belongs to another outermost scope than `row`.
 inline bool is_foreign(const scope_path& other, const scope_row& row) {
-  return other.empty() || row.path.empty() || name_pattern(other[0]) != name_pattern(row.path[0]);
+  return other.empty() || row.path.empty() ||
+         fields::family_of(other[0]) != fields::family_of(row.path[0]);
 }
 
 /// Which of a scope's waits are news. Queueing behind the program's own earlier work is not.

@@ -8,16 +8,19 @@
 #include <string>
 #include <string_view>
 
+#include "../../../duration.hpp"
 #include "../../base/strings.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 /// The nearest integer, clamped so that adding a few of them cannot overflow. NaN gives 0.
-BUSYTIME_COLD std::int64_t nearest(double value) {
+[[gnu::noinline]] inline std::int64_t nearest(double value) {
   constexpr double limit = 1.5e18;
   return std::isnan(value) ? 0 : std::llround(std::clamp(value, -limit, limit));
 }
+
+inline std::int64_t nearest_ns(duration time) { return nearest(time.count() * 1e6); }
 
 /// Not cold: optimised for size, it would divide for each digit.
 [[gnu::noinline]] inline std::string count(std::uint64_t number) { return std::to_string(number); }

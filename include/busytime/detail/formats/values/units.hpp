@@ -9,7 +9,6 @@
 
 #include "../../../measurement.hpp"
 #include "numbers.hpp"
-#include "rounding.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -24,7 +23,7 @@ BUSYTIME_COLD std::string in_units(double value, double step,
 }
 
 BUSYTIME_COLD std::string time_text(duration time) {
-  if (whole_ns(time) == 0) return "0";
+  if (nearest_ns(time) == 0) return "0";
   return in_units(time.count() * 1e6, 1000, {" ns", " us", " ms", " s"});
 }
 
@@ -43,6 +42,15 @@ BUSYTIME_COLD std::string rate_text(const std::optional<double>& bytes_per_secon
 
 BUSYTIME_COLD std::string hertz_text(double hertz) {
   return in_units(hertz, 1000, {" Hz", " kHz", " MHz", " GHz"});
+}
+
+BUSYTIME_COLD std::string energy_text(double joules) {
+  return in_units(joules * 1e6, 1000, {" uJ", " mJ", " J", " kJ", " MJ", " GJ"});
+}
+
+BUSYTIME_COLD std::string flops_text(double flops) {
+  return in_units(flops, 1000,
+                  {" FLOP", " kFLOP", " MFLOP", " GFLOP", " TFLOP", " PFLOP", " EFLOP", " ZFLOP"});
 }
 
 }  // namespace output

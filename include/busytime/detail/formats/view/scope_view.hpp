@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <limits>
-#include <map>
+
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,13 +12,44 @@
 #include "../../../options.hpp"
 #include "../../../report/report.hpp"
 #include "../../base/containers/vector.hpp"
+#include "../../fields/merge.hpp"
+#include "../../fields/report.hpp"
 #include "../values/scope_paths.hpp"
-#include "merged_rows.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+using row_group = vector<const scope_row*>;
+
+/// One row for several. It has no percentiles and no unified memory, and only the calls, sums,
+/// bytes and host times of its summaries are meaningful.
+BUSYTIME_COLD scope_row merged_row(const row_group& rows) {
+  if (rows.size() == 1) return *rows[0];
+  fields::addends records;
+  const scope_row* slowest = rows[0];
+  bool is_one_place = true;
+  for (const scope_row* row : rows) {
+    records.push_back(row);
+    is_one_place &= row->file == rows[0]->file && row->line == rows[0]->line;
+    if (row->slowest && (!slowest->slowest || row->slowest->span > slowest->slowest->span)) {
+      slowest = row;
+    }
+  }
+  scope_row sum;
+  merge_records(fields::type_of<scope_row>(), &sum, records);
+  sum.slowest = slowest->slowest;
+  if (!is_one_place) sum.file.clear();
+  return sum;
+}
+
+/// The account's idle times, with those of numbered scopes added up.
+BUSYTIME_COLD std::vector<idle_time> merged_idle_times(const device_account& account) {
+  std::vector<idle_time> sum;
+  merge_lists(fields::type_of<decltype(sum)>(), &sum, {&account.idle_by});
+  return sum;
+}
 
 struct shown_scope : scope_row {
   std::size_t rows = 1;  ///< how many of the report's rows it adds up
@@ -46,7 +77,7 @@ class scope_view {
   [[nodiscard]] BUSYTIME_COLD vector<shown_scope> scopes() const {
     vector<std::size_t> ranks(groups_.size());
     std::size_t next = 0;
-    for (const std::size_t group : heaviest_first(weights_)) ranks[group] = next++;
+    for (const std::size_t group : largest_first(weights_)) ranks[group] = next++;
     vector<shown_scope> shown;
     for (std::size_t i = 0; i < groups_.size(); ++i) {
       if (ranks[i] >= rules_.most_rows) continue;
@@ -85,18 +116,23 @@ class scope_view {
   [[nodiscard]] BUSYTIME_COLD vector<row_group> grouped(const row_group& siblings) const {
     const auto name_in_domain = [](const scope_row* row, bool as_pattern) {
       const std::string name = row->path.empty() ? "" : row->path.back();
-      return concat({row->domain, "\n", as_pattern ? name_pattern(name) : name});
+      return concat({row->domain, "\n", as_pattern ? fields::family_of(name) : name});
     };
-    std::map<std::string, std::size_t> names, names_per_pattern, group_of;
+    text_index names, families, labels;
+    vector<std::size_t> family_sizes(siblings.size());
     for (const scope_row* row : siblings) {
-      if (names[name_in_domain(row, false)]++ == 0) ++names_per_pattern[name_in_domain(row, true)];
+      const std::size_t known = names.size();
+      if (names.add(name_in_domain(row, false)) == known) {
+        ++family_sizes[families.add(name_in_domain(row, true))];
+      }
     }
     vector<row_group> groups;
     for (const scope_row* row : siblings) {
-      const bool folds = names_per_pattern[name_in_domain(row, true)] >= rules_.numbered_from;
-      const auto [at, is_new] = group_of.emplace(name_in_domain(row, folds), groups.size());
-      if (is_new) groups.emplace_back();
-      groups[at->second].push_back(row);
+      const std::size_t family = families.find(name_in_domain(row, true));
+      const bool folds = family_sizes[family] >= rules_.numbered_from;
+      const std::size_t group = labels.add(name_in_domain(row, folds));
+      if (group == groups.size()) groups.emplace_back();
+      groups[group].push_back(row);
     }
     return groups;
   }
