@@ -182,8 +182,9 @@ TEST_CASE("a probe finds the call that blocks a real thread, and loses one that 
   CHECK_FALSE(probe.read(state));
 }
 
-TEST_CASE("without file descriptors, only the host's time goes", "[proc]") {
-  if (sanitized || ran_in_child(sampled_gpu())) return;
+TEST_CASE("without file descriptors, only the host's time goes", "[forks]") {
+  if (sanitized) support::skip("the sanitizers need file descriptors of their own");
+  if (ran_in_child(sampled_gpu())) return;
   sampled_run run;
   REQUIRE(run.goes_on({counter::system_call}));
   rlimit limit{};

@@ -217,19 +217,19 @@ TEST_CASE("the payload extension's ranges are named by their message, or else by
 #endif
 
 TEST_CASE("an autograd thread has a caller only under the launcher, and a data loader is none") {
-  if (ran_for_each(fake_gpu(), "BUSYTIME_RUN_LIBRARY", {"", "launcher.so"})) return;
+  if (ran_for_each(fake_gpu(), "BUSYTIME_FOLLOW_AUTOGRAD", {"", "1"})) return;
   busytime::scope backward{"backward"};
   fake::kernel({1us});
   beside_scope(
       "load", [] { fake::fill({2us}, 1); },
       [] { on_thread_named("pt_autograd_0", [] { fake::kernel({4us}); }); });
-  const bool launched = !variable("BUSYTIME_RUN_LIBRARY").empty();
+  const bool launched = !variable("BUSYTIME_FOLLOW_AUTOGRAD").empty();
   CHECK(ns(backward.stop().get().busy) == (launched ? 5000 : 1000));
   CHECK(busytime::collect().warnings.empty());
 }
 
 TEST_CASE("several possible callers of backward are said to leave the owner unclear") {
-  if (ran_in_child(fake_gpu({"BUSYTIME_RUN_LIBRARY=launcher.so"}))) return;
+  if (ran_in_child(fake_gpu({"BUSYTIME_FOLLOW_AUTOGRAD=1"}))) return;
   BUSYTIME_SCOPE("first");
   fake::kernel({1us});
   beside_scope(
@@ -241,7 +241,7 @@ TEST_CASE("several possible callers of backward are said to leave the owner uncl
 }
 
 TEST_CASE("an unclear caller of backward matters in a pause only if a graph is being captured") {
-  if (ran_for_each(fake_gpu({"BUSYTIME_RUN_LIBRARY=launcher.so"}), "CAPTURE", {"", "1"})) return;
+  if (ran_for_each(fake_gpu({"BUSYTIME_FOLLOW_AUTOGRAD=1"}), "CAPTURE", {"", "1"})) return;
   const bool captures = !variable("CAPTURE").empty();
   BUSYTIME_SCOPE("first");
   fake::kernel({1us});

@@ -59,8 +59,8 @@ TEST_CASE("such a release traces if CUDA is initialised but has no context") {
 }
 
 TEST_CASE("such a release traces under busytime-run, which starts it inside cuInit") {
-  const environment launched =
-      fake_gpu({"CUDA_INJECTION64_PATH=ours.so", "BUSYTIME_RUN_LIBRARY=ours.so"});
+  const environment launched = fake_gpu(
+      {"CUDA_INJECTION64_PATH=ours.so", "BUSYTIME_INJECTION_" BUSYTIME_RELEASE_TEXT "=ours.so"});
   if (ran_for_each(launched, "FAKE_CUPTI_VERSION", needing_pinned_memory)) return;
   fake::initialize();
   check_traced();

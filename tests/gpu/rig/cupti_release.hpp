@@ -27,12 +27,6 @@ inline within near_for_release(micros real, std::size_t kernels) {
   return near(real, uses_pinned_memory() ? kernels * 4 / 3 : kernels);
 }
 
-inline void needs_timestamps_on_device() {
-  if (uses_pinned_memory()) {
-    support::skip("with CUPTI 12.9 and 13.0.48, kernels on many streams can read several us long");
-  }
-}
-
 inline void needs_buffers_per_thread() {
   if (cupti_version() < 26) support::skip("before CUPTI 12.8, all threads share buffers");
 }

@@ -42,7 +42,7 @@ class engine final : capture_host {
     const bool traced = untraced.empty();
     if (!traced) source.cupti.trouble.set(untraced);
     feed_.open({began, traced, traced && chosen.api, traced && chosen.unified_memory,
-                keeps_timeline(chosen), is_under_launcher(), is_python(), chosen.counters,
+                keeps_timeline(chosen), settings.injected.is_on(), is_python(), chosen.counters,
                 chosen.energy, chosen.host, chosen.memory},
                chosen.record);
     connect_nvtx();
@@ -192,7 +192,7 @@ class engine final : capture_host {
   /// Our ranges go out only when the listener is not ourselves.
   void connect_nvtx() {
     const std::string injection = injected_library("NVTX_INJECTION64_PATH");
-    if (!injection.empty() && injection == environment("BUSYTIME_RUN_LIBRARY")) return;
+    if (!injection.empty() && injection == settings.injected.library) return;
     if (settings.fixed.import_nvtx) {
       if (!injection.empty() && injection != nvtx_importer::library_name) {
         source.log.warn("NVTX ranges are not imported: NVTX_INJECTION64_PATH names " + injection);

@@ -8,8 +8,8 @@
 
 #include "../base/mutex.hpp"
 #include "../capture/host.hpp"
+#include "../options/window_setting.hpp"
 #include "../os/clock.hpp"
-#include "window_setting.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "../../../options.hpp"
+#include "../../options/environment.hpp"
 #include "activity/activity_source.hpp"
 #include "callbacks/dispatcher.hpp"
 #include "detacher.hpp"
@@ -47,7 +47,7 @@ class tracer {
     // While CUPTI restarts, another thread may load a module.
     kernels.device_launches.missed_modules = late || (settings.detach && !settings.detach_records);
     if (settings.api) callbacks_.timer.switch_on(defined_);
-    const bool all = !is_under_launcher() || environment("BUSYTIME_API") == "all";
+    const bool all = injected_options().times_trivial_calls();
     const timed_calls timed = all ? timed_calls::all : timed_calls::all_but_trivial;
     std::string why = subscription_.open(callback_dispatcher<tracer>::on_callback, &callbacks_,
                                          defined_, settings.api ? timed : timed_calls::no_calls);

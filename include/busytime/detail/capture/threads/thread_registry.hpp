@@ -7,6 +7,7 @@
 #include <new>
 
 #include "../../base/containers/vector.hpp"
+#include "../../options/environment.hpp"
 #include "../../os/library.hpp"
 #include "../../os/process.hpp"
 #include "../../os/thread.hpp"
@@ -152,7 +153,8 @@ class thread_registry {
 
   capture_host& host_;
   diagnostics& log_;
-  const bool follows_autograd_ = is_under_launcher() || library::is_global("Py_IsInitialized");
+  const bool follows_autograd_ =
+      injected_options().follows_autograd || library::is_global("Py_IsInitialized");
   mutex mutex_{lock_rank::table};
   thread_exit_hook exit_hook_{detach};
   std::array<thread_state*, limit::threads> states_{};

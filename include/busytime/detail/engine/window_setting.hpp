@@ -1,2 +1,0 @@
-#pragma once
-#include "../options/window_setting.hpp"
