@@ -10,8 +10,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# "api" implements the public functions.
-LAYERS = "base fields abi os options records formats analysis capture engine mpi api".split()
+# The folders of analysis/ are layers of their own, and its other headers come after them.
+ANALYSIS = ["names", "history", "totals", "correlate", "attribute", "usage", "report", "findings"]
+LAYERS = [
+    *["base", "fields", "abi", "os", "options", "records", "formats"],
+    *(f"analysis/{folder}" for folder in ANALYSIS),
+    *["analysis", "capture", "engine", "mpi", "api"],  # "api" implements the public functions
+]
 FORBIDDEN = {"capture": {"analysis", "formats"}}
 INCLUDE = re.compile(r'^\s*#\s*include\s*(?:"(.+?)"|<busytime/(.+?)>)', re.MULTILINE)
 
@@ -32,11 +37,14 @@ def read_includes(root: Path) -> Includes:
 
 def layer_of(header: Path) -> str | None:
     """None for a public header."""
-    return header.parts[1] if header.parts[0] == "detail" else None
+    if header.parts[0] != "detail":
+        return None
+    folders = header.parent.parts[1:] or header.parts[1:]
+    return "/".join(folders[:2]) if folders[0] == "analysis" else folders[0]
 
 
 def may_include(layer: str, other: str) -> bool:
-    if other in FORBIDDEN.get(layer, ()):
+    if other.partition("/")[0] in FORBIDDEN.get(layer, ()):
         return False
     return other in LAYERS[: LAYERS.index(layer) + 1]
 

@@ -52,7 +52,7 @@ struct actor : record_writer {
   }
 
   work solve{define({work_kind::kernel, text("solve"), text("warps"), 0, {400, 2, 1}, {64, 1, 1}}),
-             whole_device};
+             full_device};
   nanoseconds idle_at = 0;
   busytime::report result;
 };

@@ -12,7 +12,7 @@ constexpr stream own{1}, side{2}, third{3};
 constexpr stream legacy{7, 0, leave_note::legacy}, blocking{8, 0, leave_note::blocking};
 
 struct fixture : record_writer {
-  work mine = kernel("mine"), small = kernel("small"), full = kernel("full", whole_device);
+  work mine = kernel("mine"), small = kernel("small"), full = kernel("full", full_device);
 
   void in_scope(const char* name, stream into, work what, nanoseconds start, nanoseconds end) {
     open(name);

@@ -20,7 +20,7 @@ nanoseconds blamed_for_contention(const busytime::figures& victim) {
 TEST_CASE_METHOD(record_writer, "512 streams that run 128 kernels at a time wait for contention") {
   constexpr std::uint32_t streams = 512, running = 128, kernels = 20 * streams;
   constexpr nanoseconds pace = 4 * us, length = running * pace;
-  const work job = kernel("job", whole_device / running + 1);
+  const work job = kernel("job", full_device / running + 1);
   for (std::uint32_t i = 0; i < kernels; ++i) {
     now = i * pace;
     open(i < 2 * streams ? "warm-up" : "steady");
@@ -58,7 +58,7 @@ TEST_CASE_METHOD(record_writer,
     const planned next{now + launch_time,
                        start,
                        start + rng.between(1, seed < 6 ? 400 : 40) * us,
-                       1 + rng.below(whole_device / (seed < 6 ? 20 : 4)),
+                       1 + rng.below(full_device / (seed < 6 ? 20 : 4)),
                        seed % 2 == 0 ? 0 : rng.below(2U),
                        static_cast<std::uint16_t>(i % calls)};
     thread = next.call;
@@ -83,7 +83,7 @@ TEST_CASE_METHOD(record_writer,
     for (const std::uint16_t call : sharing) shared[call] += us;
     for (std::size_t i = 0; i < kernels; ++i) {
       const bool waiting = plan[i].returned <= time && time < plan[i].start;
-      if (waiting && 2 * taken.at(plan[i].device) >= whole_device) contention[i] += us;
+      if (waiting && 2 * taken.at(plan[i].device) >= full_device) contention[i] += us;
     }
   }
 

@@ -86,7 +86,7 @@ TEST_CASE_METHOD(fixture, "a node depends on a child graph's node that its recor
   note(edge_note{pair_key(executable, 0), pair_key(executable, has_edge ? 1 : 7)});
   note(node_inlined_note{pair_key(executable, 1), pair_key(9, 0)});
   const std::uint32_t id = replay();
-  ran(id, own, kernel("product", whole_device), 10 * us, 1 * ms, pair_key(executable, 1));
+  ran(id, own, kernel("product", full_device), 10 * us, 1 * ms, pair_key(executable, 1));
   node_ran(id, 0, 1 * ms - overlap, 2 * ms, branch);
   const busytime::causes waited = row(analyze(*this), "tanh").delay_causes.value();
   CHECK(ns(waited.contention) == 0);

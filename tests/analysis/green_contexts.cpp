@@ -13,7 +13,7 @@ struct fixture : record_writer {
     work_record kernel{work_kind::kernel, text("job"), text("warps"), 0, {count, 1, 1}, {64, 1, 1}};
     kernel.resident_blocks = 1;
     kernel.multiprocessors = sms;
-    return {define(kernel), std::min(whole_device, whole_device * count / (sms != 0 ? sms : 100))};
+    return {define(kernel), std::min(full_device, full_device * count / (sms != 0 ? sms : 100))};
   }
 
   void hog(stream into, work what) {

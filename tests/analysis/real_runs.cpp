@@ -13,7 +13,7 @@ namespace {
 
 const std::string source_folder = BUSYTIME_SOURCE_DIR;
 
-busytime::report replay_whole(const std::string& path) {
+busytime::report replay_complete(const std::string& path) {
   const busytime::replayed run = busytime::replay(source_folder + path + ".recording");
   CAPTURE(run.outcome.error, run.result.reason, run.result.warnings);
   REQUIRE(run.outcome.ok());
@@ -29,10 +29,11 @@ nanoseconds part_of(const busytime::causes& split, const std::string& key) {
   return ns(parts.at(key));
 }
 
-void check_against(const busytime::scope_row& got, const nlohmann::json& truth) {
+/// A truth that is missing throws.
+void check_against(const busytime::scope_row& got, const nlohmann::json& truth, bool has_neighbour,
+                   bool has_plants) {
   const auto kernels = truth.at("kernels").get<std::uint64_t>();
   const auto check = [&](const char* key, const std::optional<busytime::duration>& figure) {
-    if (!truth.contains(key)) return;
     const auto want = truth.at(key).get<nanoseconds>();
     CAPTURE(key, want, ns(figure));
     CHECK(std::abs(ns(figure) - want) <= static_cast<nanoseconds>(kernels) * 1500 + want / 200);
@@ -41,10 +42,12 @@ void check_against(const busytime::scope_row& got, const nlohmann::json& truth) 
   CHECK(got.calls == truth.value("calls", 1U));
   check("busy_ns", got.busy);
   check("sum_ns", got.sum);
-  check("span_ns", got.span);
-  check("shared_ns", got.shared);
+  // The kernels of several calls can only tell the span of all of them together.
+  if (got.calls == 1) check("span_ns", got.span);
+  if (has_neighbour) check("shared_ns", got.shared);
   CHECK(ns(got.gap_causes->total()) == ns(got.span) - ns(got.busy));
-  if (!truth.contains("planted")) return;
+  if (!has_plants) return;
+  REQUIRE_FALSE(truth.at("planted").empty());
   for (const auto& planted : truth.at("planted").items()) {
     CAPTURE(planted.key());
     CHECK(part_of(*got.gap_causes, planted.key()) >= planted.value().get<nanoseconds>() * 9 / 10);
@@ -52,20 +55,24 @@ void check_against(const busytime::scope_row& got, const nlohmann::json& truth) 
 }
 
 TEST_CASE("on a real GPU, figures agree with the kernels' own clocks") {
-  const std::string name = GENERATE("causes", "graph", "overlap", "threads");
-  const busytime::report got = replay_whole("/tests/recordings/" + name);
+  const auto recording = GENERATE(table<std::string, std::size_t>(
+      {{"causes", 9}, {"graph", 4}, {"overlap", 4}, {"threads", 8}}));
+  const std::string& name = std::get<0>(recording);
+  const busytime::report got = replay_complete("/tests/recordings/" + name);
   const auto truth = nlohmann::json::parse(
       std::ifstream{source_folder + "/tests/recordings/" + name + ".truth.json"});
-  REQUIRE_FALSE(truth.empty());
+  REQUIRE(truth.size() == std::get<1>(recording));
   for (const auto& entry : truth.items()) {
     CAPTURE(name, entry.key());
-    check_against(row(got, entry.key().c_str()), entry.value());
+    check_against(row(got, entry.key().c_str()), entry.value(),
+                  entry.key() == "long" || entry.key() == "short",
+                  name == "causes" && entry.key() != "queued");
   }
 }
 
 TEST_CASE("on a real GPU, each planted wait names its blocker, and no bystander") {
   using busytime::ordering;
-  const busytime::report got = replay_whole("/tests/recordings/causes");
+  const busytime::report got = replay_complete("/tests/recordings/causes");
   const std::map<std::string, ordering> planted{{"event", ordering::event},
                                                 {"watched event", ordering::event},
                                                 {"legacy", ordering::default_stream},
@@ -87,7 +94,7 @@ TEST_CASE("on a real GPU, each planted wait names its blocker, and no bystander"
 }
 
 TEST_CASE("on a real GPU, a graph's branches wait for its head and run beside each other") {
-  const busytime::report got = replay_whole("/tests/recordings/graph");
+  const busytime::report got = replay_complete("/tests/recordings/graph");
   for (const char* branch : {"step/left", "step/right"}) {
     std::set<std::string> parents;
     for (const busytime::blocker& each : row(got, branch).blockers) {
@@ -113,7 +120,7 @@ TEST_CASE("on a real GPU, a program that destroys its graphs leaves none behind"
 }
 
 TEST_CASE("in the example's recording, the crowded sort's events read mostly contention") {
-  const busytime::report got = replay_whole("/examples/sort");
+  const busytime::report got = replay_complete("/examples/sort");
   for (const std::string size : {"2^18 keys", "2^24 keys"}) {
     CAPTURE(size);
     const busytime::scope_row& crowded = row(got, (size + " crowded").c_str());

@@ -36,7 +36,7 @@ class program {
     for (std::uint32_t device = 0; device < tasks_.size(); ++device) {
       tasks_[device] = {{"small", true, out_.kernel("small", 1000, device)},
                         {"other", true, out_.kernel("other", 2000, device)},
-                        {"full", true, out_.kernel("full", whole_device, device)},
+                        {"full", true, out_.kernel("full", full_device, device)},
                         {"HtoD", false, out_.copy("HtoD", 4096, device)},
                         {"memset", false, out_.copy("memset", 64, device)}};
       streams_.push_back({1, device, leave_note::legacy});
@@ -188,7 +188,7 @@ class program {
   void execute(true_operation& op, const task& what, stream into, std::uint64_t node_id) {
     op.name = what.name;
     op.kernel = what.kernel;
-    op.fills_device = what.work.size == whole_device;
+    op.fills_device = what.work.size == full_device;
     op.in_graph = node_id != 0;
     op.bytes = what.work.size;
     gpu_.run(op, into, node_id == 0 && what.kernel && rng_.one_in(8));

@@ -26,7 +26,7 @@ struct churn : long_run {
   void contend(stream hog, stream victim) {
     const nanoseconds began = now;
     open("hog");
-    launch(hog, kernel("fill", whole_device), began + 5 * us, began + 10 * ms);
+    launch(hog, kernel("fill", full_device), began + 5 * us, began + 10 * ms);
     close();
     now = began + 1 * ms - launch_time - 1;
     open("victim");

@@ -37,7 +37,7 @@ TEST_CASE_METHOD(record_writer,
   const std::uint32_t name = text("_Z4fillPfi"), limiter = text("registers");
   const work wide{
       define({work_kind::kernel, name, limiter, 0, {500, 2, 1}, {16, 16, 1}, 64, 8, 16, 4}),
-      whole_device};
+      full_device};
   const work narrow{define({work_kind::kernel, name, limiter, 0, {1, 1, 1}, {1, 1, 1}}), 1};
   launch(own, narrow, 100 * us, 102 * us);
   launch(own, wide, 200 * us, 204 * us);
@@ -100,7 +100,7 @@ TEST_CASE_METHOD(record_writer,
   scale.grid = {waves * 8 * 100, 1, 1};
   scale.block = {threads, 1, 1};
   scale.resident_blocks = 8;
-  const work job{define(scale), whole_device};
+  const work job{define(scale), full_device};
   for (int i = 1; i <= 10; ++i) launch(own, job, i * 10 * ms, i * 10 * ms + length);
   CHECK(analyze(*this).kernels.at(0).launches.at(0).slowed_by_tracing == slowed);
 }

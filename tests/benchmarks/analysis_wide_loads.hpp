@@ -12,7 +12,7 @@ namespace sim {
 inline source crowded_device(std::uint32_t streams, bool scope_each) {
   auto program = std::make_shared<record_writer>();
   const std::uint32_t running = streams / 4;
-  const record_writer::work job = program->kernel("job", whole_device / running);
+  const record_writer::work job = program->kernel("job", full_device / running);
   program->open("outer");
   return [=, count = std::uint32_t{0}]() mutable {
     record_writer& out = *program;

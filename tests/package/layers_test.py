@@ -38,7 +38,7 @@ class LayersTest(unittest.TestCase):
             self.assertIn("os must not include engine", complaints(headers))
 
     def test_capture_reaches_neither_analysis_nor_formats_through_a_public_header(self) -> None:
-        for layer in ("analysis", "formats"):
+        for layer in ("analysis", "analysis/names", "formats"):
             headers = {
                 "detail/capture/a.hpp": '"../../public.hpp"',
                 "public.hpp": f'"detail/{layer}/b.hpp"',
@@ -46,6 +46,21 @@ class LayersTest(unittest.TestCase):
             }
             chain = f"detail/capture/a.hpp -> public.hpp -> detail/{layer}/b.hpp"
             self.assertIn(chain, complaints(headers))
+
+    def test_the_folders_of_the_analysis_are_layers(self) -> None:
+        totals, usage = "detail/analysis/totals/a.hpp", "detail/analysis/usage/b.hpp"
+        analyzer = "detail/analysis/c.hpp"
+        in_order = {analyzer: '"usage/b.hpp"', usage: '"../totals/a.hpp"', totals: ""}
+        self.assertEqual(complaints(in_order), "")
+        self.assertIn(
+            "analysis/totals must not include analysis/usage",
+            complaints({totals: '"../usage/b.hpp"', usage: ""}),
+        )
+        self.assertIn(
+            "analysis/usage must not include analysis:",
+            complaints({usage: '"../c.hpp"', analyzer: ""}),
+        )
+        self.assertIn("none of the layers", complaints({"detail/analysis/misc/a.hpp": ""}))
 
     def test_an_unknown_folder_and_an_empty_tree_are_refused(self) -> None:
         self.assertIn("none of the layers", complaints({"detail/misc/a.hpp": ""}))

@@ -13,7 +13,7 @@
 #include "attribute/pipeline.hpp"
 #include "correlate/correlator.hpp"
 #include "correlate/scope_stacks.hpp"
-#include "report_source.hpp"
+#include "report_draft.hpp"
 #include "ticket_table.hpp"
 #include "usage/usage_tracker.hpp"
 
@@ -22,10 +22,9 @@ BUSYTIME_BEGIN_DETAIL
 class analyzer {
  public:
   explicit analyzer(const run_record& run) : run_{run}, now_{run.start} {
-    period_.begin(run.start);
     history_.host.times_api_calls = run.api;
     if (usage_tracker::is_wanted(run)) {
-      usage_ = std::make_unique<usage_tracker>(run_, names_, tree_, period_, pipeline_);
+      usage_ = std::make_unique<usage_tracker>(run_, names_, tree_, pipeline_);
     }
   }
   analyzer(const analyzer&) = delete;
@@ -77,16 +76,13 @@ class analyzer {
 
   /// The number of launches made before `time` whose records have not arrived.
   [[nodiscard]] std::uint64_t pending(nanoseconds time = never) const {
-    return correlator_.pending(time);
+    return count_awaited(correlator_.launches, tree_.periods.current().since, time);
   }
 
   /// A copy of the totals since the last reset, as they would be if every scope call ended now.
-  [[nodiscard]] report_source totals() const {
-    const std::unique_ptr<sample_sharer> sharer = usage_ ? usage_->fork() : nullptr;
-    report_source made =
-        source_of(pipeline_.look_ahead_all(now_, correlator_, sharer.get()), period_);
+  [[nodiscard]] report_draft totals() const {
+    report_draft made = draft_of(tree_.periods.current(), true);
     made.pending = pending();
-    if (usage_) usage_->finish(*sharer, made.pending > 0, made.overall.usage, period_.reset_at);
     return made;
   }
 
@@ -95,32 +91,27 @@ class analyzer {
   /// Returns its id, or `none` if there are too many.
   std::uint32_t open_interval() {
     interval_feeder_.run(correlator_.launches, known_, now_);
-    return tree_.intervals.open(now_);
+    return tree_.periods.open_interval(now_);
   }
 
-  void close_interval(std::uint32_t id) { tree_.intervals.close(id); }
+  void close_interval(std::uint32_t id) { tree_.periods.close_interval(id); }
 
   /// Takes what has finished since the interval was opened or last read. The `last` reading takes
   /// the rest too, as `totals` would, and closes the interval.
-  std::optional<report_source> next_interval(std::uint32_t id, bool last = false) {
-    interval_totals* wanted = tree_.intervals.find(id);
+  std::optional<report_draft> next_interval(std::uint32_t id, bool last = false) {
+    period_totals* wanted = tree_.periods.find_interval(id);
     if (wanted == nullptr) return std::nullopt;
     interval_facts facts = interval_feeder_.run(correlator_.launches, known_, now_);
-    interval_totals taken = wanted->take(now_);
-    if (usage_) usage_->finish_memory(taken.overall.usage);
+    report_draft made = draft_of(wanted->take(now_), last);
     if (last) {
-      const std::unique_ptr<sample_sharer> sharer = usage_ ? usage_->fork() : nullptr;
-      pipeline_.look_ahead_last(taken.overall, now_, correlator_, sharer.get());
-      if (usage_) usage_->finish(*sharer, pending() > 0, taken.overall.usage, -never);
       facts = {};
       facts.last = true;
       close_interval(id);
     }
-    facts.number = taken.number;
-    facts.start = to_duration(taken.period.began - run_.start);
-    report_source made = source_of(std::move(taken.overall), std::move(taken.period));
+    facts.number = made.period.number;
+    facts.start = to_duration(made.period.began - run_.start);
     made.run.timeline = false;
-    made.pending = correlator_.in_flight();
+    made.pending = count_awaited(correlator_.launches, -never);
     made.interval = facts;
     return made;
   }
@@ -128,11 +119,17 @@ class analyzer {
   [[nodiscard]] std::size_t graphs_kept() const { return graphs_.size(); }
 
  private:
-  [[nodiscard]] report_source source_of(report_totals overall, period_totals period) const {
-    if (tree_.paused()) period.count_pause(now_, between_samples_);
+  /// With `ends_calls`, it adds what the period would get if every scope call ended now.
+  [[nodiscard]] report_draft draft_of(period_totals period, bool ends_calls) const {
+    if (ends_calls && usage_) {
+      usage_->finish_period(period, correlator_.launches, pending() > 0, now_);
+    } else if (ends_calls) {
+      look_ahead{pipeline_}.finish_period(period, correlator_.launches, now_);
+    }
+    if (usage_) usage_->finish_memory(period.usage);
+    if (tree_.paused()) period.count_pause(now_, in_untraced_turn_);
     return {run_,
             names_,
-            std::move(overall),
             std::move(period),
             now_,
             0,
@@ -157,16 +154,16 @@ class analyzer {
       case note_kind::blocked: on_blocked(event); break;
       case note_kind::api: on_api_call(event); break;
       case note_kind::event_record:
-        history_.dependencies.record_event(event.event_record(), event.time);
+        history_.orders.record_event(event.event_record(), event.time);
         break;
       case note_kind::event_wait:
-        history_.dependencies.wait_for_event(event.event_wait(), event.time, history_.settled);
+        history_.orders.wait_for_event(event.event_wait(), event.time, history_.settled);
         break;
       case note_kind::event_destroy:
-        history_.dependencies.destroy_event(event.event_destroy().event);
+        history_.orders.destroy_event(event.event_destroy().event);
         break;
-      case note_kind::capture_begin:
-      case note_kind::capture_end: stacks_.set_capturing(event); break;
+      case note_kind::capture_begin: stacks_.captures.begin(event.thread, event.time); break;
+      case note_kind::capture_end: stacks_.captures.end(event.thread); break;
       case note_kind::node_created: correlator_.create_node(event, graphs_); break;
       case note_kind::graph_created: graphs_.create(event.graph_created().graph, event.time); break;
       case note_kind::graph_destroyed: graphs_.destroy(event.graph_destroyed().graph); break;
@@ -191,7 +188,7 @@ class analyzer {
         break;
       case note_kind::context_destroyed:
         names_.streams.destroy_context(event.context_destroyed().context, event.time);
-        history_.dependencies.destroy_events_of(event.context_destroyed().context);
+        history_.orders.destroy_events_of(event.context_destroyed().context);
         break;
       case note_kind::declared: stacks_.declare(event); break;
       case note_kind::allocated:
@@ -227,19 +224,20 @@ class analyzer {
         history_.host.kind_of(call.text) != host_log::call_kind::synchronize) {
       return;
     }
-    tree_.overall.waits.push_within(limit::timeline, {std::max(call.began, period_.began),
-                                                      event.time, call.text, event.thread});
+    period_totals& period = tree_.periods.current();
+    period.waits.push_within(
+        limit::timeline, {std::max(call.began, period.began), event.time, call.text, event.thread});
   }
 
   void on_neighbours(const note& event) {
     const neighbours_note seen = event.neighbours();
     history_.sharing.on_neighbours(seen, event.time);
-    tree_.add_everywhere(period_, true, [&](const report_totals& overall, period_totals& period) {
-      if ((seen.flags & neighbours_note::busy) == 0 || seen.device >= overall.devices.size())
-        return;
+    if ((seen.flags & neighbours_note::busy) == 0) return;
+    for (period_totals& period : tree_.periods.all()) {
       period.beside_another_process |=
-          overall.devices[seen.device].all.end > event.time - seen.length;
-    });
+          seen.device < period.devices.size() &&
+          period.devices[seen.device].all.end > event.time - seen.length;
+    }
   }
 
   void close(const note& event) {
@@ -251,13 +249,13 @@ class analyzer {
   void on_elapsed(const elapsed_note& reading) {
     tickets_.on_elapsed(reading);
     const std::uint32_t index = names_.site_rows[reading.site];
-    for (interval_totals& each : tree_.intervals) ++each.overall.row(index).with_events;
+    for (period_totals& period : tree_.periods.intervals()) ++period.row(index).with_events;
     if ((reading.flags & elapsed_note::unread) != 0) return;
     const bool current = (reading.flags & elapsed_note::before_reset) == 0;
-    tree_.add_everywhere(period_, current, [&](report_totals& overall, period_totals&) {
-      overall.row(index).elapsed += reading.length;
-      ++overall.row(index).elapsed_calls;
-    });
+    for (period_totals& period : current ? tree_.periods.all() : tree_.periods.intervals()) {
+      period.row(index).elapsed += reading.length;
+      ++period.row(index).elapsed_calls;
+    }
   }
 
   void on_api_call(const note& event) {
@@ -265,24 +263,24 @@ class analyzer {
     const api_note call = event.api();
     if (history_.host.kind_of(call.text) == host_log::call_kind::synchronize) {
       const nanoseconds began = event.time - call.length;
-      history_.stalls.add_whole_call(event.thread, {began, event.time, call.text},
+      history_.stalls.add_timed_call(event.thread, {began, event.time, call.text},
                                      history_.settled);
     }
     const std::uint32_t owner = stacks_.top(event.thread);
     const std::uint32_t kind = (call.flags & api_note::startup) != 0 ? summary_totals::startup : 0;
     const std::uint32_t row = owner != none ? tree_.calls[owner].row : catalog::root;
-    tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
+    for (period_totals& period : tree_.periods.all()) {
       period.summaries.at(row, call.text | summary_totals::api | kind, names_.warnings)
           .times.add(std::max<nanoseconds>(call.length, 0));
-    });
+    }
   }
 
   void set_paused(bool paused, const note& event) {
-    tree_.add_everywhere(period_, true, [&](report_totals&, period_totals& period) {
-      if (tree_.paused()) period.count_pause(event.time, between_samples_);
+    for (period_totals& period : tree_.periods.all()) {
+      if (tree_.paused()) period.count_pause(event.time, in_untraced_turn_);
       period.paused_at = event.time;
-    });
-    between_samples_ = paused && (event.pause().flags & pause_note::untraced_turn) != 0;
+    }
+    in_untraced_turn_ = paused && (event.pause().flags & pause_note::untraced_turn) != 0;
     if (paused == tree_.paused()) return;
     ++tree_.pause_changes;
     if (!paused) correlator_.launches.on_callbacks_on();
@@ -292,9 +290,6 @@ class analyzer {
     names_.reset(time);
     stacks_.reset(time);
     if (usage_) usage_->follow_reset();
-    period_ = {};
-    period_.reset_at = time;
-    period_.begin(time);
   }
 
   run_record run_;
@@ -303,18 +298,17 @@ class analyzer {
   scope_stacks stacks_{names_, tree_};
   graph_store graphs_;
   operation_history history_;
-  period_totals period_;
-  correlator correlator_{names_, tree_, stacks_, history_, period_};
-  pipeline pipeline_{names_, tree_, history_, period_};
+
+  correlator correlator_{names_, tree_, stacks_, history_};
+  pipeline pipeline_{names_, tree_, history_};
   interval_feeder interval_feeder_{tree_, history_, pipeline_};
   std::unique_ptr<usage_tracker> usage_;
-  ticket_table tickets_{names_,           tree_,  period_, correlator_, pipeline_,
-                        history_.sharing, usage_, run_};
+  ticket_table tickets_{names_, tree_, correlator_.launches, pipeline_, history_, usage_, run_};
 
   vector<operation> joined_;
   nanoseconds now_;
-  nanoseconds known_ = -never;    ///< every operation that was launched before this has come
-  bool between_samples_ = false;  ///< the current pause is due to sampling alone
+  nanoseconds known_ = -never;     ///< every operation that was launched before this has come
+  bool in_untraced_turn_ = false;  ///< the current pause is due to sampling alone
 };
 
 BUSYTIME_END_DETAIL

@@ -5,34 +5,31 @@
 #include <string>
 #include <utility>
 
-#include "attribute/pipeline.hpp"
-#include "correlate/correlator.hpp"
-#include "correlate/scope_call_tree.hpp"
+#include "attribute/look_ahead.hpp"
+#include "report/figures_builder.hpp"
 #include "totals/doubts.hpp"
-#include "totals/figures_builder.hpp"
-#include "totals/period_totals.hpp"
+
 #include "usage/usage_tracker.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class ticket_table {
  public:
-  ticket_table(catalog& names, scope_call_tree& tree, period_totals& current,
-               const correlator& launched, const pipeline& operations, const time_sharing& sharing,
+  ticket_table(catalog& names, scope_call_tree& tree, const launch_table& launches,
+               const pipeline& operations, const operation_history& history,
                const std::unique_ptr<usage_tracker>& usage, const run_record& run)
       : names_{names},
         tree_{tree},
-        period_{current},
-        correlator_{launched},
+        launches_{launches},
         pipeline_{operations},
-        sharing_{sharing},
+        history_{history},
         usage_{usage},
         run_{run} {}
 
   /// `index` is the scope call that was closed.
   void add(const close_note& closed, std::uint32_t index) {
     if (slots_.size() >= limit::tickets) {
-      if (!std::exchange(period_.warned_of_tickets, true)) {
+      if (!std::exchange(tree_.periods.current().warned_of_tickets, true)) {
         names_.warnings.add(
             "more than " + std::to_string(limit::tickets) +
             " tickets alive: further ones are empty; their calls are still counted");
@@ -63,7 +60,7 @@ class ticket_table {
   [[nodiscard]] bool is_final(std::uint64_t ticket) const {
     const std::uint32_t slot = slots_.get(ticket);
     return slot == none ||
-           (tree_.calls[tickets_[slot].scope_call].sources == 0 && !tickets_[slot].awaits_events);
+           (tree_.calls[tickets_[slot].scope_call].producers == 0 && !tickets_[slot].awaits_events);
   }
 
   [[nodiscard]] bool awaits_samples(std::uint64_t ticket, nanoseconds now) const {
@@ -84,7 +81,7 @@ class ticket_table {
     result.host = to_duration(wanted.host(now));
     if (state.elapsed >= 0) result.elapsed = to_duration(state.elapsed);
     if (!is_final(ticket) || wanted.lacks_work() ||
-        !tree_.calls.totals(state.scope_call).unrecorded.empty()) {
+        !tree_.calls.totals(wanted).unrecorded.empty()) {
       lost.add(loss::unworded);
     }
     if (wanted.spans_reset()) lost.add(loss::spans_reset);
@@ -95,7 +92,7 @@ class ticket_table {
       lost.add(loss::unobserved);
     } else if (!run_.traced) {
       lost.add(loss::call_untraced, untraced);
-    } else if (wanted.sources > 0) {
+    } else if (wanted.producers > 0) {
       lost.add(loss::call_pending);
     } else {
       measure_work(result, state.scope_call, lost);
@@ -114,7 +111,8 @@ class ticket_table {
 
   void measure_work(measurement& result, std::uint32_t index, loss_set& lost) const {
     const scope_call& wanted = tree_.calls[index];
-    const call_totals totals = pipeline_.look_ahead(index);
+    look_ahead ahead{pipeline_};
+    const call_totals& totals = ahead.finish_call(index);
     if (wanted.lost_records) lost.add(loss::call_lost_records);
     if (wanted.partial) lost.add(loss::call_partial);
     totals.unrecorded.add_to(lost, names_);
@@ -127,22 +125,21 @@ class ticket_table {
     // NVML may have told of a neighbour only after the operations were added up.
     for (const coverage_parts::part& device : totals.devices.list(totals.all)) {
       doubted.another_process |=
-          sharing_.was_shared(device.key, wanted.first_start, wanted.last_end);
+          history_.sharing.was_shared(device.key, wanted.first_start, wanted.last_end);
     }
     doubted.add_to_call(lost);
     if (!wanted.lacks_work() && totals.unrecorded.empty())
       result.work = work_of({wanted.declared, totals.all.busy});
-    if (wanted.refs == 0 || !correlator_.may_have_neighbours(wanted)) return;
+    if (wanted.refs == 0 || !may_have_neighbours(launches_, history_.orders, wanted)) return;
     result.shared.reset();
     lost.add(loss::shared_unknown);
   }
 
   catalog& names_;
   scope_call_tree& tree_;
-  period_totals& period_;
-  const correlator& correlator_;
+  const launch_table& launches_;
   const pipeline& pipeline_;
-  const time_sharing& sharing_;
+  const operation_history& history_;
   const std::unique_ptr<usage_tracker>& usage_;
   const run_record& run_;
   index_map slots_;

@@ -30,8 +30,8 @@ class field_reader {
       }
       rest_ = buffer_.data();
       if (++line_ == 1 && rest_.substr(0, 3) == "\xEF\xBB\xBF") rest_.remove_prefix(3);
-      const bool whole = !rest_.empty() && (rest_.back() == '\n' || std::feof(from_) != 0);
-      if (!whole) fail("it is too long, or not ASCII text");
+      const bool full = !rest_.empty() && (rest_.back() == '\n' || std::feof(from_) != 0);
+      if (!full) fail("it is too long, or not ASCII text");
       const std::string_view fields = rest_.substr(0, rest_.find_last_not_of(blanks) + 1);
       if (fields.find('\r') != std::string_view::npos) fail("lines must end in LF or CRLF, not CR");
       skip_blanks();

@@ -34,14 +34,14 @@ class recording_reader {
       *setting = in_.number<unsigned>("a setting", 1) != 0;
     }
     for (bool* setting :
-         {&run_.launcher, &run_.python, &run_.counters, &run_.energy, &run_.host, &run_.memory}) {
+         {&run_.injected, &run_.python, &run_.counters, &run_.energy, &run_.host, &run_.memory}) {
       *setting = has_optional_field() && in_.number<unsigned>("a setting", 1) != 0;
     }
   }
 
   [[nodiscard]] const run_record& run() const { return run_; }
 
-  /// Reads a whole, sound batch. False at the end of the file, or on an error.
+  /// Reads a full, sound batch. False at the end of the file, or on an error.
   bool next(batch& into) {
     into.clear();
     if (!find_batch()) return false;
@@ -191,9 +191,9 @@ class recording_reader {
     sample.what = named<counter>("the counter", counter_words);
     sample.start = in_run(time());
     sample.end = in_run(time());
-    const sampler source = sampler_of(sample.what);
-    const bool is_event = source == sampler::unified_memory;
-    const std::uint32_t last = source == sampler::host ? any_thread - 1U : last_device;
+    const sampler from = sampler_of(sample.what);
+    const bool is_event = from == sampler::unified_memory;
+    const std::uint32_t last = from == sampler::host ? any_thread - 1U : last_device;
     sample.subject = in_.number("the subject", is_event ? every_subject : last);
     sample.text = is_event ? static_cast<std::uint32_t>(choice("the cause", paging_cause::counters))
                            : in_.number<std::uint32_t>("the text");

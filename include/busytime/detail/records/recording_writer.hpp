@@ -94,7 +94,7 @@ inline void record_run(std::string& to, const run_record& run) {
   record_line(to, recording_magic, 0, {}, {recording_version});
   record_line(to, "run", 0, {},
               {static_cast<std::uint64_t>(run.start), run.traced, run.api, run.paging, run.timeline,
-               run.launcher, run.python, run.counters, run.energy, run.host, run.memory});
+               run.injected, run.python, run.counters, run.energy, run.host, run.memory});
 }
 
 /// Appends the line which says that the run has ended, and what only the engine knew to be missing.

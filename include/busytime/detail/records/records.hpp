@@ -118,7 +118,7 @@ struct switch_record {
   bool in;
 };
 
-inline constexpr std::uint64_t whole_device = 1000000;
+inline constexpr std::uint64_t full_device = 1000000, whole_device = full_device;
 
 /// This thread's API calls that returned at or after `since` may still get records.
 struct delayed_thread {
@@ -171,7 +171,7 @@ struct run_record {
   nanoseconds start = 0;
   bool traced = true;  ///< operations are being recorded
   bool api = false, paging = false, timeline = false;
-  bool launcher = false;  ///< under busytime-run, so the program can't call busytime
+  bool injected = false;  ///< busytime came from outside, so the program's source can't call it
   bool python = false;
   bool counters = false, energy = false, host = false, memory = false;  ///< were asked for
   bool switches = false, long_records = false;  ///< the analysis learns these from a note

@@ -1,4 +1,4 @@
-// Sampled records: what a source measured over a stretch of time, knowing nothing of scopes.
+// Sampled records: what a sampler measured over a stretch of time, knowing nothing of scopes.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-/// A source of samples. Each can be missing or fail without the others.
+/// What takes samples. Each can be missing or fail without the others.
 enum class sampler : std::uint8_t { counters, energy, host, unified_memory };
 
 /// What a sample measures. An *amount* is the total over the sample, and a *level* its mean.
@@ -74,9 +74,9 @@ constexpr sampler sampler_of(counter what) {
 }
 
 /// One counter from `start` to `end`. The records of one sample have the same times and follow one
-/// another in one batch. A source's samples of one subject come in order of time and don't overlap;
-/// time between them is unmeasured. A counter that could not be read is left out. The events of
-/// unified memory are of `every_subject`, and come in any order.
+/// another in one batch. A sampler's samples of one subject come in order of time and don't
+/// overlap; time between them is unmeasured. A counter that could not be read is left out. The
+/// events of unified memory are of `every_subject`, and come in any order.
 struct sample_record {
   nanoseconds start, end;
   std::uint64_t value;
@@ -88,13 +88,13 @@ struct sample_record {
 /// In `sampler_record::subject`.
 inline constexpr std::uint32_t every_subject = UINT32_MAX;
 
-/// A source's progress. It holds from the end of its batch until the next for the same subject.
-/// Before its first, a source that was asked for is taken to be starting.
+/// A sampler's progress. It holds from the end of its batch until the next for the same subject.
+/// Before its first, a sampler that was asked for is taken to be starting.
 struct sampler_record {
   sampler source = sampler::counters;
   std::uint32_t subject = every_subject;
   /// No later sample will begin before this. A sample says the same of its own end, so this is
-  /// needed only when time passes without one. `never` if the source is missing or has failed.
+  /// needed only when time passes without one. `never` if the sampler is missing or has failed.
   nanoseconds delivered = 0;
   /// Why it has no samples, or lacks some, and what the user can do; empty while all is well.
   std::string trouble{};

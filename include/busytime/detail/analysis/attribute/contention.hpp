@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "history.hpp"
+#include "../history/history.hpp"
 #include "resource.hpp"
 
 BUSYTIME_BEGIN_DETAIL

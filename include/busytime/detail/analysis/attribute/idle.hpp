@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "../history/history.hpp"
 #include "../totals/device_totals.hpp"
-#include "../usage/sample_sharer.hpp"
-#include "history.hpp"
+#include "../totals/sinks.hpp"
 #include "waits.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -23,11 +23,11 @@ class idle_explainer {
   static constexpr std::uint64_t refill_operations = 64;
 
   idle_explainer(const operation_history& history, const operation& op, device_totals& device,
-                 sample_sharer* sharer)
+                 operation_sink* sink)
       : history_{history},
         op_{op},
         device_{device},
-        sharer_{sharer},
+        sink_{sink},
         from_{device.all.end},
         now_{from_} {}
 
@@ -161,8 +161,8 @@ class idle_explainer {
   void spend(idle_cause cause, std::uint32_t row, std::uint32_t text, nanoseconds until) {
     if (until <= now_) return;
     const nanoseconds from = std::exchange(now_, until);
-    if (sharer_ != nullptr && row == catalog::root && until <= op_.returned) {
-      sharer_->on_host_gap(op_, none, from, until);
+    if (sink_ != nullptr && row == catalog::root && until <= op_.returned) {
+      sink_->on_host_gap(op_, none, from, until);
     }
     idle_entry& entry = device_.idle_for(cause, row, text);
     entry.time += until - from;
@@ -184,7 +184,7 @@ class idle_explainer {
   const operation_history& history_;
   const operation& op_;
   device_totals& device_;
-  sample_sharer* sharer_;  ///< is told of the host's gaps outside every scope; may be null
+  operation_sink* sink_;  ///< is told of the host's gaps outside every scope; may be null
   nanoseconds from_, now_;
   nanoseconds own_from_ = 0;        ///< the rest of the gap is taken to be busytime's own cost
   nanoseconds own_until_ = -never;  ///< and so is the beginning of the call that the thread is in

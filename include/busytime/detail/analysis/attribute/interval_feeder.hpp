@@ -4,13 +4,12 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "pipeline.hpp"
+#include "look_ahead.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-/// Calls and operations go to the intervals as they go to the totals. But the pipeline stays
-/// `clock_slack` behind, and much further behind a long kernel. So a reading runs ahead of it, on
-/// copies, and marks what it has handed over. The totals are not touched.
+/// Calls and operations go to the intervals as they go to the current period. But a reading looks
+/// ahead for those that have finished, and marks what it has handed over.
 class interval_feeder {
  public:
   /// How long a finished call waits for the records of the work around it.
@@ -29,11 +28,11 @@ class interval_feeder {
     for (std::uint32_t index = 0; index < tree_.calls.extent(); ++index) {
       scope_call& call = tree_.calls[index];
       if (call.refs == 0 || call.in_intervals) continue;
-      const whole_call* whole = tree_.calls.whole(index);
-      const nanoseconds end = whole != nullptr ? whole->last_end : call.last_end;
-      const bool early = call.sources == 0 &&
-                         (whole != nullptr ? awaited.first < end : may_be_affected(call, awaited));
-      if (call.sources > 0 || (early && end > now - patience && !is_unread())) {
+      const nanoseconds end = tree_.calls.unbroken_part(call).last_end;
+      const bool early =
+          call.producers == 0 &&
+          (call.second_part != none ? awaited.first < end : may_be_affected(call, awaited));
+      if (call.producers > 0 || (early && end > now - patience && !is_unread())) {
         left.calls_in_flight += call.continuation ? 0U : 1U;
         continue;
       }
@@ -46,9 +45,9 @@ class interval_feeder {
 
   /// In a forked child, just after its reset: all that came before is the parent's.
   void forget_parent(nanoseconds time) {
-    for (interval_totals& each : tree_.intervals) each.take(time);
+    for (period_totals& each : tree_.periods.intervals()) each.take(time);
     for (std::uint32_t index = 0; index < tree_.calls.extent(); ++index) {
-      tree_.calls.drop_whole(index);
+      tree_.calls.drop_second_part(tree_.calls[index]);
       tree_.calls[index].in_intervals |= tree_.calls[index].before_reset;
     }
     for (sequence at = pipeline_.next(); at < history_.end(); ++at)
@@ -56,39 +55,19 @@ class interval_feeder {
   }
 
  private:
-  /// The earliest launches whose records have not come.
-  struct awaited_work {
-    explicit awaited_work(const launch_table& launches) {
-      launches.for_each([this](const launch& each) {
-        const bool arrived = each.has_records && each.graph_id == 0;
-        if ((each.flags & enter_note::submits) == 0 || arrived || each.in_pause()) return;
-        const nanoseconds later = std::max(first, each.entered);
-        if (each.stream != stream) first_elsewhere = std::min(first_elsewhere, later);
-        if (each.entered < first) stream = each.stream;
-        first = std::min(first, each.entered);
-      });
-    }
-
-    nanoseconds first = never;
-    std::uint64_t stream = 0;             ///< of the first
-    nanoseconds first_elsewhere = never;  ///< in any other stream
-    nanoseconds follows = -never;  ///< the start of the operation before the first, in its stream
-  };
-
   struct due_call {
     bool due = false, early = false;
-    std::uint32_t operations = 0;  ///< that are still to be added to its copy
-    std::uint32_t copy = none;
+    sequence last = 0;  ///< of its operations that wait
   };
 
   /// What finished before the first interval was opened is only marked.
-  [[nodiscard]] bool is_unread() const { return tree_.intervals.empty(); }
+  [[nodiscard]] bool is_unread() const { return !tree_.periods.has_intervals(); }
 
   /// Whether awaited work can have run beside the call's, or been in its way. In the call's own
   /// stream, a programmatic dependent launch can overlap the operation before it.
   [[nodiscard]] bool may_be_affected(const scope_call& call, const awaited_work& awaited) const {
     if (call.last_order == none) return false;
-    const bool same_stream = history_.dependencies.stream_of(call.last_order) == awaited.stream;
+    const bool same_stream = history_.orders.stream_of(call.last_order) == awaited.stream;
     const bool far_behind = same_stream && awaited.follows >= call.last_end;
     return (far_behind ? awaited.first_elsewhere : awaited.first) < call.last_end;
   }
@@ -96,8 +75,7 @@ class interval_feeder {
   [[nodiscard]] nanoseconds last_start_before(const awaited_work& awaited) const {
     for (sequence at = history_.end(); at-- > pipeline_.next();) {
       const operation& op = history_[at];
-      if (op.launched < awaited.first &&
-          history_.dependencies.stream_of(op.order) == awaited.stream) {
+      if (op.launched < awaited.first && history_.orders.stream_of(op.order) == awaited.stream) {
         return op.start;
       }
     }
@@ -119,42 +97,37 @@ class interval_feeder {
     return waiting;
   }
 
-  template <class Visit>
-  void for_each_due_owner(Visit visit) {
+  /// A copy lives only from a call's first waiting operation to its last.
+  void feed_calls() {
+    look_ahead ahead{pipeline_};
     for (sequence at = pipeline_.next(); at < history_.end(); ++at) {
       const operation& op = history_[at];
       if (op.accumulated) continue;
       for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
-        if (due_[i].due && op.launched >= tree_.calls.whole_since(i)) visit(at, i, due_[i]);
+        const call_part& part = tree_.calls.unbroken_part(tree_.calls[i]);
+        if (due_[i].due && op.launched >= part.since && std::exchange(due_[i].last, at) == 0)
+          ahead.follow(i, part);
       }
     }
-  }
-
-  /// A copy lives only from a call's first waiting operation to its last.
-  void feed_calls() {
-    for_each_due_owner([](sequence, std::uint32_t, due_call& call) { ++call.operations; });
     for (std::uint32_t index = 0; index < due_.size(); ++index) {
-      if (!due_[index].due || due_[index].operations > 0) continue;
-      hand_over(index, tree_.calls.whole_totals(index));
+      if (due_[index].due && due_[index].last == 0) hand_over(index, ahead);
     }
-    accumulator ahead = pipeline_.fork();
-    pool<call_totals> copies;
-    for_each_due_owner([&](sequence at, std::uint32_t index, due_call& call) {
-      if (call.copy == none) {
-        call.copy = copies.acquire();
-        copies[call.copy] = tree_.calls.whole_totals(index);
+    for (sequence at = pipeline_.next(); at < history_.end(); ++at) {
+      if (history_[at].accumulated) continue;
+      ahead.add(at);
+      for (std::uint32_t i = history_[at].scope_call; i != none; i = tree_.calls[i].parent) {
+        if (due_[i].last == at) hand_over(i, ahead);
       }
-      ahead.accumulate_whole(at, index, tree_.calls, copies[call.copy]);
-      if (--call.operations > 0) return;
-      hand_over(index, copies[call.copy]);
-      copies.release(call.copy);
-    });
+    }
   }
 
-  void hand_over(std::uint32_t index, const call_totals& totals) {
-    tree_.intervals.add(tree_.calls, index, totals);
-    if (!due_[index].early) return;
-    for (interval_totals& each : tree_.intervals) ++each.overall.row(tree_.calls[index].row).early;
+  void hand_over(std::uint32_t index, look_ahead& ahead) {
+    const scope_call_state call = tree_.calls.unbroken(tree_.calls[index]);
+    for (period_totals& each : tree_.periods.intervals()) {
+      each.add(call, ahead.totals(index, call), 0);
+      if (due_[index].early) ++each.row(call.row).early;
+    }
+    ahead.drop(index, call);
   }
 
   scope_call_tree& tree_;

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "../correlate/scope_call.hpp"
-#include "history.hpp"
+#include "../history/history.hpp"
+#include "../totals/scope_call.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -5,19 +5,17 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "../correlate/correlator.hpp"
+#include "../correlate/launches.hpp"
 #include "../correlate/scope_call_tree.hpp"
-#include "../totals/period_totals.hpp"
+#include "../history/history.hpp"
 #include "accumulator.hpp"
-#include "history.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class pipeline {
  public:
-  pipeline(catalog& names, scope_call_tree& tree, operation_history& history,
-           period_totals& current)
-      : names_{names}, tree_{tree}, history_{history}, period_{current}, accumulator_{history} {}
+  pipeline(catalog& names, scope_call_tree& tree, operation_history& history)
+      : names_{names}, tree_{tree}, history_{history}, accumulator_{history} {}
 
   /// Every operation launched before `known` is in `arrived` or arrived earlier.
   void ingest(vector<operation>& arrived, nanoseconds known) {
@@ -40,7 +38,7 @@ class pipeline {
     arrived.clear();
     advance(known);
     history_.unpin_forgotten();
-    history_.dependencies.drop_idle_streams(known);
+    history_.orders.drop_idle_streams(known);
   }
 
   /// Frees the indices of retired streams that no kept operation or pending launch refers to.
@@ -57,64 +55,14 @@ class pipeline {
     const stream_merges merges = streams.make_room(in_use, known, now);
     if (merges.empty()) return;
     tree_.calls.merge_streams(merges);
-    tree_.add_everywhere(period_, true, [&](report_totals& overall, period_totals&) {
-      overall.merge_streams(merges);
-    });
+    for (period_totals& period : tree_.periods.all()) period.merge_streams(merges);
     accumulator_.history_changed();
-  }
-
-  /// The scope call's totals, including operations that have arrived but are not accumulated yet.
-  [[nodiscard]] call_totals look_ahead(std::uint32_t index, sample_sharer* sharer = nullptr) const {
-    const scope_call& wanted = tree_.calls[index];
-    call_totals totals = tree_.calls.totals(index);
-    if (wanted.refs == 0) return totals;
-    accumulator ahead = accumulator_.fork();
-    ahead.sharer = sharer;
-    for (sequence at = std::max(next_, history_.first_from(wanted.first_start));
-         at < history_.end() && history_[at].start <= wanted.last_end; ++at) {
-      if (!history_[at].accumulated) ahead.accumulate_if_within(at, index, tree_.calls, totals);
-    }
-    return totals;
-  }
-
-  /// Tells a forked sharer of the scope call's gaps, and of all operations that have arrived.
-  void look_ahead_samples(std::uint32_t index, sample_sharer& sharer) const {
-    for (sequence at = next_; at < history_.end(); ++at) {
-      if (!history_[at].accumulated) sharer.on_operation(history_[at]);
-    }
-    static_cast<void>(look_ahead(index, &sharer));
-  }
-
-  /// The totals as they would be if every scope call ended now.
-  [[nodiscard]] report_totals look_ahead_all(nanoseconds now, const correlator& awaited,
-                                             sample_sharer* sharer) const {
-    report_totals overall = tree_.overall;
-    const scope_call_pool calls = look_ahead_calls(overall, awaited, sharer);
-    for (std::uint32_t i = 0; i < calls.extent(); ++i) {
-      if (calls[i].refs > 0) overall.add(calls[i], calls.totals(i), now);
-    }
-    return overall;
-  }
-
-  /// Adds to an interval's totals all that it would get if every scope call ended now.
-  void look_ahead_last(report_totals& interval, nanoseconds now, const correlator& awaited,
-                       sample_sharer* sharer) const {
-    report_totals unused;
-    const scope_call_pool calls = look_ahead_calls(unused, awaited, sharer);
-    for (std::uint32_t i = 0; i < calls.extent(); ++i) {
-      if (calls[i].refs == 0 || calls[i].in_intervals) continue;
-      interval.add(calls.whole_state(i), calls.whole_totals(i), now);
-    }
-    for (sequence at = next_; at < history_.end(); ++at) {
-      if (!history_[at].in_intervals) accumulator_.add_to_device(history_[at], interval);
-    }
   }
 
   /// Operations before this one have been accumulated.
   [[nodiscard]] sequence next() const { return next_; }
-  [[nodiscard]] accumulator fork() const { return accumulator_.fork(); }
 
-  void share_with(sample_sharer& sharer) { accumulator_.sharer = &sharer; }
+  void set_sink(operation_sink& sink) { accumulator_.sink = &sink; }
 
   /// Every operation that starts before the result has been accumulated, given that all that were
   /// launched before `known` have come.
@@ -124,27 +72,13 @@ class pipeline {
 
   void add_to_intervals(operation& op) {
     op.in_intervals = true;
-    for (interval_totals& each : tree_.intervals) accumulator_.add_to_device(op, each.overall);
+    for (period_totals& each : tree_.periods.intervals()) accumulator_.add_to_device(op, each);
   }
 
  private:
-  static constexpr std::size_t step = 4096;
+  friend class look_ahead;
 
-  /// A copy of the calls with every operation added. `overall` gets what needs no calls.
-  scope_call_pool look_ahead_calls(report_totals& overall, const correlator& awaited,
-                                   sample_sharer* sharer) const {
-    scope_call_pool calls = tree_.calls;
-    accumulator ahead = accumulator_.fork();
-    ahead.sharer = sharer;
-    for (sequence at = next_; at < history_.end(); ++at) {
-      if (!history_[at].accumulated) ahead.accumulate(at, calls, overall, period_.reset_at);
-    }
-    for (std::uint32_t i = 0; i < calls.extent(); ++i) {
-      if (calls[i].refs > 0 && calls[i].closed == never) tree_.classify_pauses(calls[i]);
-    }
-    awaited.mark_pending(calls);
-    return calls;
-  }
+  static constexpr std::size_t step = 4096;
 
   /// Operations are large, and arrive in long ordered runs, one per thread or stream. So their
   /// indices are merge-sorted, and each operation is moved only once.
@@ -171,36 +105,31 @@ class pipeline {
 
   void admit(const operation& op) {
     if (history_.repeats(op)) {
-      tree_.add_everywhere(period_, true,
-                           [](report_totals&, period_totals& period) { ++period.lost.duplicated; });
+      for (period_totals& period : tree_.periods.all()) ++period.lost.duplicated;
       tree_.drop_ref(op.scope_call);
       return;
     }
     if (op.start < accumulated_until_) admit_late(op);
-    const bool current = op.launched >= period_.reset_at;
-    tree_.add_everywhere(period_, current, [&](report_totals&, period_totals& period) {
+    for (period_totals& period : tree_.periods.counting(op.launched)) {
       summary_totals::entry& totals = period.summaries.at(op.row, op.work, names_.warnings);
       totals.times.add(op.ran_after());
       totals.bytes += op.size;
-    });
+    }
     append(op);
   }
 
   /// A union is right only if its intervals are added in order, so a late operation is reported.
   void admit_late(const operation& op) {
     for (std::uint32_t i = op.scope_call; i != none; i = tree_.calls[i].parent) {
-      if (whole_call* whole = tree_.calls.whole(i, op.launched)) {
-        whole->lost_records |= op.start < whole->totals.all.end;
-      }
-      if (op.launched < tree_.calls[i].since) continue;
-      tree_.calls[i].lost_records |= op.start < tree_.calls.totals(i).all.end;
+      tree_.calls.for_each_part(i, op.launched, [&](call_part& part) {
+        part.lost_records |= op.start < tree_.calls.totals(part).all.end;
+      });
     }
-    const bool current = op.launched >= period_.reset_at;
-    tree_.add_everywhere(period_, current, [&](report_totals& overall, period_totals& period) {
+    for (period_totals& period : tree_.periods.counting(op.launched)) {
       ++period.lost.late;
-      row_totals& unscoped = overall.row(catalog::root);
+      row_totals& unscoped = period.row(catalog::root);
       if (op.scope_call == none && op.start < unscoped.totals.all.end) ++unscoped.lost_records;
-    });
+    }
   }
 
   void append(const operation& op) {
@@ -215,7 +144,9 @@ class pipeline {
       if (op.accumulated) continue;
       if (op.end >= known && history_.end() - next_ <= limit::waiting_operations) break;
       history_.sharing.look_for_slices(op);
-      accumulator_.accumulate(next_, tree_.calls, tree_.overall, period_.reset_at);
+      accumulator_.accumulate(
+          next_, tree_.calls, &tree_.periods.current(),
+          [this](std::uint32_t, call_part& part) { return &tree_.calls.edit_totals(part); });
       if (!op.in_intervals) add_to_intervals(op);
       op.accumulated = true;
       accumulated_until_ = std::max(accumulated_until_, op.end);
@@ -248,11 +179,11 @@ class pipeline {
     forgot_at_ = next_;
     history_.settled = std::max(history_.settled, horizon);
     nanoseconds idle_from = history_.settled - clock_slack;
-    tree_.add_everywhere(period_, true, [&](const report_totals& overall, period_totals&) {
-      for (const device_totals& device : overall.devices) {
+    for (const period_totals& period : tree_.periods.all()) {
+      for (const device_totals& device : period.devices) {
         if (device.all.operations > 0) idle_from = std::min(idle_from, device.all.end);
       }
-    });
+    }
     history_.host.needed_from = idle_from - idle_explainer::wake_up;
     while (history_.first() < next_) {
       const operation& oldest = history_[history_.first()];
@@ -280,7 +211,7 @@ class pipeline {
   catalog& names_;
   scope_call_tree& tree_;
   operation_history& history_;
-  period_totals& period_;
+
   accumulator accumulator_;
   sequence next_ = 1;       ///< operations before this one have been accumulated
   sequence forgot_at_ = 1;  ///< what `next_` was at the last `forget`

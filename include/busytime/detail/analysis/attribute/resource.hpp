@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "../correlate/operation.hpp"
+#include "../history/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -29,12 +29,12 @@ struct resource {
   /// the whole engine of its direction.
   [[nodiscard]] std::uint64_t taken_by(const operation& op) const {
     if (op.device != device) return 0;
-    if (op.kind != work_kind::kernel) return op.label == copy_label ? whole_device : 0;
+    if (op.kind != work_kind::kernel) return op.label == copy_label ? full_device : 0;
     if (!multiprocessors) return 0;
-    const std::uint64_t of_its_context = std::min(op.size, whole_device);
+    const std::uint64_t of_its_context = std::min(op.size, full_device);
     // A kernel that has the whole device is taken to spread evenly over all green contexts.
     if (op.green_context == green_context || op.green_context == none) return of_its_context;
-    return green_context == none ? of_its_context * op.context_share / whole_device : 0;
+    return green_context == none ? of_its_context * op.context_share / full_device : 0;
   }
 };
 
@@ -64,7 +64,7 @@ class resource_users {
   }
 
   [[nodiscard]] nanoseconds next_end() const { return by_end_.empty() ? never : by_end_.top().end; }
-  [[nodiscard]] bool use_half() const { return 2 * total_ >= whole_device; }
+  [[nodiscard]] bool use_half() const { return 2 * total_ >= full_device; }
   /// Among equals, the one that started first.
   [[nodiscard]] const user& largest() const { return by_share_.top(); }
 

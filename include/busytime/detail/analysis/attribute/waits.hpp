@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
+#include "../history/history.hpp"
 #include "../totals/call_totals.hpp"
 #include "contention.hpp"
-#include "history.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

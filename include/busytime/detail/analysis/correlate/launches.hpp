@@ -7,12 +7,9 @@
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
 #include "../../records/records.hpp"
-#include "graphs.hpp"
+#include "../history/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
-
-/// How far CUPTI's GPU times may be off the host's clock before they count as wrong.
-inline constexpr nanoseconds clock_slack = 10000000;
 
 struct launch_state {
   nanoseconds entered = 0, left = never;
@@ -32,6 +29,12 @@ struct launch_state {
 struct launch : launch_state {
   std::shared_ptr<graph> replayed;
   vector<std::uint32_t> scopes;  ///< serials of the captured scopes that have a scope call
+
+  [[nodiscard]] bool is_awaited() const {
+    return (flags & enter_note::submits) != 0 && !in_pause();
+  }
+  /// A replay may have more records to come.
+  [[nodiscard]] bool has_arrived() const { return has_records && graph_id == 0; }
 
   /// A graph may have nothing to record, but one that has had records must have them again.
   [[nodiscard]] bool lacks_record() const {

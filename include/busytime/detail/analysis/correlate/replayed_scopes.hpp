@@ -1,8 +1,7 @@
 // Each replay of a graph makes one scope call per captured scope in which a node ran.
 #pragma once
 
-#include "../totals/period_totals.hpp"
-#include "graphs.hpp"
+#include "../history/graphs.hpp"
 #include "launches.hpp"
 #include "scope_call_tree.hpp"
 
@@ -10,28 +9,27 @@ BUSYTIME_BEGIN_DETAIL
 
 class replayed_scopes {
  public:
-  replayed_scopes(catalog& names, scope_call_tree& tree, launch_table& launches,
-                  const period_totals& current)
-      : names_{names}, tree_{tree}, launches_{launches}, period_{current} {}
+  replayed_scopes(catalog& names, scope_call_tree& tree, launch_table& launches)
+      : names_{names}, tree_{tree}, launches_{launches} {}
 
   /// The scope call that owns a node of `scope` in the launch `index`. It is made at first need.
   // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
   std::uint32_t call_for(std::uint32_t index, const captured_scope* scope) {
-    launch& source = launches_[index];
-    if (scope == nullptr) return source.scope_call;
+    launch& submitted = launches_[index];
+    if (scope == nullptr) return submitted.scope_call;
     const std::uint32_t known = calls_.get(pair_key(index, scope->serial));
     if (known != none) return known;
     const std::uint32_t parent = call_for(index, scope->parent.get());
     const std::uint32_t above = parent != none ? tree_.calls[parent].row : catalog::root;
     const std::uint32_t made =
-        tree_.begin(parent, names_.child_like(above, scope->row), source.entered);
-    tree_.calls[made].closed = source.entered;
+        tree_.begin(parent, names_.child_like(above, scope->row), submitted.entered);
+    tree_.calls[made].closed = submitted.entered;
     tree_.calls[made].replayed = true;
-    tree_.calls[made].before_reset = source.entered < period_.reset_at;
+    tree_.calls[made].before_reset = submitted.entered < tree_.periods.current().since;
     tree_.calls[made].declared = scope->declared;
     if (scope->declared.any() && !scope->parent) tree_.add_declared(parent, scope->declared);
     calls_.set(pair_key(index, scope->serial), made);
-    source.scopes.push_back(scope->serial);
+    submitted.scopes.push_back(scope->serial);
     return made;
   }
 
@@ -41,7 +39,7 @@ class replayed_scopes {
     for (const std::uint32_t serial : done.scopes) {
       const std::uint32_t replayed = calls_.erase(pair_key(index, serial));
       tree_.calls[replayed].lost_records |= done.lost_records;
-      tree_.drop_source(replayed);
+      tree_.drop_producer(replayed);
     }
     done.scopes.clear();
   }
@@ -50,7 +48,7 @@ class replayed_scopes {
   catalog& names_;
   scope_call_tree& tree_;
   launch_table& launches_;
-  const period_totals& period_;
+
   index_map calls_;  ///< by launch and the serial number of the captured scope
 };
 

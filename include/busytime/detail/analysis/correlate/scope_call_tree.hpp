@@ -1,17 +1,17 @@
-// The scope calls that are alive, and the totals that each goes into when its work is done.
+// The scope calls that are alive, and the sinks that each goes to when its work is done.
 #pragma once
 
 #include "../../base/containers/vector.hpp"
-#include "../totals/interval_totals.hpp"
-#include "../totals/report_totals.hpp"
-#include "../usage/paging_channel.hpp"
-#include "scope_call.hpp"
+#include "../totals/period_set.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class scope_call_tree {
  public:
-  explicit scope_call_tree(const run_record& run) { overall.keeps_timeline = run.timeline; }
+  explicit scope_call_tree(const run_record& run) : periods{run} {}
+  scope_call_tree(const scope_call_tree&) = delete;
+  scope_call_tree& operator=(const scope_call_tree&) = delete;
+  ~scope_call_tree() = default;
 
   /// What a captured scope declares is done at each replay, and not by the calls around the
   /// capture.
@@ -23,7 +23,7 @@ class scope_call_tree {
     }
   }
 
-  /// A new call, which has one source.
+  /// A new call, which has one producer.
   std::uint32_t begin(std::uint32_t parent, std::uint32_t row, nanoseconds time) {
     const std::uint32_t index = calls.acquire();
     scope_call_state& added = calls[index];
@@ -32,19 +32,19 @@ class scope_call_tree {
     added.row = row;
     added.serial = ++serials_;
     added.opened = time;
-    added.sources = added.refs = 1;
+    added.producers = added.refs = 1;
     added.pause_changes = pause_changes;
     added.lost_records = tracing_lost;
     if (parent != none) {
       added.depth = calls[parent].depth + 1;
-      ++calls[parent].sources;
+      ++calls[parent].producers;
       ++calls[parent].refs;
     }
     return index;
   }
 
-  void drop_source(std::uint32_t index) {
-    while (index != none && --calls[index].sources == 0) {
+  void drop_producer(std::uint32_t index) {
+    while (index != none && --calls[index].producers == 0) {
       const std::uint32_t parent = calls[index].parent;
       drop_ref(index);
       index = parent;
@@ -53,15 +53,11 @@ class scope_call_tree {
 
   void drop_ref(std::uint32_t index) {
     while (index != none && --calls[index].refs == 0) {
-      overall.add(calls[index], calls.totals(index), 0);
-      if (paging != nullptr) paging->on_finished_call(calls[index]);
-      if (!intervals.empty() && !calls[index].in_intervals) {
-        intervals.add(calls, index, calls.whole_totals(index));
-      }
-      calls.drop_whole(index);
+      for (call_sink* sink : sinks) sink->on_call(calls[index], calls);
+      calls.drop_second_part(calls[index]);
       const std::uint32_t parent = calls[index].parent;
       if (calls[index].ticketed) {
-        calls.edit_totals(index).slices = vector<raw_slice>{};
+        calls.edit_totals(calls[index]).slices = vector<raw_slice>{};
       } else {
         recycle(index);
       }
@@ -77,23 +73,22 @@ class scope_call_tree {
   /// Marks the calls that own the work launched in `index` at `time`.
   void mark_lost_records(std::uint32_t index, nanoseconds time) {
     for (; index != none; index = calls[index].parent) {
-      if (time >= calls[index].since) calls[index].lost_records = true;
-      if (whole_call* whole = calls.whole(index, time)) whole->lost_records = true;
+      calls.for_each_part(index, time, [](call_part& part) { part.lost_records = true; });
     }
   }
 
   void mark_unrecorded(std::uint32_t index, nanoseconds time, const unrecorded_work& work) {
     for (; index != none; index = calls[index].parent) {
-      calls.change_totals(index, time, [&](call_totals& totals) { totals.unrecorded.add(work); });
+      calls.for_each_part(index, time,
+                          [&](call_part& part) { calls.edit_totals(part).unrecorded.add(work); });
     }
   }
 
-  /// Calls `add` with the `report_totals` and `period_totals` of each interval, and with those
-  /// since the last reset if what it adds is `current`.
-  template <class Add>
-  void add_everywhere(period_totals& period, bool current, Add add) {
-    if (current) add(overall, period);
-    for (interval_totals& each : intervals) add(each.overall, each.period);
+  /// Follows the rows that have merged.
+  [[gnu::cold]] void merge_rows(catalog& names) {
+    for (std::uint32_t i = 0; i < calls.extent(); ++i)
+      calls[i].row = names.current_row(calls[i].row);
+    for (period_totals& period : periods.all()) period.merge_rows(names);
   }
 
   /// Sets `unobserved` and `partial` from the pauses that the call has seen so far.
@@ -104,10 +99,8 @@ class scope_call_tree {
 
   [[nodiscard]] bool paused() const { return pause_changes % 2 == 1; }
 
-  void reset() {
-    const bool keeps_timeline = overall.keeps_timeline;
-    overall = {};
-    overall.keeps_timeline = keeps_timeline;
+  void reset(nanoseconds time) {
+    periods.reset(time);
     for (std::uint32_t index = 0; index < calls.extent(); ++index) calls[index].before_reset = true;
   }
 
@@ -115,12 +108,12 @@ class scope_call_tree {
   void restart(std::uint32_t index, nanoseconds time) {
     for (; index != none && calls[index].before_reset; index = calls[index].parent) {
       scope_call& each = calls[index];
-      if (!intervals.empty() || each.whole != none) {
-        whole_call& whole = calls.keep_whole(index);
-        whole.partial |= each.closed == never && each.pause_changes != pause_changes;
-        whole.lost_records |= each.lost_records;
+      if (periods.has_intervals() || each.second_part != none) {
+        call_part& unbroken = calls.keep_unbroken(each);
+        unbroken.partial |= each.closed == never && each.pause_changes != pause_changes;
+        unbroken.lost_records |= each.lost_records;
       }
-      calls.clear_totals(index);
+      calls.clear_totals(each);
       each.before_reset = false;
       each.since = time;
       each.first_launch = each.first_start = never;
@@ -131,15 +124,14 @@ class scope_call_tree {
   }
 
   scope_call_pool calls;
-  report_totals overall;
-  paging_channel* paging = nullptr;  ///< is told of finished calls
-  interval_set intervals;
+  period_set periods;
+  vector<call_sink*> sinks{&periods};
   std::uint32_t pause_changes = 0;  ///< pauses and resumptions so far
   bool tracing_lost = false;
 
  private:
   void recycle(std::uint32_t index) {
-    calls.clear_totals(index);
+    calls.clear_totals(calls[index]);
     calls[index].captured = nullptr;
     calls.release(index);
   }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 
 #include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
+#include "adopted_calls.hpp"
+#include "graph_captures.hpp"
 #include "movable_calls.hpp"
 #include "scope_call_tree.hpp"
 #include "shared_scopes.hpp"
@@ -41,11 +42,10 @@ class scope_stacks {
         nested ? join(opened.parent, names_.sites[opened.site].parent, event.time)
                : innermost(event.thread);
     const std::uint32_t index = tree_.begin(parent, names_.site_rows[opened.site], event.time);
-    if (nested) tree_.drop_source(parent);
-    const bool caller_captures = nested && stack_of(owner_of(opened.parent)).captures > 0;
-    thread_stack& stack = stack_of(event.thread);
+    if (nested) tree_.drop_producer(parent);
+    const bool caller_captures = nested && captures.is_capturing(owner_of(opened.parent));
     tree_.calls[index].thread = event.thread;
-    tree_.calls[index].in_capture = stack.captures > 0 || caller_captures;
+    tree_.calls[index].in_capture = captures.is_capturing(event.thread) || caller_captures;
     tree_.calls[index].all_threads = detached || (opened.flags & open_note::all_threads) != 0;
     const bool movable = !detached && (opened.flags & open_note::movable) != 0;
     if (tree_.calls[index].all_threads) {
@@ -55,7 +55,7 @@ class scope_stacks {
       movable_.add(opened.call, index);
       visit(event.thread, opened.call, opened.call);
     } else if (!detached) {
-      stack.frames.push_back({opened.call, 0, index, role::own, false});
+      stack_of(event.thread).frames.push_back({opened.call, 0, index, role::own, false});
     }
   }
 
@@ -68,10 +68,7 @@ class scope_stacks {
     if ((adopted.flags & adopt_note::movable) != 0)
       return visit(event.thread, adopted.id, adopted.call);
     const std::uint32_t index = join(adopted.call, adopted.site, event.time);
-    if (index != none) {
-      const bool first = adopted_calls_.set(adopted.call, index) == none;
-      adoptions_.set(adopted.call, first ? 1 : adoptions_.get(adopted.call) + 1);
-    }
+    if (index != none) adopted_.add(adopted.call, index);
     stack_of(event.thread)
         .frames.push_back({adopted.id, adopted.call, index, role::adoption, false});
   }
@@ -107,7 +104,7 @@ class scope_stacks {
                           "\" was still open when its thread ended");
     }
     pop_closed(stack.frames);
-    stack.captures = 0;
+    captures.end_thread(event.thread);
     stack.follows = any_thread;
   }
 
@@ -127,29 +124,16 @@ class scope_stacks {
                                                                        : declared_work{amount, 0});
   }
 
-  void set_capturing(const note& event) {
-    thread_stack& stack = stack_of(event.thread);
-    if (event.kind == note_kind::capture_end) {
-      if (stack.captures > 0) --stack.captures;
-    } else if (stack.captures++ == 0) {
-      stack.capture_began = event.time;
-    }
-  }
-
-  /// The thread's open scopes that were opened since its capture began, or since the graph was
-  /// created if the thread is not capturing.
+  /// The scopes of a node that the thread makes now, which may be in the capture of a thread it
+  /// follows.
   std::shared_ptr<const captured_scope> captured_on(std::uint16_t thread, nanoseconds graph_began) {
-    const bool follows = stack_of(thread).captures == 0 && stack_of(thread).follows != any_thread;
-    const thread_stack& stack = stack_of(follows ? stack_of(thread).follows : thread);
-    std::uint32_t index = top(thread);
-    while (index != none && tree_.calls[index].depth > limit::depth)
-      index = tree_.calls[index].parent;
-    return captured(index,
-                    stack.captures > 0 ? std::min(stack.capture_began, graph_began) : graph_began);
+    const std::uint16_t capturing =
+        captures.is_capturing(thread) ? thread : stack_of(thread).follows;
+    return captures.scopes_of_node(top(thread), tree_.calls, capturing, graph_began);
   }
 
   void reset(nanoseconds time) {
-    tree_.reset();
+    tree_.reset(time);
     // Work can still be launched in a closed call that is adopted, or that has an open one inside.
     for (const thread_stack& stack : threads_) {
       for (const frame& each : stack.frames) tree_.restart(each.scope_call, time);
@@ -160,6 +144,8 @@ class scope_stacks {
     }
     shared_.reset();
   }
+
+  graph_captures captures;
 
  private:
   /// A visit is a movable call's stay on a stack.
@@ -172,8 +158,7 @@ class scope_stacks {
   };
   struct thread_stack {
     vector<frame> frames;
-    std::uint32_t captures = 0;
-    nanoseconds capture_began = 0;
+
     std::uint16_t follows = any_thread;
   };
 
@@ -201,7 +186,7 @@ class scope_stacks {
     const shared_scopes::entry* found = shared_.find(id);
     if (found == nullptr || !found->detached) return;
     frame ended{id, 0, found->scope_call, role::own, false};
-    tree_.drop_source(end_frame(ended, time));
+    tree_.drop_producer(end_frame(ended, time));
   }
 
   static void take_flags(scope_call& call, const close_note& closed) {
@@ -215,7 +200,7 @@ class scope_stacks {
     movable_calls::entry* const found = movable_.find(id);
     if (found == nullptr) return;
     found->has_travelled |= thread != owner_of(id);
-    ++tree_.calls[found->scope_call].sources;
+    ++tree_.calls[found->scope_call].producers;
     stack_of(thread).frames.push_back({visit_id, id, found->scope_call, role::visit, false});
   }
 
@@ -232,7 +217,7 @@ class scope_stacks {
     };
     if (taken.has_travelled) std::for_each(threads_.begin(), threads_.end(), end_visits);
     end_visits(stack_of(owner_of(closed.id)));
-    tree_.drop_source(taken.scope_call);
+    tree_.drop_producer(taken.scope_call);
     return taken.scope_call;
   }
 
@@ -257,45 +242,37 @@ class scope_stacks {
   void pop_closed(vector<frame>& frames) {
     for (; !frames.empty() && frames.back().closed; frames.pop_back()) {
       const frame& ended = frames.back();
-      if (ended.kind == role::adoption && ended.scope_call != none) end_adoption(ended.adopted);
-      tree_.drop_source(ended.scope_call);
+      if (ended.kind == role::adoption && ended.scope_call != none) adopted_.remove(ended.adopted);
+      tree_.drop_producer(ended.scope_call);
     }
   }
 
-  /// Adds a source to the call `id`, whose site is `site`, or to a continuation of it.
+  /// Adds a producer to the call `id`, whose site is `site`, or to a continuation of it.
   std::uint32_t join(std::uint64_t id, std::uint32_t site, nanoseconds time) {
     const shared_scopes::entry* shared = shared_.find(id);
-    std::uint32_t index = shared != nullptr ? shared->scope_call : adopted_calls_.get(id);
+    std::uint32_t index = shared != nullptr ? shared->scope_call : adopted_.find(id);
     if (const movable_calls::entry* found = movable_.find(id)) index = found->scope_call;
     if (index == none) return resume(id, site, time);
-    ++tree_.calls[index].sources;
+    ++tree_.calls[index].producers;
     return index;
   }
 
-  /// Adds a source to the scope call at `site` that was open at the time of the call `id`. If that
-  /// has ended, a continuation is made in its place.
+  /// Adds a producer to the scope call at `site` that was open at the time of the call `id`. If
+  /// that has ended, a continuation is made in its place.
   // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
   std::uint32_t resume(std::uint64_t id, std::uint32_t site, nanoseconds time) {
     if (site == root_site) return none;
     const std::uint32_t row = names_.site_rows[site];
     const std::uint32_t alive = find_open(id, row);
     if (alive != none) {
-      ++tree_.calls[alive].sources;
+      ++tree_.calls[alive].producers;
       return alive;
     }
     const std::uint32_t parent = resume(id, names_.sites[site].parent, time);
     const std::uint32_t index = tree_.begin(parent, row, time);
     tree_.calls[index].continuation = true;
-    tree_.drop_source(parent);
+    tree_.drop_producer(parent);
     return index;
-  }
-
-  void end_adoption(std::uint64_t id) {
-    if (const std::uint32_t left = adoptions_.erase(id) - 1; left > 0) {
-      adoptions_.set(id, left);
-    } else {
-      adopted_calls_.erase(id);
-    }
   }
 
   std::uint32_t find_open(std::uint64_t id, std::uint32_t row) {
@@ -311,26 +288,12 @@ class scope_stacks {
     return none;
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): bounded by limit::depth
-  std::shared_ptr<const captured_scope> captured(std::uint32_t index, nanoseconds since) {
-    if (index == none || tree_.calls[index].opened < since || tree_.calls[index].continuation)
-      return nullptr;
-    scope_call& open = tree_.calls[index];
-    open.in_capture = true;
-    if (!open.captured) {
-      open.captured = std::make_shared<captured_scope>(captured_scope{
-          captured(open.parent, since), open.row, ++captured_scopes_, open.declared});
-    }
-    return open.captured;
-  }
-
   catalog& names_;
   scope_call_tree& tree_;
   vector<thread_stack> threads_;
   shared_scopes shared_;
   movable_calls movable_;
-  index_map adopted_calls_, adoptions_;  ///< by call id: the call, and how many frames adopt it
-  std::uint32_t captured_scopes_ = 0;
+  adopted_calls adopted_;
 };
 
 BUSYTIME_END_DETAIL

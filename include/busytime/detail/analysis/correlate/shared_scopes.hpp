@@ -5,7 +5,7 @@
 
 #include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
-#include "scope_call.hpp"
+#include "../totals/scope_call.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -17,10 +17,10 @@ inline double blocks_of(const launch_row& launch) {
 }
 
 /// The innermost row that holds most of the time of `kernel` in this configuration, if any does.
-BUSYTIME_COLD const scope_row* home_of(const report& whole, const kernel_row& kernel,
+BUSYTIME_COLD const scope_row* home_of(const report& result, const kernel_row& kernel,
                                        const launch_row& launch) {
   const scope_row* home = nullptr;
-  for (const scope_row& row : whole.scopes) {
+  for (const scope_row& row : result.scopes) {
     for (const kernel_row& own : row.kernels) {
       if (own.name != kernel.name) continue;
       duration time = own.launches.empty() ? own.sum : duration{};
@@ -33,7 +33,7 @@ BUSYTIME_COLD const scope_row* home_of(const report& whole, const kernel_row& ke
   return home;
 }
 
-BUSYTIME_COLD void idle_multiprocessors(std::vector<finding>& all, const report& whole,
+BUSYTIME_COLD void idle_multiprocessors(std::vector<finding>& all, const report& result,
                                         const kernel_row& kernel, const launch_row& launch,
                                         const device_row& device) {
   const double blocks = blocks_of(launch);
@@ -50,12 +50,12 @@ BUSYTIME_COLD void idle_multiprocessors(std::vector<finding>& all, const report&
     return;
   }
   // The SMs are not idle if other kernels, or more launches of this one, ran beside it.
-  const scope_row* home = home_of(whole, kernel, launch);
+  const scope_row* home = home_of(result, kernel, launch);
   if (home != nullptr && ms(home->shared) > time / 2) return;
   double kernel_time = 0;
-  for (const kernel_row& other : whole.kernels) kernel_time += other.sum.count();
+  for (const kernel_row& other : result.kernels) kernel_time += other.sum.count();
   double busy = 0;
-  for (const device_row& other : whole.devices) busy += ms(other.busy);
+  for (const device_row& other : result.devices) busy += ms(other.busy);
   if (kernel_time - busy > time / 2) return;
 
   finding found;
@@ -87,9 +87,9 @@ BUSYTIME_COLD void other_process(std::vector<finding>& all, const device_row& de
   keep(all, found, nullptr);
 }
 
-BUSYTIME_COLD void oversubscribed(std::vector<finding>& all, const report& whole) {
-  if (!whole.unified_memory || whole.unified_memory->evictions == 0) return;
-  const unified_memory_figures& memory = *whole.unified_memory;
+BUSYTIME_COLD void oversubscribed(std::vector<finding>& all, const report& result) {
+  if (!result.unified_memory || result.unified_memory->evictions == 0) return;
+  const unified_memory_figures& memory = *result.unified_memory;
   duration evicting{};
   std::uint64_t bytes = 0;
   for (const migration_row& row : memory.migrations) {

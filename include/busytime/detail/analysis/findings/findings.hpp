@@ -18,14 +18,14 @@ namespace output {
 /// Applies a rule to every row, inner ones first. A row's figures include its children's, so it is
 /// named only if they explain less than half, and then in their place. What is left out has its
 /// kind cleared.
-BUSYTIME_COLD void apply_rule(std::vector<finding>& all, const report& whole, const run_facts& run,
+BUSYTIME_COLD void apply_rule(std::vector<finding>& all, const report& result, const run_facts& run,
                               void (*rule)(finding&, const scope_row&, const yardstick&)) {
   const std::size_t first = all.size();
-  for (std::size_t i = whole.scopes.size(); i-- > 0;) {
-    const scope_row& row = whole.scopes[i];
+  for (std::size_t i = result.scopes.size(); i-- > 0;) {
+    const scope_row& row = result.scopes[i];
     if (!row.busy || row.path.empty()) continue;
     finding found;
-    rule(found, row, yardstick_for(whole, run, row));
+    rule(found, row, yardstick_for(result, run, row));
     if (found.kind.empty()) continue;
     // Rows are in depth-first order, so the descendants' findings are the latest.
     std::size_t inner = all.size();
@@ -67,27 +67,27 @@ BUSYTIME_COLD bool covers(const finding& other, const finding& found) {
 }  // namespace output
 
 /// At most five findings, the most time at stake first; none for a healthy program. Reads all of
-/// `whole` but its findings.
-BUSYTIME_COLD std::vector<finding> find_findings(const report& whole, const run_facts& run = {}) {
+/// `result` but its findings.
+BUSYTIME_COLD std::vector<finding> find_findings(const report& result, const run_facts& run = {}) {
   std::vector<finding> all;
   for (std::size_t device = 0; device < run.accounts.size(); ++device) {
-    if (!whole.devices[device].account) continue;
-    output::idle_rules{all, whole, run, device}.apply();
-    output::other_process(all, whole.devices[device]);
+    if (!result.devices[device].account) continue;
+    output::idle_rules{all, result, run, device}.apply();
+    output::other_process(all, result.devices[device]);
   }
   for (const auto rule : {output::blocked, output::serialised, output::blocking_copies,
                           output::slow_first_call, output::throttled}) {
-    output::apply_rule(all, whole, run, rule);
+    output::apply_rule(all, result, run, rule);
   }
-  for (const kernel_row& kernel : whole.kernels) {
+  for (const kernel_row& kernel : result.kernels) {
     for (const launch_row& launch : kernel.launches) {
-      for (const device_row& device : whole.devices) {
+      for (const device_row& device : result.devices) {
         if (device.id != launch.device) continue;
-        output::idle_multiprocessors(all, whole, kernel, launch, device);
+        output::idle_multiprocessors(all, result, kernel, launch, device);
       }
     }
   }
-  output::oversubscribed(all, whole);
+  output::oversubscribed(all, result);
 
   std::vector<finding> top;
   while (top.size() < 5) {

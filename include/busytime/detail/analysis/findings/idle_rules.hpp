@@ -41,12 +41,12 @@ inline bool is_after_wait(const idle_time& idle) {
 
 class idle_rules {
  public:
-  idle_rules(std::vector<finding>& all, const report& whole, const run_facts& run,
+  idle_rules(std::vector<finding>& all, const report& result, const run_facts& run,
              std::size_t device)
       : all_{all},
-        device_{whole.devices[device]},
+        device_{result.devices[device]},
         detail_{run.accounts[device]},
-        scale_{whole, run, ms(device_.busy), device_.account->idle.count()} {}
+        scale_{result, run, ms(device_.busy), device_.account->idle.count()} {}
 
   BUSYTIME_COLD void apply() {
     launch_bound();
@@ -64,7 +64,7 @@ class idle_rules {
 
   /// "The GPU idled for 2.00 ms of 30.0 ms".
   [[nodiscard]] BUSYTIME_COLD std::string idled(double time) const {
-    const std::string name = scale_.whole.devices.size() > 1
+    const std::string name = scale_.result.devices.size() > 1
                                  ? concat({"GPU ", count(static_cast<std::uint64_t>(device_.id))})
                                  : "The GPU";
     return concat({name, " idled for ", ms_text(time), " of ", time_text(device_.account->window)});
@@ -73,7 +73,7 @@ class idle_rules {
   BUSYTIME_COLD void add(const idle_share& idle, const char* kind, pieces evidence, pieces remedy) {
     finding found;
     state(found, kind, idle.stake(), evidence, remedy);
-    keep(all_, found, idle.home(scale_.whole));
+    keep(all_, found, idle.home(scale_.result));
   }
 
   BUSYTIME_COLD void launch_bound() {
@@ -103,7 +103,7 @@ class idle_rules {
            !graphs && scale_.run.python
                ? " In PyTorch, see torch.compile, torch.cuda.graph and the foreach operations."
                : ""});
-    keep(all_, found, idle.home(scale_.whole));
+    keep(all_, found, idle.home(scale_.result));
   }
 
   BUSYTIME_COLD void synchronization() {
@@ -160,7 +160,7 @@ class idle_rules {
 
   BUSYTIME_COLD void add_host_stall(const idle_share& idle) {
     const bool in_calls = idle.stake("cu") > idle.stake() / 2;
-    const scope_row* home = idle.home(scale_.whole);
+    const scope_row* home = idle.home(scale_.result);
     const bool framework = scale_.run.python && (home == nullptr || home->operations > 0);
     add(idle, "host_stall",
         {idled(idle.stake()), " while the host did other work: ", idle.places(), "."},
@@ -186,7 +186,7 @@ class idle_rules {
     idle_share idle =
         share([](const idle_time& each) { return is_host_work(each) || is_after_wait(each); });
     vector<const scope_row*> stalled;
-    for (const scope_row& row : scale_.whole.scopes) {
+    for (const scope_row& row : scale_.result.scopes) {
       const double gaps = row.gap_causes ? row.gap_causes->host.count() : 0;
       if (row.calls > 2 || gaps < ms(row.span) / 5 || !scale_.matters(gaps, 0.1)) continue;
       if (stalled.empty() || !within(row.path, stalled.back()->path)) stalled.push_back(&row);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "../../base/containers/vector.hpp"
+#include "../../base/largest_first.hpp"
 #include "../../base/unicode.hpp"
 #include "yardstick.hpp"
 
@@ -59,8 +60,8 @@ struct idle_share {
     return sum;
   }
 
-  /// The innermost scope that holds most of the stake; null for the whole program.
-  [[nodiscard]] BUSYTIME_COLD const scope_row* home(const report& whole) const {
+  /// The innermost scope that holds most of the stake; null for the program.
+  [[nodiscard]] BUSYTIME_COLD const scope_row* home(const report& result) const {
     const double enough = stake() * 0.6;
     scope_path path;
     while (const part* leader = majority_below(path)) {
@@ -72,7 +73,7 @@ struct idle_share {
     double unscoped = 0;
     for (const part& each : parts) unscoped += each.idle->path.empty() ? each.stake : 0;
     if (path.empty() && unscoped >= enough) path.emplace_back("(unscoped)");
-    return row_at(whole, path);
+    return row_at(result, path);
   }
 
   /// "cudaFree in step/sort (2.10 ms), cudaMalloc in step/sort (1.30 ms)": the largest parts.
@@ -91,7 +92,7 @@ struct idle_share {
         stakes[j] += std::exchange(stakes[i], 0);
       }
     }
-    const vector<std::size_t> order = longest_first(stakes);
+    const vector<std::size_t> order = largest_first(stakes);
     std::string list;
     for (std::size_t i = 0; i < std::min<std::size_t>(order.size(), 3); ++i) {
       if (stakes[order[i]] < stakes[order[0]] / 10) break;

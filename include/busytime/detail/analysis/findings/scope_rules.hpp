@@ -14,8 +14,9 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 /// Whether work in `path` waits on an event for work in `other`.
-BUSYTIME_COLD bool waits_for(const report& whole, const scope_path& path, const scope_path& other) {
-  for (const scope_row& row : whole.scopes) {
+BUSYTIME_COLD bool waits_for(const report& result, const scope_path& path,
+                             const scope_path& other) {
+  for (const scope_row& row : result.scopes) {
     if (!within(row.path, path)) continue;
     for (const blocker& each : row.blockers) {
       if (each.via == ordering::event && within(each.path, other)) return true;
@@ -51,7 +52,7 @@ BUSYTIME_COLD void blocked(finding& found, const scope_row& row, const yardstick
   for (const blocker& other : row.blockers) {
     const double time = unwanted_wait(row, other, scale);
     // The stages of a pipeline wait for each other's buffers.
-    if (time > 0 && other.via == ordering::event && waits_for(scale.whole, other.path, row.path)) {
+    if (time > 0 && other.via == ordering::event && waits_for(scale.result, other.path, row.path)) {
       continue;
     }
     waited += time;
@@ -97,7 +98,7 @@ BUSYTIME_COLD void serialised(finding& found, const scope_row& row, const yardst
   }
   if (worst == nullptr || waited < ms(row.busy) / 5 || !scale.matters(waited)) return;
   double stake = std::min(waited, ms(row.busy));
-  if (const scope_row* other = row_at(scale.whole, worst->path)) {
+  if (const scope_row* other = row_at(scale.result, worst->path)) {
     const bool nested = within(row.path, other->path) || within(other->path, row.path);
     // The same holds for the copies between a scope's own kernels.
     const auto is_transfer = [](const copy_row& copy) { return copy.kind != "memset"; };
@@ -126,7 +127,7 @@ BUSYTIME_COLD double exposed_copies(const scope_row& row, const yardstick& scale
     const nanoseconds most = row.calls == 0 ? spread::recurring_limit(parts) : never;
     nanoseconds sum = 0;
     for (const nanoseconds part : parts) sum += std::min(part, most);
-    const std::optional<device_account>& account = scale.whole.devices[i].account;
+    const std::optional<device_account>& account = scale.result.devices[i].account;
     if (account) time += std::min(ms(sum), account->copies.count());
   }
   return time;
@@ -165,7 +166,7 @@ BUSYTIME_COLD void blocking_copies(finding& found, const scope_row& row, const y
 
 /// How to leave warm-up out, for the way in which the program was run.
 inline const char* warm_up_advice(const run_facts& run) {
-  return run.launcher ? "warm up first, and leave that out with --window."
+  return run.injected ? "warm up first, and leave that out with --window."
          : run.python ? "warm up first, and leave that out with BUSYTIME_WINDOW."
                       : "warm up and call busytime::reset().";
 }
@@ -174,7 +175,7 @@ inline const char* warm_up_advice(const run_facts& run) {
 BUSYTIME_COLD double first_call_excess(const scope_row& row, const yardstick& scale) {
   const std::uint64_t timed = row.calls - row.replayed_calls;
   // The first call of a later interval is no warm-up.
-  const bool later = scale.whole.interval && scale.whole.interval->number > 1;
+  const bool later = scale.result.interval && scale.result.interval->number > 1;
   if (timed < 3 || row.operations == 0 || later) return 0;
   const double first = row.first_call_host.count();
   const double usual = (row.host.count() - first) / static_cast<double>(timed - 1);

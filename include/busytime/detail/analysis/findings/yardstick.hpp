@@ -10,13 +10,13 @@
 #include "../../base/containers/vector.hpp"
 #include "../../formats/values/scope_paths.hpp"
 #include "../../formats/values/units.hpp"
-#include "../totals/account_builder.hpp"
+#include "../report/account_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 /// What the findings know beyond the report.
 struct run_facts {
-  bool launcher = false, python = false;
+  bool injected = false, python = false;
   vector<account_detail> accounts;  ///< in the order of the report's devices
 };
 
@@ -24,7 +24,7 @@ namespace output {
 
 /// What a stake is measured against, in milliseconds, like all times in the rules.
 struct yardstick {
-  const report& whole;
+  const report& result;
   const run_facts& run;
   double busy;  ///< of the busiest device concerned
   double idle;  ///< the observed time in which the idlest of them did nothing
@@ -43,19 +43,19 @@ inline double ms(const std::optional<duration>& time) { return time ? time->coun
 inline double ms(nanoseconds time) { return to_duration(time).count(); }
 inline std::string ms_text(double time) { return time_text(duration{time}); }
 
-BUSYTIME_COLD yardstick yardstick_for(const report& whole, const run_facts& run,
+BUSYTIME_COLD yardstick yardstick_for(const report& result, const run_facts& run,
                                       const scope_row& row) {
   double most = 0;
   double least = -1;
-  for (const device_row& device : whole.devices) {
+  for (const device_row& device : result.devices) {
     bool used = row.devices.empty();
     for (const device_figures& own : row.devices) used |= own.id == device.id;
     if (!used) continue;
     most = std::max(most, ms(device.busy));
     if (least < 0 || ms(device.busy) < least) least = ms(device.busy);
   }
-  const double observed = whole.observed.count();
-  return {whole, run, std::max(ms(row.busy), most),
+  const double observed = result.observed.count();
+  return {result, run, std::max(ms(row.busy), most),
           observed > 0 && least >= 0 ? observed - least : std::numeric_limits<double>::infinity()};
 }
 
@@ -68,7 +68,7 @@ BUSYTIME_COLD void state(finding& found, const char* kind, double stake, pieces 
   put(found.remedy, remedy);
 }
 
-/// A null `row` stands for the whole program.
+/// A null `row` stands for the program.
 BUSYTIME_COLD void keep(std::vector<finding>& all, finding& found, const scope_row* row) {
   if (row != nullptr) {
     found.path = row->path;
@@ -78,8 +78,8 @@ BUSYTIME_COLD void keep(std::vector<finding>& all, finding& found, const scope_r
   all.push_back(std::move(found));
 }
 
-BUSYTIME_COLD const scope_row* row_at(const report& whole, const scope_path& path) {
-  for (const scope_row& row : whole.scopes) {
+BUSYTIME_COLD const scope_row* row_at(const report& result, const scope_path& path) {
+  for (const scope_row& row : result.scopes) {
     if (row.path == path) return &row;
   }
   return nullptr;

@@ -104,9 +104,9 @@ class catalog {
 
   /// The millionths of its device's SMs that the work's context has.
   [[nodiscard]] std::uint32_t context_share(const work_record& work) const {
-    if (work.multiprocessors == 0 || work.device >= devices.size()) return whole_device;
+    if (work.multiprocessors == 0 || work.device >= devices.size()) return full_device;
     const std::uint32_t all = std::max(devices[work.device].multiprocessors, work.multiprocessors);
-    return static_cast<std::uint32_t>(whole_device * work.multiprocessors / all);
+    return static_cast<std::uint32_t>(full_device * work.multiprocessors / all);
   }
 
   /// A kernel's demangled name, or a label for a copy or memset.

@@ -10,6 +10,7 @@
 #include "../../base/limits.hpp"
 #include "../../base/warnings.hpp"
 #include "../../records/records.hpp"
+#include "sort_by_key.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -109,9 +110,7 @@ class stream_table {
         retired.push_back(i);
       }
     }
-    std::stable_sort(retired.begin(), retired.end(), [this](std::uint32_t a, std::uint32_t b) {
-      return retired_at(a) < retired_at(b);
-    });
+    sort_by_key(retired, [this](std::uint32_t index) { return retired_at(index); });
 
     vector<std::uint32_t> freed;
     for (std::size_t i = 0; i < retired.size(); ++i) {
@@ -148,9 +147,7 @@ class stream_table {
       const bool live = each.single && each.destroyed_at == never;
       if (each.current || (each.first_use != 0 && (live || all))) found.push_back(i);
     }
-    std::sort(found.begin(), found.end(), [this](std::uint32_t a, std::uint32_t b) {
-      return streams_[a].first_use < streams_[b].first_use;
-    });
+    sort_by_key(found, [this](std::uint32_t index) { return streams_[index].first_use; });
     return found;
   }
 

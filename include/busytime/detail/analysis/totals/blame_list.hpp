@@ -8,7 +8,7 @@
 #include "../../../measurement.hpp"
 #include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
-#include "../names/stream_table.hpp"
+#include "../names/catalog.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -56,16 +56,18 @@ class blame_list {
   }
 
   void merge_streams(const stream_merges& merges) {
-    const auto moves = [&](const blame_entry& each) {
-      return each.stream != none && merges[each.stream] != each.stream;
-    };
-    if (std::none_of(entries_.begin(), entries_.end(), moves)) return;
-    const vector<blame_entry> before = std::exchange(entries_, {});
-    clear();
-    for (blame_entry each : before) {
-      if (moves(each)) each.stream = merges[each.stream];
-      add(each);
+    vector<blame_entry> moved = entries_;
+    for (blame_entry& each : moved) each.stream = each.stream != none ? merges[each.stream] : none;
+    replace_with(moved);
+  }
+
+  void merge_rows(const catalog& names) {
+    vector<blame_entry> moved = entries_;
+    for (blame_entry& each : moved) {
+      if (each.kind == blame_entry::role::stall || each.row >= names.rows.size()) continue;
+      each.row = names.current_row(each.row);
     }
+    replace_with(moved);
   }
 
   void clear() {
@@ -78,6 +80,15 @@ class blame_list {
 
  private:
   static constexpr std::size_t few = 6;
+
+  /// `moved` has the entries in their order, some with other keys.
+  void replace_with(const vector<blame_entry>& moved) {
+    std::size_t same = 0;
+    while (same < moved.size() && moved[same].same(entries_[same])) ++same;
+    if (same == moved.size()) return;
+    clear();
+    for (const blame_entry& each : moved) add(each);
+  }
 
   blame_entry* find(const blame_entry& like) {
     if (entries_.size() < few) {

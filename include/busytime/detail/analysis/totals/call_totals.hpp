@@ -25,10 +25,27 @@ struct raw_slice {
 
 using cause_times = std::array<nanoseconds, output::cause_count>;
 
-struct call_totals {
+/// The figures that are plain sums of time. A line in `summed_times` takes one from a call into its
+/// row, and into measurements and reports.
+struct call_times {
+  nanoseconds self_busy = 0, shared = 0, loading = 0;
+};
+
+struct summed_time {
+  nanoseconds call_times::*sum;
+  std::optional<duration> figures::*figure;
+  bool needs_calls;  ///< the work outside every scope does not have it
+};
+
+inline constexpr summed_time summed_times[]{
+    {&call_times::self_busy, &figures::self_busy, false},
+    {&call_times::shared, &figures::shared, true},
+    {&call_times::loading, &figures::loading, true},
+};
+
+struct call_totals : call_times {
   coverage all;
-  nanoseconds self_busy = 0, self_end = -never;
-  nanoseconds shared = 0, loading = 0;
+  nanoseconds self_end = -never;
   /// Where the search for later neighbours resumes: those that started before are fully counted.
   nanoseconds neighbours_from = -never;
   cause_times gap_causes{}, delay_causes{};
@@ -57,12 +74,11 @@ struct call_totals {
   }
 
   void add_call(const call_totals& other) {
-    loading += other.loading;
+    for (const summed_time& each : summed_times) this->*each.sum += other.*each.sum;
     unrecorded.add(other.unrecorded);
     if (other.all.operations == 0) return;
     all.add_call(other.all);
-    self_busy += other.self_busy;
-    shared += other.shared;
+
     beside_another_process |= other.beside_another_process;
     for (std::size_t i = 0; i < gap_causes.size(); ++i) {
       gap_causes[i] += other.gap_causes[i];
@@ -82,7 +98,7 @@ struct call_totals {
   /// Keeps its allocations for the next scope call.
   void clear() {
     all = {};
-    self_busy = shared = loading = 0;
+    static_cast<call_times&>(*this) = {};
     self_end = neighbours_from = -never;
     gap_causes = delay_causes = {};
     streams.clear();

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "../correlate/operation.hpp"
+#include "../history/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -51,25 +51,25 @@ class coverage_parts {
     coverage covered;
   };
 
-  /// `whole` is the call's coverage before `op`.
-  void add(std::uint32_t key, const operation& op, const coverage& whole) {
+  /// `all` is the call's coverage before `op`.
+  void add(std::uint32_t key, const operation& op, const coverage& all) {
     if (parts_.empty()) {
       if (only_ == none || only_ == key) {
         only_ = key;
         return;
       }
-      parts_.push_back({only_, whole});
+      parts_.push_back({only_, all});
     }
     at(key).add(op);
   }
 
-  void add_call(const coverage_parts& other, const coverage& whole) {
-    if (other.parts_.empty() && other.only_ != none) at(other.only_).add_call(whole);
+  void add_call(const coverage_parts& other, const coverage& all) {
+    if (other.parts_.empty() && other.only_ != none) at(other.only_).add_call(all);
     for (const part& each : other.parts_) at(each.key).add_call(each.covered);
   }
 
-  [[nodiscard]] vector<part> list(const coverage& whole) const {
-    return parts_.empty() && only_ != none ? vector<part>{{only_, whole}} : parts_;
+  [[nodiscard]] vector<part> list(const coverage& all) const {
+    return parts_.empty() && only_ != none ? vector<part>{{only_, all}} : parts_;
   }
 
   [[nodiscard]] bool has_other_than(std::uint32_t key) const {

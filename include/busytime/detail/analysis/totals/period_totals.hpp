@@ -1,21 +1,49 @@
-// What starts anew at a reset or with an interval, apart from the totals of scope calls.
+// All that a report is made from, for one period: the time since the last reset, or since an
+// interval was last read.
 #pragma once
 
 #include <algorithm>
-#include <string>
+#include <utility>
 
 #include "../../../report/report.hpp"
+#include "device_totals.hpp"
+#include "row_totals.hpp"
+#include "scope_call.hpp"
 #include "summary_totals.hpp"
-#include "unrecorded.hpp"
+#include "usage_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
+struct raw_host_range {
+  nanoseconds start, end;
+  std::uint32_t row;
+  std::uint16_t thread;
+};
+
+struct raw_host_wait {
+  nanoseconds start, end;
+  std::uint32_t text;
+  std::uint16_t thread;
+};
+
 struct period_totals {
-  nanoseconds reset_at = -never;
-  nanoseconds began = 0;  ///< the last reset, or else the start of the run or of the interval
+  std::uint32_t interval = none;  ///< its id
+  std::uint64_t number = 1;       ///< of the interval's reading
+  nanoseconds since = -never;     ///< the last reset; what was launched before it does not count
+  nanoseconds began = 0;          ///< that reset, or else the start of the run or of the interval
   nanoseconds paused_at = 0, paused_for = 0;  ///< `paused_for` sums the pauses that have ended
-  nanoseconds between_samples = 0;            ///< the part of `paused_for` that is due to sampling
+  nanoseconds untraced_turns = 0;             ///< the part of `paused_for` that is due to sampling
+
+  vector<row_totals> rows;  ///< the root's row has the unscoped work
+  vector<device_totals> devices;
   summary_totals summaries;
+  usage_totals usage;
+
+  bool keeps_timeline = false;
+  ring<raw_slice> slices;
+  ring<raw_host_range> ranges;
+  ring<raw_host_wait> waits;
+
   losses lost;
   unrecorded_list unrecorded;
   std::uint64_t without_records = 0;  ///< kernel launches that never got a record
@@ -24,19 +52,89 @@ struct period_totals {
   bool beside_another_process = false;  ///< as was found out only after the work had been added up
   bool warned_of_old_graph = false, warned_of_tickets = false;
 
-  void begin(nanoseconds time) { began = paused_at = time; }
+  row_totals& row(std::uint32_t index) {
+    if (index >= rows.size()) rows.resize(index + 1);
+    return rows[index];
+  }
+
+  /// In a snapshot, a scope call may still be open; it then counts up to `now`.
+  void add(const scope_call_state& call, const call_totals& work, nanoseconds now) {
+    const coverage& covered = work.all;
+    const bool had_work = covered.operations > 0 || !work.unrecorded.empty();
+    if (call.before_reset || ((call.unobserved || call.in_capture) && !had_work)) return;
+    row_totals& into = row(call.row);
+    row_counts one;
+    one.lost_records = call.lost_records;
+    if (!call.continuation && call.closed >= call.since) {
+      one.calls = 1;
+      one.host = one.first_host = call.host(now);
+      one.first_opened = call.opened;
+      one.open = call.closed == never;
+      one.pending = call.pending;
+      one.partial = call.partial || call.unobserved;
+      one.replayed = call.replayed;
+      one.with_events = call.has_events;
+      one.slowest_span = covered.operations > 0 ? covered.span() : -1;
+      one.slowest_busy = covered.busy;
+    }
+    into.add(one, work);
+    if (one.calls == 0) return;
+
+    if (one.partial + one.pending + one.lost_records == 0 && work.unrecorded.empty()) {
+      if (one.open == 0) into.busy_per_call.add(covered.busy);
+      if (call.declared.any() && !call.spans_reset())
+        usage.work[call.row].add({call.declared, covered.busy});
+    }
+    if (!keeps_timeline || call.replayed) return;
+    const nanoseconds opened = std::max(call.opened, call.since);
+    ranges.push_within(limit::timeline, {opened, opened + one.host, call.row, call.thread});
+  }
 
   /// Counts the current pause up to `time`.
   void count_pause(nanoseconds time, bool due_to_sampling) {
     paused_for += time - paused_at;
-    if (due_to_sampling) between_samples += time - paused_at;
+    if (due_to_sampling) untraced_turns += time - paused_at;
     paused_at = time;
   }
 
-  /// A dropped record is counted at once, and its launch is missed later. It is one loss.
-  void continue_losses(const period_totals& before) {
-    const std::uint64_t dropped = before.dropped_before + before.lost.dropped;
-    dropped_before = dropped - std::min(dropped, before.without_records);
+  /// Returns an interval's totals so far, and begins its next period at `now`.
+  period_totals take(nanoseconds now) {
+    period_totals taken = std::exchange(*this, {});
+    interval = taken.interval;
+    number = taken.number + 1;
+    began = paused_at = now;
+    // A dropped record is counted at once, and its launch is missed later. It is one loss.
+    const std::uint64_t dropped = taken.dropped_before + taken.lost.dropped;
+    dropped_before = dropped - std::min(dropped, taken.without_records);
+    rows.reserve(taken.rows.size());
+    for (const device_totals& device : taken.devices) devices.emplace_back().continue_after(device);
+    return taken;
+  }
+
+  void merge_streams(const stream_merges& merges) {
+    for (row_totals& each : rows) each.totals.merge_streams(merges);
+    for (sequence i = slices.first(); i < slices.end(); ++i)
+      slices[i].stream = merges[slices[i].stream];
+  }
+
+  /// Moves the totals of the rows that have merged, such as "step 1" and "step 2", to their new
+  /// row.
+  [[gnu::cold]] void merge_rows(catalog& names) {
+    rename_merged_rows(names);
+    for (std::uint32_t i = 0; i < rows.size(); ++i) {
+      if (!names.rows[i].merged) continue;
+      const row_totals old = std::exchange(rows[i], {});
+      rows[names.current_row(i)].add(old, old.totals);
+      rows[names.current_row(i)].busy_per_call.merge(old.busy_per_call);
+    }
+    summaries.merge_rows(names);
+  }
+
+  /// Work that was in flight at a merge still names its old rows, as a blocker or the host's scope.
+  void rename_merged_rows(const catalog& names) {
+    rows.resize(names.rows.size());
+    for (row_totals& each : rows) each.totals.blame.merge_rows(names);
+    for (device_totals& device : devices) device.merge_rows(names);
   }
 
   /// Adds all that is missing to `into`, and returns the counts of it.

@@ -30,9 +30,9 @@ class spread {
 
   /// The parts of a run that ended at `progress`. They are the same parts for all spreads.
   [[nodiscard]] parts until(nanoseconds progress) const {
-    spread whole = *this;
-    whole.widen_for(progress);
-    return whole.parts_;
+    spread widened = *this;
+    widened.widen_for(progress);
+    return widened.parts_;
   }
 
   /// The most that one part can hold of a loss that recurs: twice the third largest.

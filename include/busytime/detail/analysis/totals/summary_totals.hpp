@@ -19,6 +19,12 @@ class summary_totals {
     quantile_sketch times;
     std::uint64_t bytes;
     nanoseconds host;
+
+    void add(const entry& more) {
+      times.merge(more.times);
+      bytes += more.bytes;
+      host += more.host;
+    }
   };
 
   entry& at(std::uint32_t row, std::uint32_t subject, warning_list& warnings) {
@@ -34,6 +40,12 @@ class summary_totals {
     }
     indices_.set(pair_key(row, subject), size32(entries_));
     return entries_.emplace_back(entry{row, subject, {}, 0, 0});
+  }
+
+  void merge_rows(catalog& names) {
+    const summary_totals old = std::exchange(*this, {});
+    for (const entry& each : old.entries_)
+      at(names.current_row(each.row), each.subject, names.warnings).add(each);
   }
 
   [[nodiscard]] const vector<entry>& entries() const { return entries_; }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../../base/containers/vector.hpp"
-#include "../correlate/scope_call.hpp"
+#include "../totals/scope_call.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

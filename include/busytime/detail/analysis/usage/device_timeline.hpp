@@ -1,4 +1,4 @@
-// What one device ran, while that waits for one source's samples.
+// What one device ran, while that waits for one sampler's samples.
 #pragma once
 
 #include <algorithm>

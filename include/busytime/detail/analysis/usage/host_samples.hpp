@@ -5,7 +5,7 @@
 
 #include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
-#include "usage_totals.hpp"
+#include "../totals/usage_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -13,8 +13,7 @@ class memory_tracker {
   explicit memory_tracker(const scope_call_pool& calls) : calls_{calls} {}
 
   /// `call` is the innermost open one, or `none`. In a pause, only the device's figures follow it.
-  void allocate(const note& event, std::uint32_t call, bool paused,
-                const vector<usage_target>& targets) {
+  void allocate(const note& event, std::uint32_t call, bool paused, period_span periods) {
     const allocated_note noted = event.allocated();
     if (slots_.get(noted.allocation) != none) return;
     const std::uint32_t row = call != none ? calls_[call].row : catalog::root;
@@ -26,12 +25,11 @@ class memory_tracker {
     memory_level& held = held_[made.device];
     held.bytes += made.bytes;
     held.holders[made.holder].bytes += made.bytes;
-    add_point(event, made.device, targets);
+    add_point(event, made.device, periods);
     if (paused) return;
 
     const auto count = [&](std::uint32_t in_row, std::uint64_t holds) {
-      for (const usage_target& each : targets)
-        each.totals->memory[in_row].add({{1, made.bytes, holds}});
+      for (period_totals& each : periods) each.usage.memory[in_row].add({{1, made.bytes, holds}});
     };
     if (call == none) count(catalog::root, unscoped_bytes());
     for (std::uint32_t i = made.call; i != none; i = links_[i].parent) {
@@ -42,17 +40,17 @@ class memory_tracker {
     }
   }
 
-  void free(const note& event, const vector<usage_target>& targets) {
+  void free(const note& event, period_span periods) {
     const std::uint32_t slot = slots_.erase(event.freed().allocation);
     if (slot == none) return;
     const allocation gone = allocations_[slot];
     allocations_.release(slot);
     memory_level& held = held_[gone.device];
     // A peak is what is held just before a free, or now.
-    for (const usage_target& each : targets) raise(each.totals->memory_peaks[gone.device], held);
+    for (period_totals& each : periods) raise(each.usage.memory_peaks[gone.device], held);
     held.bytes -= gone.bytes;
     held.holders[gone.holder].bytes -= gone.bytes;
-    add_point(event, gone.device, targets);
+    add_point(event, gone.device, periods);
     for (std::uint32_t i = gone.call; i != none; i = links_[i].parent) {
       if (gone.time < links_[i].since) continue;
       std::uint64_t& own = links_.edit_totals(i).held;
@@ -88,10 +86,10 @@ class memory_tracker {
     if (held.bytes > peak.bytes) peak = held;
   }
 
-  void add_point(const note& event, std::uint32_t device, const vector<usage_target>& targets) {
-    for (const usage_target& each : targets) {
+  void add_point(const note& event, std::uint32_t device, period_span periods) {
+    for (period_totals& each : periods) {
       if (!each.keeps_timeline) continue;
-      each.totals->points.push_within(
+      each.usage.points.push_within(
           limit::timeline, {event.time, event.time, held_[device].bytes, device, {}, true});
     }
   }

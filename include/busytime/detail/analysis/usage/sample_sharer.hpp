@@ -6,13 +6,13 @@
 #include <array>
 
 #include "../../base/containers/vector.hpp"
-#include "../correlate/operation.hpp"
+#include "../history/operation.hpp"
 #include "device_timeline.hpp"
 #include "host_samples.hpp"
-#include "launch_turns.hpp"
+#include "launching_threads.hpp"
 #include "paging_channel.hpp"
+#include "sampler_progress.hpp"
 #include "share_adder.hpp"
-#include "source_progress.hpp"
 #include "verdicts.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -23,16 +23,16 @@ struct sharing_inputs {
   const catalog& names;
   const scope_call_pool& calls;
   host_samples threads{};
-  std::array<source_progress, 3> progress{};
+  std::array<sampler_progress, 3> progress{};
 
-  [[nodiscard]] const source_progress& of(sampler source) const {
-    return progress[static_cast<std::size_t>(source)];
+  [[nodiscard]] const sampler_progress& of(sampler kind) const {
+    return progress[static_cast<std::size_t>(kind)];
   }
 };
 
-class sample_sharer {
+class sample_sharer final : public operation_sink {
  public:
-  /// A source that is this far behind is not waited for.
+  /// A sampler that is this far behind is not waited for.
   static constexpr nanoseconds patience = 3 * second;
   /// The energy of a longer gap is outside every scope, so that it need not wait for the gap's end.
   static constexpr nanoseconds longest_gap = 5 * second;
@@ -43,17 +43,15 @@ class sample_sharer {
     channel_of(sampler_of(record.what), record.subject).samples.add(record);
   }
 
-  /// In order of their start.
-  void on_operation(const operation& op) {
+  void on_operation(const operation& op) override {
     if (in_.run.counters) add_for_counters(op, channel_of(sampler::counters, op.device));
     if (in_.run.energy) add_for_energy(op, channel_of(sampler::energy, op.device));
     if (in_.run.paging) paging.on_operation(op);
-    if (in_.run.host) turns_.on_operation(op);
+    if (in_.run.host) launching_.on_operation(op);
   }
 
-  /// The scope call `call` had a gap from `from` to `to`, as `op` had not been launched. With
-  /// `none`, it was the device's gap, outside every scope; that may come in several pieces.
-  void on_host_gap(const operation& op, std::uint32_t call, nanoseconds from, nanoseconds to) {
+  void on_host_gap(const operation& op, std::uint32_t call, nanoseconds from,
+                   nanoseconds to) override {
     if (!in_.run.host || to <= from) return;
     if (call == none && !gaps_.empty()) {
       host_gap& last = gaps_.back();
@@ -66,10 +64,10 @@ class sample_sharer {
   }
 
   /// Shares out the samples that end by `known`; every operation that starts before it has come.
-  void advance(nanoseconds known, nanoseconds now, const vector<usage_target>& targets) {
+  void advance(nanoseconds known, nanoseconds now, period_span periods) {
     for (channel& each : channels_) {
       nanoseconds until = known;
-      nanoseconds delivered = std::max(in_.of(each.source).delivered(each.device), now - patience);
+      nanoseconds delivered = std::max(in_.of(each.kind).delivered(each.device), now - patience);
       if (each.last_call != none && known <= each.last_end + longest_gap &&
           links.may_go_on(each.last_call, in_.calls)) {
         until = std::min(until, each.last_end);
@@ -80,46 +78,46 @@ class sample_sharer {
         until = std::max(until, forced);
         delivered = std::max(delivered, forced);
       }
-      share(each, until, delivered, targets);
+      share(each, until, delivered, periods);
     }
-    paging.share(known, in_.names, in_.calls, targets);
+    paging.share(known, in_.names, in_.calls, periods);
     while (!gaps_.empty() && (gaps_.size() > limit::operations_for_samples ||
                               has_host_samples(gaps_.front().thread, gaps_.front().to, now))) {
-      split_first_gap(targets);
+      split_first_gap(periods);
     }
     const auto has_samples = [&](std::uint16_t thread, nanoseconds time) {
       return has_host_samples(thread, time, now);
     };
-    turns_.advance(in_.threads, has_samples, targets);
+    launching_.advance(in_.threads, has_samples, periods);
   }
 
   /// Shares out everything. With `unfinished` work, the samples after the last operation are left
   /// out, as they would pass for idle time.
-  void finish(bool unfinished, const vector<usage_target>& targets) {
+  void finish(bool unfinished, period_span periods) {
     for (channel& each : channels_) {
       if (unfinished) each.samples.drop_from(each.last_end);
-      share(each, std::max(each.last_end, each.samples.last_end()), never, targets);
+      share(each, std::max(each.last_end, each.samples.last_end()), never, periods);
     }
-    paging.share(never, in_.names, in_.calls, targets);
-    while (!gaps_.empty()) split_first_gap(targets);
-    turns_.finish(in_.threads, targets);
+    paging.share(never, in_.names, in_.calls, periods);
+    while (!gaps_.empty()) split_first_gap(periods);
+    launching_.finish(in_.threads, periods);
   }
 
-  /// The length of the source's latest samples; 0 before the first.
-  [[nodiscard]] nanoseconds sample_length(sampler source) const {
+  /// The length of the sampler's latest samples; 0 before the first.
+  [[nodiscard]] nanoseconds sample_length(sampler kind) const {
     nanoseconds longest = 0;
     for (const channel& each : channels_) {
-      if (each.source == source) longest = std::max(longest, each.samples.sample_length());
+      if (each.kind == kind) longest = std::max(longest, each.samples.sample_length());
     }
     return longest;
   }
 
-  /// Whether more of the source's samples from before `time` may come.
-  [[nodiscard]] bool awaits(sampler source, nanoseconds time, nanoseconds now) const {
+  /// Whether more of the sampler's samples from before `time` may come.
+  [[nodiscard]] bool awaits(sampler kind, nanoseconds time, nanoseconds now) const {
     return now - patience < time &&
            std::any_of(channels_.begin(), channels_.end(), [&](const channel& each) {
-             return each.source == source && each.samples.last_end() < time &&
-                    in_.of(source).delivered(each.device) < time;
+             return each.kind == kind && each.samples.last_end() < time &&
+                    in_.of(kind).delivered(each.device) < time;
            });
   }
 
@@ -133,11 +131,11 @@ class sample_sharer {
   paging_channel paging;
 
  private:
-  /// One source on one device.
+  /// One sampler on one device.
   struct channel {
-    sampler source;
+    sampler kind;
     std::uint32_t device;
-    sample_splitter splitter{source};
+    sample_splitter splitter{kind};
     waiting_samples samples{};
     device_timeline ran{};
     nanoseconds last_end = -never;
@@ -150,11 +148,11 @@ class sample_sharer {
     std::uint16_t thread;
   };
 
-  channel& channel_of(sampler source, std::uint32_t device) {
+  channel& channel_of(sampler kind, std::uint32_t device) {
     for (channel& each : channels_) {
-      if (each.source == source && each.device == device) return each;
+      if (each.kind == kind && each.device == device) return each;
     }
-    return channels_.emplace_back(channel{source, device});
+    return channels_.emplace_back(channel{kind, device});
   }
 
   activity activity_of(const operation& op) {
@@ -201,20 +199,19 @@ class sample_sharer {
     into.pause_changes = op.pause_changes;
   }
 
-  void share(channel& from, nanoseconds until, nanoseconds delivered,
-             const vector<usage_target>& targets) {
+  void share(channel& from, nanoseconds until, nanoseconds delivered, period_span periods) {
     for (device_sample sample; from.samples.next(until, delivered, sample);) {
       const double covered = from.ran.find_parts(sample, parts_);
-      split_sample split{from.source, from.device, sample, parts_, covered, std::nullopt};
-      if (sample.slots != 0 && (covered > 0 || from.source == sampler::energy)) {
+      split_sample split{from.kind, from.device, sample, parts_, covered, std::nullopt};
+      if (sample.slots != 0 && (covered > 0 || from.kind == sampler::energy)) {
         add_uncovered_part(split);
         const bool one_kernel = from.splitter.split(sample, parts_);
-        if (from.source == sampler::counters) {
+        if (from.kind == sampler::counters) {
           split.verdict = judge_sample(sample, split.time, one_kernel);
         }
       }
-      for (const usage_target& each : targets) {
-        adder_.add_to_rows(split, each.since, in_.names, *each.totals);
+      for (period_totals& each : periods) {
+        adder_.add_to_rows(split, each.since, in_.names, each.usage);
       }
       adder_.add_to_calls(split, links, in_.calls);
       from.ran.forget(sample.end, [this](std::uint32_t call) { links.release(call); });
@@ -226,7 +223,7 @@ class sample_sharer {
   void add_uncovered_part(split_sample& split) {
     const device_sample& sample = split.sample;
     const double rest = sample.length() - split.time;
-    const bool is_energy = split.source == sampler::energy;
+    const bool is_energy = split.kind == sampler::energy;
     if (rest <= 0 || (!is_energy && sample[counter::sm_active] / 1e6 - split.time <=
                                         (1 - alone_share) * sample.length())) {
       return;
@@ -242,13 +239,13 @@ class sample_sharer {
     split.time = sample.length();
   }
 
-  void split_first_gap(const vector<usage_target>& targets) {
+  void split_first_gap(period_span periods) {
     const host_gap gap = gaps_.front();
     gaps_.pop_front();
     in_.threads.split(gap.thread, gap.from, gap.to, gap_totals_);
     const std::uint32_t row = gap.call != none ? links[gap.call].row : catalog::root;
-    for (const usage_target& each : targets) {
-      if (gap.launched >= each.since) each.totals->host_gaps[row].add(gap_totals_);
+    for (period_totals& each : periods) {
+      if (gap.launched >= each.since) each.usage.host_gaps[row].add(gap_totals_);
     }
     if (gap.call == none) return;
     if (gap.launched >= links[gap.call].since && links.may_be_read(gap.call, in_.calls)) {
@@ -260,7 +257,7 @@ class sample_sharer {
   const sharing_inputs& in_;
   vector<channel> channels_;
   ring<host_gap> gaps_;
-  launch_turns turns_;
+  launching_threads launching_;
   share_adder adder_;
   vector<sample_part> parts_;
   host_totals gap_totals_;

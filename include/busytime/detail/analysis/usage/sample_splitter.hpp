@@ -28,7 +28,7 @@ struct sample_part {
 /// has never had one gets the rest. The parts always add up to the sample.
 class sample_splitter {
  public:
-  explicit sample_splitter(sampler source) : source_{source} {}
+  explicit sample_splitter(sampler kind) : kind_{kind} {}
 
   /// Sets the parts' values. Returns whether one kernel, or idleness, had the sample alone.
   bool split(const device_sample& sample, vector<sample_part>& parts) {
@@ -72,7 +72,7 @@ class sample_splitter {
   [[nodiscard]] weights weigh(std::size_t slot, const device_sample& sample, double expected,
                               double unknown, double all) const {
     const double value = sample.values[slot];
-    const bool is_energy = source_ == sampler::energy;
+    const bool is_energy = kind_ == sampler::energy;
     // The clock and the DRAM's capacity are the same for whatever runs.
     if (is_energy ? slot != slot_of(counter::energy) : slot == slot_of(counter::dram_capacity)) {
       return {value / sample.length(), 0, 0};
@@ -86,8 +86,7 @@ class sample_splitter {
 
   [[nodiscard]] double highest_rate(std::size_t slot, const device_sample& sample) const {
     constexpr double full_to_idle_power = 8;
-    if (source_ == sampler::energy)
-      return full_to_idle_power * sample.values[slot] / sample.length();
+    if (kind_ == sampler::energy) return full_to_idle_power * sample.values[slot] / sample.length();
     if (slot > slot_of(counter::dram_capacity)) return 1e6;
     return sample.has(counter::dram_capacity) ? sample[counter::dram_capacity] / sample.length()
                                               : sample.values[slot];
@@ -110,7 +109,7 @@ class sample_splitter {
     return true;
   }
 
-  sampler source_;
+  sampler kind_;
   sparse_totals<rate> rates_;  ///< by work
 };
 

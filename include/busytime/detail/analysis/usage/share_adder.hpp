@@ -18,7 +18,7 @@ struct call_shares {
 
 /// A sample that has been split, or a stretch of time without one.
 struct split_sample {
-  sampler source;
+  sampler kind;
   std::uint32_t device;
   const device_sample& sample;
   const vector<sample_part>& parts;
@@ -31,23 +31,23 @@ class share_adder {
   /// What was launched before `since` belongs to no scope.
   void add_to_rows(const split_sample& split, nanoseconds since, const catalog& names,
                    usage_totals& into) {
-    const bool is_energy = split.source == sampler::energy;
-    share whole = group_by_kernel(split, since);
+    const bool is_energy = split.kind == sampler::energy;
+    share total = group_by_kernel(split, since);
     if (groups_.entries().empty()) return;
     rows_.clear();
     kernels_.clear();
     for (const auto& [key, got] : groups_.entries()) {
       const std::uint32_t label = is_energy ? none : low_half(key);
-      if (label != none) kernels_[pair_key(none, label)].add(got);
+      if (label != none) kernels_[pair_key(label, none)].add(got);
       std::uint32_t row = names.current_row(high_half(key));
       if (is_energy) {
         const double own = got.values[slot_of(counter::energy)];
         rows_[row].own_energy += own;
-        if (row == catalog::root) whole.own_energy += own;
+        if (row == catalog::root) total.own_energy += own;
       }
       do {
         rows_[row].add(got);
-        if (label != none) kernels_[pair_key(row, label)].add(got);
+        if (label != none) kernels_[pair_key(label, row)].add(got);
         row = names.rows[row].parent;
       } while (row != none && row != catalog::root);
     }
@@ -57,13 +57,13 @@ class share_adder {
     for (const auto& [key, got] : kernels_.entries()) {
       // Program-wide entries are bounded by the number of kernels.
       const bool has_room = into.kernel_counters.entries().size() < limit::summary_rows ||
-                            high_half(key) == none || into.kernel_counters.find(key) != nullptr;
+                            low_half(key) == none || into.kernel_counters.find(key) != nullptr;
       if (has_room) add(split, got, into.kernel_counters[key]);
     }
-    if (!is_energy) return add(split, whole, into.device_counters[split.device]);
+    if (!is_energy) return add(split, total, into.device_counters[split.device]);
     if (split.sample.slots == 0) return;
-    whole.missed = 0;
-    add(split, whole, into.device_energy[split.device]);
+    total.missed = 0;
+    add(split, total, into.device_energy[split.device]);
   }
 
   void add_to_calls(const split_sample& split, call_links<call_shares>& links,
@@ -79,7 +79,7 @@ class share_adder {
     }
     for (const auto& [index, got] : rows_.entries()) {
       call_shares& totals = links.edit_totals(low_half(index));
-      add(split, got, split.source == sampler::energy ? totals.energy : totals.counters);
+      add(split, got, split.kind == sampler::energy ? totals.energy : totals.counters);
     }
   }
 
@@ -98,25 +98,25 @@ class share_adder {
 
   /// Fills `groups_`, and returns their sum.
   share group_by_kernel(const split_sample& split, nanoseconds since) {
-    share whole, outside;
+    share total, outside;
     groups_.clear();
     for (const sample_part& part : split.parts) {
       if (part.launched < since || (part.work >= sample_part::unseen && part.call == none)) {
         outside.add(part);
       } else {
         groups_[pair_key(part.row, part.label)].add(part);
-        whole.add(part);
+        total.add(part);
       }
     }
-    if (split.source != sampler::energy || split.sample.slots == 0) return whole;
+    if (split.kind != sampler::energy || split.sample.slots == 0) return total;
     // The rows must add up to what the device has used since then, whatever it ran.
     const double rest =
-        static_cast<double>(split.sample.end - std::max(split.sample.start, since)) - whole.time;
-    if (rest <= 0 || outside.time <= 0) return whole;
+        static_cast<double>(split.sample.end - std::max(split.sample.start, since)) - total.time;
+    if (rest <= 0 || outside.time <= 0) return total;
     outside.missed = 0;
     groups_[pair_key(catalog::root, none)].add(outside, std::min(rest / outside.time, 1.0));
-    whole.add(outside, std::min(rest / outside.time, 1.0));
-    return whole;
+    total.add(outside, std::min(rest / outside.time, 1.0));
+    return total;
   }
 
   static void add(const split_sample& split, const share& got, share_totals& into) {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "../names/catalog.hpp"
-#include "../totals/longest_first.hpp"
+#include "../names/longest_first.hpp"
 #include "host_samples.hpp"
 #include "verdicts.hpp"
 
@@ -121,8 +121,8 @@ inline std::optional<work_figures> work_of(const work_totals& of) {
   return made;
 }
 
-/// Why the figures of `of` are absent. Nothing if the trouble of its source is the reason.
-inline std::string why_absent(const char* what, const share_totals& of, bool source_has_trouble) {
+/// Why the figures of `of` are absent. Nothing if the trouble of its sampler is the reason.
+inline std::string why_absent(const char* what, const share_totals& of, bool sampler_has_trouble) {
   const auto share = [&](double part) {
     return std::to_string(static_cast<int>(100 * part / of.time)) + "% of its time";
   };
@@ -130,14 +130,14 @@ inline std::string why_absent(const char* what, const share_totals& of, bool sou
   if (most_sampled(of) >= trust::least_sampled * of.time) {
     return concat({"no ", what, ": it had samples alone for ", share(of.alone)});
   }
-  if (source_has_trouble) return {};
+  if (sampler_has_trouble) return {};
   return concat({"no ", what, ": samples cover ", share(most_sampled(of))});
 }
 
-inline std::string why_absent(const host_totals& of, bool source_has_trouble) {
+inline std::string why_absent(const host_totals& of, bool sampler_has_trouble) {
   if (of.time <= 0) return {};
   if (of.time < 2 * host_samples::resolution) return "its host gaps are too short to split";
-  return source_has_trouble ? "" : "too few samples cover its host gaps";
+  return sampler_has_trouble ? "" : "too few samples cover its host gaps";
 }
 
 BUSYTIME_END_DETAIL

@@ -3,12 +3,12 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
+
 #include <string>
 
 #include "../../../report/sources.hpp"
 #include "../../base/containers/vector.hpp"
-#include "../attribute/pipeline.hpp"
+#include "../attribute/look_ahead.hpp"
 #include "memory_tracker.hpp"
 #include "usage_figures.hpp"
 
@@ -21,18 +21,18 @@ class usage_tracker {
   }
 
   usage_tracker(const run_record& run, const catalog& names, scope_call_tree& tree,
-                const period_totals& period, pipeline& operations)
-      : in_{run, names, tree.calls}, tree_{tree}, period_{period}, pipeline_{operations} {
-    operations.share_with(sharer_);
-    if (run.paging) tree.paging = &sharer_.paging;
+                pipeline& operations)
+      : in_{run, names, tree.calls}, tree_{tree}, pipeline_{operations} {
+    operations.set_sink(sharer_);
+    if (run.paging) tree.sinks.push_back(&sharer_.paging);
   }
   usage_tracker(const usage_tracker&) = delete;
   usage_tracker& operator=(const usage_tracker&) = delete;
   ~usage_tracker() = default;
 
   void on_memory_note(const note& event, std::uint32_t owner) {
-    if (event.kind == note_kind::freed) return memory_.free(event, targets());
-    memory_.allocate(event, owner, tree_.paused(), targets());
+    if (event.kind == note_kind::freed) return memory_.free(event, tree_.periods.all());
+    memory_.allocate(event, owner, tree_.paused(), tree_.periods.all());
   }
 
   void follow_reset() {
@@ -42,37 +42,33 @@ class usage_tracker {
 
   /// After the batch's operations. Every operation launched before `known` has come.
   void ingest(const batch& input, nanoseconds known, nanoseconds now) {
-    const vector<usage_target>& all = targets();
+    period_totals& current = tree_.periods.current();
     for (const sample_record& record : input.samples) {
       if (sampler_of(record.what) == sampler::host) {
         in_.threads.add(record);
         continue;
       }
       if (sampler_of(record.what) == sampler::unified_memory) {
-        if (in_.run.paging) add_event(record, all);
+        if (in_.run.paging) add_event(record);
         continue;
       }
       sharer_.on_sample(record);
-      if (!in_.run.timeline || record.end <= std::max(record.start, period_.began)) continue;
-      tree_.overall.usage.points.push_within(
-          limit::timeline,
-          {record.start, record.end, record.value, record.subject, record.what, false});
+      if (!in_.run.timeline || record.end <= std::max(record.start, current.began)) continue;
+      current.usage.points.push_within(limit::timeline, {record.start, record.end, record.value,
+                                                         record.subject, record.what, false});
     }
     for (const sampler_record& record : input.samplers) {
       in_.progress[static_cast<std::size_t>(record.source)].on_record(record);
     }
-    sharer_.advance(pipeline_.accumulated_before(known), now, all);
+    sharer_.advance(pipeline_.accumulated_before(known), now, tree_.periods.all());
   }
 
-  /// A copy to hand to the pipeline's look-ahead, and then to `finish`.
-  [[nodiscard]] std::unique_ptr<sample_sharer> fork() const {
-    return std::make_unique<sample_sharer>(sharer_);
-  }
-
-  /// Adds what is still waiting in `ahead` to a copy of the totals that count from `since`.
-  void finish(sample_sharer& ahead, bool unfinished, usage_totals& into, nanoseconds since) const {
-    ahead.finish(unfinished, {{&into, since}});
-    finish_memory(into);
+  /// Adds to a period, or a copy of one, all that it would get if every scope call ended `now`.
+  void finish_period(period_totals& period, const launch_table& launches, bool unfinished,
+                     nanoseconds now) const {
+    sample_sharer ahead = sharer_;
+    look_ahead{pipeline_, &ahead}.finish_period(period, launches, now);
+    ahead.finish(unfinished, {&period, &period + 1});
   }
 
   void finish_memory(usage_totals& into) const { memory_.finish(into); }
@@ -92,8 +88,8 @@ class usage_tracker {
   /// Whether samples that the ticket of a call with all its records needs may still come.
   [[nodiscard]] bool awaits(std::uint32_t index, nanoseconds now) const {
     const scope_call& call = tree_.calls[index];
-    for (const sampler source : {sampler::counters, sampler::energy}) {
-      if (is_long_enough(call, source) && sharer_.awaits(source, call.last_end, now)) return true;
+    for (const sampler kind : {sampler::counters, sampler::energy}) {
+      if (is_long_enough(call, kind) && sharer_.awaits(kind, call.last_end, now)) return true;
     }
     // No gap of its own ends after it has closed, and the thread's samples may end there.
     return is_long_enough(call, sampler::host) &&
@@ -113,7 +109,7 @@ class usage_tracker {
     call_shares got;
     if (counted || used || waited) {
       sample_sharer ahead = sharer_;
-      pipeline_.look_ahead_samples(index, ahead);
+      look_ahead{pipeline_, &ahead}.finish_call(index);
       ahead.finish(false, {});
       got = ahead.links.totals_of(index, tree_.calls);
     }
@@ -137,38 +133,31 @@ class usage_tracker {
   }
 
  private:
-  const vector<usage_target>& targets() {
-    targets_.assign(1, {&tree_.overall.usage, period_.reset_at, in_.run.timeline});
-    for (interval_totals& each : tree_.intervals) targets_.push_back({&each.overall.usage, -never});
-    return targets_;
-  }
-
-  void add_event(const sample_record& event, const vector<usage_target>& all) {
-    for (const usage_target& each : all) {
-      if (event.start >= each.since) each.totals->all_paging.add(event);
+  void add_event(const sample_record& event) {
+    for (period_totals& each : tree_.periods.all()) {
+      if (event.start >= each.since) each.usage.all_paging.add(event);
     }
     sharer_.paging.on_sample(event);
   }
 
   /// A ticket waits for samples only if its call is at least as long as one.
-  [[nodiscard]] bool is_long_enough(const scope_call_state& call, sampler source) const {
+  [[nodiscard]] bool is_long_enough(const scope_call_state& call, sampler kind) const {
     const run_record& run = in_.run;
     const nanoseconds span =
         call.last_end > call.first_start ? call.last_end - call.first_start : 0;
-    if (source == sampler::host) return run.host && span >= 2 * host_samples::resolution;
-    const nanoseconds usual = source == sampler::energy ? 100 * millisecond : millisecond;
-    const nanoseconds length = sharer_.sample_length(source);
-    return (source == sampler::energy ? run.energy : run.counters) &&
+    if (kind == sampler::host) return run.host && span >= 2 * host_samples::resolution;
+    const nanoseconds usual = kind == sampler::energy ? 100 * millisecond : millisecond;
+    const nanoseconds length = sharer_.sample_length(kind);
+    return (kind == sampler::energy ? run.energy : run.counters) &&
            span >= (length > 0 ? length : usual);
   }
 
-  void explain(measurement& result, sampler source, bool long_enough,
-               const share_totals& got) const {
-    const char* what = sampler_words[static_cast<std::size_t>(source)];
-    const std::string trouble = in_.of(source).troubles();
+  void explain(measurement& result, sampler kind, bool long_enough, const share_totals& got) const {
+    const char* what = sampler_words[static_cast<std::size_t>(kind)];
+    const std::string trouble = in_.of(kind).troubles();
     std::string why = long_enough ? why_absent(what, got, !trouble.empty())
                                   : concat({"no ", what, ": the call is shorter than a sample"});
-    if (!trouble.empty() && (why.empty() || sharer_.sample_length(source) == 0)) {
+    if (!trouble.empty() && (why.empty() || sharer_.sample_length(kind) == 0)) {
       why = concat({"no ", what, ": ", trouble});
     }
     add_reason(result.usage_reason, why);
@@ -176,11 +165,10 @@ class usage_tracker {
 
   sharing_inputs in_;
   scope_call_tree& tree_;
-  const period_totals& period_;
+
   const pipeline& pipeline_;
   sample_sharer sharer_{in_};
   memory_tracker memory_{tree_.calls};
-  vector<usage_target> targets_;
 };
 
 BUSYTIME_END_DETAIL

@@ -1,10 +1,10 @@
-// One device's samples from one source, while they wait for the operations that ran in them.
+// One device's samples from one sampler, while they wait for the operations that ran in them.
 #pragma once
 
 #include <algorithm>
 
 #include "../../base/limits.hpp"
-#include "usage_totals.hpp"
+#include "../totals/usage_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -29,16 +29,16 @@ class stall_log {
     log.push_within(old ? limit::settled_notes : limit::waiting_notes, next);
   }
 
-  /// The whole of a synchronise, as API timing saw it. busytime may flush CUPTI's buffers before it
+  /// A synchronise in full, as API timing saw it. busytime may flush CUPTI's buffers before it
   /// lets the driver's call begin, and only the latter is in the log, if it was slow.
-  void add_whole_call(std::uint16_t thread, const stall& whole, nanoseconds settled) {
-    if (of(thread) != nullptr && threads_[thread].back().to > whole.from) {
+  void add_timed_call(std::uint16_t thread, const stall& timed, nanoseconds settled) {
+    if (of(thread) != nullptr && threads_[thread].back().to > timed.from) {
       ring<stall>& log = threads_[thread];
-      if (log.size() > 1 && log[log.end() - 2].to > whole.from) return;
+      if (log.size() > 1 && log[log.end() - 2].to > timed.from) return;
       log.back().own_until = log.back().from;
-      log.back().from = std::min(log.back().from, whole.from);
-    } else if (whole.to - whole.from > 10 * microsecond) {
-      add(thread, {whole.from, whole.to, whole.text, whole.to}, settled);
+      log.back().from = std::min(log.back().from, timed.from);
+    } else if (timed.to - timed.from > 10 * microsecond) {
+      add(thread, {timed.from, timed.to, timed.text, timed.to}, settled);
     }
   }
 

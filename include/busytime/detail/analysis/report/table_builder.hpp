@@ -9,8 +9,8 @@
 #include "../../../report/summaries.hpp"
 #include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
-#include "longest_first.hpp"
-#include "summary_totals.hpp"
+#include "../names/longest_first.hpp"
+#include "../totals/summary_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -36,10 +36,7 @@ class table_builder {
     for (const std::uint32_t index : entries) {
       const summary_totals::entry& each = totals_.entries()[index];
       if (each.times.count() == 0) continue;
-      summary_totals::entry& total =
-          merge(subjects, found, first_alike(each.subject, copies), each.times);
-      total.bytes += each.bytes;
-      total.host += each.host;
+      merge(subjects, found, first_alike(each.subject, copies), each);
     }
 
     vector<summary_totals::entry> kernels;
@@ -50,7 +47,7 @@ class table_builder {
       } else if (names_.works[each.subject].kind != work_kind::kernel) {
         into.copies.push_back(copy_row_of(each));
       } else {
-        merge(kernels, by_label, names_.labels[each.subject], each.times);
+        merge(kernels, by_label, names_.labels[each.subject], each);
         into.kernels.resize(kernels.size());
         if (names_.works[each.subject].block[0] == 0) continue;
         into.kernels[by_label.get(names_.labels[each.subject])].launches.push_back(
@@ -79,14 +76,11 @@ class table_builder {
     return copies.get(key);
   }
 
-  static summary_totals::entry& merge(vector<summary_totals::entry>& totals, index_map& found,
-                                      std::uint32_t subject, const quantile_sketch& times) {
-    if (found.get(subject) == none) {
-      found.set(subject, size32(totals));
-      return totals.emplace_back(summary_totals::entry{0, subject, times, 0, 0});
-    }
-    totals[found.get(subject)].times.merge(times);
-    return totals[found.get(subject)];
+  static void merge(vector<summary_totals::entry>& totals, index_map& found, std::uint32_t subject,
+                    const summary_totals::entry& more) {
+    if (found.get(subject) != none) return totals[found.get(subject)].add(more);
+    found.set(subject, size32(totals));
+    totals.emplace_back(more).subject = subject;
   }
 
   template <class Row>

@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "../../base/containers/vector.hpp"
-#include "../correlate/operation.hpp"
 #include "dependencies.hpp"
 #include "host_log.hpp"
+#include "operation.hpp"
 #include "stalls.hpp"
 #include "time_sharing.hpp"
 
@@ -53,7 +53,7 @@ class operation_history {
     const sequence longer = last_ending_after(at, op.end);
     added.longer = longer >= first() ? static_cast<std::uint32_t>(at - longer) : 0;
 
-    dependencies.link(at);
+    linker_.link(at);
     added.after_run = added.after;
     if (added.after == 0) return;
     const operation& before = operations_[at - added.after];
@@ -69,7 +69,7 @@ class operation_history {
     taken.clear();
     while (!operations_.empty() && precedes(op, operations_.back())) {
       taken.push_back(operations_.back());
-      dependencies.unlink(taken.back());
+      orders.unlink(taken.back());
       operations_.pop_back();
     }
     std::reverse(taken.begin(), taken.end());
@@ -77,7 +77,7 @@ class operation_history {
 
   void forget_first() {
     forgotten_until_ = std::max(forgotten_until_, operations_.front().end);
-    dependencies.forget(operations_.front());
+    orders.forget(operations_.front());
     operations_.pop_front();
   }
 
@@ -113,17 +113,17 @@ class operation_history {
     }
   }
 
- private:
-  operation_ring operations_;
-  vector<std::shared_ptr<graph>> pinned_;
-  nanoseconds forgotten_until_ = -never;
-
- public:
-  dependency_linker dependencies{operations_};
+  stream_orders orders;
   stall_log stalls;
   host_log host;
   time_sharing sharing;
   nanoseconds settled = -never;  ///< operations launched before this have been accumulated
+
+ private:
+  operation_ring operations_;
+  dependency_linker linker_{operations_, orders};
+  vector<std::shared_ptr<graph>> pinned_;
+  nanoseconds forgotten_until_ = -never;
 };
 
 BUSYTIME_END_DETAIL

@@ -5,17 +5,16 @@
 #include <algorithm>
 #include <optional>
 
-#include "correlate/row_merges.hpp"
 #include "findings/findings.hpp"
-#include "totals/period_totals.hpp"
-#include "totals/report_builder.hpp"
+
+#include "report/report_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-struct report_source {
+struct report_draft {
   run_record run;
   catalog names;
-  report_totals overall;
+
   period_totals period;  ///< its pauses are counted up to `now`
   nanoseconds now = 0;
   std::uint64_t pending = 0;
@@ -36,10 +35,11 @@ struct report_source {
     result.interval = interval;
     result.sources = sources;
     result.source = run.traced ? source::cupti : source::none;
-    merge_named_rows(overall, names);
-    overall.usage.merge_rows([this](std::uint32_t row) { return names.current_row(row); });
-    run_facts facts{run.launcher, run.python, {}};
-    report_builder{names, period.summaries, run}.fill(result, overall, facts.accounts);
+    period.rename_merged_rows(names);
+    period.usage.merge_rows(names);
+    period.devices.resize(std::max(period.devices.size(), names.devices.size()));
+    run_facts facts{run.injected, run.python, {}};
+    report_builder{names, period, run}.fill(result, facts.accounts);
 
     for (scope_row& row : result.scopes) row.whole_replays = whole_replays(row);
     result.api_traced = run.api;
@@ -47,25 +47,24 @@ struct report_source {
     const nanoseconds observed = now - period.began - period.paused_for;
     result.wall = to_duration(now - period.began);
     result.observed = to_duration(observed);
-    if (period.between_samples > 0 && observed > 0) {
+    if (period.untraced_turns > 0 && observed > 0) {
       result.scale =
-          static_cast<double>(observed + period.between_samples) / static_cast<double>(observed);
+          static_cast<double>(observed + period.untraced_turns) / static_cast<double>(observed);
       for (scope_row& row : result.scopes) row.estimated = estimate(row, *result.scale);
     }
     result.lost = period.add_losses(lost, names);
     result.lost.pending = pending;
     // Pending launches are not missing from an interval: they belong to a later one.
     if (!interval || interval->last) lost.add_count(loss::pending, pending);
-    // A call can finish in a later interval than the one in which its loss was counted.
-    const auto lacks_records = [](const row_totals& row) {
-      return row.lost_records > 0 || !row.totals.unrecorded.empty();
-    };
-    if (interval && lost.is_lossless() &&
-        std::any_of(overall.rows.begin(), overall.rows.end(), lacks_records)) {
-      lost.add(loss::calls_lack_records);
-    }
+    bool has_lost_work = false;
     doubts doubted{period.beside_another_process, false};
-    for (const row_totals& row : overall.rows) doubted.add(row.totals, run);
+    for (const row_totals& row : period.rows) {
+      has_lost_work |= row.has_lost_work();
+      doubted.add(row.totals, run);
+    }
+    // A call can finish in a later interval than the one in which its loss was counted.
+    if (interval && has_lost_work && lost.is_lossless()) lost.add(loss::calls_lack_records);
+
     doubted.add_to_report(lost);
     if (tracing_lost) lost.add(loss::tracing_lost);
     if (run.traced && !run.switches) {
@@ -78,7 +77,7 @@ struct report_source {
   }
 
  private:
-  /// A scope with one call is most likely start-up, which always lies in the first window.
+  /// A scope with one call is most likely start-up, which always lies in the first traced turn.
   static std::optional<estimated_totals> estimate(const scope_row& row, double scale) {
     const bool ran_once = row.calls == 1 && row.partial_calls == 0;
     if (!row.busy || ran_once) return std::nullopt;
@@ -94,5 +93,7 @@ struct report_source {
     return made;
   }
 };
+
+using report_source = report_draft;
 
 BUSYTIME_END_DETAIL

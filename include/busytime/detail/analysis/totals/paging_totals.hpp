@@ -7,7 +7,7 @@
 #include "../../../report/summaries.hpp"
 #include "../../base/containers/vector.hpp"
 #include "../../records/samples.hpp"
-#include "../totals/quantile_sketch.hpp"
+#include "quantile_sketch.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -5,10 +5,9 @@
 
 #include "../../../measurement.hpp"
 #include "../../base/containers/vector.hpp"
-#include "../attribute/stalls.hpp"
+#include "../history/stalls.hpp"
 #include "../names/catalog.hpp"
-#include "call_totals.hpp"
-#include "longest_first.hpp"
+#include "../totals/call_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -20,24 +19,20 @@ class figures_builder {
   /// Fills in the figures that come from operations.
   void fill(figures& into, const call_totals& from) {
     fill_coverage(into, from.all);
-    into.self_busy = to_duration(from.self_busy);
+    for (const summed_time& each : summed_times) into.*each.figure = to_duration(from.*each.sum);
     if (run_.switches) into.preempted = to_duration(from.all.preempted);
-    into.shared = to_duration(from.shared);
-    into.loading = to_duration(from.loading);
+
     into.gap_causes = causes_of(from.gap_causes);
     into.delay_causes = causes_of(from.delay_causes);
     nanoseconds delay = 0;
     for (const nanoseconds part : from.delay_causes) delay += part;
     into.delay = to_duration(delay);
 
-    const vector<coverage_parts::part> streams = from.streams.list(from.all);
-    vector<double> keys;
-    keys.reserve(streams.size());
+    vector<coverage_parts::part> streams = from.streams.list(from.all);
+    sort_by_key(streams, [this](const coverage_parts::part& part) {
+      return names_.streams.sort_key(part.key);
+    });
     for (const coverage_parts::part& part : streams) {
-      keys.push_back(-static_cast<double>(names_.streams.sort_key(part.key)));
-    }
-    for (const std::size_t index : longest_first(keys)) {
-      const coverage_parts::part& part = streams[index];
       stream_figures& stream = into.streams.emplace_back();
       static_cast<stream_id&>(stream) = names_.streams.id_of(part.key);
       fill_coverage(stream, part.covered);
@@ -46,10 +41,9 @@ class figures_builder {
       into.devices.emplace_back().id = static_cast<int>(part.key);
       fill_coverage(into.devices.back(), part.covered);
     }
-    keys.clear();
-    const vector<blame_entry>& blamed = from.blame.entries();
-    for (const blame_entry& each : blamed) keys.push_back(static_cast<double>(each.time));
-    for (const std::size_t index : longest_first(keys)) add_blame(into, blamed[index]);
+    vector<blame_entry> blamed = from.blame.entries();
+    sort_by_key(blamed, [](const blame_entry& each) { return -each.time; });
+    for (const blame_entry& each : blamed) add_blame(into, each);
   }
 
  private:

@@ -9,6 +9,9 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// How far CUPTI's GPU times may be off the host's clock before they count as wrong.
+inline constexpr nanoseconds clock_slack = 10000000;
+
 /// An operation record joined to its launch, and linked to what it waited for.
 struct operation {
   nanoseconds start, end;

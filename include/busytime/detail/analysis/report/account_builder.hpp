@@ -4,10 +4,9 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "../attribute/stalls.hpp"
+#include "../history/stalls.hpp"
 #include "../names/catalog.hpp"
-#include "device_totals.hpp"
-#include "longest_first.hpp"
+#include "../totals/device_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -29,11 +28,9 @@ inline device_account account_of(const device_totals& totals, const catalog& nam
                          {}};
   detail.busy = totals.all.busy;
   detail.copies_alone = totals.copies_alone;
-  vector<double> lengths;
-  lengths.reserve(totals.idle.size());
-  for (const idle_entry& entry : totals.idle) lengths.push_back(static_cast<double>(entry.time));
-  for (const std::size_t index : longest_first(lengths)) {
-    const idle_entry& entry = totals.idle[index];
+  vector<idle_entry> idle = totals.idle;
+  sort_by_key(idle, [](const idle_entry& each) { return -each.time; });
+  for (const idle_entry& entry : idle) {
     idle_time& made = account.idle_by.emplace_back();
     made.cause = entry.cause;
     if (entry.row != catalog::root) made.path = names.path_of(entry.row);

@@ -8,9 +8,8 @@
 
 #include "../../base/containers/vector.hpp"
 #include "../../base/strings.hpp"
-#include "../correlate/launches.hpp"
-#include "../correlate/operation.hpp"
 #include "../names/catalog.hpp"
+#include "operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

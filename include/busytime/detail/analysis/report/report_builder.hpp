@@ -8,34 +8,34 @@
 #include "../../base/containers/vector.hpp"
 #include "../../base/strings.hpp"
 #include "../names/catalog.hpp"
-#include "../usage/usage_builder.hpp"
+#include "../totals/doubts.hpp"
+#include "../totals/period_totals.hpp"
 #include "account_builder.hpp"
-#include "doubts.hpp"
 #include "figures_builder.hpp"
-#include "report_totals.hpp"
 #include "table_builder.hpp"
+#include "usage_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class report_builder {
  public:
-  report_builder(const catalog& names, const summary_totals& summaries, const run_record& run)
-      : names_{names}, summaries_{summaries}, run_{run} {}
+  report_builder(const catalog& names, const period_totals& period, const run_record& run)
+      : names_{names}, period_{period}, run_{run} {}
 
+  /// The period must have every row and device.
   /// Fills in a report's rows, devices, tables and timeline, and the details of each account.
-  void fill(report& into, report_totals& overall, vector<account_detail>& accounts) {
-    overall.rows.resize(names_.rows.size());
+  void fill(report& into, vector<account_detail>& accounts) {
     vector<vector<std::uint32_t>> entries(names_.rows.size());
     vector<std::uint32_t> every_entry;
-    for (std::uint32_t i = 0; i < summaries_.entries().size(); ++i) {
+    for (std::uint32_t i = 0; i < period_.summaries.entries().size(); ++i) {
       every_entry.push_back(i);
-      std::uint32_t row = summaries_.entries()[i].row;
+      std::uint32_t row = period_.summaries.entries()[i].row;
       do {
         entries[row].push_back(i);
         row = names_.rows[row].parent;
       } while (row != none && row != catalog::root);
     }
-    const vector<std::uint32_t> order = depth_first(overall, entries, into.interval.has_value());
+    const vector<std::uint32_t> order = depth_first(entries, into.interval.has_value());
     positions_.assign(names_.rows.size(), 0);
     for (std::uint32_t i = 0; i < order.size(); ++i) positions_[order[i]] = i;
     for (std::uint32_t i = 0; i < positions_.size(); ++i)
@@ -46,36 +46,34 @@ class report_builder {
       into.streams.push_back(names_.streams.id_of(index));
     }
     tables_.fill(into, every_entry);
-    if (run_.paging) into.unified_memory = overall.usage.all_paging.figures();
+    if (run_.paging) into.unified_memory = period_.usage.all_paging.figures();
 
-    usage_builder usage{overall.usage, names_, labels_};
+    usage_builder usage{period_.usage, names_, labels_};
     into.scopes = std::vector<scope_row>(order.size());
     for (const std::uint32_t index : order) {
       scope_row& row = into.scopes[positions_[index]];
-      fill_row(row, index, overall.rows[index], into);
+      fill_row(row, index, period_.rows[index], into);
       tables_.fill(row, entries[index]);
-      usage.fill_row(row, index, lacks_records(overall.rows[index]), into);
+      usage.fill_row(row, index, period_.rows[index].lacks_records(), into);
       if (run_.paging && index != catalog::root) row.unified_memory = usage.paging_of(index);
     }
-    fill_devices(into, overall, accounts);
-    if (run_.timeline) fill_timeline(into, overall);
+    fill_devices(into, accounts);
+    if (run_.timeline) fill_timeline(into);
     usage.fill_report(into, run_.start);
   }
 
  private:
   /// The rows that have something to show, with their ancestors; overflow and unscoped last. In
   /// an interval, a row's tables and readings can come without a finished call.
-  [[nodiscard]] vector<std::uint32_t> depth_first(const report_totals& overall,
-                                                  const vector<vector<std::uint32_t>>& entries,
+  [[nodiscard]] vector<std::uint32_t> depth_first(const vector<vector<std::uint32_t>>& entries,
                                                   bool interval) const {
     const bool overflowed = !entries[catalog::overflow].empty();
     vector<vector<std::uint32_t>> children(names_.rows.size());
     const auto shown = [&](std::uint32_t row) {
-      const row_totals& totals = overall.rows[row];
+      const row_totals& totals = period_.rows[row];
       if (interval && (totals.with_events > 0 || !entries[row].empty())) return true;
-      if (overall.usage.has_row(row)) return true;
-      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.lost_records > 0 ||
-             !totals.totals.unrecorded.empty();
+      if (period_.usage.has_row(row)) return true;
+      return totals.calls > 0 || totals.totals.all.operations > 0 || totals.has_lost_work();
     };
     for (std::uint32_t row = size32(names_.rows); --row > catalog::overflow;) {
       if (shown(row) || !children[row].empty()) children[names_.rows[row].parent].push_back(row);
@@ -83,9 +81,8 @@ class report_builder {
     vector<std::uint32_t> stack, order;
     // By site, as the rows of replayed scopes are made in whatever order their records come.
     const auto push_children = [&](std::uint32_t parent) {
-      vector<double> sites;
-      for (const std::uint32_t row : children[parent]) sites.push_back(names_.rows[row].site);
-      for (const std::size_t i : longest_first(sites)) stack.push_back(children[parent][i]);
+      sort_by_key(children[parent], [this](std::uint32_t row) { return ~names_.rows[row].site; });
+      stack.append(children[parent]);
     };
     if (overflowed || shown(catalog::overflow) || !children[catalog::overflow].empty()) {
       stack.push_back(catalog::overflow);
@@ -98,7 +95,7 @@ class report_builder {
     return order;
   }
 
-  void fill_row(scope_row& row, std::uint32_t index, const row_totals& from, report& whole) {
+  void fill_row(scope_row& row, std::uint32_t index, const row_totals& from, report& result) {
     row.path = names_.path_of(index);
     row.file = names_.sites[names_.rows[index].site].file;
     row.line = names_.sites[names_.rows[index].site].line;
@@ -119,9 +116,9 @@ class report_builder {
     doubted.add_to_call(lost);
     add_reason(row.reason, lost.words());
 
-    const bool nothing_known = from.totals.all.operations == 0 && lacks_records(from);
+    const bool nothing_known = from.totals.all.operations == 0 && from.lacks_records();
     if (!run_.traced || nothing_known) return;
-    if (whole.interval && from.calls == 0 && from.totals.all.operations == 0) {
+    if (result.interval && from.calls == 0 && from.totals.all.operations == 0) {
       return add_reason(row.reason, index == catalog::root
                                         ? "its work is left to a later interval"
                                         : "none of its calls finished in this interval");
@@ -143,11 +140,7 @@ class report_builder {
                    {},
                    from.totals.slices_truncated};
     for (const raw_slice& each : from.totals.slices)
-      row.slowest->slices.push_back(public_slice(each, whole));
-  }
-
-  static bool lacks_records(const row_totals& row) {
-    return row.pending + row.lost_records > 0 || !row.totals.unrecorded.empty();
+      row.slowest->slices.push_back(public_slice(each, result));
   }
 
   static void explain(scope_row& row, const row_totals& from) {
@@ -166,15 +159,17 @@ class report_builder {
   }
 
   static void keep_what_needs_no_calls(scope_row& row) {
-    row.span = row.gaps = row.delay = row.shared = row.loading = std::nullopt;
+    row.span = row.gaps = row.delay = std::nullopt;
+    for (const summed_time& each : summed_times) {
+      if (each.needs_calls) row.*each.figure = std::nullopt;
+    }
     row.gap_causes = row.delay_causes = std::nullopt;
     for (stream_figures& stream : row.streams) stream.span = stream.gaps = std::nullopt;
     for (device_figures& device : row.devices) device.span = device.gaps = std::nullopt;
     add_reason(row.reason, "work outside every scope has no calls, so no span or waits");
   }
 
-  void fill_devices(report& into, report_totals& overall, vector<account_detail>& accounts) const {
-    overall.devices.resize(std::max(overall.devices.size(), names_.devices.size()));
+  void fill_devices(report& into, vector<account_detail>& accounts) const {
     for (const device_record& device : names_.devices) {
       if (device.name.empty()) continue;
       device_row& row = into.devices.emplace_back();
@@ -182,7 +177,7 @@ class report_builder {
       row.name = device.name;
       row.multiprocessors = device.multiprocessors;
       row.uuid = device.uuid;
-      const device_totals& totals = overall.devices[device.id];
+      const device_totals& totals = period_.devices[device.id];
       row.operations = totals.all.operations;
       account_detail& detail = accounts.emplace_back();
       const bool unsettled = into.interval && into.interval->unsettled_operations > 0;
@@ -192,26 +187,26 @@ class report_builder {
     }
   }
 
-  void fill_timeline(report& into, const report_totals& overall) {
-    timeline_window& window = into.timeline.emplace();
-    window.truncated =
-        overall.slices.first() > 1 || overall.ranges.first() > 1 || overall.waits.first() > 1;
-    for (sequence i = overall.slices.first(); i < overall.slices.end(); ++i) {
-      window.slices.push_back(public_slice(overall.slices[i], into));
+  void fill_timeline(report& into) {
+    timeline_window& timeline = into.timeline.emplace();
+    timeline.truncated =
+        period_.slices.first() > 1 || period_.ranges.first() > 1 || period_.waits.first() > 1;
+    for (sequence i = period_.slices.first(); i < period_.slices.end(); ++i) {
+      timeline.slices.push_back(public_slice(period_.slices[i], into));
     }
-    for (sequence i = overall.ranges.first(); i < overall.ranges.end(); ++i) {
-      const raw_host_range& range = overall.ranges[i];
-      window.ranges.push_back(
+    for (sequence i = period_.ranges.first(); i < period_.ranges.end(); ++i) {
+      const raw_host_range& range = period_.ranges[i];
+      timeline.ranges.push_back(
           {since_start(range.start), since_start(range.end), range.thread, positions_[range.row]});
     }
     index_map call_names;
-    for (sequence i = overall.waits.first(); i < overall.waits.end(); ++i) {
-      const raw_host_wait& wait = overall.waits[i];
+    for (sequence i = period_.waits.first(); i < period_.waits.end(); ++i) {
+      const raw_host_wait& wait = period_.waits[i];
       if (call_names.get(wait.text) == none) {
         call_names.set(wait.text, size32(into.names));
         into.names.push_back(names_.texts[wait.text]);
       }
-      window.waits.push_back(
+      timeline.waits.push_back(
           {since_start(wait.start), since_start(wait.end), wait.thread, call_names.get(wait.text)});
     }
   }
@@ -220,7 +215,7 @@ class report_builder {
     return to_duration(time - run_.start);
   }
 
-  slice public_slice(const raw_slice& from, report& whole) {
+  slice public_slice(const raw_slice& from, report& result) {
     slice made{slice::type::wait,
                from.cause,
                since_start(from.start),
@@ -241,18 +236,18 @@ class report_builder {
     }
     const std::uint32_t label = names_.labels[from.work];
     if (slice_names_.get(label) == none) {
-      slice_names_.set(label, size32(whole.names));
-      whole.names.push_back(labels_.of(label));
+      slice_names_.set(label, size32(result.names));
+      result.names.push_back(labels_.of(label));
     }
     made.name = slice_names_.get(label);
     return made;
   }
 
   const catalog& names_;
-  const summary_totals& summaries_;
+  const period_totals& period_;
   const run_record& run_;
   label_cache labels_{names_};
-  table_builder tables_{summaries_, names_, labels_};
+  table_builder tables_{period_.summaries, names_, labels_};
   vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report
   index_map slice_names_;
 };

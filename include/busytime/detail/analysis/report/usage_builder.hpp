@@ -6,7 +6,7 @@
 
 #include "../../../report/report.hpp"
 #include "../../base/containers/vector.hpp"
-#include "usage_figures.hpp"
+#include "../usage/usage_figures.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -17,16 +17,16 @@ class usage_builder {
       : totals_{totals}, names_{names}, labels_{labels} {
     for (const auto& [key, got] : totals.kernel_counters.entries()) {
       if (const std::optional<counter_figures> made = counters_of(got)) {
-        kernels_[high_half(key)].push_back({low_half(key), *made});
+        kernels_[low_half(key)].push_back({high_half(key), *made});
       }
     }
   }
 
   /// After its tables. `lacks_records`: some of its work is unknown, and so passes for another's.
-  void fill_row(scope_row& row, std::uint32_t index, bool lacks_records, const report& whole) {
-    const usage_sources& sources = whole.sources;
+  void fill_row(scope_row& row, std::uint32_t index, bool lacks_records, const report& result) {
+    const usage_sources& sources = result.sources;
     if (const work_totals* declared = totals_.work.find(index)) row.work = work_of(*declared);
-    if (sources.memory.asked && whole.source == source::cupti) {
+    if (sources.memory.asked && result.source == source::cupti) {
       const memory_totals* allocated = totals_.memory.find(index);
       row.memory = allocated != nullptr ? *allocated : memory_totals{};
     }
@@ -46,8 +46,9 @@ class usage_builder {
       if (!row.host_gaps)
         add_reason(row.usage_reason, why_absent(*gaps, !sources.host.reason.empty()));
     }
-    if (whole.interval && ((sources.counters.asked && !row.kernels.empty() && counted == nullptr) ||
-                           (sources.energy.asked && row.operations > 0 && used == nullptr))) {
+    if (result.interval &&
+        ((sources.counters.asked && !row.kernels.empty() && counted == nullptr) ||
+         (sources.energy.asked && row.operations > 0 && used == nullptr))) {
       add_reason(row.usage_reason, "its samples are left to a later interval");
     }
     if (lacks_records && row.counters) row.counters->estimate = true;
@@ -102,12 +103,10 @@ class usage_builder {
     for (const held_memory& each : peak->holders) {
       if (each.bytes > 0) rows[names_.current_row(each.row)] += each.bytes;
     }
-    vector<double> sizes;
-    for (const auto& each : rows.entries()) sizes.push_back(static_cast<double>(each.totals));
-    for (const std::size_t i : longest_first(sizes)) {
-      made.at_peak.push_back(
-          {names_.path_of(low_half(rows.entries()[i].key)), rows.entries()[i].totals});
-    }
+    auto largest = rows.entries();
+    sort_by_key(largest, [](const auto& each) { return ~each.totals; });
+    for (const auto& each : largest)
+      made.at_peak.push_back({names_.path_of(low_half(each.key)), each.totals});
     return made;
   }
 

@@ -1,19 +1,19 @@
-// How far each source has delivered, and what is wrong with it.
+// How far each sampler has delivered, and what is wrong with it.
 #pragma once
 
 #include <algorithm>
 #include <string>
 
 #include "../../base/strings.hpp"
-#include "usage_totals.hpp"
+#include "../totals/usage_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class source_progress {
+class sampler_progress {
  public:
   void on_record(const sampler_record& record) {
     if (record.subject == every_subject) {
-      // A source that ends for all devices leaves the reasons for what each of them lacked.
+      // A sampler that ends for all devices leaves the reasons for what each of them lacked.
       for (const auto& each : subjects_.entries()) subjects_[each.key].delivered = record.delivered;
     }
     (record.subject == every_subject ? all_ : subjects_[record.subject]) = record;

@@ -8,12 +8,13 @@
 #include "../../../usage.hpp"
 #include "../../base/containers.hpp"
 #include "../../records/samples.hpp"
-#include "declared_work.hpp"
+#include "../history/declared_work.hpp"
+#include "../names/catalog.hpp"
 #include "paging_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-/// One number for each counter of a device's source. A level is multiplied by its nanoseconds, so
+/// One number for each counter of a device's sampler. A level is multiplied by its nanoseconds, so
 /// all of them add up.
 using amounts = std::array<double, 8>;
 
@@ -22,7 +23,7 @@ constexpr std::size_t slot_of(counter what) {
          (what < counter::energy ? 0 : static_cast<std::size_t>(counter::energy));
 }
 
-/// What a scope call, a row, a kernel or a device got of one source's samples.
+/// What a scope call, a row, a kernel or a device got of one sampler's samples.
 struct share_totals {
   amounts values{};
   amounts sampled{};  ///< the part of `time` that has a value of each counter
@@ -157,12 +158,16 @@ class sparse_totals {
     entries_.clear();
   }
 
-  /// Adds up the totals whose keys `new_key` makes equal.
-  template <class NewKey>
-  void merge(NewKey new_key) {
+  /// Adds up the totals of rows that have merged. The low half of each key must be a row, or
+  /// `none`.
+  void merge_rows(const catalog& names) {
     const vector<entry> old = entries_;
     clear();
-    for (const entry& each : old) (*this)[new_key(each.key)].add(each.totals);
+    for (const entry& each : old) {
+      const std::uint32_t row = low_half(each.key);
+      (*this)[row != none ? pair_key(high_half(each.key), names.current_row(row)) : each.key].add(
+          each.totals);
+    }
   }
 
  private:
@@ -177,7 +182,7 @@ struct usage_totals {
   sparse_totals<memory_totals> memory;
   sparse_totals<work_totals> work;
   sparse_totals<paging_totals> paging;
-  /// By the pair of a row, or `none` for the whole program, and a kernel's label.
+  /// By the pair of a kernel's label and a row, or `none` for the program.
   sparse_totals<share_totals> kernel_counters;
   sparse_totals<share_totals> device_counters, device_energy;  ///< these three: by device
   sparse_totals<memory_level> memory_peaks, memory_held;
@@ -192,27 +197,15 @@ struct usage_totals {
            paging.find(row) != nullptr;
   }
 
-  /// Moves the totals of each row to `current_row` of it.
-  template <class CurrentRow>
-  void merge_rows(CurrentRow current_row) {
-    const auto of_row = [&](std::uint64_t row) { return current_row(low_half(row)); };
-    counters.merge(of_row);
-    energy.merge(of_row);
-    host_gaps.merge(of_row);
-    memory.merge(of_row);
-    work.merge(of_row);
-    paging.merge(of_row);
-    kernel_counters.merge([&](std::uint64_t key) {
-      return high_half(key) == none ? key : pair_key(current_row(high_half(key)), low_half(key));
-    });
+  void merge_rows(const catalog& names) {
+    counters.merge_rows(names);
+    energy.merge_rows(names);
+    host_gaps.merge_rows(names);
+    memory.merge_rows(names);
+    work.merge_rows(names);
+    paging.merge_rows(names);
+    kernel_counters.merge_rows(names);
   }
-};
-
-/// Totals, and the launch from which they count.
-struct usage_target {
-  usage_totals* totals;
-  nanoseconds since;
-  bool keeps_timeline = false;
 };
 
 BUSYTIME_END_DETAIL

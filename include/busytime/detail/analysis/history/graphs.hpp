@@ -6,7 +6,7 @@
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
 #include "../../records/records.hpp"
-#include "../usage/declared_work.hpp"
+#include "declared_work.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -46,6 +46,29 @@ struct graph {
   [[nodiscard]] const graph_node* find(std::uint32_t index) const {
     const std::uint32_t slot = slots.get(index);
     return slot != none ? &nodes[slot] : nullptr;
+  }
+
+  /// Gathers in `found` the nodes that `node` depends on, looking through nodes that have no
+  /// records. Returns false if the known edges are not enough to tell.
+  bool find_parents(std::uint32_t node, std::size_t most_steps,
+                    vector<std::uint32_t>& found) const {
+    const graph_node* own = find(node);
+    if (own == nullptr) return false;
+    found = own->after;
+    if (own->inlined) return false;
+    for (std::size_t i = 0, steps = 0; i < found.size(); ++steps) {
+      const graph_node* parent = find(found[i]);
+      if (parent == nullptr || steps > most_steps) return false;
+      if (parent->ran) {
+        ++i;
+        continue;
+      }
+      if (has_inlined) return false;
+      found[i] = found.back();
+      found.pop_back();
+      for (const std::uint32_t further : parent->after) found.push_back(further);
+    }
+    return true;
   }
 };
 
@@ -138,8 +161,8 @@ class graph_store {
 
   /// Gives `node`, of the graph `owner`, what was noted when the node `original` was created.
   void inherit(graph& owner, graph_node& node, std::uint64_t original) const {
-    const std::shared_ptr<graph> source = find(high_half(original));
-    const graph_node* like = source ? source->find(low_half(original)) : nullptr;
+    const std::shared_ptr<graph> holder = find(high_half(original));
+    const graph_node* like = holder ? holder->find(low_half(original)) : nullptr;
     node.scope = like != nullptr ? like->scope : nullptr;
     node.unrecorded = like != nullptr ? like->unrecorded : none;
     owner.has_unrecorded |= node.unrecorded != none;
