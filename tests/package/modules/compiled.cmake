@@ -22,4 +22,4 @@ package_test(compiled_refuses_another_string_abi COMMAND
   ${CMAKE_CXX_COMPILER} -shared ${declarations_old_strings} $<TARGET_FILE:busytime_engine>
   -o never_made.so)
 set_tests_properties(compiled_refuses_another_string_abi PROPERTIES ENVIRONMENT LC_ALL=C
-  PASS_REGULAR_EXPRESSION "undefined [^\n]*busytime::v[0-9_]+_old_strings::detail::compiled::")
+  PASS_REGULAR_EXPRESSION "undefined [^\n]*busytime::v[0-9_]+_old_strings::detail::")

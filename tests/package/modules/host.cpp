@@ -2,7 +2,8 @@
 //
 // Nests one scope from each module, linked or loaded, and has each that can read write the report
 // to <folder>/<its number>.json. Then unloads the plugins, and leaves <folder>/exit.json at exit.
-// It includes no busytime header itself.
+// A module whose ticket is empty is named on stdout, and writes nothing. The host includes no
+// busytime header itself.
 #include <dlfcn.h>
 #include <chrono>
 #include <cmath>
@@ -41,6 +42,10 @@ void read_through_each_module(const std::string& folder) {
     const std::string path = folder + "/" + std::to_string(number++) + ".json";
     if (calls.write_report == nullptr) continue;
     const call_times times = calls.time_call(nap);
+    if (times.host_ms == 0) {
+      std::printf("untimed %d\n", number - 1);
+      continue;
+    }
     require(times.host_ms >= 2, "a ticket gives the host time");
     if (fake_kernel != nullptr) require(std::abs(times.busy_ms - 0.007) < 1e-9, "and busy time");
     require(calls.write_report(path.c_str()), "the report is written");

@@ -3,6 +3,8 @@
 
 #ifdef SCOPES_ONLY
 #include <busytime/scope.hpp>
+#elif defined(RESULTS_ONLY)
+#include <busytime/results.hpp>
 #else
 #include <busytime/busytime.hpp>
 #endif

@@ -8,7 +8,7 @@ struct call_times {
 struct module_calls {
   /// Calls `inside(depth)` within a scope.
   void (*within_scope)(const char* name, void (*inside)(unsigned), unsigned depth);
-  /// The rest are null unless the module includes busytime.hpp.
+  /// The rest are null if the module includes only scope.hpp.
   bool (*write_report)(const char* path);
   bool (*report_at_exit)(const char* path);
   /// The times of a scope around `inside`, read from its ticket.

@@ -27,6 +27,11 @@ TEST_CASE("scopes nest across shared libraries that are linked at build time") {
   check_one_report(process{"linked", {}}, numbered(4), 3);
 }
 
+TEST_CASE("a module with only results.hpp writes reports through another's engine") {
+  check_one_report(process{"plain", {"results", "results_old_strings"}}, numbered(3), 3);
+  check_one_report(process{"empty", {"old_strings", "results"}}, numbered(2), 2);
+}
+
 TEST_CASE("a linked library may use the old string ABI") {
   check_one_report(process{"linked_old_strings", {}}, numbered(2), 2);
 }

@@ -48,8 +48,9 @@ inline names numbered(int count) {
 }
 
 /// Every reader, and the report at exit, saw the scopes of `path` nested and all readers' tickets.
-inline void check_one_report(const process& run, const names& path, std::size_t readers) {
-  CHECK(run.result.err.empty());
+inline void check_one_report(const process& run, const names& path, std::size_t readers,
+                             const std::string& on_stderr = "") {
+  CHECK(run.result.err == on_stderr);
   REQUIRE(run.reports.size() == readers + 1);
   for (const auto& entry : run.reports) {
     CAPTURE(entry.first);
