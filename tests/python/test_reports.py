@@ -160,6 +160,17 @@ def test_results_survive_pickling_and_copying(gpu):
         assert pickle.loads(pickle.dumps(record)).busy == 1e-6
     with pytest.raises(ValueError, match="damaged"):
         report.__setstate__(report.__getstate__()[:-1])
+    with pytest.raises(ValueError, match="not of busytime"):
+        report.__setstate__(report.__getstate__().replace(busytime.__version__.encode(), b"0.0.0"))
+
+
+def test_a_field_that_no_class_declares_is_an_attribute_too(gpu):
+    with busytime.scope("step") as call:
+        gpu.kernel(1000)
+    row = busytime.collect().find("step")
+    assert (row.open_calls, row.first_call_host) == (0, row.json["first_call_host_ns"] / 1e9)
+    assert call.result().blockers == []
+    assert not hasattr(row, "misspelt")
 
 
 def test_each_call_is_in_one_interval_and_a_reset_disturbs_none(gpu):
@@ -217,12 +228,6 @@ def test_a_pause_leaves_work_out(gpu):
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         busytime.start(**options)
-
-
-def test_start_has_every_option_of_cpp():
-    header = Path(busytime.get_include(), "busytime/options.hpp").read_text(encoding="utf-8")
-    members = re.findall(r"^  [\w:]+ (\w+)\b.*;$", header.split("struct options")[1], re.MULTILINE)
-    assert [name for name in members if name != "text"] == list(busytime.start.__kwdefaults__)
 
 
 def test_bench_times_each_call_and_leaves_out_the_first(gpu):

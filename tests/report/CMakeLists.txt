@@ -19,5 +19,11 @@ foreach(script formats locale page)
     LABELS report SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
 
+if(TARGET busytime-report)
+  add_test(NAME report_tool_test COMMAND Python3::Interpreter -B
+    ${CMAKE_CURRENT_SOURCE_DIR}/tool_test.py $<TARGET_FILE:write_samples> $<TARGET_FILE:busytime-report>)
+  set_tests_properties(report_tool_test PROPERTIES LABELS report TIMEOUT 900)
+endif()
+
 # So that the writers, Catch2 and nlohmann/json are compiled once, not once per file.
 set_target_properties(report_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

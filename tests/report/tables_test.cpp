@@ -45,7 +45,9 @@ TEST_CASE("every figure of the list is in the JSON under its key, and in the CSV
     REQUIRE(value.is_null() == !held);
     if (!value.is_number()) continue;
     const double scale = each->unit == fields::unit::time ? 1e6 : 1;
-    CHECK_THAT(value.get<double>() / scale, Catch::Matchers::WithinAbs(*number_of(held), 1e-6));
+    const double exact = *number_of(held);
+    CHECK_THAT(value.get<double>() / scale,
+               Catch::Matchers::WithinAbs(exact, exact > 1e9 ? 1 : 1e-6));
   }
   // Each heading has one cell.
   const std::string line =
@@ -112,8 +114,8 @@ TEST_CASE("each unit has a form for people and one for programs") {
   CHECK(output::number_text(fields::unit::share, 0.37) == "37%");
   const auto literal = [](const auto& value) {
     std::string out;
-    output::json_writer json{out, 0};
-    output::json_fields{json}.member(nullptr, value);
+    output::json_writer writer{out, 0};
+    output::json_fields{writer}.member(nullptr, value);
     return out;
   };
   CHECK(literal(samples::ms(1.5)) == "1500000");

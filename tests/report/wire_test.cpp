@@ -129,7 +129,7 @@ BUSYTIME_FIELDS(with_unlisted_member, BUSYTIME_FIELD(listed, "listed"));
 BUSYTIME_END_FIELDS
 
 TEMPLATE_TEST_CASE("every member of a public struct is encoded, and comes back", "",
-                   busytime::report, busytime::measurement, busytime::status) {
+                   busytime::report, busytime::measurement) {
   CHECK(fault_in_encoding<TestType>() == "");  // NOLINT(readability-container-size-empty)
   CHECK(encode(sent(TestType{})) == encode(TestType{}));
 }

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ._engine import whole_number
+from ._native import time_text
 from ._results import Measurement
 from ._scope import scope
-from ._units import time_text
 
 FEWEST_CALLS = 5
 

@@ -1,24 +1,37 @@
 """Results as typed views of the engine's JSON. Times are in seconds, and None where absent."""
 
 import html
-import json
 import os
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _native
-from ._units import time_text
+from ._native import time_text
 
 PathLike = str | os.PathLike[str]
 Value = TypeVar("Value")
 
 
 class Record:
-    """An object of the JSON report. `json` also has the fields that have no attribute."""
+    """An object of the JSON report. Each of its keys is an attribute, a time without its "_ns".
+
+    The subclasses declare the documented ones, which gives them types.
+    """
 
     def __init__(self, fields: dict[str, Any]) -> None:
         self.json = fields
+
+    if not TYPE_CHECKING:  # a misspelt attribute stays a type error
+
+        def __getattr__(self, name):
+            # Pickle asks for special names before the state is there.
+            fields = {} if name.startswith("_") or name == "json" else self.json
+            if name in fields:
+                return fields[name]
+            if (key := f"{name}_ns") in fields:
+                return None if fields[key] is None else fields[key] / 1e9
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __repr__(self) -> str:
         names = [
@@ -194,11 +207,6 @@ class Measurement(Figures):
 
     complete: Field[bool] = Field()
 
-    @classmethod
-    def from_report(cls, text: str) -> "Measurement":
-        report = json.loads(text)
-        return cls({**report["scopes"][0], "complete": report["complete"]})
-
 
 class Row(Figures):
     """The calls of one path, added up."""
@@ -241,8 +249,7 @@ class Report(Record):
     @cached_property
     def json(self) -> dict[str, Any]:  # type: ignore[override]
         """Everything, as docs/report.schema.json describes it. Its times are nanoseconds."""
-        fields: dict[str, Any] = json.loads(self.to_json())
-        return fields
+        return _native.to_dict(self._native)
 
     def find(self, path: str) -> Row | None:
         """The row whose names, joined by "/", spell `path`."""

@@ -28,8 +28,8 @@ class Call(_native.Call):
         Given `timeout` in seconds, it returns None if the work is unfinished by then; 0 never
         waits. Without one it gives up after BUSYTIME_TIMEOUT_MS, with an incomplete measurement.
         """
-        text = self._read(milliseconds(timeout))
-        return None if text is None else Measurement.from_report(text)
+        fields = self._read(milliseconds(timeout))
+        return None if fields is None else Measurement(fields)
 
     def add_work(self, *, bytes: float = 0, flops: float = 0) -> None:
         """Adds to this call's declared work, which reports divide by its busy time."""

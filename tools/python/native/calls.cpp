@@ -1,9 +1,6 @@
 // Opens and closes a `Call`, and reads its figures.
 #include "calls.hpp"
 
-#include <busytime/report/write.hpp>
-#include <optional>
-
 #include "origins.hpp"
 
 namespace python {
@@ -27,18 +24,7 @@ void free_call(PyObject* self) {
   free_object(self);
 }
 
-/// A report of one row.
-std::string as_json(const busytime::measurement& figures) {
-  busytime::report one;
-  one.complete = figures.complete;
-  // The writer leaves out the figures of a source that was not asked for.
-  const busytime::source_state asked{true, {}};
-  one.sources = {asked, asked, asked, asked};
-  static_cast<busytime::figures&>(one.scopes.emplace_back()) = figures;
-  return busytime::to_json(one);
-}
-
-/// (timeout in ms, negative for the default) -> None, or JSON.
+/// (timeout in ms, negative for the default) -> None, or a dict.
 PyObject* read_call(PyObject* self, PyObject* timeout) {
   const call_object& call = as_call(self);
   const double timeout_ms = PyFloat_AsDouble(timeout);
@@ -51,9 +37,9 @@ PyObject* read_call(PyObject* self, PyObject* timeout) {
   if (call.link != nullptr) doubt = doubt_about(*call.link);
   // Waiting would stop the event loop that has to end it.
   const bool is_outlived = call.link != nullptr && call.link->open_inside != 0;
-  std::optional<std::string> json;
+  busytime::measurement figures;
+  bool is_ready = false;
   const bool read = wait_without_gil([&] {
-    busytime::measurement figures;
     if (!call.has_ticket) {
       figures.reason = call.engine == nullptr ? busytime::detail::why_inactive()
                                               : "a limit was reached; see the report's warnings";
@@ -68,10 +54,10 @@ PyObject* read_call(PyObject* self, PyObject* timeout) {
       figures.reason.append(figures.reason.empty() ? "it " : "; it ").append(doubt);
       figures.complete = false;
     }
-    json = as_json(figures);
+    is_ready = true;
   });
   if (!read) return nullptr;
-  return json ? to_str(*json) : none();
+  return is_ready ? to_dict(figures) : none();
 }
 
 /// (bytes, flops)

@@ -22,6 +22,9 @@ bool add_calls(PyObject* module);
 bool add_scopes(PyObject* module);
 bool add_reports(PyObject* module);
 
+/// The fields of a measurement, under their keys in JSON. Null with an exception set.
+PyObject* to_dict(const busytime::measurement& call);
+
 struct release_reference {
   void operator()(PyObject* object) const { Py_DECREF(object); }
 };

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <utility>
 
-#include "../../options.hpp"
 #include "../fields/report.hpp"
 #include "table.hpp"
 
@@ -98,22 +97,3 @@ abi::receiver into(T& value) {
 }
 
 BUSYTIME_END_DETAIL
-
-// clang-format off
-BUSYTIME_BEGIN_FIELDS
-BUSYTIME_WORDS(mode, "on", "events", "off");
-BUSYTIME_WORDS(graph_tracing, "nodes", "whole");
-BUSYTIME_FIELDS(text_options, BUSYTIME_FIELD(full, ""), BUSYTIME_FIELD(depth, ""), BUSYTIME_FIELD(filter, ""), BUSYTIME_FIELD(domain, ""));
-template <class R> struct list<options, R> { static constexpr std::array all {field_of<decltype(R::mode)>("", offsetof(R, mode)), field_of<decltype(R::report)>("", offsetof(R, report)), field_of<decltype(R::timeout)>("", offsetof(R, timeout)), field_of<decltype(R::import_nvtx)>("", offsetof(R, import_nvtx)), field_of<decltype(R::api)>("", offsetof(R, api)), field_of<decltype(R::unified_memory)>("", offsetof(R, unified_memory)), field_of<decltype(R::timeline)>("", offsetof(R, timeline)), field_of<decltype(R::sample)>("", offsetof(R, sample)), field_of<decltype(R::cupti)>("", offsetof(R, cupti)), field_of<decltype(R::record)>("", offsetof(R, record)), field_of<decltype(R::window)>("", offsetof(R, window)), field_of<decltype(R::text)>("", offsetof(R, text)), field_of<decltype(R::every_ms)>("", offsetof(R, every_ms)), field_of<decltype(R::graphs)>("", offsetof(R, graphs)), field_of<decltype(R::detach)>("", offsetof(R, detach)), field_of<decltype(R::counters)>("", offsetof(R, counters)), field_of<decltype(R::counters_interval_us)>("", offsetof(R, counters_interval_us)), field_of<decltype(R::energy)>("", offsetof(R, energy)), field_of<decltype(R::memory)>("", offsetof(R, memory)), field_of<decltype(R::host)>("", offsetof(R, host)), field_of<decltype(R::graph_nodes_every)>("", offsetof(R, graph_nodes_every)), field_of<decltype(R::detach_records)>("", offsetof(R, detach_records)), field_of<decltype(R::arguments)>("", offsetof(R, arguments))}; };
-BUSYTIME_END_FIELDS
-BUSYTIME_BEGIN_DETAIL
-struct wire {
-  wire() = default;
-  explicit wire(abi::text from) : held{from.data, from.length}, reading{true} {}
-  template <class T> void operator()(T& value) { reading ? void(decode(held, value)) : void(held = encode(value)); }
-  [[nodiscard]] abi::text bytes() const { return {held.data(), held.size()}; }
-  std::string held;
-  bool reading = false;
-};
-BUSYTIME_END_DETAIL
-// clang-format on

@@ -2,7 +2,6 @@
 // list names every member of its struct; tests/report/wire_test.cpp checks that.
 #pragma once
 
-#include "../../status.hpp"
 #include "rules.hpp"
 
 // clang-format off
@@ -13,8 +12,6 @@ using job = mpi::job_row;
 BUSYTIME_WORDS(cause, "host", "dependency", "contention", "launch", "other", "other_process");
 BUSYTIME_WORDS(ordering, "none", "stream", "event", "default_stream", "graph");
 BUSYTIME_WORDS(verdict, "memory", "arithmetic", "tensor_cores", "latency", "too_small", "mixed");
-
-BUSYTIME_FIELDS(status, BUSYTIME_FIELD(error, "error"));
 
 BUSYTIME_FIELDS(causes,
   BUSYTIME_FIELD(host, "host_ns"),

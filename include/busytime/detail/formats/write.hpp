@@ -18,6 +18,10 @@ BUSYTIME_COLD status write_report(const report& result, const std::string& path,
   const file_format<report>* format = format_of(path, report_formats);
   if (format == nullptr) return cannot_write(path, unknown_ending(report_formats));
   if (format->timeline == timeline_use::required && !result.timeline) {
+    if (result.recording)
+      return cannot_write(
+          path,
+          "the run was recorded without a timeline; record it again with BUSYTIME_TIMELINE=1");
     return cannot_write(path,
                         "no timeline was kept; set BUSYTIME_TIMELINE=1 or options::timeline before "
                         "tracing begins, or name the file in BUSYTIME_REPORT");

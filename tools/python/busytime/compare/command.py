@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import __version__
+from .._native import printable
 from .comparison import compare
 from .gate import Request
-from .names import as_text, printable
+from .markup import as_text
 from .runs import InputError, read_side
 from .writers import FORMATS
 

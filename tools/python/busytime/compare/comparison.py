@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from . import gate
 from .changes import ScopeChange, compare_scopes
 from .headline import headline
-from .names import name, path_name
+from .markup import name, path_name
 from .runs import InputError, Run
 from .wording import plural
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .changes import ScopeChange
-from .names import name, path_name
+from .markup import name, path_name
 from .runs import UNSCOPED, Run
 from .verdicts import Change
 from .wording import label

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .changes import ScopeChange
 from .gate import Failure, Request, is_worse
-from .names import path_name
+from .markup import path_name
 from .runs import TOTAL
 from .verdicts import Change
 from .wording import causes, causes_text, from_to, label, per, plural, signed, work_text

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from .._units import bytes_text, energy_text, time_text
+from .._native import bytes_text, energy_text, time_text
 from .changes import ScopeChange, WorkChange
 from .figures import SHARES, TRAFFIC
-from .names import name
+from .markup import name
 from .verdicts import Change
 
 LABELS = {

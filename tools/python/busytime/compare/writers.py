@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._native import width
 from .changes import ScopeChange
 from .comparison import Comparison
 from .figures import SHARES, TRAFFIC
-from .names import as_markdown, as_text, path_name, width
+from .markup import as_markdown, as_text, path_name
 from .verdicts import Change
 from .wording import (
     causes_text,

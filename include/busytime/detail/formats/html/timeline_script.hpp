@@ -8,6 +8,9 @@ namespace output {
 
 inline constexpr char html_timeline_script[] = R"js(
 function runTimeline(run) {
+  if (!run && report.recording) {
+    return line('quiet', 'No timeline was kept. Record the run again with BUSYTIME_TIMELINE=1.');
+  }
   if (!run) {
     return line('quiet', 'No timeline was kept. Name this file in BUSYTIME_REPORT, or set ',
       'BUSYTIME_TIMELINE=1 or options::timeline before tracing begins.');

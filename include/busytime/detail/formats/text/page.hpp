@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "../../base/containers/vector.hpp"
+#include "../values/units.hpp"
 #include "../view/scope_view.hpp"
 #include "layout.hpp"
 

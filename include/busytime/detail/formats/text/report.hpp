@@ -67,7 +67,8 @@ BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& r
   if (!page.left_out.empty()) {
     page.out.push_back('\n');
     put_paragraph(page.out, "left out: ",
-                  {page.left_out, ". BUSYTIME_FULL=1 or --full",
+                  {page.left_out,
+                   result.recording ? ". busytime-report --full" : ". BUSYTIME_FULL=1 or --full",
                    selects_scopes(options) ? ", with no depth, filter or domain," : "",
                    " shows everything."});
   }

@@ -1,0 +1,6 @@
+add_executable(busytime-report main.cpp json.cpp reader.cpp)
+target_link_libraries(busytime-report PRIVATE busytime::compiled busytime_warnings)
+
+if(BUSYTIME_INSTALL)
+  install(TARGETS busytime-report)
+endif()
