@@ -1,10 +1,34 @@
 // Whatever is lost is counted, and no figure is silently wrong.
+#include <busytime/detail/records/losses.hpp>
+#include <tuple>
+
 #include "simulator.hpp"
 #include "support/catch.hpp"
 #include "test_analyzer.hpp"
 
 namespace sim {
 namespace {
+
+TEST_CASE("losses are named in one order, and only some make a report incomplete") {
+  loss_set lost;
+  busytime::report result;
+  const auto concluded = [&] {
+    lost.conclude(result);
+    return std::tuple{result.complete, result.only_pending, result.reason};
+  };
+  lost.add_count(loss::dropped, 0);
+  CHECK(concluded() == std::tuple{true, false, ""});
+  lost.add(loss::untraced, "no CUPTI");
+  CHECK(concluded() == std::tuple{true, false, "no CUPTI"});
+  lost.add_count(loss::pending, 2);
+  CHECK(concluded() == std::tuple{false, true, "no CUPTI; 2 launches are pending"});
+  lost.add(loss::tracing_lost);
+  CHECK(concluded() == std::tuple{false, false, "no CUPTI; 2 launches are pending"});
+  lost.add(loss::window_never_opened);
+  lost.add(loss::capture, "first");
+  lost.add(loss::capture, "second");
+  CHECK(lost.words_of_losses() == "first; second; 2 launches are pending; the window never opened");
+}
 
 using Catch::Matchers::ContainsSubstring;
 

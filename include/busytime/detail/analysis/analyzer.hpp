@@ -1,4 +1,4 @@
-// The whole analysis: batches of plain records go in, and measurements and reports come out. It
+// The analysis: batches of plain records go in, and measurements and reports come out. It
 // does not use CUDA, threads or clocks, so a recording gives the same results as the live run.
 #pragma once
 

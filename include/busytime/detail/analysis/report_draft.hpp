@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "findings/findings.hpp"
-
 #include "report/report_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL

@@ -8,7 +8,6 @@
 #include "attribute/look_ahead.hpp"
 #include "report/figures_builder.hpp"
 #include "totals/doubts.hpp"
-
 #include "usage/usage_tracker.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -80,6 +79,7 @@ class ticket_table {
     const scope_call& wanted = tree_.calls[state.scope_call];
     result.host = to_duration(wanted.host(now));
     if (state.elapsed >= 0) result.elapsed = to_duration(state.elapsed);
+    // The entries below do not name every one of these.
     if (!is_final(ticket) || wanted.lacks_work() ||
         !tree_.calls.totals(wanted).unrecorded.empty()) {
       lost.add(loss::unworded);

@@ -81,7 +81,7 @@ struct work_record {
   std::array<std::uint32_t, 3> grid{}, block{};  ///< zeros: one of too many configurations
   std::uint32_t registers = 0, static_shared = 0, dynamic_shared = 0;
   std::uint32_t resident_blocks = 0;     ///< per SM, at most; 0 if unknown
-  std::uint32_t multiprocessors = 0;     ///< of its green context; 0 for the whole device
+  std::uint32_t multiprocessors = 0;     ///< of its green context; 0 for the full device
   std::uint32_t blocks_in_clusters = 0;  ///< resident at once, if clusters limit that; else 0
   bool launches_from_device = false;     ///< it can launch kernels or graphs, which get no records
   bool whole_graph = false;              ///< no kernel, but a replay with the gaps in it
@@ -166,7 +166,7 @@ struct batch {
   }
 };
 
-/// The settings of a whole run.
+/// The settings of a run.
 struct run_record {
   nanoseconds start = 0;
   bool traced = true;  ///< operations are being recorded

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "../history/history.hpp"
 #include "../totals/period_totals.hpp"

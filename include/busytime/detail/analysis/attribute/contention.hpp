@@ -44,18 +44,12 @@ class contention_timeline {
 
   /// The part of `total` that lies before `time`.
   [[nodiscard]] nanoseconds total_before(nanoseconds time) const {
-    const sequence at = intervals_.lower_bound(&interval::to, time);
-    if (at == intervals_.end()) return total_;
-    return intervals_[at].total_before + std::max<nanoseconds>(time - intervals_[at].from, 0);
+    return sum_before(intervals_, total_, time);
   }
 
   [[nodiscard]] const ring<blocker_run>& blockers() const { return blockers_; }
 
  private:
-  struct interval {
-    nanoseconds from, to, total_before;
-  };
-
   void restart(const operation_history& history, sequence at, nanoseconds from) {
     users_ = {};
     intervals_.clear();
@@ -97,7 +91,7 @@ class contention_timeline {
   void forget_before(nanoseconds time) {
     while (!intervals_.empty() && intervals_.front().to <= time) intervals_.pop_front();
     if (!intervals_.empty() && intervals_.front().from < time) {
-      interval& oldest = intervals_[intervals_.first()];
+      summed_stretch& oldest = intervals_[intervals_.first()];
       oldest = {time, oldest.to, total_before(time)};
     }
     const nanoseconds forgotten = total_before(-never);
@@ -108,7 +102,7 @@ class contention_timeline {
 
   resource resource_;
   resource_users users_;
-  ring<interval> intervals_;
+  ring<summed_stretch> intervals_;
   ring<blocker_run> blockers_;
   vector<sequence> running_;
   sequence next_ = 0;  ///< the first operation that it has not seen

@@ -1,8 +1,6 @@
 // Brings the intervals up to date before one is read.
 #pragma once
 
-#include <algorithm>
-
 #include "../../base/containers/vector.hpp"
 #include "look_ahead.hpp"
 

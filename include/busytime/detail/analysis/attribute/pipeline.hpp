@@ -194,15 +194,6 @@ class pipeline {
     }
   }
 
-  struct running_operation {
-    nanoseconds end;
-    sequence at;
-  };
-  struct ends_sooner {
-    bool operator()(const running_operation& a, const running_operation& b) const {
-      return a.end < b.end;
-    }
-  };
   struct sort_key {
     nanoseconds start;
     std::uint32_t index;
@@ -216,7 +207,7 @@ class pipeline {
   sequence next_ = 1;       ///< operations before this one have been accumulated
   sequence forgot_at_ = 1;  ///< what `next_` was at the last `forget`
   nanoseconds accumulated_until_ = -never;
-  heap<running_operation, ends_sooner> running_;
+  heap<ending, ends_sooner> running_;
   vector<sequence> ended_;
   vector<operation> displaced_;
   vector<sort_key> order_;

@@ -13,7 +13,7 @@ struct resource {
   std::uint16_t device;
   bool multiprocessors;
   std::uint32_t copy_label;     ///< the direction of a copy, or memset; `none` for a kernel
-  std::uint32_t green_context;  ///< whose SMs it needs; `none` for those of the whole device
+  std::uint32_t green_context;  ///< whose SMs it needs; `none` for those of the full device
 
   static resource needed_by(const operation& op) {
     return {op.device, op.needs_multiprocessors, op.kind != work_kind::kernel ? op.label : none,
@@ -26,13 +26,13 @@ struct resource {
   }
 
   /// The millionths of the resource that `op` uses: a kernel uses its share of the SMs, and a copy
-  /// the whole engine of its direction.
+  /// all the engine of its direction.
   [[nodiscard]] std::uint64_t taken_by(const operation& op) const {
     if (op.device != device) return 0;
     if (op.kind != work_kind::kernel) return op.label == copy_label ? full_device : 0;
     if (!multiprocessors) return 0;
     const std::uint64_t of_its_context = std::min(op.size, full_device);
-    // A kernel that has the whole device is taken to spread evenly over all green contexts.
+    // A kernel that has the full device is taken to spread evenly over all green contexts.
     if (op.green_context == green_context || op.green_context == none) return of_its_context;
     return green_context == none ? of_its_context * op.context_share / full_device : 0;
   }
@@ -69,9 +69,6 @@ class resource_users {
   [[nodiscard]] const user& largest() const { return by_share_.top(); }
 
  private:
-  struct ends_sooner {
-    bool operator()(const user& a, const user& b) const { return a.end < b.end; }
-  };
   struct takes_more {
     bool operator()(const user& a, const user& b) const {
       return a.share != b.share ? a.share > b.share : a.at < b.at;

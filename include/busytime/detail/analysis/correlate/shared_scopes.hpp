@@ -1,8 +1,6 @@
 // The open scope calls that also own the work of threads that have no scope of their own.
 #pragma once
 
-#include <algorithm>
-
 #include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
 #include "../totals/scope_call.hpp"

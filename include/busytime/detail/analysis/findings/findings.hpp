@@ -1,7 +1,6 @@
 // Picks the few findings that a report shows.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>

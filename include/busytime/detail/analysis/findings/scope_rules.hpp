@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
 
 #include "../../base/unicode.hpp"
 #include "../../formats/values/kernel_name.hpp"

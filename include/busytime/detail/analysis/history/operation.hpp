@@ -26,7 +26,7 @@ struct operation {
   /// The `stream_order` of the stream that it was launched into. A graph's branches run in others.
   std::uint32_t order;
   std::uint32_t pause_changes;  ///< pauses and resumptions before its launch
-  std::uint32_t green_context;  ///< `none` if it can use the whole device
+  std::uint32_t green_context;  ///< `none` if it can use the full device
   std::uint32_t context_share;  ///< the millionths of the device's SMs that its context has
 
   // Links to earlier operations in the history, as distances; 0 is none.
@@ -51,6 +51,18 @@ struct operation {
   [[nodiscard]] nanoseconds ran_after(nanoseconds time = -never) const {
     const nanoseconds from = time > start ? time : start;
     return from < end ? end - from - away(from, end) : 0;
+  }
+};
+
+/// The end of something that is running, in a heap with the soonest on top.
+struct ending {
+  nanoseconds end;
+  sequence at;
+};
+struct ends_sooner {
+  template <class Item>
+  bool operator()(const Item& a, const Item& b) const {
+    return a.end < b.end;
   }
 };
 

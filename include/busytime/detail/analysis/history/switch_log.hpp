@@ -10,6 +10,19 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// One of a series in order of time, with the total length of those before it.
+struct summed_stretch {
+  nanoseconds from, to, total_before;
+};
+
+/// The part of `total`, which is that of all of `stretches`, that lies before `time`.
+inline nanoseconds sum_before(const ring<summed_stretch>& stretches, nanoseconds total,
+                              nanoseconds time) {
+  const sequence at = stretches.lower_bound(&summed_stretch::to, time);
+  if (at == stretches.end()) return total;
+  return stretches[at].total_before + std::max<nanoseconds>(time - stretches[at].from, 0);
+}
+
 /// CUPTI stamps switches up to some hundred microseconds apart from kernels, and only the moments
 /// at which work began or ended tell how far. So a slice waits until there is work after it, and
 /// then gets its place on the kernels' clock for good: a call reads the same whenever it is read.
@@ -29,9 +42,9 @@ class switch_log {
 
   /// Work on the SMs began or ended at `time`, so no other process ran then.
   void align_with(nanoseconds time) {
-    const sequence at = waiting_.lower_bound(&slice::to, time + lag_);
+    const sequence at = waiting_.lower_bound(&summed_stretch::to, time + lag_);
     if (at == waiting_.end()) return;
-    const slice& around = waiting_[at];
+    const summed_stretch& around = waiting_[at];
     const nanoseconds back = time + lag_ - around.from, forth = around.to - time - lag_;
     // In a short slice, the nearer edge may be the wrong one.
     if (back <= 0 || around.to - around.from < shortest_guide) return;
@@ -54,25 +67,15 @@ class switch_log {
 
   /// How much of an interval went to other processes.
   [[nodiscard]] nanoseconds away(nanoseconds from, nanoseconds to) const {
-    return from < to ? total_before(to) - total_before(from) : 0;
+    return from < to ? sum_before(slices_, total_, to) - sum_before(slices_, total_, from) : 0;
   }
 
  private:
-  struct slice {
-    nanoseconds from, to, total_before;
-  };
-
   static constexpr nanoseconds longest_switch = 200 * microsecond, longest_lag = 3 * millisecond;
   static constexpr nanoseconds shortest_guide = millisecond;
 
-  [[nodiscard]] nanoseconds total_before(nanoseconds time) const {
-    const sequence at = slices_.lower_bound(&slice::to, time);
-    if (at == slices_.end()) return total_;
-    return slices_[at].total_before + std::max<nanoseconds>(time - slices_[at].from, 0);
-  }
-
-  ring<slice> waiting_;  ///< on the switches' clock
-  ring<slice> slices_;
+  ring<summed_stretch> waiting_;  ///< on the switches' clock
+  ring<summed_stretch> slices_;
   switch_record last_{0, 0, 0, true};
   nanoseconds total_ = 0, lag_ = 0, placed_until_ = -never;
 };

@@ -12,6 +12,7 @@
 #include "../../base/warnings.hpp"
 #include "../../records/records.hpp"
 #include "demangle.hpp"
+#include "sparse_totals.hpp"
 #include "stream_table.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -172,17 +173,14 @@ class label_cache {
   explicit label_cache(const catalog& names) : names_{names} {}
 
   std::string of(std::uint32_t work) {
-    if (slots_.get(work) == none) {
-      slots_.set(work, size32(labels_));
-      labels_.push_back(names_.label_of(work));
-    }
-    return labels_[slots_.get(work)];
+    std::string& label = labels_[work];
+    if (label.empty()) label = names_.label_of(work);
+    return label;
   }
 
  private:
   const catalog& names_;
-  index_map slots_;
-  std::vector<std::string> labels_;
+  sparse_totals<std::string> labels_;
 };
 
 BUSYTIME_END_DETAIL

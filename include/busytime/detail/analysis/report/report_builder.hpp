@@ -29,7 +29,7 @@ class report_builder {
     vector<std::uint32_t> every_entry;
     for (std::uint32_t i = 0; i < period_.summaries.entries().size(); ++i) {
       every_entry.push_back(i);
-      std::uint32_t row = period_.summaries.entries()[i].row;
+      std::uint32_t row = high_half(period_.summaries.entries()[i].key);
       do {
         entries[row].push_back(i);
         row = names_.rows[row].parent;
@@ -195,19 +195,19 @@ class report_builder {
       timeline.slices.push_back(public_slice(period_.slices[i], into));
     }
     for (sequence i = period_.ranges.first(); i < period_.ranges.end(); ++i) {
-      const raw_host_range& range = period_.ranges[i];
+      const host_stretch& range = period_.ranges[i];
       timeline.ranges.push_back(
-          {since_start(range.start), since_start(range.end), range.thread, positions_[range.row]});
+          {since_start(range.start), since_start(range.end), range.thread, positions_[range.name]});
     }
     index_map call_names;
     for (sequence i = period_.waits.first(); i < period_.waits.end(); ++i) {
-      const raw_host_wait& wait = period_.waits[i];
-      if (call_names.get(wait.text) == none) {
-        call_names.set(wait.text, size32(into.names));
-        into.names.push_back(names_.texts[wait.text]);
+      const host_stretch& wait = period_.waits[i];
+      if (call_names.get(wait.name) == none) {
+        call_names.set(wait.name, size32(into.names));
+        into.names.push_back(names_.texts[wait.name]);
       }
       timeline.waits.push_back(
-          {since_start(wait.start), since_start(wait.end), wait.thread, call_names.get(wait.text)});
+          {since_start(wait.start), since_start(wait.end), wait.thread, call_names.get(wait.name)});
     }
   }
 

@@ -1,9 +1,7 @@
 // The tables of kernels, copies and API calls.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
-#include <string>
 #include <vector>
 
 #include "../../../report/summaries.hpp"
@@ -31,34 +29,35 @@ class table_builder {
       : totals_{totals}, names_{names}, labels_{labels} {}
 
   void fill(summaries& into, const vector<std::uint32_t>& entries) {
-    vector<summary_totals::entry> subjects;
-    index_map found, copies;
+    sparse_totals<entry> subjects, kernels;
+    index_map copies, positions;
     for (const std::uint32_t index : entries) {
-      const summary_totals::entry& each = totals_.entries()[index];
-      if (each.times.count() == 0) continue;
-      merge(subjects, found, first_alike(each.subject, copies), each);
+      const auto& [key, each] = totals_.entries()[index];
+      if (each.times.count() > 0) subjects[first_alike(low_half(key), copies)].add(each);
     }
-
-    vector<summary_totals::entry> kernels;
-    index_map by_label;
-    for (const summary_totals::entry& each : subjects) {
-      if ((each.subject & summary_totals::api) != 0) {
-        into.api.push_back(api_row_of(each));
-      } else if (names_.works[each.subject].kind != work_kind::kernel) {
-        into.copies.push_back(copy_row_of(each));
-      } else {
-        merge(kernels, by_label, names_.labels[each.subject], each);
-        into.kernels.resize(kernels.size());
-        if (names_.works[each.subject].block[0] == 0) continue;
-        into.kernels[by_label.get(names_.labels[each.subject])].launches.push_back(
-            launch_row_of(each));
+    for (const auto& [subject, each] : subjects.entries()) {
+      if ((subject & summary_totals::api) != 0) {
+        into.api.push_back(api_row_of(low_half(subject), each));
+        continue;
       }
+      const work_record& work = names_.works[subject];
+      if (work.kind != work_kind::kernel) {
+        into.copies.push_back(copy_row_of(work, each));
+        continue;
+      }
+      const std::uint32_t label = names_.labels[subject];
+      if (kernels.find(label) == nullptr) positions.set(label, size32(into.kernels));
+      kernels[label].add(each);
+      into.kernels.resize(kernels.entries().size());
+      if (work.block[0] != 0)
+        into.kernels[positions.get(label)].launches.push_back(launch_row_of(work, each));
     }
-    for (std::size_t i = 0; i < kernels.size(); ++i) {
-      static_cast<statistics&>(into.kernels[i]) = kernels[i].times.summary();
-      into.kernels[i].name = labels_.of(kernels[i].subject);
-      into.kernels[i].whole_graph = names_.works[kernels[i].subject].whole_graph;
-      sort_longest_first(into.kernels[i].launches, &launch_row::sum);
+    for (const auto& [label, each] : kernels.entries()) {
+      kernel_row& row = into.kernels[positions.get(label)];
+      static_cast<statistics&>(row) = each.times.summary();
+      row.name = labels_.of(low_half(label));
+      row.whole_graph = names_.works[label].whole_graph;
+      sort_longest_first(row.launches, &launch_row::sum);
     }
     rank(into.kernels);
     rank(into.copies);
@@ -66,6 +65,8 @@ class table_builder {
   }
 
  private:
+  using entry = summary_totals::entry;
+
   /// Copies of one direction and kind of memory share a row, whatever their device.
   std::uint32_t first_alike(std::uint32_t subject, index_map& copies) const {
     if ((subject & summary_totals::api) != 0) return subject;
@@ -74,13 +75,6 @@ class table_builder {
     const std::uint64_t key = pair_key(work.name, work.detail);
     if (copies.get(key) == none) copies.set(key, subject);
     return copies.get(key);
-  }
-
-  static void merge(vector<summary_totals::entry>& totals, index_map& found, std::uint32_t subject,
-                    const summary_totals::entry& more) {
-    if (found.get(subject) != none) return totals[found.get(subject)].add(more);
-    found.set(subject, size32(totals));
-    totals.emplace_back(more).subject = subject;
   }
 
   template <class Row>
@@ -96,13 +90,12 @@ class table_builder {
     sort_longest_first(rows, &statistics::sum);
   }
 
-  [[nodiscard]] api_row api_row_of(const summary_totals::entry& total) const {
-    return {total.times.summary(), names_.texts[total.subject & (summary_totals::startup - 1)], 0,
-            (total.subject & summary_totals::startup) != 0};
+  [[nodiscard]] api_row api_row_of(std::uint32_t subject, const entry& total) const {
+    return {total.times.summary(), names_.texts[subject & (summary_totals::startup - 1)], 0,
+            (subject & summary_totals::startup) != 0};
   }
 
-  [[nodiscard]] copy_row copy_row_of(const summary_totals::entry& total) const {
-    const work_record& work = names_.works[total.subject];
+  [[nodiscard]] copy_row copy_row_of(const work_record& work, const entry& total) const {
     copy_row row{
         total.times.summary(), names_.texts[work.name], names_.texts[work.detail], 0, total.bytes,
         std::nullopt,          to_duration(total.host)};
@@ -113,8 +106,7 @@ class table_builder {
     return row;
   }
 
-  [[nodiscard]] launch_row launch_row_of(const summary_totals::entry& total) const {
-    const work_record& work = names_.works[total.subject];
+  [[nodiscard]] launch_row launch_row_of(const work_record& work, const entry& total) const {
     launch_row row{static_cast<int>(work.device),
                    work.grid,
                    work.block,

@@ -1,7 +1,6 @@
 // What took time from a scope, and how much.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <utility>
 

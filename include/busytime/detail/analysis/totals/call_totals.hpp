@@ -1,7 +1,6 @@
 // Running totals, for one scope call or for a row of them.
 #pragma once
 
-#include <algorithm>
 #include <array>
 
 #include "../../base/containers/vector.hpp"

@@ -1,13 +1,11 @@
 // The page faults and migrations of a row or of the program.
 #pragma once
 
-#include <algorithm>
 #include <array>
 
 #include "../../../report/summaries.hpp"
-#include "../../base/containers/vector.hpp"
 #include "../../records/samples.hpp"
-#include "quantile_sketch.hpp"
+#include "../names/sparse_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -15,33 +13,35 @@ class paging_totals {
  public:
   void add(const sample_record& event) {
     const std::uint32_t cause = is_migration(event.what) ? event.text : 0;
-    add({event.what, static_cast<paging_cause>(cause), 1, event.value,
-         event.end > event.start ? event.end - event.start : 0});
+    entries_[pair_key(static_cast<std::uint32_t>(event.what), cause)].add(
+        {1, event.value, event.end > event.start ? event.end - event.start : 0});
   }
 
   void add(const paging_totals& more) {
-    for (const entry& each : more.entries_) add(each);
+    for (const auto& [key, each] : more.entries_.entries()) entries_[key].add(each);
   }
 
   [[nodiscard]] unified_memory_figures figures() const {
     static constexpr std::array causes{"unknown",     "user prefetch", "coherence",
                                        "speculation", "eviction",      "access counters"};
     unified_memory_figures result;
-    for (const entry& each : entries_) {
-      if (each.what == counter::gpu_fault) {
+    for (const auto& [key, each] : entries_.entries()) {
+      const auto what = static_cast<counter>(high_half(key));
+      if (what == counter::gpu_fault) {
         result.gpu_fault_groups = each.amount;
         result.gpu_fault_time = to_duration(each.time);
-      } else if (each.what == counter::cpu_fault) {
+      } else if (what == counter::cpu_fault) {
         result.cpu_faults = each.count;
-      } else if (each.what == counter::thrashing) {
+      } else if (what == counter::thrashing) {
         result.thrashing = each.count;
       } else {
-        const char* direction = each.what == counter::to_device ? "HtoD"
-                                : each.what == counter::to_host ? "DtoH"
-                                                                : "DtoD";
-        result.migrations.push_back({direction, causes[static_cast<std::size_t>(each.cause)],
-                                     each.count, each.amount, to_duration(each.time)});
-        if (each.cause == paging_cause::eviction) result.evictions += each.count;
+        const char* direction = what == counter::to_device ? "HtoD"
+                                : what == counter::to_host ? "DtoH"
+                                                           : "DtoD";
+        result.migrations.push_back(
+            {direction, causes[low_half(key)], each.count, each.amount, to_duration(each.time)});
+        if (static_cast<paging_cause>(low_half(key)) == paging_cause::eviction)
+          result.evictions += each.count;
       }
     }
     return result;
@@ -49,23 +49,17 @@ class paging_totals {
 
  private:
   struct entry {
-    counter what;
-    paging_cause cause;
-    std::uint64_t count, amount;
-    nanoseconds time;
+    std::uint64_t count = 0, amount = 0;
+    nanoseconds time = 0;
+
+    void add(const entry& more) {
+      count += more.count;
+      amount += more.amount;
+      time += more.time;
+    }
   };
 
-  void add(const entry& more) {
-    const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const entry& each) {
-      return each.what == more.what && each.cause == more.cause;
-    });
-    if (found == entries_.end()) return entries_.push_back(more);
-    found->count += more.count;
-    found->amount += more.amount;
-    found->time += more.time;
-  }
-
-  vector<entry> entries_;
+  sparse_totals<entry> entries_;  ///< by counter and cause
 };
 
 BUSYTIME_END_DETAIL

@@ -14,15 +14,10 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-struct raw_host_range {
+/// A stretch of a thread's time in the timeline.
+struct host_stretch {
   nanoseconds start, end;
-  std::uint32_t row;
-  std::uint16_t thread;
-};
-
-struct raw_host_wait {
-  nanoseconds start, end;
-  std::uint32_t text;
+  std::uint32_t name;  ///< the row of a scope, or the text of an API call
   std::uint16_t thread;
 };
 
@@ -41,8 +36,7 @@ struct period_totals {
 
   bool keeps_timeline = false;
   ring<raw_slice> slices;
-  ring<raw_host_range> ranges;
-  ring<raw_host_wait> waits;
+  ring<host_stretch> ranges, waits;
 
   losses lost;
   unrecorded_list unrecorded;

@@ -20,8 +20,8 @@ struct row_totals : row_counts {
   call_totals totals;  ///< its slices are those of the slowest call
   quantile_sketch busy_per_call;
 
-  /// Adds one call, or the calls of another row.
-  void add(const row_counts& more, const call_totals& work) {
+  /// Adds one call, or the calls of another row. Inlining folds away what a single call never has.
+  [[gnu::always_inline]] void add(const row_counts& more, const call_totals& work) {
     totals.add_call(work);
     host += more.host;
     elapsed += more.elapsed;

@@ -15,10 +15,9 @@ class summary_totals {
   static constexpr std::uint32_t api = 1U << 31U, startup = 1U << 30U;
 
   struct entry {
-    std::uint32_t row, subject;
     quantile_sketch times;
-    std::uint64_t bytes;
-    nanoseconds host;
+    std::uint64_t bytes = 0;
+    nanoseconds host = 0;
 
     void add(const entry& more) {
       times.merge(more.times);
@@ -28,31 +27,26 @@ class summary_totals {
   };
 
   entry& at(std::uint32_t row, std::uint32_t subject, warning_list& warnings) {
-    std::uint32_t index = indices_.get(pair_key(row, subject));
-    if (index != none) return entries_[index];
-    if (entries_.size() >= limit::summary_rows) {
-      if (!std::exchange(full_, true)) {
-        warnings.limit_reached(limit::summary_rows, "pairs of a scope and a kernel");
-      }
-      row = catalog::overflow;
-      index = indices_.get(pair_key(row, subject));
-      if (index != none) return entries_[index];
-    }
-    indices_.set(pair_key(row, subject), size32(entries_));
-    return entries_.emplace_back(entry{row, subject, {}, 0, 0});
+    if (totals_.has_room_for(pair_key(row, subject), limit::summary_rows))
+      return totals_[pair_key(row, subject)];
+    if (!std::exchange(full_, true))
+      warnings.limit_reached(limit::summary_rows, "pairs of a scope and a kernel");
+    return totals_[pair_key(catalog::overflow, subject)];
   }
 
   void merge_rows(catalog& names) {
     const summary_totals old = std::exchange(*this, {});
-    for (const entry& each : old.entries_)
-      at(names.current_row(each.row), each.subject, names.warnings).add(each);
+    for (const auto& [key, each] : old.entries())
+      at(names.current_row(high_half(key)), low_half(key), names.warnings).add(each);
   }
 
-  [[nodiscard]] const vector<entry>& entries() const { return entries_; }
+  /// Their keys are pairs of a row and a subject.
+  [[nodiscard]] const vector<sparse_totals<entry>::entry>& entries() const {
+    return totals_.entries();
+  }
 
  private:
-  vector<entry> entries_;
-  index_map indices_;
+  sparse_totals<entry> totals_;
   bool full_ = false;
 };
 

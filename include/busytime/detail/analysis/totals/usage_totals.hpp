@@ -129,51 +129,15 @@ struct raw_point {
   bool is_memory;  ///< it is not a sample, but the bytes held from `start` on
 };
 
-/// Totals for the few keys that have any, in the order in which they came.
+/// Adds up the totals of rows that have merged. The low half of each key must be a row, or `none`.
 template <class Totals>
-class sparse_totals {
- public:
-  struct entry {
-    std::uint64_t key;
-    Totals totals;
-  };
-
-  Totals& operator[](std::uint64_t key) {
-    const std::uint32_t known = indices_.get(key);
-    if (known != none) return entries_[known].totals;
-    indices_.set(key, size32(entries_));
-    return entries_.emplace_back(entry{key, {}}).totals;
+void merge_keyed_rows(sparse_totals<Totals>& totals, const catalog& names) {
+  const sparse_totals<Totals> old = std::exchange(totals, {});
+  for (const auto& [key, each] : old.entries()) {
+    totals[low_half(key) != none ? pair_key(high_half(key), names.current_row(low_half(key))) : key]
+        .add(each);
   }
-
-  [[nodiscard]] const Totals* find(std::uint64_t key) const {
-    const std::uint32_t index = indices_.get(key);
-    return index != none ? &entries_[index].totals : nullptr;
-  }
-
-  [[nodiscard]] const vector<entry>& entries() const { return entries_; }
-
-  /// Keeps its allocations.
-  void clear() {
-    for (const entry& each : entries_) indices_.erase(each.key);
-    entries_.clear();
-  }
-
-  /// Adds up the totals of rows that have merged. The low half of each key must be a row, or
-  /// `none`.
-  void merge_rows(const catalog& names) {
-    const vector<entry> old = entries_;
-    clear();
-    for (const entry& each : old) {
-      const std::uint32_t row = low_half(each.key);
-      (*this)[row != none ? pair_key(high_half(each.key), names.current_row(row)) : each.key].add(
-          each.totals);
-    }
-  }
-
- private:
-  vector<entry> entries_;
-  index_map indices_;
-};
+}
 
 /// A row's totals include those of its descendants, but the root's are only the unscoped ones.
 struct usage_totals {
@@ -198,13 +162,11 @@ struct usage_totals {
   }
 
   void merge_rows(const catalog& names) {
-    counters.merge_rows(names);
-    energy.merge_rows(names);
-    host_gaps.merge_rows(names);
-    memory.merge_rows(names);
-    work.merge_rows(names);
-    paging.merge_rows(names);
-    kernel_counters.merge_rows(names);
+    for (auto* shares : {&counters, &energy, &kernel_counters}) merge_keyed_rows(*shares, names);
+    merge_keyed_rows(host_gaps, names);
+    merge_keyed_rows(memory, names);
+    merge_keyed_rows(work, names);
+    merge_keyed_rows(paging, names);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "../../base/containers/vector.hpp"
+#include "../history/operation.hpp"
 #include "sample_splitter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -77,29 +78,21 @@ class device_timeline {
   }
 
  private:
-  struct part_end {
-    nanoseconds time;
-    std::uint32_t part;
-  };
-  struct ends_sooner {
-    bool operator()(const part_end& a, const part_end& b) const { return a.time < b.time; }
-  };
-
   /// A part's time is what `each_got_` grew by while it ran.
   void move_to(nanoseconds time, vector<sample_part>& parts) {
     while (!ends_.empty() && now_ < time) {
-      const nanoseconds next = std::min(ends_.top().time, time);
+      const nanoseconds next = std::min(ends_.top().end, time);
       covered_ += static_cast<double>(next - now_);
       each_got_ += static_cast<double>(next - now_) / static_cast<double>(ends_.size());
       now_ = next;
-      while (!ends_.empty() && ends_.top().time <= now_) parts[ends_.pop().part].time += each_got_;
+      while (!ends_.empty() && ends_.top().end <= now_) parts[ends_.pop().at].time += each_got_;
     }
     now_ = std::max(now_, time);
   }
 
   ring<activity> waiting_;
   vector<activity> running_;
-  heap<part_end, ends_sooner> ends_;
+  heap<ending, ends_sooner> ends_;
   nanoseconds now_ = 0;
   double each_got_ = 0, covered_ = 0;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "../../base/containers/vector.hpp"
 #include "../totals/period_set.hpp"
 #include "host_samples.hpp"
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "../../base/containers/vector.hpp"
 #include "sample_sharer.hpp"
 
 BUSYTIME_BEGIN_DETAIL

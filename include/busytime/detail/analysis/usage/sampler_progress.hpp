@@ -1,7 +1,6 @@
 // How far each sampler has delivered, and what is wrong with it.
 #pragma once
 
-#include <algorithm>
 #include <string>
 
 #include "../../base/strings.hpp"

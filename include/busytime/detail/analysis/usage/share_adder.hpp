@@ -56,9 +56,8 @@ class share_adder {
     }
     for (const auto& [key, got] : kernels_.entries()) {
       // Program-wide entries are bounded by the number of kernels.
-      const bool has_room = into.kernel_counters.entries().size() < limit::summary_rows ||
-                            low_half(key) == none || into.kernel_counters.find(key) != nullptr;
-      if (has_room) add(split, got, into.kernel_counters[key]);
+      if (low_half(key) == none || into.kernel_counters.has_room_for(key, limit::summary_rows))
+        add(split, got, into.kernel_counters[key]);
     }
     if (!is_energy) return add(split, total, into.device_counters[split.device]);
     if (split.sample.slots == 0) return;

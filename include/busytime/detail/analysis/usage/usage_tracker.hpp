@@ -7,7 +7,6 @@
 #include <string>
 
 #include "../../../report/sources.hpp"
-#include "../../base/containers/vector.hpp"
 #include "../attribute/look_ahead.hpp"
 #include "memory_tracker.hpp"
 #include "usage_figures.hpp"
