@@ -31,8 +31,12 @@ struct call_times {
 };
 
 struct summed_time {
-  nanoseconds call_times::*sum;
-  std::optional<duration> figures::*figure;
+  // Without the aliases, nvcc hands the host compiler declarations that it warns of.
+  using of_call = nanoseconds call_times::*;
+  using of_figures = std::optional<duration> figures::*;
+
+  of_call sum;
+  of_figures figure;
   bool needs_calls;  ///< the work outside every scope does not have it
 };
 
