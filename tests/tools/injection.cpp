@@ -60,7 +60,7 @@ TEST_CASE("results.hpp prints and writes through the engine of another module") 
 TEST_CASE("the engine's error comes back to results.hpp") {
   const support::child_result result = busytime_run({scoped, "write=/nowhere/run.json"});
   CHECK(result.status == 1);
-  CHECK_THAT(result.out, ContainsSubstring("/nowhere/run.json: No such file or directory"));
+  CHECK_THAT(result.out, ContainsSubstring("/nowhere/run.json\": No such file or directory"));
 }
 
 TEST_CASE("results.hpp without any engine fails, and says once what is missing") {

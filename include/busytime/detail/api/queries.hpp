@@ -80,13 +80,13 @@ std::string queries<Report>::render(const Report& result, const text_options& te
     const char* why = explain_no_engine();
     return to.gives_text() ? "" : why;
   }
-  std::string answer = to.gives_text() ? "" : no_answer, bytes;
+  std::string answer = to.gives_text() ? "" : no_answer;
 #ifdef __cpp_exceptions
   try {
 #endif
     option_values values;
     values.asked.text = text;
-    send(result, into_text(bytes));
+    const std::string bytes = encode(result);
     engine->render({bytes.data(), bytes.size()}, setting_list{values}.items, to, into_text(answer));
 #ifdef __cpp_exceptions
   } catch (const std::bad_alloc&) {  // the answer says so already

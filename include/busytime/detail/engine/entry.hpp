@@ -144,8 +144,7 @@ inline void render(abi::text bytes, const abi::setting* chosen, abi::output wher
                    abi::receiver to) noexcept {
   starter::completes([&] {
     report result;
-    const abi::receiver decoder = into(result);
-    decoder.take(decoder.target, bytes);
+    if (!decode(view(bytes), result)) return;
     answer(own_writers::render(result, options_of(chosen).text, where), to);
   });
 }

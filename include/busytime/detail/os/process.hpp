@@ -71,8 +71,6 @@ inline bool is_python() {
   return program.find("/python", program.rfind('/')) != std::string::npos;
 }
 
-inline bool is_under_launcher() { return !environment("BUSYTIME_RUN_LIBRARY").empty(); }
-
 /// The name of the debugger that this process runs under, if any.
 inline std::string debugger_name() {
   const std::string state = read_small_file("/proc/self/status");
