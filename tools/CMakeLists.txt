@@ -1,4 +1,2 @@
 add_subdirectory(launcher)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/report/CMakeLists.txt)
-  add_subdirectory(report)
-endif()
+add_subdirectory(report)

@@ -69,9 +69,7 @@ PyObject* add_work(PyObject* self, PyObject* arguments) {
     PyErr_SetString(PyExc_RuntimeError, "the scope has closed: add work inside the block");
     return nullptr;
   }
-  if (call.handle.call != 0) {
-    busytime::detail::declare_work(call.engine, call.handle.call, {bytes, flops});
-  }
+  if (call.handle.call != 0) call.engine->add_work(call.handle.call, bytes, flops);
   return none();
 }
 
