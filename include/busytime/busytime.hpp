@@ -1,4 +1,4 @@
-// The whole library: all of results.hpp, and the engine. One file in a program must include it; any
+// All of the library: results.hpp and the engine. One file in a program must include it; any
 // number may. With busytime::compiled it holds declarations only.
 #pragma once
 

@@ -49,7 +49,7 @@ struct options {
   /// BUSYTIME_TIMELINE=1: keep the latest activity for a `.trace.json` file. Naming such a file
   /// in `report` turns it on.
   bool timeline = false;
-  /// BUSYTIME_SAMPLE=N: measure one window of 100 ms in N.
+  /// BUSYTIME_SAMPLE=N: measure one turn of 100 ms in N.
   std::uint32_t sample = 1;
   /// BUSYTIME_CUPTI: the CUPTI library to load, in place of searching for one.
   std::string cupti;
@@ -64,7 +64,7 @@ struct options {
   std::uint32_t every_ms = 0;
   /// BUSYTIME_GRAPHS=nodes|whole
   graph_tracing graphs = graph_tracing::nodes;
-  /// BUSYTIME_DETACH=1: let CUPTI go between sampled windows and in a pause.
+  /// BUSYTIME_DETACH=1: let CUPTI go in untraced turns and in a pause.
   bool detach = false;
   /// BUSYTIME_COUNTERS=1: sample the GPU's hardware counters.
   bool counters = false;

@@ -1,4 +1,4 @@
-// The whole interface without the engine: scopes, tickets, reports, their output and the switches.
+// All of the interface without the engine: scopes, tickets, reports, their output and the switches.
 // It compiles in a fraction of the time of busytime.hpp, which one file of the program includes.
 // Most functions are templates only so that a file compiles no more than it calls.
 #pragma once

@@ -72,7 +72,7 @@ std::string checked_report(const std::string& name) {
 }
 
 int checked_number(const char* what, const std::string& value) {
-  const std::uint32_t number = detail::whole_number(value).value_or(0);
+  const std::uint32_t number = detail::parse_count(value).value_or(0);
   if (number == 0 || number > INT_MAX) flags::refuse(what, value, "a whole number from 1");
   return static_cast<int>(number);
 }
@@ -168,7 +168,7 @@ std::vector<std::string> files_of_variable() {
 
 bool is_positive(const command_line& command, const char* variable) {
   const auto found = command.variables.find(variable);
-  return found != command.variables.end() && detail::whole_number(found->second) > 0U;
+  return found != command.variables.end() && detail::parse_count(found->second) > 0U;
 }
 
 }  // namespace

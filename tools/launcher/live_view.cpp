@@ -23,7 +23,7 @@ using std::chrono::steady_clock;
 
 // Setting the region that scrolls moves the cursor.
 constexpr std::string_view save_cursor = "\0337", restore_cursor = "\0338";
-constexpr std::string_view whole_screen = "\0337\033[r\0338";
+constexpr std::string_view full_screen = "\0337\033[r\0338";
 constexpr std::string_view erase_below = "\033[J", erase_line = "\033[2K", next_line = "\033D";
 
 std::atomic<bool> holds_lines{false};
@@ -33,11 +33,11 @@ void show(std::string_view text) { detail::write_all(STDERR_FILENO, text); }
 /// Safe in a signal handler.
 void release_lines() {
   if (!holds_lines.exchange(false)) return;
-  show(whole_screen);
+  show(full_screen);
   show(erase_below);
 }
 
-/// After Ctrl-Z the shell gets the whole screen.
+/// After Ctrl-Z the shell gets the full screen.
 void on_stop(int signal) {
   const detail::errno_guard keep;
   release_lines();
@@ -62,7 +62,7 @@ std::string sequence(std::size_t number, std::string_view command) {
 /// Draws `text` in the last `height` lines, after scrolling the program's output out of them.
 std::string frame(const std::string& text, std::size_t height, const winsize& screen) {
   const std::size_t above = screen.ws_row - height;
-  std::string out{whole_screen};
+  std::string out{full_screen};
   for (std::size_t i = 0; i < height; ++i) out.append(next_line);
   detail::put(out, {sequence(height, "A"), save_cursor, "\033[1;", std::to_string(above), "r"});
   std::istringstream lines{text};

@@ -99,9 +99,9 @@ PyModuleDef definition{PyModuleDef_HEAD_INIT,
 
 PyMODINIT_FUNC PyInit__native() {
   python::reference module{PyModule_Create(&python::definition)};
-  const bool whole = module && python::add_contexts(module.get()) &&
-                     python::add_calls(module.get()) && python::add_scopes(module.get()) &&
-                     python::add_reports(module.get()) &&
-                     PyModule_AddStringConstant(module.get(), "version", BUSYTIME_VERSION) == 0;
-  return whole ? module.release() : nullptr;
+  const bool filled = module && python::add_contexts(module.get()) &&
+                      python::add_calls(module.get()) && python::add_scopes(module.get()) &&
+                      python::add_reports(module.get()) &&
+                      PyModule_AddStringConstant(module.get(), "version", BUSYTIME_VERSION) == 0;
+  return filled ? module.release() : nullptr;
 }

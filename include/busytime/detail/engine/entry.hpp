@@ -104,7 +104,7 @@ inline bool read_ticket(abi::handle ticket, double timeout_ms, abi::receiver to)
     const errno_guard keep;
     measurement result;
     done = e.tickets.read(me, ticket, timeout_ms, result);
-    send(std::move(result), to);
+    send(result, to);
   });
   return done;
 }

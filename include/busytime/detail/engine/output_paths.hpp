@@ -11,7 +11,7 @@ BUSYTIME_BEGIN_DETAIL
 
 inline std::optional<int> mpi_rank() {
   const auto read = [](const char* name) -> std::optional<int> {
-    const std::optional<std::uint32_t> rank = whole_number(environment(name));
+    const std::optional<std::uint32_t> rank = parse_count(environment(name));
     return rank ? std::optional{static_cast<int>(*rank)} : std::nullopt;
   };
   // torchrun, which sets both, runs inside whatever started it.

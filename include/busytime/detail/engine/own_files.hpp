@@ -51,7 +51,7 @@ class own_files {
     return found;
   }
 
-  mutex mutex_{lock_rank::leaf};  ///< so that a forked child finds the entries whole
+  mutex mutex_{lock_rank::leaf};  ///< so that a forked child finds the entries intact
   std::map<std::string, entry> entries_;
   std::atomic<nanoseconds> since_{never};
 };

@@ -32,7 +32,7 @@ class reporter {
     if (settings_.has_report && !forked) own_.find_job();
     if (settings_.fixed.every_ms == 0 && !settings_.injected.is_on()) return;
     reports_.read_rank();
-    const turn mine{writing_};
+    const right_to_write mine{writing_};
     if (!mine) return;
     const bool is_new_process = std::exchange(chosen_in_, process_id()) != process_id();
     vector<report_file> old = files_.get(), chosen;
@@ -57,7 +57,7 @@ class reporter {
 
   /// While the program runs. Returns whether every file was written.
   bool write_now(thread_state& me) {
-    const turn mine{writing_};
+    const right_to_write mine{writing_};
     if (!mine || finished_) return false;
     bool written = true;
     std::optional<report> totals;
@@ -71,7 +71,7 @@ class reporter {
   /// Nothing is written after this.
   void write_last(thread_state& me, report result, bool forked) {
     finished_ = true;
-    const turn mine{writing_};
+    const right_to_write mine{writing_};
     std::optional<report> totals = std::move(result);
     vector<report_file> files = files_.get();
     if (!is_live_ && settings_.fixed.every_ms == 0 && !is_own_thread()) files.clear();
@@ -103,15 +103,15 @@ class reporter {
 
  private:
   /// Not a mutex: a fork must not wait for a slow disk, nor an exit for ever.
-  class turn {
+  class right_to_write {
    public:
-    explicit turn(std::atomic<bool>& taken) : taken_{taken} {
+    explicit right_to_write(std::atomic<bool>& taken) : taken_{taken} {
       const nanoseconds deadline = now() + 12 * second;  // a write to a pipe gives up after 10
       while (!(mine_ = !taken_.exchange(true)) && now() < deadline) sleep_for(millisecond);
     }
-    turn(const turn&) = delete;
-    turn& operator=(const turn&) = delete;
-    ~turn() {
+    right_to_write(const right_to_write&) = delete;
+    right_to_write& operator=(const right_to_write&) = delete;
+    ~right_to_write() {
       if (mine_) taken_ = false;
     }
 

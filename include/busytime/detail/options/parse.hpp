@@ -12,7 +12,7 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-inline std::optional<std::uint32_t> whole_number(std::string_view text) {
+inline std::optional<std::uint32_t> parse_count(std::string_view text) {
   std::uint32_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
@@ -27,8 +27,7 @@ inline std::vector<std::string> list_items(std::string_view list, char separator
     if (to == std::string_view::npos) to = list.size();
     const std::size_t first = list.find_first_not_of(' ', from);
     if (first >= to) continue;
-    items.push_back(
-        std::string{list.substr(first, list.find_last_not_of(' ', to - 1) + 1 - first)});
+    items.emplace_back(list.substr(first, list.find_last_not_of(' ', to - 1) + 1 - first));
   }
   return items;
 }
@@ -64,7 +63,7 @@ inline bool parse(const option& row, std::string_view text, abi::setting& value)
       if (each == word) value.number = index;
       ++index;
     }
-  } else if (const std::optional<std::uint32_t> number = whole_number(text)) {
+  } else if (const std::optional<std::uint32_t> number = parse_count(text)) {
     value.number = *number;
   }
   return is_valid(row, value) && !(row.rule == option::window && text.empty());
