@@ -11,6 +11,7 @@
 #include <sstream>
 #include <string_view>
 
+#include "default_action.hpp"
 #include "mailbox.hpp"
 #include "markers.hpp"
 
@@ -41,12 +42,7 @@ void release_lines() {
 void on_stop(int signal) {
   const detail::errno_guard keep;
   release_lines();
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
-  raise(signal);
+  take_default_action(signal);
   std::signal(signal, on_stop);
 }
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "default_action.hpp"
 #include "witness.hpp"
 
 namespace launcher {
@@ -110,12 +111,7 @@ void exit_like_child(int wait_status) {
   if (WIFEXITED(wait_status)) std::exit(WEXITSTATUS(wait_status));
   const int signal = WTERMSIG(wait_status);
   prctl(PR_SET_DUMPABLE, 0);  // the launcher's core would replace the program's
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  sigprocmask(SIG_UNBLOCK, &only, nullptr);
-  raise(signal);
+  take_default_action(signal);
   std::exit(128 + signal);  // a container's first process survives its own signals
 }
 

@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <ctime>
 
+#include "../default_action.hpp"
+
 namespace injection {
 namespace {
 
@@ -22,15 +24,6 @@ std::atomic<int> received{0};
 std::atomic<void (*)()> notify{nullptr};
 /// Each sends its signal again, in case the report hangs.
 timer_t term_timer, interrupt_timer;
-
-void end_by(int signal) {
-  std::signal(signal, SIG_DFL);
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
-  raise(signal);
-}
 
 void hold_thread(nanoseconds time) {
   const nanoseconds deadline = busytime::detail::now() + time;
@@ -54,7 +47,8 @@ void on_signal(int signal, siginfo_t* cause, void* thread) {
   sigaction(signal, nullptr, &current);
   // A handler that the program set later calls its predecessor, where it would have found none.
   if (current.sa_sigaction != on_signal) return;
-  if (getpid() != owner) return end_by(signal);  // a forked child has nobody to write its report
+  if (getpid() != owner)
+    return take_default_action(signal);  // a forked child has nobody to write its report
   // The program may have put this handler back with `signal`, and then it has only one argument.
   const bool has_cause = (current.sa_flags & SA_SIGINFO) != 0;
 
@@ -64,7 +58,7 @@ void on_signal(int signal, siginfo_t* cause, void* thread) {
     notify.load()();
   } else if (!has_cause || cause->si_code == SI_TIMER || cause->si_code == SI_KERNEL) {
     // Only a second Ctrl-C counts: `timeout` and others send their signal twice.
-    return end_by(received);
+    return take_default_action(received);
   }
   // A thread that goes on is as if the signal had come later, and it frees any lock that the report
   // needs. But these two would notice, so they stay for longer than a report takes.
@@ -118,13 +112,13 @@ void delay_ending_signals(void (*on_signal)()) {
 }
 
 void end_if_signalled() {
-  if (is_signalled()) end_by(received);
+  if (is_signalled()) take_default_action(received);
 }
 
 void await_ending_signal() {
   if (!is_signalled()) return;
   hold_thread(longest_delay_s * second);
-  end_by(received);
+  take_default_action(received);
 }
 
 int sigaction_as_if_default(int signal, const struct sigaction* wanted, struct sigaction* before) {
