@@ -72,7 +72,7 @@ struct host_figures : sample_quality {
   std::vector<system_call_time> system_calls;  ///< longest first
 };
 
-/// What `add_work` declared, nested scopes included, in the calls that were measured whole.
+/// What `add_work` declared, nested scopes included, in the calls that were measured unbroken.
 struct work_figures {
   double bytes = 0, flops = 0;
   duration busy{};                                           ///< of the calls that declared any

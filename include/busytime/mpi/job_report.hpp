@@ -61,7 +61,7 @@ struct job_report {
   int ranks = 0;             ///< of the communicator
   int traced_ranks = 0;      ///< whose source is CUPTI
   int incomplete_ranks = 0;  ///< whose report is not complete
-  int sampled_ranks = 0;     ///< whose totals cover only sampled windows
+  int sampled_ranks = 0;     ///< whose totals cover only traced turns
   /// The lowest rank's reason, among those that give one, as "rank 3: ...".
   std::string reason;
   bool truncated = false;       ///< the ranks have more distinct paths than the limit

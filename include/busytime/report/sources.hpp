@@ -1,4 +1,4 @@
-// What a report says of the optional sources as a whole, and of detaching.
+// What a report says in general of the optional samplers, and of detaching.
 #pragma once
 
 #include <cstdint>

@@ -265,12 +265,16 @@ BUSYTIME_END_DETAIL
   template <> struct list<Enumeration> { static constexpr const char* all[] = {__VA_ARGS__}; }
 
 #define BUSYTIME_FIELDS(Struct, ...) \
-  template <class record> struct list<Struct, record> { static constexpr std::array all{__VA_ARGS__}; }
+  template <class record> struct list<Struct, record> { \
+    static constexpr std::array all{__VA_ARGS__}; \
+  }
 
-#define BUSYTIME_FIELD(member, key) field_of<decltype(record::member)>(key, offsetof(record, member))
+#define BUSYTIME_FIELD(member, key) \
+  field_of<decltype(record::member)>(key, offsetof(record, member))
 
 /// All the fields of a base, of which `member` is any one.
-#define BUSYTIME_BASE(Base, member) field_of<Base>(nullptr, offsetof(record, member) - offsetof(Base, member))
+#define BUSYTIME_BASE(Base, member) \
+  field_of<Base>(nullptr, offsetof(record, member) - offsetof(Base, member))
 
 // offsetof is only conditionally supported for a struct with a base. Every compiler supports it
 // unless the base is virtual, and it emits no code, as an accessor per member would.

@@ -134,7 +134,8 @@ BUSYTIME_FIELDS(host_figures,
     .reduced(&job::host_system_calls)
     .metric("host_system_call_seconds", "Host gaps in which it was in a system call."),
   BUSYTIME_FIELD(unknown, "unknown_ns").titled("unknown"),
-  BUSYTIME_FIELD(alone, "alone").in(unit::share).titled("alone").merged(merge::mean, by::time<record>),
+  BUSYTIME_FIELD(alone, "alone").in(unit::share).titled("alone")
+    .merged(merge::mean, by::time<record>),
   BUSYTIME_FIELD(estimate, "estimate").reduced(&job::host_estimate),
   BUSYTIME_FIELD(time, "ns").unwritten().ranks(),
   BUSYTIME_FIELD(system_calls, "system_calls").unwritten());  // JSON has it beside this object

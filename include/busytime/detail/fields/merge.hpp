@@ -87,8 +87,6 @@ inline void merge_value(merge rule, void* to, value more, double weight) {
     scope_path& path = *static_cast<scope_path*>(to);
     const auto& other = as<scope_path>(more.at);
     for (std::size_t i = 0; i < path.size() && i < other.size(); ++i) generalize(path[i], other[i]);
-  } else if (rule == merge::identity || rule == merge::any_one) {
-    return;
   } else if (what == kind::text) {
     std::string& text = *static_cast<std::string*>(to);
     if (text.empty()) text = as<std::string>(more.at);
@@ -106,7 +104,9 @@ inline void merge_value(merge rule, void* to, value more, double weight) {
     const auto other = as<std::uint32_t>(more.at);
     number = rule == merge::maximum ? std::max(number, other) : number + other;
   } else if (what == kind::real || what == kind::time) {
-    const double own = *number_of({more.of, to}), other = *number_of(more);
+    double own = 0, other = 0;  // a duration is a double too
+    std::memcpy(&own, to, sizeof own);
+    std::memcpy(&other, more.at, sizeof other);
     const double merged = rule == merge::maximum ? std::max(own, other)
                           : rule == merge::mean  ? own + (other - own) * weight
                                                  : own + other;
@@ -122,8 +122,12 @@ inline void merge_member(const field& member, void* record, const addends& recor
     if (number > 0) *static_cast<double*>(place_for(member, record)) = number;
     return;
   }
+  const type& of = held_type(member);
+  const bool takes_first =
+      member.rule == merge::any_one || (member.rule == merge::identity && of.what < kind::record);
   values.clear();
   for (const void* each : records) {
+    if (takes_first && !values.empty()) break;
     if (const value held = read(member, each)) {
       values.push_back(held.at);
     } else if (member.rule != merge::sum_of_known || member.by(each) > 0) {
@@ -132,7 +136,6 @@ inline void merge_member(const field& member, void* record, const addends& recor
   }
   if (values.empty()) return;
 
-  const type& of = held_type(member);
   void* const to = place_for(member, record);
   if (of.what == kind::record) return merge_records(of, to, values);
   if (of.what == kind::list && member.rule != merge::identity) return merge_lists(of, to, values);

@@ -9,7 +9,8 @@ BUSYTIME_BEGIN_FIELDS
 
 BUSYTIME_WORDS(source, "none", "events", "cupti");
 BUSYTIME_WORDS(slice::type, "kernel", "copy", "memset", "wait");
-BUSYTIME_WORDS(idle_cause, "host", "synchronization", "api_call", "launch", "other", "other_process");
+BUSYTIME_WORDS(idle_cause,
+  "host", "synchronization", "api_call", "launch", "other", "other_process");
 
 BUSYTIME_FIELDS(statistics,
   BUSYTIME_FIELD(calls, "calls"),
@@ -155,7 +156,8 @@ BUSYTIME_FIELDS(scope_row,
   BUSYTIME_FIELD(busy_histogram, "busy_histogram").unwritten().merged(merge::dropped),
   BUSYTIME_BASE(figures, busy),
   BUSYTIME_FIELD(estimated, "estimated").only_with(part::estimated).group("estimated_"),
-  BUSYTIME_FIELD(whole_replays, "whole_replays").only_with(part::whole_graphs).page(html_place::none)
+  BUSYTIME_FIELD(whole_replays, "whole_replays").only_with(part::whole_graphs)
+    .page(html_place::none)
     .metric("whole_replays", "Replays of graphs whose busy time includes their inner gaps."),
   BUSYTIME_BASE(summaries, kernels),
   BUSYTIME_FIELD(slowest, "slowest").merged(merge::dropped));

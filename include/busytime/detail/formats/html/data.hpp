@@ -94,7 +94,7 @@ class page_data {
     while (entries.size() > most) entries.pop_back();
   }
 
-  /// Each row repeats its whole path, so a few very long ones could fill the page.
+  /// Each row repeats its full path, so a few very long ones could fill the page.
   BUSYTIME_COLD void shorten(scope_path& path) {
     constexpr std::size_t most = 1024;
     if (joined(path).size() <= 2 * most) return;

@@ -30,11 +30,11 @@ inline bool in_identifier(char c) {
 /// Whether a name among template arguments is library boilerplate that identifies no kernel.
 BUSYTIME_COLD bool is_boilerplate(std::string_view name) {
   if (name.size() < 3 || name[0] <= '9') return true;
-  constexpr std::string_view whole =
+  constexpr std::string_view names =
       " bool char short int long unsigned signed float double void const true false half Half "
       "BFloat16 nv_bfloat16 lambda operator array Array tuple pair functor NullType null_type "
       "use_default integral_constant ReduceOp identity ParallelForAgent no_stencil_tag ";
-  if (contains(whole, concat({" ", name, " "}))) return true;
+  if (contains(names, concat({" ", name, " "}))) return true;
   for (const char* part : {"olicy", "terator", "_ptr", "pointer", "wrapper", "gpu_kernel_impl",
                            "decomposer", "TileState", "OffsetCalculator", "_predicate", "nv_dl_"}) {
     if (contains(name, part)) return true;
