@@ -56,9 +56,9 @@ struct report_types {
     duration sum{};
   };
 
-  /// The totals of sampled windows, scaled to the time between them too.
+  /// The totals of traced turns, scaled to the time between them too.
   struct estimated_totals {
-    std::optional<std::uint64_t> calls;  ///< absent if the windows' edges cut many of them
+    std::optional<std::uint64_t> calls;  ///< absent if the turns' edges cut many of them
     std::uint64_t operations = 0;
     duration busy{};
   };
@@ -71,11 +71,11 @@ struct report_types {
     int line = 0;
     std::uint64_t calls = 0;
     std::uint64_t open_calls = 0;      ///< of `calls`: still open, counted up to now
-    std::uint64_t partial_calls = 0;   ///< of `calls`: partly in a pause or between sampled windows
+    std::uint64_t partial_calls = 0;   ///< of `calls`: partly in a pause or between traced turns
     std::uint64_t replayed_calls = 0;  ///< of `calls`: replays of a captured scope; no host time
     std::uint64_t elapsed_calls = 0;   ///< of `calls`: those that `elapsed` adds up
     duration first_call_host{};
-    std::optional<distribution> busy_per_call;  ///< of the whole, finished calls
+    std::optional<distribution> busy_per_call;  ///< of the unbroken, finished calls
     std::optional<slowest_call> slowest;
     std::string domain;  ///< the NVTX domain of an imported range; empty for the default one
     std::optional<histogram> busy_histogram;  ///< of the calls in `busy_per_call`
@@ -96,7 +96,7 @@ struct report_types {
   };
 
   /// What a device did from its first operation to its last, leaving out the gaps that hold a
-  /// pause. Kernels, copies and idle add up to the window, and `idle_by` to idle.
+  /// pause. Kernels, copies and idle add up to `window`, and `idle_by` to idle.
   struct device_account {
     duration window{};
     duration kernels{};  ///< at least one kernel ran
@@ -162,7 +162,7 @@ struct report_types {
 
     duration wall{};           ///< since the start or the last reset
     duration observed{};       ///< the part of `wall` that was neither paused nor between samples
-    std::uint32_t sample = 1;  ///< above 1, totals cover one in this many windows
+    std::uint32_t sample = 1;  ///< above 1, totals cover one in this many turns
     bool recording = false;    ///< made by `replay`, not by this process
     std::string host;
     std::int64_t process = 0;
@@ -187,8 +187,8 @@ struct report_types {
 
     bool only_pending = false;               ///< it is incomplete only because work is in flight
     std::optional<interval_facts> interval;  ///< only from `interval::next`
-    /// Multiplies a total into an estimate for the time between sampled windows too. Absent if
-    /// there was no such time, or no window.
+    /// Multiplies a total into an estimate for the time between traced turns too. Absent if
+    /// there was no such time, or no traced turn.
     std::optional<double> scale;
 
     usage_sources sources;
