@@ -6,17 +6,38 @@
 #include <string_view>
 
 #include "cupti/library/libraries.hpp"
-#include "cupti/tracer.hpp"
 #include "samplers/neighbours.hpp"
 #include "samplers/sampler_set.hpp"
 #include "scopes/nvtx_import.hpp"
 #include "scopes/scope_recorder.hpp"
+#include "session/dispatcher.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 struct capture {
-  capture(capture_host& owner, const cuda_libraries& loaded)
-      : host{owner}, driver{loaded.driver}, api{loaded.api} {}
+  capture(capture_listener& owner, const cuda_libraries& loaded, const options& chosen)
+      : listener{owner}, settings{chosen}, driver{loaded.driver}, api{loaded.api} {}
+
+  /// `untraced` is why CUPTI is not to be used, or empty. With `may_defer`, CUPTI is left alone
+  /// until cuInit.
+  void start(const std::string& untraced, bool inside_cuinit, bool may_defer) {
+    events.usable = driver.version != 0;
+    samplers.choose(settings);
+    scopes.window_range = trace.plan.window.setting.range;
+    if (!untraced.empty()) return trace.trouble.set(untraced);
+    // Inside cuInit, the driver can't be asked about contexts, and has none.
+    const bool late = !inside_cuinit && driver.has_context();
+    if (settings.memory) cupti.calls.memory.switch_on(defined, log, late);
+    trace.start(callback_dispatcher::on_callback, &callbacks, late,
+                may_defer && !driver.is_initialized());
+  }
+
+  /// cuInit may have failed, or not have called us.
+  void check_deferred_start(thread_state& me) {
+    if (state.stage() != trace_stage::deferred || left_cuda) return;
+    const errno_guard keep;
+    if (events.init_error != cu::success || driver.is_initialized()) trace.end_deferral(me);
+  }
 
   void reset(thread_state& me, std::uint8_t flags = 0) {
     ++events.resets;
@@ -31,19 +52,18 @@ struct capture {
   void name_stream(thread_state& me, cu::stream stream, std::string_view name) {
     const std::string text{name.substr(0, limit::name_length)};
     if (text.empty()) return log.warn("name_stream was given a null or empty name");
-    if (events.is_destroyed(stream, "name_stream")) return;
+    if (events.streams.is_destroyed(stream, "name_stream")) return;
     scopes.nvtx.name_stream(stream, text.c_str());
-    if (!cupti.is_attached()) return;
-    const std::uint64_t key = cupti.between_restarts(
-        [&] { return cupti.is_attached() ? cupti.calls.streams.key_of(me, stream) : 0; });
+    if (!state.is_attached()) return;
+    const std::uint64_t key = trace.while_unchanged(
+        [&] { return state.is_attached() ? cupti.calls.streams.key_of(me, stream) : 0; });
     if (key != 0) return defined.add(&batch::stream_names, {key, text});
     log.warn("stream \"" + text + "\" was not named: it has no context yet, or is being captured");
   }
 
   /// Returns whether the analysis has new notes on other processes to read.
   bool look_for_neighbours(thread_state& me, nanoseconds fresh) {
-    return cupti.stage() == trace_stage::tracing && !cupti.records_switches() &&
-           neighbours.look(me, fresh);
+    return state.is_tracing() && !cupti.records_switches && neighbours.look(me, fresh);
   }
 
   /// Why there are no records, or no more; empty while there are.
@@ -51,20 +71,24 @@ struct capture {
     if (const cu::result error = events.init_error; error != cu::success) {
       return "no usable GPU (cuInit gave error " + std::to_string(error) + ')';
     }
-    return cupti.trouble.get();
+    return trace.trouble.get();
   }
 
-  capture_host& host;
+  capture_listener& listener;
+  const options& settings;
   const driver_api driver;
   const cupti_api api;
   diagnostics log;
   definitions defined;
-  thread_registry threads{host, log};
+  session_state state;
+  thread_registry threads{listener, log};
   event_pool events{driver, log};
-  scope_recorder scopes{threads, events, defined, log};
+  scope_recorder scopes{state, threads, events, defined, log};
   nvtx_importer importer{threads, scopes};
-  tracer cupti{host, driver, api, threads, events, defined, log};
-  sampler_set samplers{host, driver, api, threads, defined, cupti};
+  tracer cupti{listener, driver, api, settings, state, threads, events, defined, log};
+  session trace{listener, state, cupti, settings};
+  callback_dispatcher callbacks{trace, state, cupti, threads, settings.detach};
+  sampler_set samplers{listener, driver, api, threads, defined, trace};
   neighbour_watch neighbours{driver};
   std::atomic<bool> left_cuda{false};  ///< the process is exiting, and CUDA may be gone
 };

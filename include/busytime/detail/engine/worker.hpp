@@ -1,4 +1,4 @@
-// The engine's thread: it feeds the analysis, and begins and ends pauses and sampling windows.
+// The engine's thread: it feeds the analysis, and gives the session the time.
 #pragma once
 
 #include <algorithm>
@@ -6,14 +6,12 @@
 
 #include "../os/thread.hpp"
 #include "feed.hpp"
-#include "window.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class worker {
  public:
-  worker(capture& source, feed& feeder, measuring_window& window, std::uint32_t sample)
-      : source_{source}, feed_{feeder}, window_{window}, sample_{sample} {}
+  worker(capture& source, feed& feeder) : source_{source}, feed_{feeder} {}
 
   /// Does nothing if the thread is running.
   void start() {
@@ -35,29 +33,14 @@ class worker {
     gate_.after_fork();
   }
 
-  void set_paused(thread_state& me, bool paused) {
-    paused_ = paused;
-    follow_switches(me);
-    wake();
-  }
-
-  /// Nothing from before the window's first opening is kept. Later openings add to it.
-  void follow_window(thread_state& me) {
-    follow_switches(me);
-    if (window_.is_first_opening()) source_.reset(me);
-  }
-
  private:
-  static constexpr nanoseconds sample_window = 100 * millisecond;
-
   static void* work(void* self) {
     auto& owner = *static_cast<worker*>(self);
     thread_state* me = owner.source_.threads.current();
     const nanoseconds began = now();
     for (bool busy = true; me != nullptr;) {
-      nanoseconds rest = (busy ? 10 : 100) * millisecond;
-      if (owner.sample_ > 1) rest = std::min(rest, sample_window - (now() - began) % sample_window);
-      owner.wakeup_.wait(std::min(rest, owner.window_.time_to_opening()));
+      const nanoseconds rest = (busy ? 10 : 100) * millisecond;
+      owner.wakeup_.wait(std::min(rest, owner.source_.trace.plan.time_to_change(now() - began)));
       const gate::pass allowed{owner.gate_};
       if (!allowed) break;
       me->log.guarded([&] { busy = owner.do_round(*me, now() - began); });
@@ -69,29 +52,25 @@ class worker {
   /// A process whose main thread has ended lives until its last thread does, so the worker must not
   /// be the last. The next thread to come starts another.
   bool retire(const thread_state& me) {
-    if (source_.cupti.stage() == trace_stage::tracing || between_samples_) return false;
+    if (source_.state.is_tracing() || source_.trace.plan.is_in_untraced_turn()) return false;
     return source_.threads.if_alone(me, [this] { started_ = false; });
   }
 
   bool do_round(thread_state& me, nanoseconds age) {
-    if (window_.on_time()) follow_window(me);
-    if (sample_ > 1) {
-      between_samples_ = age / sample_window % sample_ != 0;
-      follow_switches(me);
-    }
+    session& trace = source_.trace;
+    if (trace.plan.advance(age)) trace.follow_plan(me);
     // Under steady traffic, buffers fill and come back by themselves.
     constexpr nanoseconds stale = 20 * millisecond;
     tracer& cupti = source_.cupti;
     const buffer_pool::usage used = cupti.activity.buffers.in_use();
-    if (used.since < now() - stale || cupti.activity.counts_unified_memory ||
-        cupti.is_entering_pause()) {
+    if (used.since < now() - stale || cupti.activity.counts_unified_memory || trace.is_settling()) {
       cupti.activity.flush(me, holds_too_much(used) ? flush_need::forced : flush_need::routine);
     }
     const bool busy = feed_.pump(me);
     feed_.look_for_neighbours(me, 200 * millisecond);
     source_.events.active.age(now());
-    if (cupti.is_entering_pause()) {
-      cupti.stop_noting_launches(me, [this] {
+    if (trace.is_settling()) {
+      trace.come_to_rest(me, [this] {
         feed_.pump_notes();
         return feed_.pending() == 0;
       });
@@ -115,24 +94,11 @@ class worker {
     return true;
   }
 
-  void follow_switches(thread_state& me) {
-    source_.cupti.follow(me, [this] {
-      const pause_reason reason = paused_ || !window_.is_open() ? pause_reason::other
-                                  : between_samples_            ? pause_reason::between_samples
-                                                                : pause_reason::no_pause;
-      source_.scopes.paused = reason != pause_reason::no_pause;
-      return reason;
-    });
-    if (!source_.scopes.paused) source_.samplers.wake_from_rest();
-  }
-
   capture& source_;
   feed& feed_;
-  measuring_window& window_;
-  const std::uint32_t sample_;
   wakeup wakeup_;
   gate gate_;
-  std::atomic<bool> started_{false}, paused_{false}, between_samples_{false};
+  std::atomic<bool> started_{false};
   nanoseconds oldest_buffer_ = never, stuck_since_ = 0;
 };
 

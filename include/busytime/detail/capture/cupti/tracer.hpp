@@ -1,324 +1,208 @@
-// The life of the trace: subscribing, switching records on, pausing and ending.
+// Everything that talks to CUPTI, and the steps that switch it on, off and on again. The session
+// decides when to take them, one at a time.
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <string>
 
 #include "../../options/environment.hpp"
 #include "activity/activity_source.hpp"
-#include "callbacks/dispatcher.hpp"
-#include "detacher.hpp"
+#include "activity/early_flushes.hpp"
+#include "callbacks/api_timer.hpp"
+#include "callbacks/resource_watcher.hpp"
+#include "callbacks/whole_graphs.hpp"
+#include "guard/release_guard.hpp"
 #include "library/support.hpp"
 #include "subscription.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-enum class pause_reason : std::uint8_t { no_pause, between_samples, other };
-
+/// A step that returns a string returns why it failed, or nothing.
 class tracer {
  public:
-  tracer(capture_host& host, const driver_api& driver, const cupti_api& api,
-         thread_registry& threads, event_pool& events, definitions& defined, diagnostics& log)
-      : guard{release_guard::of_process(driver, api)},
+  /// Keeps our own threads out of CUPTI and the driver while CUPTI is finalised.
+  class readers_out {
+   public:
+    explicit readers_out(tracer& cupti)
+        : cupti_{cupti},
+          no_events_{cupti.events.readers.shut()},
+          no_records_{cupti.activity.not_restarting.shut()} {}
+    readers_out(const readers_out&) = delete;
+    readers_out& operator=(const readers_out&) = delete;
+    ~readers_out() {
+      cupti_.activity.not_restarting.reopen();
+      cupti_.events.readers.reopen();
+    }
+
+    explicit operator bool() const { return no_events_ && no_records_; }
+
+   private:
+    tracer& cupti_;
+    bool no_events_, no_records_;
+  };
+
+  tracer(capture_listener& listener, const driver_api& loaded_driver, const cupti_api& loaded_api,
+         const options& settings, const session_state& state, thread_registry& threads,
+         event_pool& pairs, definitions& defined, diagnostics& log)
+      : driver{loaded_driver},
+        api{loaded_api},
+        events{pairs},
         kernels{driver, log},
-        activity{host, driver, api, threads, events, kernels, defined, log},
-        calls{driver, api, events, activity, kernels, defined},
-        host_{host},
-        driver_{driver},
-        api_{api},
-        events_{events},
+        activity{listener, driver, api, state, threads, events, kernels, defined, log},
+        calls{driver, api, events, activity, flushes, kernels, defined},
+        settings_{settings},
         defined_{defined},
-        whole_graphs_{api, calls.graphs, activity},
-        resources_{api, calls, events, kernels, guard.probe},
-        callbacks_{*this, threads, calls, resources_, whole_graphs_, activity.launches},
-        subscription_{api, callbacks_.table, log},
-        detacher_{driver, api, subscription_, activity, calls, callbacks_.barrier, events, guard} {
+        subscription_{api, table, log} {
     unified_memory_trouble.set("CUDA has not been used");
   }
 
-  /// Returns why CUPTI can't be had, or nothing. After a refusal, CUPTI is not called again.
-  /// `settings` must last. It is `late` if a context exists.
-  std::string subscribe(const options& settings, bool late) {
+  /// It is `late` if a context exists. After a refusal, CUPTI must not be called again.
+  std::string subscribe(cupti::callback callback, void* argument, bool late) {
     guard.on_subscription();
-    settings_ = &settings;
     late_ = late;
-    callbacks_.uses_barrier = settings.detach;
     // While CUPTI restarts, another thread may load a module.
-    kernels.device_launches.missed_modules = late || (settings.detach && !settings.detach_records);
-    if (settings.api) callbacks_.timer.switch_on(defined_);
+    kernels.device_launches.missed_modules =
+        late || (settings_.detach && !settings_.detach_records);
+    if (settings_.api) timer.switch_on(defined_);
     const bool all = injected_options().times_trivial_calls();
     const timed_calls timed = all ? timed_calls::all : timed_calls::all_but_trivial;
-    std::string why = subscription_.open(callback_dispatcher<tracer>::on_callback, &callbacks_,
-                                         defined_, settings.api ? timed : timed_calls::no_calls);
-    if (why.empty()) stage_ = trace_stage::subscribed;
-    return why;
-  }
-
-  /// Leaves the subscription to `subscribe_if_deferred`. Until then, the process may fork workers
-  /// that can each be traced.
-  void defer() { deferred_ = true; }
-  [[nodiscard]] bool is_deferred() const { return deferred_; }
-
-  void subscribe_if_deferred(thread_state& me, const options& settings, bool late) {
-    if (!deferred_.exchange(false)) return;
-    const std::string why = subscribe(settings, late);
-    if (!why.empty()) return stop(me, trace_stage::refused, why);
-    if (driver_.is_initialized()) begin(me);
-  }
-
-  void refuse_if_absent(thread_state& me, const std::string& why) {
-    deferred_ = false;
-    if (stage_ == trace_stage::absent) stop(me, trace_stage::refused, why);
+    return subscription_.open(callback, argument, defined_,
+                              settings_.api ? timed : timed_calls::no_calls);
   }
 
   /// Switches the records on, once CUDA is initialised: earlier, CUPTI might choose the devices.
-  void begin(thread_state& me) {
-    const lock held{control_};
-    if (stage_ != trace_stage::subscribed) return;
-    const own_calls ours{me};
-    const relaxed_capture_mode relaxed{driver_};
-    if (const std::string why = why_unsupported(driver_, api_, !settings_->cupti.empty());
-        !why.empty()) {
-      return stop(me, trace_stage::refused, why);
+  std::string begin(thread_state& me) {
+    if (std::string why = why_unsupported(driver, api, !settings_.cupti.empty()); !why.empty()) {
+      return why;
     }
     cupti::result outcome = activity.open(subscription_.use_buffers_per_thread());
     activity.opened = outcome == cupti::success;
     if (outcome == cupti::success) outcome = subscription_.enable_records();
-    if (outcome != cupti::success) {
-      return stop(me, trace_stage::refused, api_.describe("switching on CUPTI's records", outcome));
-    }
-    records_switches_ = subscription_.enable_switches();
-    if (records_switches_) activity.buffers.await_switches();
-    const bool reads_long = api_.release->has(cupti::needs_pinned_memory);
+    if (outcome != cupti::success) return why_no_records(outcome);
+    records_switches = subscription_.enable_switches();
+    if (records_switches) activity.buffers.await_switches();
+    const bool reads_long = api.release->has(cupti::needs_pinned_memory);
     me.write(note_kind::tracing_began, stamp(), 0, 0, 0,
-             (records_switches_ ? flag::switches : 0) | (reads_long ? flag::long_records : 0));
-    if (settings_->graphs == graph_tracing::whole) whole_graphs_.switch_on(me, *settings_, late_);
-    if (settings_->detach) detacher_.switch_on(me, *settings_, late_);
-    if (settings_->unified_memory) {
-      unified_memory_trouble.set(subscription_.enable_unified_memory(driver_));
+             (records_switches ? flag::switches : 0) | (reads_long ? flag::long_records : 0));
+    if (settings_.graphs == graph_tracing::whole) graphs.switch_on(me, settings_, late_);
+    if (settings_.detach) prepare_to_detach(me);
+    if (settings_.unified_memory) {
+      unified_memory_trouble.set(subscription_.enable_unified_memory(driver));
       activity.counts_unified_memory = unified_memory_trouble.get().empty();
     }
-    activity.flowing = true;
-    stage_ = trace_stage::tracing;
-    events_.watched = subscription_.sees_lifetimes();
-    host_.on_cuda_initialized(false);
+    events.streams.watched = subscription_.sees_lifetimes();
+    return {};
   }
 
-  /// Begins or ends a pause, as `wanted_pause()` says when no other thread can do so.
-  template <class Wanted>
-  void follow(thread_state& me, Wanted wanted_pause) {
-    const lock held{control_};
-    const pause_reason reason = wanted_pause();
-    const pause_reason before = reason_.exchange(reason);
-    if (reason == before) return;
-    if (is_paused()) {
-      if (before == pause_reason::no_pause) detacher_.begin_pause();
-      return note_pause(me);
-    }
-    callbacks_.notes_launches = true;
-    if (stage_ == trace_stage::tracing) stop_if_failed(me, detacher_.end_pause(me));
-    me.write(note_kind::resume, stamp(), 0, 0, 0, flag::listening);
+  void disable_records() const { subscription_.disable_records(); }
+
+  /// A new CUPTI would have no pinned memory, and would miss what is allocated meanwhile.
+  [[nodiscard]] bool can_restart() const {
+    return api.finalize != nullptr && !api.release->has(cupti::needs_pinned_memory) &&
+           !settings_.memory && !settings_.unified_memory;
   }
 
-  /// The program's synchronise has succeeded, and its callback is about to return.
-  void after_wait(thread_state& me, cu::context context) {
-    if (me.finalizes) return detacher_.finalize_in_callback(me);
-    if (!is_paused() || !detacher_.is_due()) return;
-    const errno_guard keep;
-    guard.probe.see_context(context);
-    // The holder may be inside CUPTI, which may be waiting for this callback.
-    const lock held{control_, std::try_to_lock};
-    if (!held || !is_paused() || stage_ != trace_stage::tracing) return;
-    detacher_.after_wait(me, [&] { note_end_of_launches(me, 0); });
+  /// Whether the probe can neither miss work nor end a capture that we have not seen.
+  [[nodiscard]] bool can_probe() const { return knows_graphs_ && guard.probe.is_certain(); }
+
+  /// Unread records point at names that cuptiFinalize frees.
+  [[nodiscard]] bool has_read_all() {
+    return activity.buffers.are_all_back() && !activity.buffers.has_unread();
   }
 
-  /// For a thread that `may_finalize`, outside CUDA's calls, once all records have been read.
-  void finalize(thread_state& me) {
-    const lock held{control_};
-    if (!is_paused() || stage_ != trace_stage::tracing) return;
-    stop_if_failed(me, detacher_.finalize(me, [&] { note_end_of_launches(me, flag::restarted); }));
+  /// Outside CUDA's calls, after the probe has found the GPU idle. NVIDIA advises finalising in a
+  /// callback, so this makes a call for that.
+  bool finalize(thread_state& me) {
+    finalized_with_ = cupti::invalid_parameter;
+    finalizer_ = &me;
+    const bool in_own_call = std::exchange(me.in_own_call, false);
+    guard.probe.synchronize();
+    me.in_own_call = in_own_call;
+    finalizer_ = nullptr;
+    if (finalized_with_ != cupti::success) return false;
+    guard.forget();
+    activity.buffers.abandon(never);
+    return true;
   }
 
-  /// Ends CUPTI's leak and goes on, if this is a safe point. Outside CUDA's calls.
-  void restart_for_guard(thread_state& me) {
-    const lock held{control_, std::try_to_lock};
-    // A new CUPTI would have no pinned memory, and would miss what is allocated meanwhile.
-    if (!held || stage_ != trace_stage::tracing || !guard.wants_restart() || bars_finalizing() ||
-        settings_->detach || api_.release->has(cupti::needs_pinned_memory) || settings_->memory ||
-        settings_->unified_memory) {
-      return;
-    }
+  [[nodiscard]] bool is_finalizer(const thread_state& me) const {
+    return finalizer_.load(std::memory_order_relaxed) == &me;
+  }
+
+  void finalize_in_callback(thread_state& me) {
     const own_calls ours{me};
-    guard.try_restart([&] {
-      // What another thread launches meanwhile goes unseen, so the calls that are open lack work.
-      const bool pauses = guard.point.has_had_other_threads() && !is_paused();
-      host_.read_all_records(me);
-      if (pauses) me.write(note_kind::pause, stamp(), 0, 0, 0, flag::restarted);
-      stop_if_failed(me, detacher_.restart(me));
-      if (pauses) me.write(note_kind::resume, stamp(), 0, 0, 0, flag::listening);
-    });
+    finalized_with_ = api.finalize();
   }
 
-  /// Ends tracing for good, if this is a safe point. In the callback at the exit of a call.
-  void end_by_guard(thread_state& me) {
-    const errno_guard keep;
-    const lock held{control_, std::try_to_lock};
-    const gate::pass allowed{activity.users};
-    if (!held || !allowed) return;
+  /// cuptiSubscribe holds up every launch until all running kernels have ended. So this follows
+  /// `finalize` at once, while there are none, and does not wait for the end of a pause.
+  std::string subscribe_again(thread_state& me) {
     const own_calls ours{me};
-    std::optional<readers_out> alone;
-    const char* obstacle = "that is not safe with detaching, whole graphs or counters";
-    if (bars_finalizing()) {
-      guard.forget();
-    } else {
-      obstacle = guard.finalize([&] {
-        // The guard's probe does not see every context, and CUPTI's buffers tell of the rest.
-        const nanoseconds limit = now() + release_guard::patience;
-        do {
-          host_.read_all_records(me);
-        } while (!detacher_.has_read_all() && now() < limit);
-        return alone.emplace(activity, events_) && detacher_.has_read_all();
-      });
-    }
-    if (obstacle == nullptr) {
-      activity.opened = false;
-      if (is_attached())
-        stop(me, trace_stage::ended,
-             concat({"tracing has ended, as ", guard.danger(),
-                     "; CUPTI 12.8 and 13.4 or later have no such limit"}));
-    } else if (*obstacle != '\0') {
-      me.log.warn(concat({guard.danger(), ". Finalising it had to wait, as ", obstacle}));
-    }
+    std::string why = subscription_.reopen();
+    // A new thread may have made or destroyed anything in between.
+    events.streams.forget();
+    calls.streams.forget();
+    return why;
   }
 
-  /// For a call of CUPTI from outside its callbacks and `activity`.
-  template <class Action>
-  auto between_restarts(Action action) {
-    const lock held{control_};
-    return action();
+  /// After `subscribe_again`. `graph_before` is what `next_id` gave before `finalize`.
+  void look_for_unseen_graphs(thread_state& me, std::uint32_t graph_before) {
+    knows_graphs_ = calls.graphs.next_id(me) == graph_before + 1;
   }
 
-  /// Whether a pause has begun but launches are still noted. With conditional graphs that goes on,
-  /// as the record of a body can only be placed if every launch is known.
-  [[nodiscard]] bool is_entering_pause() const {
-    return is_paused() && callbacks_.notes_launches && is_attached() &&
-           !calls.graphs.uses_conditionals();
+  /// After `subscribe_again`, all that comes before `enable_records`.
+  std::string reopen(thread_state& me) {
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver};
+    if (std::string why = subscription_.enable_remaining_callbacks(); !why.empty()) return why;
+    if (settings_.detach) subscription_.enable_signs_of_threads();
+    static_cast<void>(subscription_.use_buffers_per_thread());
+    return why_no_records(activity.reopen());
   }
 
-  /// Whether what is submitted now can come into a report, if only by a later replay.
-  [[nodiscard]] bool may_count_work() const { return !is_paused() || events_.has_captures(); }
-
-  /// Whether a pause has begun, and the work from before it has finished.
-  [[nodiscard]] bool is_at_rest() const { return is_paused() && !is_entering_pause(); }
-
-  /// Makes a pause cheaper if `is_settled()` says that the observed launches have their records.
-  /// CUPTI is not told; see `subscription`.
-  template <class Settled>
-  void stop_noting_launches(thread_state& me, Settled is_settled) {
-    const lock held{control_};
-    if (is_entering_pause() && is_settled()) note_end_of_launches(me, 0);
+  /// After `reopen` or `disable_records`. It never waits for the GPU.
+  std::string enable_records(thread_state& me, bool was_finalized) {
+    const own_calls ours{me};
+    const relaxed_capture_mode relaxed{driver};
+    std::string why = why_no_records(subscription_.enable_records());
+    if (why.empty() && was_finalized) static_cast<void>(subscription_.enable_switches());
+    return why;
   }
 
-  /// For the exit: CUPTI is never called after this.
-  void abandon() {
-    activity.close();
-    if (!is_attached()) return;
-    abandoned_ = true;
-    activity.flowing = false;
-    stage_ = trace_stage::ended;
-  }
-
-  /// CUPTI's own thread is gone in a child, and a flush would wait for it for ever.
-  void end_after_fork(thread_state& me) {
-    if (deferred_) return;
-    activity.close();
-    if (!is_attached()) return;
-    stop(me, stage_ == trace_stage::tracing ? trace_stage::ended : trace_stage::refused,
-         lost_in_fork);
-  }
-
-  void on_work_after_end(thread_state& me) {
-    if (!abandoned_.exchange(false)) return;
-    stop(me, trace_stage::ended,
-         "work was launched after tracing had ended for the process's exit");
-  }
-
-  void on_fatal_error(thread_state& me, const char* message) {
-    stop(me, trace_stage::ended,
-         std::string{"CUPTI detached itself after a fatal error: "} +
-             (message != nullptr ? message : "no message"));
-  }
-
-  [[nodiscard]] bool records_switches() const { return records_switches_; }
-  [[nodiscard]] trace_stage stage() const { return stage_; }
-  [[nodiscard]] const detacher& detaching() const { return detacher_; }
-  [[nodiscard]] std::uint64_t waits() const { return callbacks_.waits; }
-  [[nodiscard]] bool saw_work() const { return callbacks_.saw_work; }
-  void forget_work() { callbacks_.saw_work = false; }
-  [[nodiscard]] bool is_attached() const {
-    const trace_stage at = stage_;
-    return at == trace_stage::subscribed || at == trace_stage::tracing;
-  }
-
-  static constexpr const char* lost_in_fork = "CUPTI does not survive a fork";
-
-  release_guard& guard;
+  const driver_api& driver;
+  const cupti_api& api;
+  event_pool& events;
+  release_guard& guard = release_guard::of_process(driver, api);
   kernel_facts kernels;
   activity_source activity;
+  early_flushes flushes{activity};
   api_call_watcher calls;
-  locked<std::string> trouble;                 ///< why tracing was refused or has ended
+  whole_graphs graphs{api, calls.graphs, activity};
+  resource_watcher resources{api, calls, events, kernels, guard.probe};
+  call_table table;
+  api_timer timer;
+  std::atomic<bool> records_switches{false};
   locked<std::string> unified_memory_trouble;  ///< why unified memory is not counted
 
  private:
-  [[nodiscard]] bool is_paused() const { return reason_ != pause_reason::no_pause; }
-
-  /// After either of the first two, cuptiFinalize makes a graph's next launch fault.
-  [[nodiscard]] bool bars_finalizing() const {
-    return detacher_.counts().records_disabled > 0 || settings_->graphs == graph_tracing::whole ||
-           settings_->counters;
+  [[nodiscard]] std::string why_no_records(cupti::result outcome) const {
+    return outcome == cupti::success ? "" : api.describe("switching on CUPTI's records", outcome);
   }
 
-  void note_pause(thread_state& me, std::uint8_t flags = 0) const {
-    if (callbacks_.notes_launches) flags |= flag::listening;
-    if (reason_ == pause_reason::between_samples) flags |= flag::between_samples;
-    me.write(note_kind::pause, stamp(), 0, 0, 0, flags);
+  /// Graphs from before a late trace may have conditional nodes, or be in the middle of capture.
+  void prepare_to_detach(thread_state& me) {
+    knows_graphs_ = subscription_.sees_lifetimes() &&
+                    (!late_ || calls.graphs.next_id(me) == graph_watcher::first_id);
+    if (can_restart() && !settings_.detach_records) subscription_.enable_signs_of_threads();
   }
 
-  void note_end_of_launches(thread_state& me, std::uint8_t flags) {
-    callbacks_.notes_launches = false;
-    note_pause(me, flags);
-  }
-
-  void stop_if_failed(thread_state& me, const std::string& why) {
-    if (!why.empty())
-      stop(me, trace_stage::ended, "tracing could not go on after CUPTI was switched off: " + why);
-  }
-
-  void stop(thread_state& me, trace_stage last, const std::string& why) {
-    stage_ = last;
-    activity.flowing = events_.watched = false;
-    activity.buffers.abandon(never);
-    me.write(note_kind::tracing_lost, stamp());
-    trouble.set(why);
-  }
-
-  capture_host& host_;
-  const driver_api& driver_;
-  const cupti_api& api_;
-  event_pool& events_;
+  const options& settings_;
   definitions& defined_;
-  whole_graphs whole_graphs_;
-  resource_watcher resources_;
-  callback_dispatcher<tracer> callbacks_;
   subscription subscription_;
-  detacher detacher_;
-  mutex control_{lock_rank::control};
-  std::atomic<trace_stage> stage_{trace_stage::absent};
-  std::atomic<bool> abandoned_{false}, deferred_{false}, records_switches_{false};
-  std::atomic<pause_reason> reason_{pause_reason::no_pause};
-  const options* settings_ = nullptr;
+  std::atomic<const thread_state*> finalizer_{nullptr};
+  cupti::result finalized_with_ = cupti::success;
   bool late_ = false;
+  bool knows_graphs_ = false;  ///< and so knows of every capture
 };
 
 BUSYTIME_END_DETAIL

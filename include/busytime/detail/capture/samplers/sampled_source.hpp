@@ -11,7 +11,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 struct sampler_services {
-  capture_host& host;
+  capture_listener& listener;
   const driver_api& driver;
   const cupti_api& cupti;
   thread_registry& threads;

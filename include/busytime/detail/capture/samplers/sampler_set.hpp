@@ -17,9 +17,9 @@ BUSYTIME_BEGIN_DETAIL
 
 class sampler_set {
  public:
-  sampler_set(capture_host& host, const driver_api& driver, const cupti_api& api,
-              thread_registry& threads, definitions& defined, const tracer& trace)
-      : services_{host, driver, api, threads, defined, queue_}, trace_{trace} {}
+  sampler_set(capture_listener& listener, const driver_api& driver, const cupti_api& api,
+              thread_registry& threads, definitions& defined, const session& trace)
+      : services_{listener, driver, api, threads, defined, queue_}, trace_{trace} {}
 
   /// Precedes all else.
   void choose(const options& settings) {
@@ -35,7 +35,7 @@ class sampler_set {
   bool before_launch(thread_state& me) {
     constexpr nanoseconds patience = 3 * second;
     if (!any()) return false;
-    me.launcher_id = me.linux_id.load();
+    me.sampled_id = me.linux_id.load();
     const own_calls ours{me};
     const device_set device = add_device(services_.driver.current_device());
     const auto is_starting = [&](const auto& each) { return each->is_starting(device); };
@@ -123,7 +123,7 @@ class sampler_set {
 
   sample_queue queue_;
   const sampler_services services_;
-  const tracer& trace_;
+  const session& trace_;
   vector<std::unique_ptr<sampler_thread>> threads_;
   std::atomic<nanoseconds> work_until_{0};
   std::size_t unhurried_operations_ = 0;  ///< used by one `follow_work` at a time

@@ -7,7 +7,7 @@
 
 #include "../../os/gate.hpp"
 #include "../../os/thread.hpp"
-#include "../cupti/tracer.hpp"
+#include "../session/session.hpp"
 #include "sampled_source.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -15,7 +15,7 @@ BUSYTIME_BEGIN_DETAIL
 class sampler_thread {
  public:
   sampler_thread(sampler kind, std::unique_ptr<sampled_source> source,
-                 const sampler_services& services, const tracer& trace)
+                 const sampler_services& services, const session& trace)
       : kind_{kind}, source_{std::move(source)}, services_{services}, trace_{trace} {}
 
   /// Starts the thread if need be.
@@ -94,7 +94,7 @@ class sampler_thread {
   const sampler kind_;
   const std::unique_ptr<sampled_source> source_;
   const sampler_services& services_;
-  const tracer& trace_;
+  const session& trace_;
   wakeup wakeup_;
   gate gate_;
   std::atomic<device_set> wanted_{0}, ready_{0};

@@ -7,10 +7,9 @@
 
 #include "../../os/gate.hpp"
 #include "../driver.hpp"
-#include "../threads/thread_state.hpp"
+#include "../threads/per_thread.hpp"
 #include "active_streams.hpp"
-#include "dead_handles.hpp"
-#include "event_pair.hpp"
+#include "timed_streams.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -18,19 +17,19 @@ class event_pool {
  public:
   using step = event_pair::step;
 
-  event_pool(const driver_api& driver, diagnostics& log) : driver_{driver}, log_{log} {}
+  event_pool(const driver_api& driver, diagnostics& log)
+      : streams{driver, log}, driver_{driver}, log_{log} {}
 
   /// Records the first event. Null where that can't be done, as during a graph capture. A
   /// fence, whose `call` is 0, is recorded however many pairs are queued.
   event_pair* open(thread_state& me, cu::stream stream, std::uint64_t call, std::uint32_t site) {
     if (!usable) return nullptr;
     const errno_guard keep;
-    thread_state::timed_stream& known =
-        me.timed_streams[cu::number_of(stream) * golden_ratio >> 60U];
+    timed_stream& known = threads_[me].streams[cu::number_of(stream) * golden_ratio >> 60U];
     cu::context current = known.context;
-    if (known.handle != stream || !is_as_it_was(known.epoch, stream, known.context)) {
+    if (known.handle != stream || !streams.is_as_it_was(known.epoch, stream, known.context)) {
       known = {};
-      if (is_destroyed(stream, "a scope")) return nullptr;
+      if (streams.is_destroyed(stream, "a scope")) return nullptr;
       cu::context context = find_context(me, stream, current);
       if (context == nullptr) return nullptr;
       if (last_context_.exchange(context) != context) active.read_limit();
@@ -38,7 +37,7 @@ class event_pool {
     }
     const own_calls ours{me};
     const context_guard switched{driver_, current, known.context};
-    if (known.epoch == 0 && !examine(known)) return nullptr;
+    if (known.epoch == 0 && !streams.examine(known)) return nullptr;
     if (call != 0 && would_hold_up_others(known.context)) return nullptr;
     if (call != 0 && !make_room(me, *known.queue)) {
       if (!skipped.load(std::memory_order_relaxed)) skipped = true;
@@ -49,7 +48,7 @@ class event_pool {
     if (pair == nullptr || driver_.record_event(pair->start, stream) != cu::success) return nullptr;
     pair->epoch = known.epoch;
     pair->queue.store(known.queue, std::memory_order_relaxed);
-    pair->fingerprinted = !watched;
+    pair->fingerprinted = !streams.watched;
     if (pair->fingerprinted) {
       pair->stream_fingerprint = fingerprint_of(stream);
       pair->context_fingerprint = fingerprint_of(context);
@@ -81,36 +80,15 @@ class event_pool {
 
   /// Ends the pairs that are open on a stream that is about to be destroyed.
   void stream_ending(thread_state& me, cu::stream stream) {
-    destroyed.add(stream);
-    ++epoch_;
+    streams.destroyed.add(stream);
+    streams.begin_epoch();
     for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
       if (pair->stream == stream && pair->advance(step::open, step::in_hand)) record_end(me, *pair);
     }
   }
 
-  /// Warns if CUPTI has reported that the stream was destroyed.
-  bool is_destroyed(cu::stream stream, const char* user) {
-    if (!watched || cu::is_default(stream) || !destroyed.contains(stream)) return false;
-    log_.warn(std::string{user} + " was given a stream that has been destroyed");
-    return true;
-  }
-
-  void capture_began() {
-    ++captures_;
-    ++epoch_;
-  }
-  void capture_ended() { decrement_unless_zero(captures_); }
-
-  [[nodiscard]] bool has_captures() const { return captures_ != 0; }
-
-  /// For when streams may have come and gone unreported.
-  void forget_streams() {
-    destroyed.clear();
-    ++epoch_;
-  }
-
   void context_ending(cu::context context) {
-    ++epoch_;
+    streams.begin_epoch();
     for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
       if (pair->context == context) pair->context_gone = true;
     }
@@ -169,26 +147,24 @@ class event_pool {
   }
 
   gate readers;  ///< of events
-  destroyed_streams destroyed;
+  timed_streams streams;
   active_streams active;
   std::atomic<bool> crowded{false};  ///< since the last reset, events were left out for that
   std::atomic<bool> skipped{false};  ///< since the last reset, a scope had no room for its events
   std::atomic<bool> usable{false};
-  /// Callbacks tell of captures and of the end of streams and contexts, so the driver need not be
-  /// asked at every scope.
-  std::atomic<bool> watched{false};
   std::atomic<cu::result> init_error{cu::success};
   std::atomic<std::uint32_t> resets{0};
 
  private:
-  /// Whether what was learnt of a stream in `epoch` still holds.
-  [[nodiscard]] bool is_as_it_was(std::uint64_t epoch, cu::stream stream,
-                                  cu::context context) const {
-    if (epoch != epoch_ || !watched) return false;
-    cu::context current = context;
-    if (cu::is_default(stream) && driver_.get_context(&current) != cu::success) return false;
-    return current == context;
-  }
+  struct event_ring {
+    cu::context context;
+    ring<event_pair*> pairs;  ///< least recently used first
+  };
+
+  struct thread_events {
+    std::array<timed_stream, 16> streams;
+    vector<event_ring> rings;
+  };
 
   bool would_hold_up_others(cu::context context) {
     if (!active.share_queues(context)) return false;
@@ -198,19 +174,6 @@ class event_pool {
           "other: CUDA_DEVICE_MAX_CONNECTIONS is " +
           std::to_string(active.connections));
     }
-    return true;
-  }
-
-  /// False if no event may be recorded on the stream now.
-  bool examine(thread_state::timed_stream& stream) {
-    const std::uint64_t epoch = epoch_;
-    const bool calm = captures_ == 0;
-    if (driver_.is_capturing(stream.handle)) {
-      if (calm && captures_ == 0) capture_began();  // before tracing did
-      return false;
-    }
-    if (driver_.get_context_id(stream.context, &stream.context_id) != cu::success) return false;
-    stream.epoch = calm ? epoch : 0;
     return true;
   }
 
@@ -260,7 +223,7 @@ class event_pool {
   [[nodiscard]] bool is_alive(const event_pair& pair) const {
     unsigned long long id = 0;
     if (!usable || pair.context_gone) return false;
-    if (watched || !pair.fingerprinted) return true;
+    if (streams.watched || !pair.fingerprinted) return true;
     return fingerprint_of(pair.context) == pair.context_fingerprint &&
            driver_.get_context_id(pair.context, &id) == cu::success && id == pair.context_id;
   }
@@ -270,7 +233,7 @@ class event_pool {
     const own_calls ours{me};
     cu::context current = nullptr;
     const bool is_harmless = pair.call == 0 || !would_hold_up_others(pair.context);
-    if (is_harmless && usable && is_as_it_was(pair.epoch, pair.stream, pair.context)) {
+    if (is_harmless && usable && streams.is_as_it_was(pair.epoch, pair.stream, pair.context)) {
       pair.end_failed = driver_.record_event(pair.end, pair.stream) != cu::success;
     } else if (is_harmless && is_alive(pair) &&
                (!pair.fingerprinted || fingerprint_of(pair.stream) == pair.stream_fingerprint) &&
@@ -289,7 +252,7 @@ class event_pool {
     float milliseconds = 0;
     const bool alive = is_alive(pair);
     // compute-sanitizer counts an early reading as an error, but not a query.
-    cu::result outcome = alive && !watched ? driver_.query_event(pair.end) : cu::success;
+    cu::result outcome = alive && !streams.watched ? driver_.query_event(pair.end) : cu::success;
     if (alive && outcome == cu::success)
       outcome = driver_.get_elapsed_time(&milliseconds, pair.start, pair.end);
     if (outcome == cu::not_ready) {
@@ -312,7 +275,7 @@ class event_pool {
   /// thread does this itself: another would contend with its launches for the driver's lock.
   void read_oldest(thread_state& me, const ring<event_pair*>& pairs) {
     // Unread pairs are lost with their context, unless a callback gives warning.
-    const std::size_t batch = watched ? 16 : 0;
+    const std::size_t batch = streams.watched ? 16 : 0;
     if (pairs.size() < 4 * batch) return;
     const relaxed_capture_mode relaxed{driver_};
     bool passed = try_read(me, *pairs.back());
@@ -348,11 +311,11 @@ class event_pool {
     return made ? pair : nullptr;
   }
 
-  static ring<event_pair*>& ring_of(thread_state& me, cu::context context) {
-    for (thread_state::event_ring& each : me.events) {
+  ring<event_pair*>& ring_of(thread_state& me, cu::context context) {
+    for (event_ring& each : threads_[me].rings) {
       if (each.context == context) return each.pairs;
     }
-    return me.events.emplace_back(thread_state::event_ring{context, {}}).pairs;
+    return threads_[me].rings.emplace_back(event_ring{context, {}}).pairs;
   }
 
   event_pair* add_pair(thread_state& me, ring<event_pair*>& pairs, cu::context context) {
@@ -362,7 +325,7 @@ class event_pool {
                 " scopes with a stream in flight on one thread: the rest have no elapsed time");
       return nullptr;
     }
-    if (pairs_ == nullptr) me.host.on_cuda_initialized(true);
+    if (pairs_ == nullptr) me.listener.on_cuda_initialized(true);
     auto made = std::make_unique<event_pair>();
     made->context = context;
     made->context_gone = true;
@@ -378,8 +341,7 @@ class event_pool {
   diagnostics& log_;
   queue_table queues_;
   std::atomic<event_pair*> pairs_{nullptr};
-  std::atomic<std::uint64_t> epoch_{1};
-  std::atomic<int> captures_{0};
+  per_thread<thread_events> threads_;
   std::atomic<cu::context> last_context_{nullptr};
   std::atomic<bool> warned_{false};
 };

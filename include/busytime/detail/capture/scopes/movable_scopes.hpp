@@ -28,14 +28,14 @@ class movable_scopes {
     const std::uint64_t call = closed.scope.call;
     if (call == 0) return true;
     const std::uint32_t depth = depth_of(call);
-    const bool stayed = depth != 0 && me_.frames[depth - 1].id == call;
+    const bool stayed = depth != 0 && me_.stack.frames[depth - 1].id == call;
     if (depth != 0) scope_recorder::leave_started_ranges(me_, depth);
     scopes_.note_close(me_, closed.scope, keep_ticket);
-    if (depth != 0) drop(me_.frames[depth - 1]);
+    if (depth != 0) drop(me_.stack.frames[depth - 1]);
     if (call >> call_thread_shift != me_.number || scopes_.has_travellers_) drop_everywhere(call);
     scopes_.top_site(me_);
     if (scopes_.sites.by_id(closed.site).name == scopes_.window_range) {
-      me_.host.on_window_event(me_, window_event::range_end);
+      me_.listener.on_window_event(me_, window_event::range_end);
     }
     return stayed;
   }
@@ -43,11 +43,11 @@ class movable_scopes {
   void move_to(abi::position wanted) {
     const std::uint32_t kept = depth_of(wanted.call);
     const site& at = scopes_.sites.by_id(wanted.site);
-    if (kept != me_.depth) leave_above(kept, at);
-    if (wanted.call == 0 || kept != 0 || me_.depth == me_.frames.size()) return;
+    if (kept != me_.stack.depth) leave_above(kept, at);
+    if (wanted.call == 0 || kept != 0 || me_.stack.depth == me_.stack.frames.size()) return;
     if (wanted.call >> call_thread_shift != me_.number) is_first(scopes_.has_travellers_);
-    if (me_.stray_ranges.load(std::memory_order_relaxed) != 0) scopes_.end_stray_ranges(me_);
-    const std::uint64_t id = ++me_.last_call;
+    if (me_.stack.stray_ranges.load(std::memory_order_relaxed) != 0) scopes_.end_stray_ranges(me_);
+    const std::uint64_t id = ++me_.stack.last_call;
     scope_recorder::push_frame(me_, id, wanted.call, at, {true, false, false, true});
     scopes_.nvtx.push(at.name.c_str());
     me_.write(note_kind::adopt, stamp(), id, wanted.call, at.id, flag::movable);
@@ -56,8 +56,8 @@ class movable_scopes {
  private:
   /// 0 if the call is not on the stack.
   [[nodiscard]] std::uint32_t depth_of(std::uint64_t call) const {
-    for (std::uint32_t depth = call != 0 ? me_.depth : 0; depth > 0; --depth) {
-      const thread_state::frame& each = me_.frames[depth - 1];
+    for (std::uint32_t depth = call != 0 ? me_.stack.depth : 0; depth > 0; --depth) {
+      const scope_stack::frame& each = me_.stack.frames[depth - 1];
       if (each.movable && each.call == call && each.id != 0) return depth;
     }
     return 0;
@@ -66,8 +66,8 @@ class movable_scopes {
   /// Scopes of C++ and NVTX ranges belong to the thread, and stay.
   void leave_above(std::uint32_t depth, const site& wanted) {
     const site* staying = nullptr;
-    for (std::uint32_t i = me_.depth; i-- > depth;) {
-      thread_state::frame& each = me_.frames[i];
+    for (std::uint32_t i = me_.stack.depth; i-- > depth;) {
+      scope_stack::frame& each = me_.stack.frames[i];
       const std::uint64_t id = each.id;
       if (id == 0) continue;
       if (each.movable) {
@@ -90,7 +90,7 @@ class movable_scopes {
     return at == &outer;
   }
 
-  void drop(thread_state::frame& left) const {
+  void drop(scope_stack::frame& left) const {
     if (left.id.exchange(0) != 0) scopes_.nvtx.pop();
   }
 
@@ -98,12 +98,12 @@ class movable_scopes {
   [[gnu::noinline]] void drop_everywhere(std::uint64_t call) const {
     for (std::uint32_t i = 0; i < scopes_.threads_.count(); ++i) {
       thread_state& other = *scopes_.threads_.by_number(i);
-      for (thread_state::frame& each : other.frames) {
+      for (scope_stack::frame& each : other.stack.frames) {
         std::uint64_t id = each.id;
         if (each.at == nullptr) break;  // the stack was never this deep
         if (id != 0 && each.call == call && each.movable &&
             each.id.compare_exchange_strong(id, 0)) {
-          ++other.stray_ranges;
+          ++other.stack.stray_ranges;
         }
       }
     }

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "../session/session_state.hpp"
 #include "../threads/autograd.hpp"
 #include "event_pool.hpp"
 #include "nvtx_output.hpp"
@@ -14,33 +15,33 @@ BUSYTIME_BEGIN_DETAIL
 
 class scope_recorder {
  public:
-  scope_recorder(thread_registry& threads, event_pool& events, definitions& defined,
-                 diagnostics& log)
-      : sites{defined, log}, threads_{threads}, events_{events}, log_{log} {}
+  scope_recorder(const session_state& state, thread_registry& threads, event_pool& events,
+                 definitions& defined, diagnostics& log)
+      : sites{defined, log}, state_{state}, threads_{threads}, events_{events}, log_{log} {}
 
   /// `flags` are those of an `open` note.
   abi::handle open(thread_state& me, std::string_view name, cu::stream stream,
                    const site_origin& origin, std::uint8_t flags = 0, unsigned* site_id = nullptr) {
-    if (me.has_deferred_work) me.host.run_deferred_work(me);
-    if (me.restarts_at_scope) me.host.restart_cupti(me);
-    if (me.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
+    if (me.has_deferred_work) me.listener.run_deferred_work(me);
+    if (me.has_work_before_scope) me.listener.before_scope(me);
+    if (me.stack.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
     if (name.empty()) name = unnamed();
     const bool movable = (flags & flag::movable) != 0;
     const autograd_caller caller = update_stack(me, movable);
     const site* parent = &top_site(me);
     std::uint64_t parent_call = 0;
-    if (me.depth == 0 && caller.at != nullptr) {
+    if (me.stack.depth == 0 && caller.at != nullptr) {
       parent = caller.at;
       parent_call = caller.call;
       flags |= flag::nested;
     }
     const site* at = sites.child(*parent, name, origin);
-    if (at == nullptr || me.depth == me.frames.size()) return {};
+    if (at == nullptr || me.stack.depth == me.stack.frames.size()) return {};
     if (site_id != nullptr) *site_id = at->id;
-    const std::uint64_t id = ++me.last_call;
+    const std::uint64_t id = ++me.stack.last_call;
     // A movable scope closes the window by its site, whose name may be a pattern.
     const bool opens_window = (movable ? std::string_view{at->name} : name) == window_range;
-    if (opens_window) me.host.on_window_event(me, window_event::range_begin);
+    if (opens_window) me.listener.on_window_event(me, window_event::range_begin);
     if ((flags & flag::detached) != 0) {
       me.write(note_kind::open, stamp(), id, parent_call, at->id, flags);
       push_adoption(me, {id, at->id}, true);
@@ -49,7 +50,7 @@ class scope_recorder {
     push_frame(me, id, id, *at, {true, opens_window && !movable, false, movable});
     nvtx.push(at->name.c_str());
     me.write(note_kind::open, quick_stamp(), id, parent_call, at->id, flags);
-    if (stream == nullptr || paused.load(std::memory_order_relaxed)) return {id, nullptr};
+    if (stream == nullptr || state_.is_paused()) return {id, nullptr};
     event_pair* pair = nullptr;
     log_.guarded([&] { pair = events_.open(me, stream, id, at->id); });
     return {id, pair != nullptr ? static_cast<void*>(pair) : this};
@@ -59,12 +60,12 @@ class scope_recorder {
   void close(thread_state& me, abi::handle scope, bool keep_ticket, bool nests = true) {
     if (scope.call == 0) return;
     note_close(me, scope, keep_ticket);
-    thread_state::frame* top = me.depth > 0 ? &me.frames[me.depth - 1] : nullptr;
+    scope_stack::frame* top = me.stack.depth > 0 ? &me.stack.frames[me.stack.depth - 1] : nullptr;
     if (top != nullptr && top->id.load(std::memory_order_relaxed) == scope.call) {
       top->id.store(0, std::memory_order_relaxed);
-      --me.depth;
+      --me.stack.depth;
       if (top->has_range) nvtx.pop();
-      if (top->opens_window) me.host.on_window_event(me, window_event::range_end);
+      if (top->opens_window) me.listener.on_window_event(me, window_event::range_end);
     } else {
       close_out_of_turn(me, scope.call, nests);
     }
@@ -73,24 +74,24 @@ class scope_recorder {
   /// `domain` tells the stacks of imported ranges from that of `busytime::push`, which is null.
   void push(thread_state& me, const void* domain, std::string_view name, cu::stream stream,
             const site_origin& origin) {
-    if (me.pushed.size() >= 4 * me.frames.size()) {
-      ++me.pushed_beyond;
+    if (me.stack.pushed.size() >= 4 * me.stack.frames.size()) {
+      ++me.stack.pushed_beyond;
       return;
     }
-    me.pushed.push_back({{}, domain});
+    me.stack.pushed.push_back({{}, domain});
     const abi::handle opened = open(me, name, stream, origin);
-    me.pushed.back().handle = opened;
+    me.stack.pushed.back().handle = opened;
   }
 
   bool pop(thread_state& me, const void* domain) {
-    if (me.pushed_beyond > 0) {
-      --me.pushed_beyond;
+    if (me.stack.pushed_beyond > 0) {
+      --me.stack.pushed_beyond;
       return true;
     }
-    for (auto at = me.pushed.end(); at != me.pushed.begin();) {
+    for (auto at = me.stack.pushed.end(); at != me.stack.pushed.begin();) {
       if ((--at)->domain != domain) continue;
       const abi::handle scope = at->handle;
-      me.pushed.erase(at);
+      me.stack.pushed.erase(at);
       close(me, scope, false, domain == nullptr);
       return true;
     }
@@ -102,13 +103,16 @@ class scope_recorder {
   abi::position current(thread_state& me) const {
     update_stack(me);
     const site& at = top_site(me);
-    return {me.depth > 0 ? me.frames[me.depth - 1].call.load(std::memory_order_relaxed) : 0, at.id};
+    return {me.stack.depth > 0
+                ? me.stack.frames[me.stack.depth - 1].call.load(std::memory_order_relaxed)
+                : 0,
+            at.id};
   }
 
   abi::handle adopt(thread_state& me, abi::position where) const {
     update_stack(me);
     top_site(me);
-    if (me.depth == me.frames.size()) return {};
+    if (me.stack.depth == me.stack.frames.size()) return {};
     return {push_adoption(me, where, false), nullptr};
   }
 
@@ -130,8 +134,8 @@ class scope_recorder {
   /// Takes the thread out of the start/end ranges at the top of its stack, down to `depth`. They
   /// stay open for the threads that have no scope.
   static void leave_started_ranges(thread_state& me, std::uint32_t depth) {
-    for (; me.depth > depth; --me.depth) {
-      thread_state::frame& top = me.frames[me.depth - 1];
+    for (; me.stack.depth > depth; --me.stack.depth) {
+      scope_stack::frame& top = me.stack.frames[me.stack.depth - 1];
       if (!top.started_range && top.id != 0) return;
       if (const std::uint64_t id = top.id.exchange(0)) me.write(note_kind::close, stamp(), id);
     }
@@ -144,7 +148,6 @@ class scope_recorder {
 
   site_table sites;
   nvtx_output nvtx;
-  std::atomic<bool> paused{false};
   std::string window_range;  ///< the name of the scopes that open the window; set before any scope
 
  private:
@@ -156,7 +159,8 @@ class scope_recorder {
 
   /// Brings the thread's movable scopes up to date. Returns the caller of an autograd thread.
   autograd_caller update_stack(thread_state& me, bool has_moved = false) const {
-    if (me.is_autograd.load(std::memory_order_relaxed)) return follow_caller(threads_, me, !paused);
+    if (me.is_autograd.load(std::memory_order_relaxed))
+      return follow_caller(threads_, me, !state_.is_paused());
     if (!has_moved) follow_context();
     return {};
   }
@@ -174,16 +178,18 @@ class scope_recorder {
 
   /// Drops the frames that were closed out of turn and have come to the top since.
   const site& top_site(thread_state& me) const {
-    while (me.depth > 0 && me.frames[me.depth - 1].id.load(std::memory_order_acquire) == 0) {
-      --me.depth;
+    while (me.stack.depth > 0 &&
+           me.stack.frames[me.stack.depth - 1].id.load(std::memory_order_acquire) == 0) {
+      --me.stack.depth;
     }
-    return me.depth > 0 ? *me.frames[me.depth - 1].at.load(std::memory_order_relaxed)
-                        : sites.root();
+    return me.stack.depth > 0
+               ? *me.stack.frames[me.stack.depth - 1].at.load(std::memory_order_relaxed)
+               : sites.root();
   }
 
   static void push_frame(thread_state& me, std::uint64_t id, std::uint64_t call, const site& at,
                          frame_kind kind) {
-    thread_state::frame& added = me.frames[me.depth++];
+    scope_stack::frame& added = me.stack.frames[me.stack.depth++];
     added.call.store(call, std::memory_order_relaxed);
     added.at.store(&at, std::memory_order_release);
     added.has_range = kind.has_range;
@@ -195,7 +201,7 @@ class scope_recorder {
 
   std::uint64_t push_adoption(thread_state& me, abi::position where, bool started_range) const {
     const site& at = sites.by_id(where.site);
-    const std::uint64_t id = ++me.last_call;
+    const std::uint64_t id = ++me.stack.last_call;
     push_frame(me, id, where.call, at, {false, false, started_range, false});
     me.write(note_kind::adopt, stamp(), id, where.call, at.id);
     return id;
@@ -209,22 +215,22 @@ class scope_recorder {
   }
 
   [[gnu::noinline]] void end_stray_ranges(thread_state& me) const {
-    for (std::uint32_t left = me.stray_ranges.exchange(0); left > 0; --left) nvtx.pop();
+    for (std::uint32_t left = me.stack.stray_ranges.exchange(0); left > 0; --left) nvtx.pop();
   }
 
   [[gnu::noinline]] void close_out_of_turn(thread_state& me, std::uint64_t id, bool nests) {
     thread_state* owner = threads_.by_number(id >> call_thread_shift);
     if (owner == nullptr) return;
     top_site(me);
-    for (thread_state::frame& frame : owner->frames) {
+    for (scope_stack::frame& frame : owner->stack.frames) {
       if (frame.id.load(std::memory_order_acquire) != id) continue;
       const std::string& name = frame.at.load()->name;
-      const auto depth = static_cast<std::uint32_t>(&frame - owner->frames.data()) + 1;
+      const auto depth = static_cast<std::uint32_t>(&frame - owner->stack.frames.data()) + 1;
       if (owner == &me) leave_started_ranges(me, depth);
-      if (frame.opens_window) me.host.on_window_event(me, window_event::range_end);
-      const bool in_turn = owner == &me && depth == me.depth;
+      if (frame.opens_window) me.listener.on_window_event(me, window_event::range_end);
+      const bool in_turn = owner == &me && depth == me.stack.depth;
       if (frame.has_range && owner == &me) nvtx.pop();
-      if (frame.has_range && owner != &me) ++owner->stray_ranges;
+      if (frame.has_range && owner != &me) ++owner->stack.stray_ranges;
       frame.id.store(0, std::memory_order_release);
       if (owner != &me) {
         log_.warn("scope \"" + name + "\" was closed on another thread than it was opened on");
@@ -236,6 +242,7 @@ class scope_recorder {
     }
   }
 
+  const session_state& state_;
   thread_registry& threads_;
   event_pool& events_;
   diagnostics& log_;

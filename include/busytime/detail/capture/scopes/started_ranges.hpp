@@ -28,7 +28,7 @@ class started_ranges {
     const bool opens_window = !name.empty() && name == scopes_.window_range;
     const lock held{mutex_};
     const std::uint32_t index = ranges_.acquire();
-    ranges_[index] = {me.last_call, me.depth - 1, opens_window};
+    ranges_[index] = {me.stack.last_call, me.stack.depth - 1, opens_window};
     indices_.set(id, index);
     ++count_;
     return id;
@@ -47,11 +47,11 @@ class started_ranges {
     }
     thread_state& starter = *threads_.by_number(id >> call_thread_shift);
     std::uint64_t adoption = ended.adoption;
-    if (starter.frames[ended.depth].id.compare_exchange_strong(adoption, 0)) {
+    if (starter.stack.frames[ended.depth].id.compare_exchange_strong(adoption, 0)) {
       me.write(note_kind::close, stamp(), adoption);
     }
     me.write(note_kind::close, stamp(), id, 0, 0, flag::detached);
-    if (ended.opens_window) me.host.on_window_event(me, window_event::range_end);
+    if (ended.opens_window) me.listener.on_window_event(me, window_event::range_end);
   }
 
  private:
@@ -65,11 +65,11 @@ class started_ranges {
   /// where they overlap without nesting, as requests in flight do: paths would grow without end.
   static std::uint32_t depth_for(const thread_state& me, std::string_view name) {
     constexpr std::uint32_t most_nested = 8;
-    std::uint32_t depth = me.depth;
-    for (std::uint32_t i = me.depth; i-- > 0;) {
-      const thread_state::frame& each = me.frames[i];
+    std::uint32_t depth = me.stack.depth;
+    for (std::uint32_t i = me.stack.depth; i-- > 0;) {
+      const scope_stack::frame& each = me.stack.frames[i];
       if (!each.started_range && each.id != 0) break;
-      if (me.depth - i >= most_nested) depth = std::min(depth, me.depth - 1);
+      if (me.stack.depth - i >= most_nested) depth = std::min(depth, me.stack.depth - 1);
       if (each.id == 0 || name_pattern(each.at.load()->name) == name_pattern(name)) depth = i;
     }
     return depth;

@@ -20,7 +20,7 @@ struct autograd_caller {
   /// Safe on any thread.
   static autograd_caller of(const thread_state& other) {
     autograd_caller found{other.number, other.last_kernel.load(std::memory_order_relaxed)};
-    for (const thread_state::frame& each : other.frames) {
+    for (const scope_stack::frame& each : other.stack.frames) {
       const bool open = each.id.load(std::memory_order_acquire) != 0;
       const site* const place = each.at.load(std::memory_order_acquire);
       if (place == nullptr) break;  // the stack was never this deep
@@ -60,7 +60,7 @@ struct autograd_caller {
   }
   const thread_state* const caller = threads.by_number(best.thread);
   if (!follow_context(caller != nullptr ? caller->linux_id.load() : 0)) best = {};
-  if (std::exchange(me.follows, best.thread) != best.thread) {
+  if (std::exchange(me.stack.follows, best.thread) != best.thread) {
     me.write(note_kind::adopt, stamp(), 0, best.thread, root_site, flag::follows);
   }
   return best;

@@ -20,7 +20,7 @@ inline thread_local thread_state* this_thread = nullptr;
 
 class thread_registry {
  public:
-  thread_registry(capture_host& host, diagnostics& log) : host_{host}, log_{log} {
+  thread_registry(capture_listener& listener, diagnostics& log) : listener_{listener}, log_{log} {
     choose_clock();
     clock_.start();
   }
@@ -66,7 +66,7 @@ class thread_registry {
   bool if_alone(const thread_state& me, Action action) {
     const lock held{mutex_};
     for (std::uint32_t i = 0; i < count(); ++i) {
-      if (i != me.number && !states_[i]->retired && !states_[i]->is_background) return false;
+      if (i != me.number && !retired_[i] && !states_[i]->is_background) return false;
     }
     action();
     return true;
@@ -77,9 +77,9 @@ class thread_registry {
   void end_others(thread_state& me) const {
     me.linux_id = thread_id();
     for (std::uint32_t i = 0; i < count(); ++i) {
-      if (i == me.number || states_[i]->retired) continue;
+      if (i == me.number || retired_[i]) continue;
       states_[i]->last_kernel = 0;
-      for (const thread_state::frame& open : states_[i]->frames) {
+      for (const scope_stack::frame& open : states_[i]->stack.frames) {
         if (open.id != 0) me.write(note_kind::close, stamp(), open.id);
       }
       if (me.notes.needs_chunk() && !me.notes.add_chunk()) return;
@@ -97,7 +97,7 @@ class thread_registry {
       const std::uint32_t number = count();
       if (this_thread == nullptr && number < limit::threads) {
         // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` catches it
-        this_thread = new thread_state{host_, log_, static_cast<std::uint16_t>(number)};
+        this_thread = new thread_state{listener_, log_, static_cast<std::uint16_t>(number)};
         states_[number] = this_thread;
         count_.store(number + 1, std::memory_order_release);
       }
@@ -106,7 +106,7 @@ class thread_registry {
             "more than " + std::to_string(limit::threads) +
             " threads at once: the scopes and work of the rest are not counted");
       }
-      this_thread->retired = false;
+      retired_[this_thread->number] = false;
       this_thread->linux_id = thread_id();
       this_thread->is_autograd = follows_autograd_ && starts_with(thread_name(), "pt_autograd_");
       exit_hook_.arm(this);
@@ -119,7 +119,7 @@ class thread_registry {
     constexpr std::uint32_t plenty = 256;
     thread_state* found = nullptr;
     for (std::uint32_t i = 0; i < count(); ++i) {
-      if (!states_[i]->retired) continue;
+      if (!retired_[i]) continue;
       if (states_[i]->buffers_in_use == 0) return states_[i];
       found = states_[i];
     }
@@ -129,35 +129,26 @@ class thread_registry {
   static void detach(void* registry) {
     thread_state& me = *std::exchange(this_thread, nullptr);
     me.write(note_kind::thread_end, stamp());
-    for (; me.depth > 0; --me.depth) {
-      thread_state::frame& left = me.frames[me.depth - 1];
-      if (left.id.exchange(0) != 0 && left.opens_window) {
-        me.host.on_window_event(me, window_event::range_end);
-      }
+    for (std::uint32_t openers = me.stack.clear(); openers > 0; --openers) {
+      me.listener.on_window_event(me, window_event::range_end);
     }
-    me.follows = any_thread;
     me.last_kernel = 0;
-    me.launch_context = none;
-    me.launcher_id = 0;
-    me.launch_state = 0;
-    me.pushed.clear();
-    me.pushed_beyond = me.ticket_to_flush = 0;
-    me.stray_ranges = me.runtime_depth = 0;
-    me.streams = {};
-    me.flushes_at_request = UINT64_MAX;
+    me.sampled_id = 0;
     me.has_deferred_work = true;
-    me.is_background = me.has_used_cuda = me.may_finalize = false;
-    const lock held{static_cast<thread_registry*>(registry)->mutex_};
-    me.retired = true;
+    me.is_background = me.has_work_before_scope = false;
+    auto& owner = *static_cast<thread_registry*>(registry);
+    const lock held{owner.mutex_};
+    owner.retired_[me.number] = true;
   }
 
-  capture_host& host_;
+  capture_listener& listener_;
   diagnostics& log_;
   const bool follows_autograd_ =
       injected_options().follows_autograd || library::is_global("Py_IsInitialized");
   mutex mutex_{lock_rank::table};
   thread_exit_hook exit_hook_{detach};
   std::array<thread_state*, limit::threads> states_{};
+  std::array<bool, limit::threads> retired_{};  ///< under the mutex
   std::atomic<std::uint32_t> count_{0};
   tick_converter clock_;
   vector<std::size_t> runs_;

@@ -9,16 +9,14 @@
 
 #include "../../os/thread.hpp"
 #include "../output_paths.hpp"
-#include "../window.hpp"
 #include "waiter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class report_reader {
  public:
-  report_reader(capture& source, feed& feeder, const waiter& wait, const options& settings,
-                const measuring_window& window)
-      : source_{source}, feed_{feeder}, wait_{wait}, settings_{settings}, window_{window} {
+  report_reader(capture& source, feed& feeder, const waiter& wait, const options& settings)
+      : source_{source}, feed_{feeder}, wait_{wait}, settings_{settings} {
     read_rank();
   }
 
@@ -72,7 +70,7 @@ class report_reader {
 
   /// Why a report would be incomplete even if its analysis lacked nothing.
   [[nodiscard]] std::string losses() const {
-    std::string why = source_.cupti.stage() == trace_stage::ended ? source_.why_untraced() : "";
+    std::string why = source_.state.stage() == trace_stage::ended ? source_.why_untraced() : "";
     add_reason(why, source_.log.losses());
     if (!window_.why_never_opened().empty()) add_reason(why, "the window never opened");
     return why;
@@ -116,18 +114,15 @@ class report_reader {
   }
 
   void describe_detaching(report& result) const {
-    const detacher& detaching = source_.cupti.detaching();
-    result.detached = detaching.counts();
+    result.detached = source_.trace.detached();
     std::vector<std::string>& said = result.warnings;
-    const std::string why = detaching.why_attached();
+    const std::string why = source_.trace.why_attached();
     if (!why.empty() && std::find(said.begin(), said.end(), why) == said.end()) said.push_back(why);
   }
 
   void describe_source(report& result, std::string losses) const {
-    const trace_stage stage = source_.cupti.stage();
     const bool has_gpu = source_.driver.version != 0 && source_.events.init_error == cu::success;
-    const bool subscribed = stage != trace_stage::absent && stage != trace_stage::refused;
-    const bool traced = has_gpu && (subscribed || source_.cupti.is_deferred());
+    const bool traced = has_gpu && source_.state.expects_records();
     result.source = traced ? source::cupti : has_gpu ? source::events : source::none;
     if (!traced) forget_gpu_figures(result);
     std::string reason = source_.why_untraced();
@@ -172,7 +167,7 @@ class report_reader {
   feed& feed_;
   const waiter& wait_;
   const options& settings_;
-  const measuring_window& window_;
+  const measuring_window& window_ = source_.trace.plan.window;
   const nanoseconds started_ = unix_time();
   const std::vector<std::string> command_line_ =
       settings_.arguments ? command_line() : std::vector{program_name()};

@@ -29,16 +29,23 @@ class ticket_reader {
   }
 
  private:
+  /// What this thread last asked for, with its latest kernel and all threads' waits at that time.
+  struct poll {
+    std::uint64_t ticket, waits;
+    std::uint32_t kernel;
+  };
+  static inline thread_local poll last_poll{};
+
   bool find(thread_state& me, abi::handle ticket, double timeout_ms) {
-    if (source_.scopes.paused) {
+    if (source_.state.is_paused()) {
       // A call inside a pause needs no records, and so no flush.
       feed_.pump_notes();
       if (has_final(ticket)) return true;
     }
-    const std::uint64_t waits = source_.cupti.waits();
-    const bool has_waited = std::exchange(me.waits_at_poll, waits) != waits;
+    const std::uint64_t waits = source_.callbacks.waits;
+    const bool has_waited = std::exchange(last_poll.waits, waits) != waits;
     const bool spins = is_spinning(me, ticket.call);
-    if (has_waited || spins || timeout_ms != 0 || !source_.cupti.activity.flowing) {
+    if (has_waited || spins || timeout_ms != 0 || !source_.state.has_records()) {
       return fetch(me, ticket, timeout_ms, has_waited ? flush_need::needed : flush_need::polling);
     }
     return has_final(ticket) || fetch_within_budget(me, ticket);
@@ -50,10 +57,10 @@ class ticket_reader {
     return done;
   }
 
-  static bool is_spinning(thread_state& me, std::uint64_t ticket) {
+  static bool is_spinning(const thread_state& me, std::uint64_t ticket) {
     const std::uint32_t kernel = me.last_kernel.load(std::memory_order_relaxed);
-    const bool same_ticket = std::exchange(me.polled_ticket, ticket) == ticket;
-    return std::exchange(me.kernel_at_poll, kernel) == kernel && same_ticket;
+    const bool same_ticket = std::exchange(last_poll.ticket, ticket) == ticket;
+    return std::exchange(last_poll.kernel, kernel) == kernel && same_ticket;
   }
 
   /// A flush takes longer than several launches. So polls between launches, on all threads
@@ -63,7 +70,7 @@ class ticket_reader {
     const nanoseconds began = now();
     nanoseconds due = next_fetch_;
     if (began < due || !next_fetch_.compare_exchange_strong(due, began + longest_rest)) {
-      me.polls_until = began + longest_rest;
+      early_flushes::rely_on_polls(began + longest_rest);
       return false;
     }
     const bool done = fetch(me, ticket, 0, flush_need::routine);

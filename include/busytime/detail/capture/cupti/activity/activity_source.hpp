@@ -5,24 +5,25 @@
 
 #include "../../../base/containers/vector.hpp"
 #include "../../../os/gate.hpp"
+#include "../../session/session_state.hpp"
 #include "../../threads/thread_registry.hpp"
 #include "buffer_pool.hpp"
 #include "cupti_clock.hpp"
 #include "decoder.hpp"
-#include "flush_barrier.hpp"
+#include "flush_guard.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class activity_source {
  public:
-  activity_source(capture_host& host, const driver_api& driver, const cupti_api& api,
-                  thread_registry& threads, event_pool& events, kernel_facts& kernels,
-                  definitions& defined, diagnostics& log)
-      : launches{threads},
-        records{driver, api, kernels, defined},
-        host_{host},
+  activity_source(capture_listener& listener, const driver_api& driver, const cupti_api& api,
+                  const session_state& state, thread_registry& threads, event_pool& events,
+                  kernel_facts& kernels, definitions& defined, diagnostics& log)
+      : records{driver, api, kernels, defined},
+        listener_{listener},
         driver_{driver},
         api_{api},
+        state_{state},
         threads_{threads},
         events_{events},
         log_{log} {}
@@ -44,20 +45,20 @@ class activity_source {
 
   /// Asks for the buffers whose records are all finished, and makes each thread take a new one.
   void flush(thread_state& me, flush_need need) {
-    const gate::pass allowed{users}, present{between_restarts};
-    if (!allowed || !present || !flowing) return;
+    const gate::pass allowed{users}, present{not_restarting};
+    if (!allowed || !present || !state_.has_records()) return;
     if (has_dead_work && has_dead_work.exchange(false)) need = flush_need::forced;
     if (buffers.are_all_back() && !counts_unified_memory) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
     const auto flush_all = [&] { flush_now(me, need == flush_need::forced); };
-    buffers_per_thread_ ? launches.keep_out(me, need, flush_all) : flush_all();
+    buffers_per_thread_ ? launches_.keep_out(need, flush_all) : flush_all();
   }
 
   /// Adds what CUPTI has handed over to `into`, and returns the clocks' drift. One thread at a
   /// time.
   nanoseconds deliver(thread_state& me, batch& into) {
-    const gate::pass present{between_restarts};
+    const gate::pass present{not_restarting};
     if (!present) return drift_;
     into.delivered = now();
     const buffer_pool::reading reading{buffers};
@@ -67,7 +68,7 @@ class activity_source {
     const own_calls ours{me};
     bool stepped = false;
     into.dropped += lost_in_flushes_.exchange(0);
-    if (flowing) {
+    if (state_.has_records()) {
       clock_.measure(api_, stepped);
       std::size_t dropped = 0;
       if (api_.get_dropped(nullptr, 0, &dropped) == cupti::success) into.dropped += dropped;
@@ -87,16 +88,16 @@ class activity_source {
       log_.warn_unless_locked("a thread was still inside CUPTI when tracing ended");
   }
 
+  [[nodiscard]] bool has_records() const { return state_.has_records(); }
+
   void after_fork() { users.after_fork(); }
 
-  flush_barrier launches;
-  gate users;             ///< of CUPTI, outside its callbacks
-  gate between_restarts;  ///< shut while CUPTI is finalised and subscribed to again
+  gate users;           ///< of CUPTI, outside its callbacks
+  gate not_restarting;  ///< shut while CUPTI is finalised and subscribed to again
   buffer_pool buffers;
   decoder records;
   std::atomic<std::uint64_t> flushes{0};
-  std::atomic<bool> opened{false};   ///< records have been switched on
-  std::atomic<bool> flowing{false};  ///< and CUPTI is still making them
+  std::atomic<bool> opened{false};  ///< records have been switched on
   std::atomic<bool> counts_unified_memory{false};
   /// After a fault, CUPTI waits for ever for the work that was in flight.
   std::atomic<bool> has_dead_work{false};
@@ -123,7 +124,7 @@ class activity_source {
   bool has_lost_record(const std::uint8_t* data, std::size_t size, std::size_t used) {
     const thread_state* owner = buffers_per_thread_ ? buffers.owner_of(data) : nullptr;
     if (owner == nullptr || owner == this_thread) return false;
-    launches.wait_for_reservation(*owner);
+    flush_guard::wait_for_reservation(owner->linux_id);
     if (used >= size || data[used] == 0) return false;
     ++lost_in_flushes_;
     return true;
@@ -135,8 +136,8 @@ class activity_source {
     self.log_.guarded([&] {
       thread_state* me = self.threads_.current();
       const std::uint64_t so_far = self.flushes;
-      const bool filled_last =
-          me != nullptr && std::exchange(me->flushes_at_request, so_far) == so_far;
+      static thread_local std::uint64_t flushes_at_request = UINT64_MAX;
+      const bool filled_last = std::exchange(flushes_at_request, so_far) == so_far;
       given = self.buffers.request(self.buffers_per_thread_ ? me : nullptr,
                                    filled_last ? buffer_pool::large : buffer_pool::small);
     });
@@ -155,16 +156,18 @@ class activity_source {
     activity_source& self = *instance;
     self.log_.guarded([&] {
       const bool is_spoilt = self.has_lost_record(data, size, used);
-      if (self.buffers.complete(data, used, is_spoilt) >= many) self.host_.on_backlog(false);
+      if (self.buffers.complete(data, used, is_spoilt) >= many) self.listener_.on_backlog(false);
     });
   }
 
-  capture_host& host_;
+  capture_listener& listener_;
   const driver_api& driver_;
   const cupti_api& api_;
+  const session_state& state_;
   thread_registry& threads_;
   event_pool& events_;
   diagnostics& log_;
+  flush_guard launches_;
   cupti_clock clock_;
   std::atomic<std::uint64_t> lost_in_flushes_{0};
   nanoseconds drift_ = 0;

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "../../scopes/event_pool.hpp"
-#include "../activity/buffer_pool.hpp"
+#include "../activity/early_flushes.hpp"
 #include "../memory/memory_watcher.hpp"
 #include "api_calls.hpp"
 #include "fault_watcher.hpp"
@@ -17,7 +17,8 @@ BUSYTIME_BEGIN_DETAIL
 class api_call_watcher {
  public:
   api_call_watcher(const driver_api& driver, const cupti_api& api, event_pool& events,
-                   activity_source& activity, kernel_facts& kernels, definitions& defined)
+                   activity_source& activity, const early_flushes& flushes, kernel_facts& kernels,
+                   definitions& defined)
       : streams{driver, api, kernels.contexts},
         graphs{driver, api, kernels},
         memory{driver},
@@ -26,16 +27,16 @@ class api_call_watcher {
         api_{api},
         events_{events},
         buffers_{activity.buffers},
+        flushes_{flushes},
         kernels_{kernels} {}
 
   void enter_driver(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
-    if (profile.flags != 0 && me.has_deferred_work) me.host.run_deferred_work(me);
-    me.loaded_module = profile.loads;
-    me.made_node = nullptr;
-    me.made_kernel_node = me.made_context = false;
-    me.instantiating = profile.role == call_role::instantiate;
+    if (profile.flags != 0 && me.has_deferred_work) me.listener.run_deferred_work(me);
+    me.call = {};
+    me.call.loaded_module = profile.loads;
+    me.call.instantiates = profile.role == call_role::instantiate;
     if (profile.role == call_role::waits) {
-      me.host.before_wait(me);
+      flushes_.before_wait(me);
     } else if (profile.role == call_role::stream_destroy) {
       destroy_stream(me, call.context, parameter<cu::stream>(call.parameters, 0));
     } else if (profile.role == call_role::context_end) {
@@ -57,18 +58,18 @@ class api_call_watcher {
                call.symbol != nullptr) {
       kernels_.names.name_launch(call.correlation, call.symbol);
     }
-    if (profile.flags != 0 && me.launch_context != call.context_id) {
-      me.launch_context = call.context_id;
+    static thread_local std::uint32_t last_context = none;
+    if (profile.flags != 0 && std::exchange(last_context, call.context_id) != call.context_id) {
       // The wait for the samplers is no part of the launch. API times set it apart as start-up.
-      me.made_context = me.host.on_launch_context(me);
+      me.call.made_context = me.listener.on_launch_context(me);
     }
     const tick time = profile.flags != 0 ? quick_stamp() : stamp();
     *call.memo = static_cast<std::uint64_t>(time);
     if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch ||
-        me.instantiating) {
+        me.call.instantiates) {
       me.write(note_kind::enter, time, graph, profile.familiar_name, call.correlation, flags);
     } else if (profile.role == call_role::capture_begin) {
-      events_.capture_began();
+      events_.streams.capture_began();
       me.write(note_kind::capture_begin, time);
     }
   }
@@ -82,10 +83,7 @@ class api_call_watcher {
     constexpr std::int64_t noticeable = 4000;  // ticks: one to four microseconds
     const tick time = profile.flags != 0 ? quick_stamp() : stamp();
     switch (profile.role) {
-      case call_role::instantiate:
-        me.instantiating = false;
-        me.new_nodes = {};
-        [[fallthrough]];
+      case call_role::instantiate: graphs.end_instantiation(me); [[fallthrough]];
       case call_role::may_submit:
       case call_role::graph_launch: leave_launch(me, profile, call, failed, time); break;
       case call_role::waits:
@@ -105,29 +103,29 @@ class api_call_watcher {
         if (!failed) graphs.edit(argument(0), profile.edits_executable);
         break;
       case call_role::stream_create:
-        if (!failed) events_.destroyed.remove(parameter<cu::stream>(argument(0), 0));
+        if (!failed) events_.streams.destroyed.remove(parameter<cu::stream>(argument(0), 0));
         break;
       case call_role::event_destroy:
         me.write(note_kind::event_destroy, time, cu::number_of(argument(0)));
         break;
       case call_role::initialize:
-        me.made_context = true;
+        me.call.made_context = true;
         if (!failed) break;
         events_.no_device(outcome);
         me.write(note_kind::tracing_lost, time);
         break;
       case call_role::profiler_start:
-        me.host.on_window_event(me, window_event::profiler_start);
+        me.listener.on_window_event(me, window_event::profiler_start);
         break;
       case call_role::profiler_stop:
-        me.host.on_window_event(me, window_event::profiler_stop);
+        me.listener.on_window_event(me, window_event::profiler_stop);
         break;
       case call_role::capture_begin:
       case call_role::capture_end:
         if (profile.role == call_role::capture_begin && !failed) break;
         me.write(note_kind::capture_end, time);
         // A failed end may leave the capture going.
-        if (profile.role == call_role::capture_begin || !failed) events_.capture_ended();
+        if (profile.role == call_role::capture_begin || !failed) events_.streams.capture_ended();
         break;
       case call_role::graph_update:
         if (!failed) graphs.update(me, argument(0), argument(sizeof(void*)));
@@ -161,18 +159,18 @@ class api_call_watcher {
 
   void leave_launch(thread_state& me, const call_profile& profile, const cupti::api_call& call,
                     bool failed, tick time) {
-    std::uint8_t flags = me.loaded_module ? flag::loaded : 0;
+    std::uint8_t flags = me.call.loaded_module ? flag::loaded : 0;
     std::uint64_t key = 0;
     std::uint32_t error = 0;
     if (failed && profile.flags != 0) {
       flags |= flag::failed;
       error = faults.text_of(me, parameter<cu::result>(call.returned, 0));
     }
-    if (failed || (me.made_node != nullptr && profile.role != call_role::graph_launch)) {
+    if (failed || (me.call.made_node != nullptr && profile.role != call_role::graph_launch)) {
       flags |= flag::nothing;
     } else if (profile.stream_at != call_profile::unknown_stream) {
       cu::stream handle = stream_of(profile, call.parameters);
-      const thread_state::known_stream& stream =
+      const stream_resolver::known_stream& stream =
           streams.resolve(me, handle, call.context, call.context_id);
       key = stream.key;
       flags |= stream.flags;
@@ -184,7 +182,7 @@ class api_call_watcher {
     }
     me.write(note_kind::leave, time, key, 0, error, flags);
     if (!failed) learn_kernel(me, profile, call);
-    if (profile.flags != 0 && is_first(launched_)) me.host.on_cuda_initialized(true);
+    if (profile.flags != 0 && is_first(launched_)) me.listener.on_cuda_initialized(true);
   }
 
   void end_waited_streams(thread_state& me, const call_profile& profile,
@@ -197,12 +195,13 @@ class api_call_watcher {
   }
 
   void learn_kernel(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
-    const bool names_node = me.made_kernel_node && kernels_.names.records_may_be_stale();
+    const bool names_node = me.call.made_kernel_node && kernels_.names.records_may_be_stale();
     graph_watcher::kernel kernel{};
     if (profile.function_at >= 0) {
       kernel = {parameter<void*>(call.parameters, static_cast<std::size_t>(profile.function_at)),
                 call.symbol};
-    } else if (names_node || (me.made_kernel_node && kernels_.device_launches.missed_modules)) {
+    } else if (names_node ||
+               (me.call.made_kernel_node && kernels_.device_launches.missed_modules)) {
       kernel = graphs.kernel_of_new_node(me);
     }
     if (kernel.name == nullptr) return;
@@ -214,7 +213,7 @@ class api_call_watcher {
   }
 
   void destroy_stream(thread_state& me, cu::context context, cu::stream stream) {
-    if (cu::is_default(stream) || events_.destroyed.contains(stream)) return;
+    if (cu::is_default(stream) || events_.streams.destroyed.contains(stream)) return;
     const std::uint64_t key = streams.key_of(me, stream);
     if (key != 0) me.write(note_kind::stream_destroyed, stamp(), key);
     events_.stream_ending(me, stream);
@@ -254,6 +253,7 @@ class api_call_watcher {
   const cupti_api& api_;
   event_pool& events_;
   buffer_pool& buffers_;
+  const early_flushes& flushes_;
   kernel_facts& kernels_;
   std::atomic<bool> launched_{false};
 };

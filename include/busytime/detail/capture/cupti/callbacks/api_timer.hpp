@@ -22,24 +22,32 @@ class api_timer {
                               const cupti::api_call& call) {
     const tick time = quick_stamp();
     if (call.is_exit == 0) {
-      if (me.runtime_depth++ == 0) me.startup_until = time;
-    } else if (me.runtime_depth > 0 && --me.runtime_depth == 0) {
-      write(me, time, me.startup_until, profile.name, 0);
+      if (own.depth++ == 0) own.startup_until = time;
+    } else if (own.depth > 0 && --own.depth == 0) {
+      write(me, time, own.startup_until, profile.name, 0);
     }
   }
 
   /// Inside a runtime call, everything up to the last sign of start-up counts as start-up.
   void after_driver_call(thread_state& me, const call_profile& profile, tick began) const {
     const tick time = quick_stamp();
-    if (me.made_context || me.loaded_module) {
-      const tick since = me.runtime_depth > 0 ? std::exchange(me.startup_until, time) : began;
-      write(me, time, since, me.made_context ? context_creation_ : module_loading_, flag::startup);
-    } else if (me.runtime_depth == 0 && profile.role != call_role::quiet) {
+    if (me.call.made_context || me.call.loaded_module) {
+      const tick since = own.depth > 0 ? std::exchange(own.startup_until, time) : began;
+      write(me, time, since, me.call.made_context ? context_creation_ : module_loading_,
+            flag::startup);
+    } else if (own.depth == 0 && profile.role != call_role::quiet) {
       write(me, time, began, profile.name, 0);
     }
   }
 
  private:
+  /// A thread's current call of the runtime, which may make others.
+  struct runtime_call {
+    std::uint32_t depth;
+    tick startup_until;
+  };
+  static inline thread_local runtime_call own{};
+
   static void write(thread_state& me, tick time, tick began, std::uint32_t name,
                     std::uint8_t flags) {
     me.write(note_kind::api, time, static_cast<std::uint64_t>(time - began), 0, name, flags);

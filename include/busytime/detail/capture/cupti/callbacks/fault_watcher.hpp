@@ -23,8 +23,8 @@ class fault_watcher {
   /// For a thread that waits for records, whose program may make no call that could fail. This
   /// question changes nothing, and gives the error of a context that has ended.
   void look(thread_state& me) {
-    const gate::pass allowed{activity_.users}, present{activity_.between_restarts};
-    if (!allowed || !present || !activity_.flowing || faulted_) return;
+    const gate::pass allowed{activity_.users}, present{activity_.not_restarting};
+    if (!allowed || !present || !activity_.has_records() || faulted_) return;
     const own_calls ours{me};
     int status = 0;
     on_error(me, driver_.get_capture_status(nullptr, &status));

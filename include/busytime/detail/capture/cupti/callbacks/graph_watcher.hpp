@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <atomic>
 
-#include "../../threads/thread_state.hpp"
+#include "../../threads/per_thread.hpp"
 #include "../kernels/kernel_facts.hpp"
 #include "../library/cupti_api.hpp"
+#include "new_node_list.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -20,7 +21,7 @@ class graph_watcher {
       case cupti::graph_created: return create_graph(me, graph_id(data.graph));
       case cupti::graph_destroyed: return destroy_graph(me, graph_id(data.graph));
       case cupti::node_created: return create_node(me, data);
-      case cupti::node_destroyed: return me.new_nodes.remove(data.node);
+      case cupti::node_destroyed: return new_nodes_[me].remove(data.node);
       case cupti::node_cloned:
         return clone_node(me, node_id(data.node), node_id(data.original_node));
       case cupti::edge_created:
@@ -32,6 +33,11 @@ class graph_watcher {
   void update(thread_state& me, void* executable, void* source) const {
     me.write(note_kind::graph_updated, stamp(), executable_id(executable), graph_id(source));
     edit(executable, true);
+  }
+
+  void end_instantiation(thread_state& me) {
+    me.call.instantiates = false;
+    new_nodes_[me] = {};
   }
 
   void use_conditionals() { conditionals_in_use_ = true; }
@@ -53,7 +59,7 @@ class graph_watcher {
     cu::kernel_node_parameters node{};
     kernel found{};
     if (driver_.get_kernel_name == nullptr ||
-        driver_.get_kernel_node_parameters(me.made_node, &node) != cu::success)
+        driver_.get_kernel_node_parameters(me.call.made_node, &node) != cu::success)
       return found;
     found.function = node.function != nullptr ? node.function : node.kernel;
     node.kernel != nullptr ? driver_.get_kernel_name(&found.name, node.kernel)
@@ -62,7 +68,7 @@ class graph_watcher {
   }
 
   void name_new_node(const thread_state& me, const char* name) const {
-    names_.name_node(node_id(me.made_node), name);
+    names_.name_node(node_id(me.call.made_node), name);
   }
 
   [[nodiscard]] std::uint32_t executable_id(void* executable) const {
@@ -114,21 +120,21 @@ class graph_watcher {
     me.write(note_kind::graph_created, stamp(), id);
   }
 
-  void create_node(thread_state& me, const cupti::graph_data& data) const {
+  void create_node(thread_state& me, const cupti::graph_data& data) {
     const std::uint64_t id = node_id(data.node);
-    me.made_node = data.node;
-    me.made_kernel_node = data.node_type == cupti::kernel_node;
+    me.call.made_node = data.node;
+    me.call.made_kernel_node = data.node_type == cupti::kernel_node;
     const bool may_be_peer_copy =
         data.node_type == cupti::copy_node && contexts_.has_several_devices;
-    const bool at_risk = (me.made_kernel_node && conditionals_in_use_ &&
+    const bool at_risk = (me.call.made_kernel_node && conditionals_in_use_ &&
                           api_.release->has(cupti::loses_graph_nodes)) ||
                          (may_be_peer_copy && api_.release->has(cupti::no_peer_copies));
     me.write(note_kind::node_created, stamp(), id, 0, 0, at_risk ? flag::at_risk : 0);
-    if (me.instantiating) me.new_nodes.add(data.node, id);
+    if (me.call.instantiates) new_nodes_[me].add(data.node, id);
   }
 
   void clone_node(thread_state& me, std::uint64_t id, std::uint64_t original) const {
-    me.made_kernel_node = false;
+    me.call.made_kernel_node = false;
     me.write(note_kind::node_cloned, stamp(), id, original);
     if (names_.records_may_be_stale()) names_.copy_node(id, original);
   }
@@ -136,10 +142,10 @@ class graph_watcher {
   /// Instantiation moves the nodes of a child graph or conditional body into its parent, under new
   /// ids and without a callback, and then destroys the emptied graph.
   void destroy_graph(thread_state& me, std::uint32_t id) {
-    me.new_nodes.extract(id, [&](void* node, std::uint64_t former) {
+    new_nodes_[me].extract(id, [&](void* node, std::uint64_t former) {
       const std::uint64_t moved = node_id(node);
       if (high_half(moved) == id) return;
-      me.new_nodes.add(node, moved);
+      new_nodes_[me].add(node, moved);
       me.write(note_kind::node_inlined, stamp(), moved, former);
       if (names_.records_may_be_stale()) names_.copy_node(moved, former);
       if (conditionals_in_use_) with_bodies_[high_half(moved) % with_bodies_.size()] = 1;
@@ -151,6 +157,7 @@ class graph_watcher {
   const cupti_api& api_;
   kernel_names& names_;
   const context_table& contexts_;
+  per_thread<new_node_list> new_nodes_;
   std::atomic<bool> conditionals_in_use_{false};
   std::atomic<std::uint32_t> first_graph_{none};
   std::array<std::atomic<std::uint8_t>, 4096> with_bodies_{};

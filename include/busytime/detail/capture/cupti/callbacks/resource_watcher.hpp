@@ -15,14 +15,14 @@ class resource_watcher {
   void on_resource(thread_state& me, std::uint32_t id, const cupti::resource_data& data) {
     switch (id) {
       case cupti::context_created:
-        me.made_context = true;
+        me.call.made_context = true;
         kernels_.contexts.set_device(api_, data.context);
         probe_.see_context(data.context);
         break;
       case cupti::context_destroyed: destroy_context(me, data.context); break;
       // These also tell of the streams that come and go with a context.
-      case cupti::stream_created: events_.destroyed.remove(data.stream); break;
-      case cupti::stream_destroyed: events_.destroyed.add(data.stream); break;
+      case cupti::stream_created: events_.streams.destroyed.remove(data.stream); break;
+      case cupti::stream_destroyed: events_.streams.destroyed.add(data.stream); break;
       case cupti::module_loaded:
         load_module(me, *static_cast<const cupti::module_data*>(data.descriptor));
         break;
@@ -46,7 +46,7 @@ class resource_watcher {
   }
 
   void load_module(thread_state& me, const cupti::module_data& module) {
-    me.loaded_module = true;
+    me.call.loaded_module = true;
     if (module.cubin != nullptr)
       kernels_.device_launches.on_module_loaded({module.cubin, module.size});
   }

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "../../threads/thread_state.hpp"
+#include "../../threads/per_thread.hpp"
 #include "../kernels/kernel_facts.hpp"
 #include "../library/cupti_api.hpp"
 
@@ -11,13 +11,23 @@ BUSYTIME_BEGIN_DETAIL
 
 class stream_resolver {
  public:
+  struct known_stream {
+    cu::stream handle;
+    std::uint32_t context, generation;
+    std::uint64_t key;
+    std::uint8_t flags;
+  };
+
   stream_resolver(const driver_api& driver, const cupti_api& api, context_table& contexts)
       : driver_{driver}, api_{api}, contexts_{contexts} {}
 
   /// The key is 0 if the stream can't be told. `context` and its id are the current ones.
-  const thread_state::known_stream& resolve(thread_state& me, cu::stream handle,
-                                            cu::context context, std::uint32_t context_id) {
-    thread_state::known_stream& known = me.streams[cu::number_of(handle) * golden_ratio >> 58U];
+  const known_stream& resolve(thread_state& me, cu::stream handle, cu::context context,
+                              std::uint32_t context_id) {
+    cache& own = caches_[me];
+    // Each thread has a per-thread default stream of its own.
+    if (own.linux_id != me.linux_id.load(std::memory_order_relaxed)) own = {me.linux_id, {}};
+    known_stream& known = own.streams[cu::number_of(handle) * golden_ratio >> 58U];
     const std::uint32_t generation = generation_.load(std::memory_order_relaxed);
     if (known.handle != handle || known.context != context_id || known.generation != generation ||
         known.key == 0) {
@@ -29,7 +39,7 @@ class stream_resolver {
 
   /// The same without the cache, outside a callback.
   std::uint64_t key_of(thread_state& me, cu::stream handle) const {
-    thread_state::known_stream stream{handle, 0, 0, 0, 0};
+    known_stream stream{handle, 0, 0, 0, 0};
     cu::context context = nullptr;
     if (driver_.get_context(&context) == cu::success) look_up(me, stream, context);
     return stream.key;
@@ -52,13 +62,18 @@ class stream_resolver {
   void forget() { ++generation_; }
 
  private:
-  [[gnu::noinline]] void look_up(thread_state& me, thread_state::known_stream& stream,
+  struct cache {
+    int linux_id;
+    std::array<known_stream, 64> streams;
+  };
+
+  [[gnu::noinline]] void look_up(thread_state& me, known_stream& stream,
                                  cu::context context) const {
     const own_calls ours{me};
     // Some questions about a stream end its capture.
     if (driver_.is_capturing(stream.handle)) return;
     const bool is_default = cu::is_default(stream.handle);
-    const bool per_thread = cu::number_of(stream.handle) == cu::per_thread_stream;
+    const bool is_per_thread = cu::number_of(stream.handle) == cu::per_thread_stream;
     unsigned flags = 0;
     std::uint32_t context_id = 0;
     std::uint32_t id = 0;
@@ -67,7 +82,7 @@ class stream_resolver {
       return;
     }
     if (context == nullptr || api_.get_context_id(context, &context_id) != cupti::success ||
-        api_.get_stream_id(context, is_default ? nullptr : stream.handle, per_thread ? 1 : 0,
+        api_.get_stream_id(context, is_default ? nullptr : stream.handle, is_per_thread ? 1 : 0,
                            &id) != cupti::success) {
       return;
     }
@@ -80,13 +95,14 @@ class stream_resolver {
       contexts_.set(context_id, resource.multiprocessors);
     }
     if ((flags & cu::non_blocking_stream) == 0) {
-      stream.flags = is_default && !per_thread ? flag::legacy : flag::blocking;
+      stream.flags = is_default && !is_per_thread ? flag::legacy : flag::blocking;
     }
   }
 
   const driver_api& driver_;
   const cupti_api& api_;
   context_table& contexts_;
+  per_thread<cache> caches_;
   std::atomic<std::uint32_t> generation_{1};
 };
 

@@ -49,31 +49,23 @@ class whole_graphs {
     } else if (is_turn && is_idle(me)) {
       try_switch(me, true);
     }
-    enter(me);
+    barrier.pass(barrier.this_caller(), checkpoint::graph);
   }
 
   /// CUPTI must see each executable graph made with the kind enabled.
   void before_change(thread_state& me) {
     // Another thread's launch may be blocked on a full queue, behind work that needs this thread.
-    for (const nanoseconds limit = now() + second; enter(me), by_node_; yield()) {
-      leave(me);
+    call_barrier::caller& caller = barrier.this_caller();
+    for (const nanoseconds limit = now() + second;; yield()) {
+      barrier.pass(caller, checkpoint::graph);
+      if (!by_node_) return;
+      caller.leave(checkpoint::graph);
       try_switch(me, false, now() > limit);
     }
   }
 
-  void leave(thread_state& me) {
-    if (std::exchange(me.in_graph_call, false)) --inside_;
-  }
-
  private:
   static constexpr std::size_t kept = 1024;
-
-  void enter(thread_state& me) {
-    // With a limit, in case CUPTI makes the switch wait for this callback.
-    for (const nanoseconds limit = now() + second; ++inside_, switching_ && now() < limit; yield())
-      --inside_;
-    me.in_graph_call = true;
-  }
 
   bool is_turn_of(void* replayed) {
     return ++replays_[graphs_.executable_id(replayed) % kept] % nodes_every_ == 0;
@@ -85,25 +77,22 @@ class whole_graphs {
   }
 
   void try_switch(thread_state& me, bool by_node, bool forced = false) {
-    if (switching_.exchange(true)) return;
-    cupti::result outcome = cupti::success;
-    if (by_node_ != by_node && (inside_ == 0 || forced)) {
-      const own_calls ours{me};
-      outcome = by_node ? api_.disable(cupti::graph) : api_.enable(cupti::graph);
-      whole_again_by_ = now() + 100 * millisecond;
-      by_node_ = by_node;
-    }
-    switching_ = false;
+    const call_barrier::hold held{barrier, checkpoint::graph};
+    if (!held || by_node_ == by_node) return;
+    if (!forced && barrier.is_another_inside(checkpoint::graph)) return;
+    const own_calls ours{me};
+    const cupti::result outcome = by_node ? api_.disable(cupti::graph) : api_.enable(cupti::graph);
+    whole_again_by_ = now() + 100 * millisecond;
+    by_node_ = by_node;
     if (outcome != cupti::success) me.log.warn(api_.describe("switching GRAPH_TRACE", outcome));
   }
 
   const cupti_api& api_;
   const graph_watcher& graphs_;
   activity_source& activity_;
-  std::atomic<bool> by_node_{false}, switching_{false};
+  std::atomic<bool> by_node_{false};
   std::atomic<nanoseconds> whole_again_by_{0};
   std::atomic<std::uint32_t> nodes_every_{0};
-  std::atomic<int> inside_{0};
   std::array<std::atomic<std::uint32_t>, kept> replays_{};
 };
 

@@ -34,15 +34,15 @@ class release_guard {
   }
 
   /// For each call that is not quiet.
-  void on_entry(const call_profile& call) {
-    point.enter(call.role == call_role::graph_launch, call.role == call_role::capture_begin);
+  void on_entry(call_barrier::caller& me, const call_profile& call) const {
+    point.enter(me, call.role == call_role::graph_launch, call.role == call_role::capture_begin);
   }
 
   /// Returns whether `finalize` is to be tried. It may hold the thread, so it comes last.
-  bool on_exit(const call_profile& call, bool failed) {
+  bool on_exit(call_barrier::caller& me, const call_profile& call, bool failed) {
     if (!failed) follow(call);
     if (call.role == call_role::capture_end) point.end_capture();  // also a capture that has failed
-    point.leave();
+    point.leave(me);
     return (is_spoilt_ || launches_.load(std::memory_order_relaxed) >= most) && point.is_due();
   }
 

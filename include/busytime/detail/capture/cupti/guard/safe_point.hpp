@@ -4,11 +4,11 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <utility>
+#include <optional>
 
 #include "../../../base/mutex.hpp"
+#include "../../threads/call_barrier.hpp"
 #include "../idle_probe.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -22,31 +22,26 @@ class safe_point {
 
   safe_point(const driver_api& driver, idle_probe& probe) : driver_{driver}, probe_{probe} {}
 
-  void enter(bool launches_graph, bool begins_capture) {
-    if (mine.attempts) return;
-    if (mine.slot == nullptr) mine.slot = &slots_.at(threads_++ % slots_.size());
-    const std::uint64_t subscription = subscription_.load(std::memory_order_relaxed);
-    mine.slot->calls +=
-        entry + (std::exchange(mine.inside_since, subscription) != subscription ? 1 : 0);
-    if (launches_graph) mine.slot->last_graph.store(now(), std::memory_order_relaxed);
+  void enter(call_barrier::caller& me, bool launches_graph, bool begins_capture) const {
+    if (claimant_.load(std::memory_order_relaxed) == &me) return;
+    barrier.pass(me, checkpoint::call);
+    me.calls.store(me.calls.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    if (launches_graph) me.last_graph_launch.store(now(), std::memory_order_relaxed);
     // The probe would invalidate the capture. This entry has cancelled the attempt already.
-    while (begins_capture && probing_) sleep_for(50 * microsecond);
+    if (begins_capture) barrier.wait_at(me, checkpoint::capture);
   }
 
   /// Holds the thread while another makes an attempt.
-  void leave() {
-    if (std::exchange(mine.inside_since, 0) == subscription_) --mine.slot->calls;
-    if (!holding_.load(std::memory_order_relaxed) || mine.attempts || mine.slot == nullptr) return;
-    ++mine.slot->held;
-    for (const nanoseconds limit = now() + longest_hold; holding_ && now() < limit;)
-      sleep_for(50 * microsecond);
-    --mine.slot->held;
+  void leave(call_barrier::caller& me) const {
+    me.leave(checkpoint::call);
+    if (claimant_.load(std::memory_order_relaxed) != &me) barrier.wait_at(me, checkpoint::exit);
   }
 
   /// The exits of the calls that are under way may never be reported.
   void on_new_subscription() {
-    ++subscription_;
-    for (thread_slot& each : slots_) each.calls &= ~(entry - 1);
+    for (caller* each = barrier.first(); each != nullptr; each = each->next) {
+      each->leave(checkpoint::call);
+    }
     costly_failures_ = 0;
     next_attempt_ = 0;
   }
@@ -55,19 +50,17 @@ class safe_point {
   void end_capture() { decrement_unless_zero(captures_); }
 
   [[nodiscard]] bool is_due() const {
-    return captures_ == 0 && !mine.attempts && now() >= next_attempt_;
-  }
-
-  [[nodiscard]] bool has_had_other_threads() const {
-    return threads_ > (mine.slot != nullptr ? 1U : 0U);
+    return captures_ == 0 && claimant_ == nullptr && now() >= next_attempt_;
   }
 
   /// Calls `action` if that is safe, and then returns null. Otherwise it returns what was in the
   /// way, which is empty if another thread is making an attempt.
   template <class Action>
   const char* attempt(terms given, Action action) {
-    if (claimed_.exchange(true)) return "";
-    const claim mine_alone{*this, given.holds_threads};
+    const claim alone{claimant_, &barrier.this_caller()};
+    if (!alone) return "";
+    std::optional<call_barrier::hold> at_exits;
+    if (given.holds_threads) at_exits.emplace(barrier, checkpoint::exit);
     const nanoseconds began = now();
     const char* obstacle = find_obstacle(began + given.patience);
     if (obstacle == nullptr) action();
@@ -79,85 +72,83 @@ class safe_point {
   }
 
   /// For the action, as the last thing before it finalises.
-  [[nodiscard]] bool is_undisturbed() const { return count_entries() == entries_at_probe_; }
+  [[nodiscard]] bool is_undisturbed() const {
+    return count_calls() == calls_at_probe_ && !barrier.is_another_inside(checkpoint::call);
+  }
 
   /// Calls `action` between attempts.
   template <class Action>
   void exclude(Action action) {
-    while (claimed_.exchange(true)) sleep_for(100 * microsecond);
-    const claim mine_alone{*this, false};
-    action();
+    for (;; sleep_for(100 * microsecond)) {
+      if (const claim alone{claimant_, this}; alone) return action();
+    }
   }
 
  private:
+  using caller = call_barrier::caller;
+
   /// A thread that has launched no graph for this long is taken to launch none in the next 30 ms.
   static constexpr nanoseconds rest_from_graphs = 200 * millisecond;
-  static constexpr nanoseconds longest_hold = 5 * second;
-  static constexpr std::uint64_t entry = std::uint64_t{1} << 32U;
-
-  /// A thread's own, until there have been more threads than slots.
-  struct alignas(64) thread_slot {
-    std::atomic<std::uint64_t> calls{0};  ///< an `entry` for each so far, and 1 if it is under way
-    std::atomic<nanoseconds> last_graph{-never};
-    std::atomic<int> held{0};
-  };
-  struct thread_facts {
-    thread_slot* slot;
-    std::uint64_t inside_since;  ///< the subscription that saw its current call begin, or 0
-    bool attempts;
-  };
-  static inline thread_local thread_facts mine{};
 
   class claim {
    public:
-    claim(safe_point& point, bool holds_threads) : point_{point} {
-      mine.attempts = true;
-      point_.holding_ = holds_threads;
+    claim(std::atomic<const void*>& claimant, const void* by) : claimant_{claimant} {
+      const void* nobody = nullptr;
+      is_ours_ = claimant_.compare_exchange_strong(nobody, by);
     }
     claim(const claim&) = delete;
     claim& operator=(const claim&) = delete;
-    ~claim() { point_.claimed_ = point_.holding_ = point_.probing_ = mine.attempts = false; }
+    ~claim() {
+      if (is_ours_) claimant_ = nullptr;
+    }
+    explicit operator bool() const { return is_ours_; }
 
    private:
-    safe_point& point_;
+    std::atomic<const void*>& claimant_;
+    bool is_ours_;
   };
 
-  [[nodiscard]] std::uint64_t count_entries() const {
-    std::uint64_t entries = 0;
-    for (const thread_slot& each : slots_) entries += each.calls / entry;
-    return entries;
+  static std::uint64_t count_calls() {
+    std::uint64_t calls = 0;
+    for (const caller* each = barrier.first(); each != nullptr; each = each->next) {
+      calls += each->calls;
+    }
+    return calls;
   }
 
   /// With no way to hold them, only threads that have never launched a graph are trusted.
-  [[nodiscard]] bool are_others_quiet() const {
-    const nanoseconds recent = holding_ ? now() - rest_from_graphs : -never;
-    return std::all_of(slots_.begin(), slots_.end(), [&](const thread_slot& each) {
-      return each.calls % entry == 0 &&
-             (&each == mine.slot || each.held > 0 || each.last_graph <= recent);
-    });
+  static bool are_others_quiet() {
+    const nanoseconds recent =
+        barrier.is_held(checkpoint::exit) ? now() - rest_from_graphs : -never;
+    for (const caller* each = barrier.first(); each != nullptr; each = each->next) {
+      if (each->has_passed(checkpoint::call)) return false;
+      if (each == call_barrier::known_caller() || barrier.holds(*each, checkpoint::exit)) continue;
+      if (each->last_graph_launch > recent) return false;
+    }
+    return barrier.last_graph_launch_of_ended() <= recent;
   }
 
   const char* find_obstacle(nanoseconds limit) {
-    while (holding_ && !are_others_quiet() && now() < limit) sleep_for(50 * microsecond);
-    probing_ = true;
-    entries_at_probe_ = count_entries();
+    while (barrier.is_held(checkpoint::exit) && !are_others_quiet() && now() < limit) {
+      sleep_for(50 * microsecond);
+    }
+    const call_barrier::hold no_captures{barrier, checkpoint::capture};
+    calls_at_probe_ = count_calls();
     if (!are_others_quiet()) return "other threads kept launching";
     if (captures_ > 0) return "a graph was being captured";
     const relaxed_capture_mode relaxed{driver_};
     // cuptiFinalize waits for all work. Only CUPTI 12 can meet a driver that lacks the probe.
     const bool is_idle = !probe_.exists() || probe_.is_idle(std::max(limit - now(), millisecond));
-    probing_ = false;
     return is_idle ? nullptr : "the GPU was never idle";
   }
 
-  std::array<thread_slot, 256> slots_;
   const driver_api& driver_;
   idle_probe& probe_;
-  std::atomic<std::uint64_t> subscription_{1}, threads_{0};
+  /// The caller that is making an attempt. Its own calls do not count.
+  std::atomic<const void*> claimant_{nullptr};
   std::atomic<nanoseconds> next_attempt_{0};
-  std::uint64_t entries_at_probe_ = 0;  ///< under the claim
+  std::uint64_t calls_at_probe_ = 0;  ///< under the claim
   std::atomic<int> captures_{0}, costly_failures_{0};
-  std::atomic<bool> holding_{false}, probing_{false}, claimed_{false};
 };
 
 BUSYTIME_END_DETAIL

@@ -41,18 +41,12 @@ class sentry {
   static inline sentry* instance = nullptr;
 
   explicit sentry(release_guard& guard) : guard_{guard} {
-    for (std::uint32_t id = 1; id < call_table::size; ++id) {
-      const char* name = nullptr;
-      if (guard.api.get_callback_name(cupti::driver_api, id, &name) == cupti::success &&
-          starts_with(name, "cu")) {
-        calls_.at(id) = profile_of(name);
-      }
-    }
+    static_cast<void>(calls_.learn_driver_calls(guard.api));
   }
 
   void listen_from(call_role first, call_role last) const {
     for (std::uint32_t id = 1; id < call_table::size; ++id) {
-      if (calls_.at(id).role < first || calls_.at(id).role > last) continue;
+      if (calls_.driver[id].role < first || calls_.driver[id].role > last) continue;
       guard_.api.enable_callback(1, subscriber_, cupti::driver_api, id);
     }
   }
@@ -62,16 +56,19 @@ class sentry {
     if (domain != cupti::driver_api || id >= call_table::size || !owner.on_duty_) return;
     const errno_guard keep;
     ++owner.callers_;
-    owner.log_.guarded(
-        [&] { owner.on_call(owner.calls_.at(id), *static_cast<const cupti::api_call*>(data)); });
+    owner.log_.guarded([&] {
+      owner.on_call(owner.calls_.driver[id], *static_cast<const cupti::api_call*>(data));
+    });
     --owner.callers_;
   }
 
   void on_call(const call_profile& profile, const cupti::api_call& call) {
-    if (call.is_exit == 0) return guard_.on_entry(profile);
+    call_barrier::caller& me = barrier.this_caller();
+    if (call.is_exit == 0) return guard_.on_entry(me, profile);
     if (guard_.is_at_risk(profile) && is_first(hears_all_))
       listen_from(call_role::waits, call_role::context_end);
-    if (!guard_.on_exit(profile, parameter<cu::result>(call.returned, 0) != cu::success)) return;
+    if (!guard_.on_exit(me, profile, parameter<cu::result>(call.returned, 0) != cu::success))
+      return;
     if (guard_.finalize([this] { return on_duty_.load(); }) == nullptr) on_duty_ = false;
   }
 
@@ -80,7 +77,7 @@ class sentry {
   void* subscriber_ = nullptr;
   std::atomic<bool> on_duty_{false}, hears_all_{false};
   std::atomic<int> callers_{0};
-  std::array<call_profile, call_table::size> calls_{};
+  call_table calls_;
 };
 
 BUSYTIME_END_DETAIL

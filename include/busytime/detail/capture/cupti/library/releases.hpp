@@ -15,7 +15,7 @@ enum limitation : unsigned {
   /// has the version number of 12.6.
   no_conditional_bodies = 1U << 0U,
   /// Buffers per thread are not safe, so one thread's unfinished work holds back all records.
-  /// Every other release needs the `flush_barrier`.
+  /// Every other release needs the `flush_guard`.
   shared_buffers = 1U << 1U,
   /// Some 350,000 graph nodes crash the process unless the GPU writes its timestamps to pinned host
   /// memory. That setting misses the contexts that exist when CUPTI is first called.

@@ -32,15 +32,16 @@ class memory_watcher {
   [[gnu::noinline]] void on_call(thread_state& me, const call_profile& profile,
                                  const cupti::api_call& call) {
     if (!is_on_) return;
+    static thread_local std::uint64_t mark_at_entry = 0;
     if (call.is_exit == 0) {
-      if (me.has_deferred_work) me.host.run_deferred_work(me);
-      me.memory_mark = table_.mark();
+      if (me.has_deferred_work) me.listener.run_deferred_work(me);
+      mark_at_entry = table_.mark();
       return;
     }
     if (parameter<cu::result>(call.returned, 0) != cu::success) return;
     const own_calls ours{me};
     allocation_table::numbers ended;
-    const allocation made = apply(profile, call.parameters, me.memory_mark, ended);
+    const allocation made = apply(profile, call.parameters, mark_at_entry, ended);
     note_ends(me, ended);
     if (made.number == 0) return;
     define(made.device);

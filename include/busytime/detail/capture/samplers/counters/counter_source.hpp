@@ -103,7 +103,7 @@ class counter_source final : public sampled_source {
       if (device->is_behind()) rest = 0;
       // CUPTI's libraries create static objects up to here, and we must stop before those end.
       if (device->has_evaluated() && !std::exchange(has_evaluated_, true)) {
-        services_.host.on_cuda_initialized(true);
+        services_.listener.on_cuda_initialized(true);
       }
     }
     return rest;

@@ -74,7 +74,7 @@ class host_source final : public sampled_source {
     checked_at_ = now();
     const auto drops = [&](const std::unique_ptr<watched_thread>& each) {
       const bool woke = !each->probe && cpu_time_of(each->id) != each->history.last().on_cpu;
-      if (!all && !woke && !each->is_lost && each->state.launcher_id == each->id) return false;
+      if (!all && !woke && !each->is_lost && each->state.sampled_id == each->id) return false;
       drain(*each, true);
       if (each->probe) --probes_;
       is_watched_[each->state.number] = false;
@@ -88,7 +88,7 @@ class host_source final : public sampled_source {
     is_watched_.resize(services_.threads.count());
     for (std::uint32_t number = 0; number < is_watched_.size(); ++number) {
       const thread_state& state = *services_.threads.by_number(number);
-      const int id = state.launcher_id;
+      const int id = state.sampled_id;
       if (id == 0 || is_watched_[number]) continue;
       if (probes_ == most_threads) {
         if (std::exchange(has_warned_, true)) break;
@@ -103,7 +103,7 @@ class host_source final : public sampled_source {
             watched_thread{state, id, std::move(probe), thread_history{first}, first.time}));
         is_watched_[number] = true;
         ++probes_;
-      } else if (state.launcher_id == id) {
+      } else if (state.sampled_id == id) {
         give_up(probe->error());
         return false;
       }

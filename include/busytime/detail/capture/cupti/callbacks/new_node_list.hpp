@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "../../base/containers.hpp"
+#include "../../../base/containers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -6,10 +6,10 @@
 #include <atomic>
 #include <string>
 
-#include "../base/mutex.hpp"
-#include "../capture/host.hpp"
-#include "../options/window_setting.hpp"
-#include "../os/clock.hpp"
+#include "../../base/mutex.hpp"
+#include "../../options/window_setting.hpp"
+#include "../../os/clock.hpp"
+#include "../listener.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
