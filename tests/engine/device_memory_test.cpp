@@ -25,8 +25,10 @@ byte_counts held_over_time(const std::string& path) {
   std::uint64_t sum = 0;
   for (busytime::detail::batch next; reader.next(next);) {
     for (const auto& note : next.notes) {
-      if (note.kind == note_kind::allocated) held.push_back(sum += sizes[note.a] = note.b);
-      if (note.kind == note_kind::freed) held.push_back(sum -= sizes.at(note.a));
+      if (note.kind == note_kind::allocated) {
+        held.push_back(sum += sizes[note.allocated().allocation] = note.allocated().bytes);
+      }
+      if (note.kind == note_kind::freed) held.push_back(sum -= sizes.at(note.freed().allocation));
     }
   }
   return held;

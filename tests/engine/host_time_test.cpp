@@ -8,6 +8,7 @@
 #include <set>
 
 #include "sampled_run.hpp"
+#include "support/skip.hpp"
 
 namespace rig {
 namespace {

@@ -46,7 +46,7 @@ struct capture {
     cupti.kernels.names.reset();
     scopes.sites.reset();
     log.reset();
-    me.write(note_kind::reset, stamp(), 0, 0, 0, flags);
+    me.write(stamp(), reset_note{flags});
   }
 
   void name_stream(thread_state& me, cu::stream stream, std::string_view name) {

@@ -14,6 +14,7 @@
 #include "../base/mutex.hpp"
 #include "../base/strings.hpp"
 #include "../base/warnings.hpp"
+#include "../records/losses.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -76,30 +77,29 @@ class diagnostics {
     return warnings_.texts();
   }
 
-  /// Empty if there was none.
-  [[nodiscard]] std::string fault() const {
-    std::string why = out_of_memory_ ? "busytime ran out of memory" : "";
-    if (failed_) add_reason(why, error_.data());
-    return why.empty() && stopped_ ? "busytime's analysis was stopped by an error" : why;
+  void add_fault(loss_set& lost, loss as) const {
+    if (out_of_memory_) lost.add(as, "busytime ran out of memory");
+    if (failed_) lost.add(as, error_.data());
+    if (stopped_ && !out_of_memory_ && !failed_) {
+      lost.add(as, "busytime's analysis was stopped by an error");
+    }
   }
 
-  /// Why a report is incomplete, the fault included; empty if it is not.
-  [[nodiscard]] std::string losses() const {
-    std::string why = fault();
+  /// The fault, and the losses since the last reset.
+  void add_losses(loss_set& lost) const {
+    add_fault(lost, loss::capture);
     const lock held{mutex_};
-    for (const std::string& each : losses_.texts()) add_reason(why, each);
-    return why;
+    for (const std::string& each : losses_.texts()) lost.add(loss::capture, each);
   }
 
   /// The same for the losses after number `seen`, which becomes the number of the latest.
-  std::string losses_after(std::uint64_t& seen) const {
-    std::string why = fault();
+  void add_losses_after(std::uint64_t& seen, loss_set& lost) const {
+    add_fault(lost, loss::capture);
     const lock held{mutex_};
     for (const numbered_loss& each : latest_) {
-      if (each.number > seen) add_reason(why, each.why);
+      if (each.number > seen) lost.add(loss::capture, each.why);
     }
     seen = losses_so_far_;
-    return why;
   }
 
   /// Runs `work`, and keeps any exception from the program.

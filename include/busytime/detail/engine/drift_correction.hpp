@@ -17,7 +17,9 @@ class drift_correction {
     for (note& each : input.notes) {
       each.time = corrected(each.time);
       if (each.kind != note_kind::blocked) continue;
-      each.a = static_cast<std::uint64_t>(corrected(static_cast<nanoseconds>(each.a)));
+      blocked_note call = each.blocked();
+      call.began = corrected(call.began);
+      each = {each.time, each.thread, call};
     }
     for (sample_record& each : input.samples) {
       if (sampler_of(each.what) == sampler::unified_memory) continue;  // CUPTI has timed it

@@ -35,7 +35,7 @@ void serve(Work work) noexcept {
   thread_state* me = running.source.threads.current();
   if (me == nullptr) return;
   me->log.guarded([&] {
-    running.check_deferred_start(*me);
+    running.source.check_deferred_start(*me);
     work(running, *me);
   });
 }
@@ -51,7 +51,7 @@ inline abi::handle open(abi::text name, cu::stream stream, const char* file, int
   abi::handle opened{};
   serve([&](engine& e, thread_state& me) {
     opened = e.source.scopes.open(me, view(name), stream, {file, line},
-                                  all_threads ? flag::all_threads : 0);
+                                  all_threads ? open_note::all_threads : 0);
   });
   return opened;
 }
@@ -59,7 +59,7 @@ inline abi::handle open(abi::text name, cu::stream stream, const char* file, int
 inline void close(abi::handle scope, bool keep_ticket) noexcept {
   serve([&](engine& e, thread_state& me) {
     e.source.scopes.close(me, scope, keep_ticket);
-    if (keep_ticket) e.on_ticket(me, scope.call);
+    if (keep_ticket) e.source.cupti.flushes.on_ticket(me, scope.call);
   });
 }
 
@@ -111,8 +111,8 @@ inline bool read_ticket(abi::handle ticket, double timeout_ms, abi::receiver to)
 
 inline void drop_ticket(abi::handle ticket) noexcept {
   serve([&](engine& /*e*/, thread_state& me) {
-    if (me.ticket_to_flush == ticket.call) me.ticket_to_flush = 0;
-    me.write(note_kind::ticket_dropped, stamp(), ticket.call);
+    early_flushes::on_ticket_dropped(ticket.call);
+    me.write(stamp(), ticket_dropped_note{ticket.call});
   });
 }
 
@@ -170,7 +170,7 @@ inline void reset() noexcept {
 
 inline void set_paused(bool paused) noexcept {
   const errno_guard keep;
-  serve([&](engine& e, thread_state& me) { e.thread.set_paused(me, paused); });
+  serve([&](engine& e, thread_state& me) { e.set_paused(me, paused); });
 }
 
 inline long long evictions() noexcept {
@@ -227,7 +227,7 @@ inline bool close_movable(abi::movable scope, bool keep_ticket) noexcept {
   bool stayed = true;
   serve([&](engine& e, thread_state& me) {
     stayed = movable_scopes{e.source.scopes, me}.close(scope, keep_ticket);
-    if (keep_ticket) e.on_ticket(me, scope.scope.call);
+    if (keep_ticket) e.source.cupti.flushes.on_ticket(me, scope.scope.call);
   });
   return stayed;
 }

@@ -73,7 +73,7 @@ class feed {
   }
 
   /// `losses` are those that the analysis does not know of.
-  void end_recording(const std::string& losses) {
+  void end_recording(const loss_set& losses) {
     const lock delivering{delivery_};
     recorder_.add_exit(losses);
     recorder_.write();

@@ -71,7 +71,7 @@ class life_cycle {
     source_.log.guarded([this] {
       static_cast<void>(source_.neighbours.lookers.shut());
       source_.events.stop_reading();
-      source_.cupti.abandon();
+      source_.trace.end_for_exit();
     });
   }
 
@@ -98,14 +98,14 @@ class life_cycle {
 
   /// Before `_exit`, which skips the exit handlers. Returns whether the process owes no report now.
   bool before_immediate_exit(thread_state& me) {
-    if (is_interrupted(me) || !(source_.cupti.saw_work() || is_child(settings_.injected)))
+    if (is_interrupted(me) || !(source_.callbacks.saw_work || is_child(settings_.injected)))
       return false;
     write_final_reports(me);
     return true;
   }
 
   void before_fork() {
-    had_cuda_ = source_.cupti.stage() > trace_stage::subscribed ||
+    had_cuda_ = source_.state.stage() > trace_stage::subscribed ||
                 (!source_.left_cuda && source_.driver.is_initialized());
     mutex::before_fork();
   }
@@ -117,7 +117,7 @@ class life_cycle {
     process_ = process_id();
     final_written_ = final_writer_ != nullptr;
     active_ = asked_to_start_ = false;
-    source_.cupti.forget_work();
+    source_.callbacks.saw_work = false;
     worker_.after_fork();
     source_.samplers.after_fork();
     source_.neighbours.lookers.after_fork();
@@ -129,8 +129,8 @@ class life_cycle {
     if (me == nullptr) return;
     me->has_deferred_work = true;
     source_.threads.end_others(*me);
-    source_.reset(*me, flag::forked);
-    source_.log.guarded([&] { source_.cupti.end_after_fork(*me); });
+    source_.reset(*me, reset_note::forked);
+    source_.log.guarded([&] { source_.trace.end_after_fork(*me); });
     if (!had_cuda_) return;
     source_.events.usable = false;
     source_.events.stop_reading();
@@ -166,7 +166,7 @@ class life_cycle {
 
   /// Without CUPTI, all that is known is whether the process has initialised CUDA.
   [[nodiscard]] bool is_idle_child() const {
-    return is_child(settings_.injected) && !source_.cupti.saw_work() &&
+    return is_child(settings_.injected) && !source_.callbacks.saw_work &&
            !(asked_to_start_ && !source_.why_untraced().empty());
   }
 

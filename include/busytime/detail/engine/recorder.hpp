@@ -42,7 +42,7 @@ class recorder {
     record_batch(unwritten_, input);
   }
 
-  void add_exit(const std::string& losses) {
+  void add_exit(const loss_set& losses) {
     if (!on_) return;
     const lock held{mutex_};
     record_exit(unwritten_, losses);

@@ -112,6 +112,10 @@ class loss_set {
  public:
   void add(const loss_kind& kind, const std::string& text = {}) { insert({kind, 0, text}); }
 
+  void add_all(const loss_set& others) {
+    for (const entry& each : others.entries_) insert(each);
+  }
+
   /// Does nothing if `count` is 0.
   void add_count(const loss_kind& kind, std::uint64_t count) {
     if (count > 0) insert({kind, count, {}});

@@ -81,9 +81,11 @@ class tracer {
     if (outcome != cupti::success) return why_no_records(outcome);
     records_switches = subscription_.enable_switches();
     if (records_switches) activity.buffers.await_switches();
-    const bool reads_long = api.release->has(cupti::needs_pinned_memory);
-    me.write(note_kind::tracing_began, stamp(), 0, 0, 0,
-             (records_switches ? flag::switches : 0) | (reads_long ? flag::long_records : 0));
+    tracing_began_note began;
+    if (records_switches) began.flags |= tracing_began_note::switches;
+    if (api.release->has(cupti::needs_pinned_memory))
+      began.flags |= tracing_began_note::long_records;
+    me.write(stamp(), began);
     if (settings_.graphs == graph_tracing::whole) graphs.switch_on(me, settings_, late_);
     if (settings_.detach) prepare_to_detach(me);
     if (settings_.unified_memory) {

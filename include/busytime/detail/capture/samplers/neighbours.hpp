@@ -79,11 +79,11 @@ class neighbour_watch {
           !nvml_.find(driver_.uuid(device), each.handle).empty()) {
         each.handle = nullptr;
       }
-      const std::uint8_t flags = each.handle != nullptr ? look_at(each, view) : flag::unknown;
-      const bool is_busy = (flags & flag::busy) != 0;
+      const std::uint8_t flags =
+          each.handle != nullptr ? look_at(each, view) : neighbours_note::unknown;
+      const bool is_busy = (flags & neighbours_note::busy) != 0;
       if (std::exchange(each.flags, flags) == flags && !is_busy) continue;
-      me.write(note_kind::neighbours, stamp(), static_cast<std::uint64_t>(is_busy ? view : unseen),
-               0, device, flags);
+      me.write(stamp(), neighbours_note{is_busy ? view : unseen, device, flags});
     }
   }
 
@@ -93,7 +93,7 @@ class neighbour_watch {
     vector<unsigned> known = std::exchange(device.processes, processes_on(device.handle));
     known.append(device.processes);
     const bool is_listed = std::count(known.begin(), known.end(), own) > 0;
-    const std::uint8_t hidden = !is_listed || is_contained_ ? flag::unknown : 0;
+    const std::uint8_t hidden = !is_listed || is_contained_ ? neighbours_note::unknown : 0;
     if (std::all_of(known.begin(), known.end(), [&](unsigned each) { return each == known[0]; })) {
       return hidden;
     }
@@ -104,7 +104,7 @@ class neighbour_watch {
         nvml_.get_process_samples(device.handle, samples.data(), &count,
                                   static_cast<unsigned long long>(since / microsecond));
     if (outcome == nvml::not_found) return hidden;
-    if (outcome != nvml::success) return flag::unknown;
+    if (outcome != nvml::success) return neighbours_note::unknown;
     samples.resize(std::min(count, most_processes));
     unsigned others = 0, largest = 0;
     for (const nvml::process_sample& each : samples) {
@@ -115,7 +115,7 @@ class neighbour_watch {
       largest = std::max(largest, each.sm_percent);
     }
     if (!is_listed) others -= largest;  // which may be ours
-    return others >= busy_percent ? hidden | flag::busy : hidden;
+    return others >= busy_percent ? hidden | neighbours_note::busy : hidden;
   }
 
   [[nodiscard]] vector<unsigned> processes_on(nvml::device device) const {

@@ -259,12 +259,11 @@ class event_pool {
       pair.state = step::recorded;
       return false;
     }
-    std::uint8_t flags = alive && outcome == cu::success ? 0 : flag::unread;
-    if (pair.resets != resets) flags |= flag::before_reset;
+    std::uint8_t flags = alive && outcome == cu::success ? 0 : elapsed_note::unread;
+    if (pair.resets != resets) flags |= elapsed_note::before_reset;
     const auto elapsed = std::llround(std::max(static_cast<double>(milliseconds), 0.0) * 1e6);
     if (pair.call != 0) {
-      me.write(note_kind::elapsed, stamp(), pair.call, static_cast<std::uint64_t>(elapsed),
-               pair.site, flags);
+      me.write(stamp(), elapsed_note{pair.call, elapsed, pair.site, flags});
     }
     ++pair.readings;
     pair.state = step::free;

@@ -17,7 +17,8 @@ class movable_scopes {
   abi::movable open(abi::position parent, std::string_view name, cu::stream stream,
                     const site_origin& origin, bool all_threads) {
     move_to(parent);
-    const std::uint8_t flags = all_threads ? flag::movable | flag::all_threads : flag::movable;
+    const std::uint8_t flags =
+        all_threads ? open_note::movable | open_note::all_threads : open_note::movable;
     abi::movable opened{};
     opened.scope = scopes_.open(me_, name, stream, origin, flags, &opened.site);
     return opened;
@@ -50,7 +51,7 @@ class movable_scopes {
     const std::uint64_t id = ++me_.stack.last_call;
     scope_recorder::push_frame(me_, id, wanted.call, at, {true, false, false, true});
     scopes_.nvtx.push(at.name.c_str());
-    me_.write(note_kind::adopt, stamp(), id, wanted.call, at.id, flag::movable);
+    me_.write(stamp(), adopt_note{id, wanted.call, at.id, adopt_note::movable});
   }
 
  private:
@@ -73,7 +74,7 @@ class movable_scopes {
       if (each.movable) {
         scope_recorder::leave_started_ranges(me_, i + 1);
         if (staying != nullptr) report_held(*each.at.load(), *staying);
-        me_.write(note_kind::close, stamp(), id, 0, 0, flag::movable);
+        me_.write(stamp(), close_note{id, close_note::movable});
         drop(each);
       } else if (is_around(*each.at.load(), wanted)) {
         break;

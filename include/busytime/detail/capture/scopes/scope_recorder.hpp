@@ -26,14 +26,14 @@ class scope_recorder {
     if (me.has_work_before_scope) me.listener.before_scope(me);
     if (me.stack.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
     if (name.empty()) name = unnamed();
-    const bool movable = (flags & flag::movable) != 0;
+    const bool movable = (flags & open_note::movable) != 0;
     const autograd_caller caller = update_stack(me, movable);
     const site* parent = &top_site(me);
     std::uint64_t parent_call = 0;
     if (me.stack.depth == 0 && caller.at != nullptr) {
       parent = caller.at;
       parent_call = caller.call;
-      flags |= flag::nested;
+      flags |= open_note::nested;
     }
     const site* at = sites.child(*parent, name, origin);
     if (at == nullptr || me.stack.depth == me.stack.frames.size()) return {};
@@ -42,14 +42,14 @@ class scope_recorder {
     // A movable scope closes the window by its site, whose name may be a pattern.
     const bool opens_window = (movable ? std::string_view{at->name} : name) == window_range;
     if (opens_window) me.listener.on_window_event(me, window_event::range_begin);
-    if ((flags & flag::detached) != 0) {
-      me.write(note_kind::open, stamp(), id, parent_call, at->id, flags);
+    if ((flags & open_note::detached) != 0) {
+      me.write(stamp(), open_note{id, parent_call, at->id, flags});
       push_adoption(me, {id, at->id}, true);
       return {id, nullptr};
     }
     push_frame(me, id, id, *at, {true, opens_window && !movable, false, movable});
     nvtx.push(at->name.c_str());
-    me.write(note_kind::open, quick_stamp(), id, parent_call, at->id, flags);
+    me.write(quick_stamp(), open_note{id, parent_call, at->id, flags});
     if (stream == nullptr || state_.is_paused()) return {id, nullptr};
     event_pair* pair = nullptr;
     log_.guarded([&] { pair = events_.open(me, stream, id, at->id); });
@@ -122,13 +122,13 @@ class scope_recorder {
       constexpr double too_much = 0x1p64;
       if (amount > 0 && amount < too_much) {
         const auto whole = static_cast<std::uint64_t>(std::round(amount));
-        me.write(note_kind::declared, quick_stamp(), call, whole, 0, flags);
+        me.write(quick_stamp(), declared_note{call, whole, flags});
       } else if (amount != 0 && is_first(warned_of_work_)) {
         log_.warn("add_work ignored an amount that is not a number from 0 to 2^64");
       }
     };
     declare(bytes, 0);
-    declare(flops, flag::flops);
+    declare(flops, declared_note::flops);
   }
 
   /// Takes the thread out of the start/end ranges at the top of its stack, down to `depth`. They
@@ -137,7 +137,7 @@ class scope_recorder {
     for (; me.stack.depth > depth; --me.stack.depth) {
       scope_stack::frame& top = me.stack.frames[me.stack.depth - 1];
       if (!top.started_range && top.id != 0) return;
-      if (const std::uint64_t id = top.id.exchange(0)) me.write(note_kind::close, stamp(), id);
+      if (const std::uint64_t id = top.id.exchange(0)) me.write(stamp(), close_note{id});
     }
   }
 
@@ -168,11 +168,11 @@ class scope_recorder {
   void note_close(thread_state& me, abi::handle scope, bool keep_ticket) {
     event_pair* pair = pair_of(scope);
     if (pair != nullptr && !events_.close(me, *pair)) pair = nullptr;
-    std::uint8_t flags = keep_ticket ? flag::ticket : 0;
-    if (scope.events != nullptr && events_.usable) flags |= flag::has_events;
-    if (pair != nullptr) flags |= flag::events_recorded;
+    std::uint8_t flags = keep_ticket ? close_note::ticket : 0;
+    if (scope.events != nullptr && events_.usable) flags |= close_note::has_events;
+    if (pair != nullptr) flags |= close_note::events_recorded;
     const tick time = quick_stamp();
-    me.write(note_kind::close, time, scope.call, 0, 0, flags);
+    me.write(time, close_note{scope.call, flags});
     if (pair != nullptr) event_pool::announce(*pair, time);
   }
 
@@ -203,7 +203,7 @@ class scope_recorder {
     const site& at = sites.by_id(where.site);
     const std::uint64_t id = ++me.stack.last_call;
     push_frame(me, id, where.call, at, {false, false, started_range, false});
-    me.write(note_kind::adopt, stamp(), id, where.call, at.id);
+    me.write(stamp(), adopt_note{id, where.call, at.id});
     return id;
   }
 

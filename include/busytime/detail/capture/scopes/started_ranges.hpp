@@ -23,7 +23,7 @@ class started_ranges {
       return 0;
     }
     scope_recorder::leave_started_ranges(me, depth_for(me, name));
-    const std::uint64_t id = scopes_.open(me, name, nullptr, origin, flag::detached).call;
+    const std::uint64_t id = scopes_.open(me, name, nullptr, origin, open_note::detached).call;
     if (id == 0) return 0;
     const bool opens_window = !name.empty() && name == scopes_.window_range;
     const lock held{mutex_};
@@ -48,9 +48,9 @@ class started_ranges {
     thread_state& starter = *threads_.by_number(id >> call_thread_shift);
     std::uint64_t adoption = ended.adoption;
     if (starter.stack.frames[ended.depth].id.compare_exchange_strong(adoption, 0)) {
-      me.write(note_kind::close, stamp(), adoption);
+      me.write(stamp(), close_note{adoption});
     }
-    me.write(note_kind::close, stamp(), id, 0, 0, flag::detached);
+    me.write(stamp(), close_note{id, close_note::detached});
     if (ended.opens_window) me.listener.on_window_event(me, window_event::range_end);
   }
 

@@ -63,7 +63,7 @@ class callback_dispatcher {
     if (stage == trace_stage::ended && profile.flags != 0) session_.on_work_after_end(me);
     if (stage > trace_stage::tracing && profile.role < call_role::stream_create) return;
     if (profile.flags != 0) is_first(saw_work);
-    if ((profile.flags & flag::kernels) != 0) {
+    if ((profile.flags & enter_note::kernels) != 0) {
       session_.before_kernel(me);
       me.last_kernel.store(call.correlation, std::memory_order_relaxed);
     }

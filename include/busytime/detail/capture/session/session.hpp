@@ -220,9 +220,9 @@ class session {
 
   void note_pause(thread_state& me, pause_stage stage, std::uint8_t flags = 0) {
     state_.pause_ = stage;
-    if (state_.notes_launches()) flags |= flag::listening;
-    if (reason_ == pause_reason::untraced_turn) flags |= flag::between_samples;
-    me.write(note_kind::pause, stamp(), 0, 0, 0, flags);
+    if (state_.notes_launches()) flags |= pause_note::listening;
+    if (reason_ == pause_reason::untraced_turn) flags |= pause_note::untraced_turn;
+    me.write(stamp(), pause_note{flags});
   }
 
   /// Launches are noted again before they can have records.
@@ -237,7 +237,7 @@ class session {
     if (was_detached && state_.is_tracing()) {
       stop_if_failed(me, cupti_.enable_records(me, reached == pause_stage::finalized));
     }
-    me.write(note_kind::resume, stamp(), 0, 0, 0, flag::listening);
+    me.write(stamp(), resume_note{resume_note::listening});
   }
 
   [[nodiscard]] bool could_detach() const {
@@ -261,7 +261,7 @@ class session {
     const std::uint32_t graph_before = cupti_.calls.graphs.next_id(me);
     const tracer::readers_out alone{cupti_};
     if (!alone || !detaching_.can_finalize_now(me, began)) return;
-    note_pause(me, pause_stage::at_rest, flag::restarted);
+    note_pause(me, pause_stage::at_rest, pause_note::restarted);
     const bool is_gone = cupti_.finalize(me);
     detaching_.after_finalizing(is_gone);
     if (!is_gone) return;
@@ -282,7 +282,7 @@ class session {
       // What another thread launches meanwhile goes unseen, so the calls that are open lack work.
       const bool pauses = barrier.has_had_other_callers() && !state_.is_paused();
       listener_.read_all_records(me);
-      if (pauses) me.write(note_kind::pause, stamp(), 0, 0, 0, flag::restarted);
+      if (pauses) me.write(stamp(), pause_note{pause_note::restarted});
       const gate::pass allowed{cupti_.activity.users};
       const tracer::readers_out alone{cupti_};
       if (allowed && alone && cupti_.has_read_all() && guard.point.is_undisturbed() &&
@@ -291,7 +291,7 @@ class session {
         if (state_.is_tracing()) stop_if_failed(me, cupti_.reopen(me));
         if (state_.is_tracing()) stop_if_failed(me, cupti_.enable_records(me, true));
       }
-      if (pauses) me.write(note_kind::resume, stamp(), 0, 0, 0, flag::listening);
+      if (pauses) me.write(stamp(), resume_note{resume_note::listening});
     });
   }
 
@@ -304,7 +304,7 @@ class session {
     state_.stage_ = last;
     cupti_.events.streams.watched = false;
     cupti_.activity.buffers.abandon(never);
-    me.write(note_kind::tracing_lost, stamp());
+    me.write(stamp(), tracing_lost_note{});
     trouble.set(why);
   }
 

@@ -61,7 +61,7 @@ struct autograd_caller {
   const thread_state* const caller = threads.by_number(best.thread);
   if (!follow_context(caller != nullptr ? caller->linux_id.load() : 0)) best = {};
   if (std::exchange(me.stack.follows, best.thread) != best.thread) {
-    me.write(note_kind::adopt, stamp(), 0, best.thread, root_site, flag::follows);
+    me.write(stamp(), follow_note{best.thread});
   }
   return best;
 }

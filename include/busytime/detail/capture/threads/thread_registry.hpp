@@ -53,10 +53,15 @@ class thread_registry {
     }
     for (note& each : into) {
       each.time = clock_.time_of(each.time);
-      if (each.kind != note_kind::blocked && each.kind != note_kind::api) continue;
-      const auto ticks = static_cast<std::int64_t>(each.a);
-      each.a = static_cast<std::uint64_t>(each.kind == note_kind::api ? clock_.length_of(ticks)
-                                                                      : clock_.time_of(ticks));
+      if (each.kind == note_kind::blocked) {
+        blocked_note call = each.blocked();
+        call.began = clock_.time_of(call.began);
+        each = {each.time, each.thread, call};
+      } else if (each.kind == note_kind::api) {
+        api_note call = each.api();
+        call.length = clock_.length_of(call.length);
+        each = {each.time, each.thread, call};
+      }
     }
     return until.time;
   }
@@ -80,11 +85,10 @@ class thread_registry {
       if (i == me.number || retired_[i]) continue;
       states_[i]->last_kernel = 0;
       for (const scope_stack::frame& open : states_[i]->stack.frames) {
-        if (open.id != 0) me.write(note_kind::close, stamp(), open.id);
+        if (open.id != 0) me.write(stamp(), close_note{open.id});
       }
       if (me.notes.needs_chunk() && !me.notes.add_chunk()) return;
-      me.notes.push({static_cast<std::int64_t>(stamp()), 0, 0, 0, states_[i]->number,
-                     note_kind::thread_end, 0});
+      me.notes.push({static_cast<nanoseconds>(stamp()), states_[i]->number, thread_end_note{}});
     }
   }
 
@@ -128,7 +132,7 @@ class thread_registry {
 
   static void detach(void* registry) {
     thread_state& me = *std::exchange(this_thread, nullptr);
-    me.write(note_kind::thread_end, stamp());
+    me.write(stamp(), thread_end_note{});
     for (std::uint32_t openers = me.stack.clear(); openers > 0; --openers) {
       me.listener.on_window_event(me, window_event::range_end);
     }

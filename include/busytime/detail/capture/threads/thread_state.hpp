@@ -29,10 +29,9 @@ struct thread_state {
         stack{std::uint64_t{index} << call_thread_shift} {}
 
   /// In the queue, a note's times are in ticks.
-  void write(note_kind kind, tick time, std::uint64_t a = 0, std::uint64_t b = 0,
-             std::uint32_t c = 0, std::uint8_t flags = 0) noexcept {
+  void write(tick time, const note_item& item) noexcept {
     if (notes.needs_chunk() && !make_room()) return;
-    notes.push({static_cast<std::int64_t>(time), a, b, c, number, kind, flags});
+    notes.push({static_cast<nanoseconds>(time), number, item});
   }
 
   note_queue notes;

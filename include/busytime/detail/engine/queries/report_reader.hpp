@@ -25,7 +25,9 @@ class report_reader {
     wait_.for_all_work(me, timeout_ms);
     std::optional<report_source> totals;
     feed_.read([&](analyzer& analysis) { totals.emplace(analysis.totals()); });
-    return make_report(totals, source_.log.losses());
+    loss_set of_capture;
+    source_.log.add_losses(of_capture);
+    return make_report(totals, of_capture);
   }
 
   /// Returns 0 if it can't. It makes no call of CUDA, so what the analysis has not had yet goes
@@ -34,7 +36,8 @@ class report_reader {
     std::uint32_t index = none;
     const bool working = feed_.read([&](analyzer& analysis) {
       index = analysis.open_interval();
-      if (index != none) source_.log.losses_after(losses_seen_[index]);
+      loss_set earlier;
+      if (index != none) source_.log.add_losses_after(losses_seen_[index], earlier);
     });
     if (index != none) return index + 1;
     if (working) {
@@ -54,14 +57,15 @@ class report_reader {
   report read_interval(thread_state& me, abi::id id, double timeout_ms, bool last = false) const {
     wait_.for_all_work(me, timeout_ms);
     std::optional<report_source> totals;
-    std::string losses;
+    loss_set of_capture;
     const bool working = feed_.read([&](analyzer& analysis) {
       std::optional<report_source> taken = analysis.next_interval(index_of(id), last);
-      if (!taken) return add_reason(losses, "the interval is closed");
+      if (!taken) return of_capture.add(loss::interval_closed);
       totals.emplace(std::move(*taken));
-      losses = source_.log.losses_after(losses_seen_[index_of(id)]);
+      source_.log.add_losses_after(losses_seen_[index_of(id)], of_capture);
     });
-    return make_report(totals, working ? losses : source_.log.losses());
+    if (!working) source_.log.add_losses(of_capture);
+    return make_report(totals, of_capture);
   }
 
   void close_interval(abi::id id) const {
@@ -69,11 +73,14 @@ class report_reader {
   }
 
   /// Why a report would be incomplete even if its analysis lacked nothing.
-  [[nodiscard]] std::string losses() const {
-    std::string why = source_.state.stage() == trace_stage::ended ? source_.why_untraced() : "";
-    add_reason(why, source_.log.losses());
-    if (!window_.why_never_opened().empty()) add_reason(why, "the window never opened");
-    return why;
+  [[nodiscard]] loss_set losses() const {
+    loss_set lost;
+    const std::string why = source_.why_untraced();
+    if (source_.state.stage() == trace_stage::ended && !why.empty())
+      lost.add(loss::tracing_lost, why);
+    source_.log.add_losses(lost);
+    add_own_losses(lost, best_source());
+    return lost;
   }
 
   /// The program may set its variable late.
@@ -85,16 +92,23 @@ class report_reader {
   static std::uint32_t index_of(abi::id id) { return static_cast<std::uint32_t>(id - 1); }
 
   /// This is the slow part of reading, so it holds no lock that a launch can need.
-  report make_report(std::optional<report_source>& totals, const std::string& losses) const {
-    report result;
-    result.complete = false;
-    if (totals) result = totals->make_report();
-    describe_source(result, losses);
+  report make_report(std::optional<report_source>& totals, const loss_set& of_capture) const {
+    loss_set lost;
+    report result = totals ? totals->make_report(lost) : report{};
+    if (!totals) lost.add(loss::capture);
+    result.source = best_source();
+    if (result.source != source::cupti) {
+      forget_gpu_figures(result);
+      lost = {};
+    }
+    lost.add(loss::untraced, source_.why_untraced());
+    lost.add_all(of_capture);
+    add_own_losses(lost, result.source);
+    lost.conclude(result);
+    if (settings_.unified_memory) describe_unified_memory(result);
     for (std::string& warning : source_.log.warnings())
       result.warnings.push_back(std::move(warning));
     if (const std::string why = window_.why_never_opened(); !why.empty()) {
-      result.complete = result.only_pending = false;
-      add_reason(result.reason, "the window never opened");
       result.warnings.push_back(concat(
           {"nothing was measured, as the window ", settings_.window, " never opened: ", why}));
     }
@@ -120,36 +134,30 @@ class report_reader {
     if (!why.empty() && std::find(said.begin(), said.end(), why) == said.end()) said.push_back(why);
   }
 
-  void describe_source(report& result, std::string losses) const {
-    const bool has_gpu = source_.driver.version != 0 && source_.events.init_error == cu::success;
-    const bool traced = has_gpu && source_.state.expects_records();
-    result.source = traced ? source::cupti : has_gpu ? source::events : source::none;
-    if (!traced) forget_gpu_figures(result);
-    std::string reason = source_.why_untraced();
-    if (!traced && source_.events.skipped) {
-      add_reason(losses, "some calls have no elapsed time, as the host was over " +
-                             std::to_string(queued_pairs::most) + " calls ahead of their stream");
-    }
-    if (!traced && source_.events.crowded) {
-      add_reason(losses, "some calls have no elapsed time, as streams shared hardware queues");
-    }
-    add_reason(reason, losses);
-    add_reason(reason, result.reason);
-    result.reason = reason;
-    result.complete = result.complete && losses.empty();
-    result.only_pending = result.only_pending && losses.empty();
-    if (!settings_.unified_memory || source_.cupti.activity.counts_unified_memory) return;
-    result.unified_memory_reason =
-        traced ? source_.cupti.unified_memory_trouble.get() : "the counters need CUPTI";
+  [[nodiscard]] source best_source() const {
+    if (source_.driver.version == 0 || source_.events.init_error != cu::success)
+      return source::none;
+    return source_.state.expects_records() ? source::cupti : source::events;
+  }
+
+  void add_own_losses(loss_set& lost, source best) const {
+    if (!window_.why_never_opened().empty()) lost.add(loss::window_never_opened);
+    if (best == source::cupti) return;
+    if (source_.events.skipped) lost.add(loss::events_skipped, std::to_string(queued_pairs::most));
+    if (source_.events.crowded) lost.add(loss::events_crowded);
+  }
+
+  void describe_unified_memory(report& result) const {
+    if (source_.cupti.activity.counts_unified_memory) return;
+    result.unified_memory_reason = result.source == source::cupti
+                                       ? source_.cupti.unified_memory_trouble.get()
+                                       : "the counters need CUPTI";
     result.unified_memory.reset();
     for (scope_row& row : result.scopes) row.unified_memory.reset();
   }
 
   /// The analysis expected records, as CUPTI was subscribed to before CUDA turned out to have none.
   static void forget_gpu_figures(report& result) {
-    result.complete = true;
-    result.only_pending = false;
-    result.reason.clear();
     result.preempted_reason.clear();
     result.lost = {};
     for (scope_row& row : result.scopes) {

@@ -20,11 +20,10 @@ class ticket_reader {
     if (!done && timeout_ms >= 0) return false;
     feed_.look_for_neighbours(me, second);
     const std::string why = source_.why_untraced();
-    feed_.read([&](analyzer& analysis) { result = analysis.measure(ticket.call, why); });
-    if (const std::string fault = source_.log.fault(); !fault.empty()) {
-      result.complete = false;
-      add_reason(result.reason, fault);
-    }
+    loss_set lost;
+    feed_.read([&](analyzer& analysis) { result = analysis.measure(ticket.call, why, lost); });
+    source_.log.add_fault(lost, loss::fault);
+    lost.conclude(result);
     return done;
   }
 

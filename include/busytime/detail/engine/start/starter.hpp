@@ -143,7 +143,7 @@ inline std::string choose_cupti(cuda_libraries& loaded, bool inside_cuinit) {
           "the first CUDA call";
     }
     if (prepared.process != process_id()) {
-      loaded.untraced = tracer::lost_in_fork;
+      loaded.untraced = session::lost_in_fork;
       return remark;
     }
     sentry::dismiss();
@@ -199,7 +199,8 @@ inline status start(const options& chosen) noexcept {
     claimed = found == phase::unstarted;
     if (claimed) {
       if (!off) start_engine(settings, *loaded, result);
-      if (off || !engine::instance->source.cupti.is_deferred()) remove_init_hook();
+      if (off || engine::instance->source.state.stage() != trace_stage::deferred)
+        remove_init_hook();
       state.release(off ? phase::off : phase::running);
       if (!off) serve_request();
       if (off || !missed_scopes) return;

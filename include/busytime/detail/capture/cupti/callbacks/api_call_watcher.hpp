@@ -50,10 +50,10 @@ class api_call_watcher {
       if ((api_.release->has(cupti::no_conditional_bodies) ||
            driver_.version < cupti::driver_for_bodies) &&
           (graphs.may_have_bodies(graph) || graphs.predates_tracing(graph))) {
-        flags |= flag::unrecorded;
+        flags |= enter_note::unrecorded;
       }
     } else if (profile.size.is_some(call.parameters)) {
-      flags |= flag::bytes;
+      flags |= enter_note::bytes;
     } else if (profile.function_at >= 0 && kernels_.names.records_may_be_stale() &&
                call.symbol != nullptr) {
       kernels_.names.name_launch(call.correlation, call.symbol);
@@ -67,10 +67,10 @@ class api_call_watcher {
     *call.memo = static_cast<std::uint64_t>(time);
     if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch ||
         me.call.instantiates) {
-      me.write(note_kind::enter, time, graph, profile.familiar_name, call.correlation, flags);
+      me.write(time, enter_note{graph, profile.familiar_name, call.correlation, flags});
     } else if (profile.role == call_role::capture_begin) {
       events_.streams.capture_began();
-      me.write(note_kind::capture_begin, time);
+      me.write(time, capture_begin_note{});
     }
   }
 
@@ -89,7 +89,7 @@ class api_call_watcher {
       case call_role::waits:
         if (!failed) end_waited_streams(me, profile, call);
         if (time - began < noticeable) break;
-        me.write(note_kind::blocked, time, *call.memo, 0, profile.familiar_name);
+        me.write(time, blocked_note{static_cast<nanoseconds>(began), profile.familiar_name});
         break;
       case call_role::event_record:
       case call_role::event_wait:
@@ -106,13 +106,13 @@ class api_call_watcher {
         if (!failed) events_.streams.destroyed.remove(parameter<cu::stream>(argument(0), 0));
         break;
       case call_role::event_destroy:
-        me.write(note_kind::event_destroy, time, cu::number_of(argument(0)));
+        me.write(time, event_destroy_note{cu::number_of(argument(0))});
         break;
       case call_role::initialize:
         me.call.made_context = true;
         if (!failed) break;
         events_.no_device(outcome);
-        me.write(note_kind::tracing_lost, time);
+        me.write(time, tracing_lost_note{});
         break;
       case call_role::profiler_start:
         me.listener.on_window_event(me, window_event::profiler_start);
@@ -123,7 +123,7 @@ class api_call_watcher {
       case call_role::capture_begin:
       case call_role::capture_end:
         if (profile.role == call_role::capture_begin && !failed) break;
-        me.write(note_kind::capture_end, time);
+        me.write(time, capture_end_note{});
         // A failed end may leave the capture going.
         if (profile.role == call_role::capture_begin || !failed) events_.streams.capture_ended();
         break;
@@ -159,15 +159,15 @@ class api_call_watcher {
 
   void leave_launch(thread_state& me, const call_profile& profile, const cupti::api_call& call,
                     bool failed, tick time) {
-    std::uint8_t flags = me.call.loaded_module ? flag::loaded : 0;
+    std::uint8_t flags = me.call.loaded_module ? leave_note::loaded : 0;
     std::uint64_t key = 0;
     std::uint32_t error = 0;
     if (failed && profile.flags != 0) {
-      flags |= flag::failed;
+      flags |= leave_note::failed;
       error = faults.text_of(me, parameter<cu::result>(call.returned, 0));
     }
     if (failed || (me.call.made_node != nullptr && profile.role != call_role::graph_launch)) {
-      flags |= flag::nothing;
+      flags |= leave_note::nothing;
     } else if (profile.stream_at != call_profile::unknown_stream) {
       cu::stream handle = stream_of(profile, call.parameters);
       const stream_resolver::known_stream& stream =
@@ -180,7 +180,7 @@ class api_call_watcher {
         time = stamp();
       }
     }
-    me.write(note_kind::leave, time, key, 0, error, flags);
+    me.write(time, leave_note{key, error, flags});
     if (!failed) learn_kernel(me, profile, call);
     if (profile.flags != 0 && is_first(launched_)) me.listener.on_cuda_initialized(true);
   }
@@ -215,7 +215,7 @@ class api_call_watcher {
   void destroy_stream(thread_state& me, cu::context context, cu::stream stream) {
     if (cu::is_default(stream) || events_.streams.destroyed.contains(stream)) return;
     const std::uint64_t key = streams.key_of(me, stream);
-    if (key != 0) me.write(note_kind::stream_destroyed, stamp(), key);
+    if (key != 0) me.write(stamp(), stream_destroyed_note{key});
     events_.stream_ending(me, stream);
     if (key != 0) events_.active.remove(context, key);
   }
@@ -229,24 +229,28 @@ class api_call_watcher {
     event_pool::announce(*pair, stamp());
   }
 
+  static void note_order(thread_state& me, tick time, bool records, std::uint64_t event,
+                         std::uint64_t stream) {
+    if (stream == 0) return;
+    records ? me.write(time, event_record_note{event, stream})
+            : me.write(time, event_wait_note{event, stream});
+  }
+
   void order_by_event(thread_state& me, const call_profile& profile, const cupti::api_call& call,
                       tick time) {
     const bool records = profile.role == call_role::event_record;
     const auto event = parameter<std::uintptr_t>(call.parameters, records ? 0 : sizeof(void*));
     const std::uint64_t key =
         streams.resolve(me, stream_of(profile, call.parameters), call.context, call.context_id).key;
-    if (key != 0)
-      me.write(records ? note_kind::event_record : note_kind::event_wait, time, event, key);
+    note_order(me, time, records, event, key);
   }
 
   void order_context_by_event(thread_state& me, const call_profile& profile,
                               const cupti::api_call& call, tick time) const {
     const std::uint64_t key =
         streams.key_of_context(me, parameter<void*>(call.parameters, 0), profile.green);
-    if (key == 0) return;
-    const bool records = profile.role == call_role::context_event_record;
-    me.write(records ? note_kind::event_record : note_kind::event_wait, time,
-             parameter<std::uintptr_t>(call.parameters, sizeof(void*)), key);
+    note_order(me, time, profile.role == call_role::context_event_record,
+               parameter<std::uintptr_t>(call.parameters, sizeof(void*)), key);
   }
 
   const driver_api& driver_;

@@ -211,14 +211,14 @@ inline call_profile profile_of(std::string_view full_name) {
     profile.role = contains(name, "Synchronize") ? call_role::waits : call_role::may_submit;
   }
   if (starts_with(name, "cuMemcpy") || starts_with(name, "cuMemset")) {
-    profile.flags = flag::submits;
+    profile.flags = enter_note::submits;
     profile.size = size_parameter_of(versioned);
     if (!contains(name, "Async")) profile.stream_at = call_profile::default_stream;
   } else if (name == "cuGraphLaunch" ||
              (starts_with(name, "cuLaunch") && !contains(name, "Host"))) {
-    profile.flags = flag::submits | flag::kernels;
+    profile.flags = enter_note::submits | enter_note::kernels;
   } else if (contains(name, "Decompress")) {
-    profile.flags = flag::submits | flag::unrecorded;
+    profile.flags = enter_note::submits | enter_note::unrecorded;
   }
   for (const known_call& each : known_families) {
     if (starts_with(name, each.name)) profile.role = each.role;

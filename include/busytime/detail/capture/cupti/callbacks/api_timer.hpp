@@ -34,7 +34,7 @@ class api_timer {
     if (me.call.made_context || me.call.loaded_module) {
       const tick since = own.depth > 0 ? std::exchange(own.startup_until, time) : began;
       write(me, time, since, me.call.made_context ? context_creation_ : module_loading_,
-            flag::startup);
+            api_note::startup);
     } else if (own.depth == 0 && profile.role != call_role::quiet) {
       write(me, time, began, profile.name, 0);
     }
@@ -50,7 +50,7 @@ class api_timer {
 
   static void write(thread_state& me, tick time, tick began, std::uint32_t name,
                     std::uint8_t flags) {
-    me.write(note_kind::api, time, static_cast<std::uint64_t>(time - began), 0, name, flags);
+    me.write(time, api_note{time - began, name, flags});
   }
 
   bool on_ = false;

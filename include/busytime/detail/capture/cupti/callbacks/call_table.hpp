@@ -50,7 +50,8 @@ struct call_table {
   /// Marks the work of the driver calls whose names hold `part` as having no records.
   void mark_unrecorded(std::string_view part) {
     for (std::uint32_t id = 1; id < size; ++id) {
-      if (driver[id].flags != 0 && contains(names[id], part)) driver[id].flags |= flag::unrecorded;
+      if (driver[id].flags != 0 && contains(names[id], part))
+        driver[id].flags |= enter_note::unrecorded;
     }
   }
 

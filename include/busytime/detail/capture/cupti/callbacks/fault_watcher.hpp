@@ -16,7 +16,7 @@ class fault_watcher {
   /// A CUDA call has given `error`.
   void on_error(thread_state& me, cu::result error) {
     if (!cu::is_sticky(error) || !is_first(faulted_)) return;
-    me.write(note_kind::fault, stamp(), 0, 0, text_of(me, error));
+    me.write(stamp(), fault_note{text_of(me, error)});
     activity_.has_dead_work = true;
   }
 

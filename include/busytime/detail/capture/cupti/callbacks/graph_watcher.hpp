@@ -25,13 +25,13 @@ class graph_watcher {
       case cupti::node_cloned:
         return clone_node(me, node_id(data.node), node_id(data.original_node));
       case cupti::edge_created:
-        return me.write(note_kind::edge, stamp(), node_id(data.node), node_id(data.dependency));
+        return me.write(stamp(), edge_note{node_id(data.node), node_id(data.dependency)});
       default: return;
     }
   }
 
   void update(thread_state& me, void* executable, void* source) const {
-    me.write(note_kind::graph_updated, stamp(), executable_id(executable), graph_id(source));
+    me.write(stamp(), graph_updated_note{executable_id(executable), graph_id(source)});
     edit(executable, true);
   }
 
@@ -117,7 +117,7 @@ class graph_watcher {
   void create_graph(thread_state& me, std::uint32_t id) {
     std::uint32_t unset = none;
     first_graph_.compare_exchange_strong(unset, id);
-    me.write(note_kind::graph_created, stamp(), id);
+    me.write(stamp(), graph_created_note{id});
   }
 
   void create_node(thread_state& me, const cupti::graph_data& data) {
@@ -129,13 +129,14 @@ class graph_watcher {
     const bool at_risk = (me.call.made_kernel_node && conditionals_in_use_ &&
                           api_.release->has(cupti::loses_graph_nodes)) ||
                          (may_be_peer_copy && api_.release->has(cupti::no_peer_copies));
-    me.write(note_kind::node_created, stamp(), id, 0, 0, at_risk ? flag::at_risk : 0);
+    me.write(stamp(),
+             node_created_note{id, at_risk ? node_created_note::at_risk : std::uint8_t{0}});
     if (me.call.instantiates) new_nodes_[me].add(data.node, id);
   }
 
   void clone_node(thread_state& me, std::uint64_t id, std::uint64_t original) const {
     me.call.made_kernel_node = false;
-    me.write(note_kind::node_cloned, stamp(), id, original);
+    me.write(stamp(), node_cloned_note{id, original});
     if (names_.records_may_be_stale()) names_.copy_node(id, original);
   }
 
@@ -146,11 +147,11 @@ class graph_watcher {
       const std::uint64_t moved = node_id(node);
       if (high_half(moved) == id) return;
       new_nodes_[me].add(node, moved);
-      me.write(note_kind::node_inlined, stamp(), moved, former);
+      me.write(stamp(), node_inlined_note{moved, former});
       if (names_.records_may_be_stale()) names_.copy_node(moved, former);
       if (conditionals_in_use_) with_bodies_[high_half(moved) % with_bodies_.size()] = 1;
     });
-    me.write(note_kind::graph_destroyed, stamp(), id);
+    me.write(stamp(), graph_destroyed_note{id});
   }
 
   const driver_api& driver_;

@@ -41,7 +41,7 @@ class resource_watcher {
     calls_.memory.end_context(me, context);
     std::uint32_t id = 0;
     if (api_.get_context_id(context, &id) == cupti::success) {
-      me.write(note_kind::context_destroyed, stamp(), id);
+      me.write(stamp(), context_destroyed_note{id});
     }
   }
 

@@ -95,7 +95,7 @@ class stream_resolver {
       contexts_.set(context_id, resource.multiprocessors);
     }
     if ((flags & cu::non_blocking_stream) == 0) {
-      stream.flags = is_default && !is_per_thread ? flag::legacy : flag::blocking;
+      stream.flags = is_default && !is_per_thread ? leave_note::legacy : leave_note::blocking;
     }
   }
 

@@ -118,7 +118,8 @@ class release_guard {
       default: break;
     }
     if (call.destroys_executable && can_crash_ && has_conditionals_) is_spoilt_ = true;
-    if ((call.flags & flag::kernels) == 0 || !is_leaking_.load(std::memory_order_relaxed)) return;
+    if ((call.flags & enter_note::kernels) == 0 || !is_leaking_.load(std::memory_order_relaxed))
+      return;
     launches_.fetch_add(1, std::memory_order_relaxed);
   }
 

@@ -45,7 +45,7 @@ class memory_watcher {
     note_ends(me, ended);
     if (made.number == 0) return;
     define(made.device);
-    me.write(note_kind::allocated, stamp(), made.number, made.bytes, made.device);
+    me.write(stamp(), allocated_note{made.number, made.bytes, made.device});
   }
 
   void end_context(thread_state& me, cu::context context) {
@@ -129,7 +129,7 @@ class memory_watcher {
   }
 
   static void note_ends(thread_state& me, const allocation_table::numbers& ended) {
-    for (const allocation_table::number each : ended) me.write(note_kind::freed, stamp(), each);
+    for (const allocation_table::number each : ended) me.write(stamp(), freed_note{each});
   }
 
   const driver_api& driver_;
