@@ -100,4 +100,16 @@ TEST_CASE("a driver without a device, or a stub, leaves host time") {
   CHECK(ns(row(report, "call").busy) == -1);
 }
 
+TEST_CASE("the program's own cuInit that fails is named, before or after the start") {
+  if (ran_for_each(fake_gpu({"FAKE_BROKEN=cuInit"}), "STARTED", {"0", "1"})) return;
+  if (variable("STARTED") == "1") CHECK(busytime::start().ok());
+  CHECK(fake::find_no_device() == CUDA_ERROR_NO_DEVICE);
+  const busytime::measurement result = busytime::scope{"call"}.stop().get();
+  CHECK_THAT(result.reason, ContainsSubstring("no usable GPU"));
+  CHECK(ns(result.busy) == -1);
+  const busytime::report report = busytime::collect();
+  CHECK(report.source == busytime::source::none);
+  CHECK_THAT(report.reason, ContainsSubstring("no usable GPU"));
+}
+
 }  // namespace rig

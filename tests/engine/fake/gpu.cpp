@@ -117,6 +117,12 @@ void tell(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (callback != nullptr && state.callbacks[domain][id]) callback(state.client, domain, id, data);
 }
 
+static void inject() {
+  const char* injection = std::getenv("CUDA_INJECTION64_PATH");
+  void* library = injection != nullptr ? dlopen(injection, RTLD_NOW) : nullptr;
+  if (library != nullptr) reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
+}
+
 void initialize() {
   if (state.initialized) return;
   // As in the real driver, other threads wait for the one that initialises it.
@@ -125,9 +131,7 @@ void initialize() {
   if (state.initialized) return;
   const cuInit_params parameters{0};
   call(CUPTI_DRIVER_TRACE_CBID_cuInit, &parameters, [](std::uint32_t /*correlation*/) {
-    const char* injection = std::getenv("CUDA_INJECTION64_PATH");
-    void* library = injection != nullptr ? dlopen(injection, RTLD_NOW) : nullptr;
-    if (library != nullptr) reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
+    inject();
     state.initialized = true;
     const CUpti_ResourceData nothing{};
     tell(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, &nothing);
@@ -137,7 +141,7 @@ void initialize() {
 CUresult find_no_device() {
   const cuInit_params parameters{0};
   call(
-      CUPTI_DRIVER_TRACE_CBID_cuInit, &parameters, [](std::uint32_t /*correlation*/) {},
+      CUPTI_DRIVER_TRACE_CBID_cuInit, &parameters, [](std::uint32_t /*correlation*/) { inject(); },
       CUDA_ERROR_NO_DEVICE);
   return CUDA_ERROR_NO_DEVICE;
 }

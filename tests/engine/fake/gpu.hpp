@@ -56,6 +56,8 @@ struct work {
 
 /// The program's CUDA calls. Each initialises CUDA if need be, and returns when its work has ended.
 void initialize();
+/// A cuInit that fails.
+CUresult find_no_device();
 CUstream create_stream();
 void destroy_stream(CUstream stream);
 void kernel(const work& what);

@@ -100,9 +100,6 @@ bool fails(const char* function);
 /// Like the real driver, ends the process if the stream has been destroyed.
 void use(CUstream stream);
 
-/// A cuInit that fails.
-CUresult find_no_device();
-
 std::uint64_t timestamp();
 CUcontext context();
 std::uint32_t id_of(CUstream stream);

@@ -14,6 +14,9 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// The driver has called our hook or injection library, which it does also in a cuInit that fails.
+inline std::atomic<bool> saw_cuda_init{false};
+
 struct capture {
   capture(capture_listener& owner, const cuda_libraries& loaded, const options& chosen)
       : listener{owner}, settings{chosen}, driver{loaded.driver}, api{loaded.api} {}
@@ -37,6 +40,18 @@ struct capture {
     if (state.stage() != trace_stage::deferred || left_cuda) return;
     const errno_guard keep;
     if (events.init_error != cu::success || driver.is_initialized()) trace.end_deferral(me);
+  }
+
+  /// CUPTI does not report the end of the cuInit in which it was subscribed to. Calling it again
+  /// gives its result, and changes nothing. Not for use inside cuInit.
+  void look_for_failed_init(thread_state& me) {
+    if (state.stage() != trace_stage::subscribed || !saw_cuda_init || left_cuda) return;
+    if (events.init_error != cu::success || driver.is_initialized()) return;
+    const own_calls ours{me};
+    if (const cu::result error = driver.init(0); error != cu::success) {
+      events.no_device(error);
+      me.write(stamp(), tracing_lost_note{});
+    }
   }
 
   void reset(thread_state& me, std::uint8_t flags = 0) {

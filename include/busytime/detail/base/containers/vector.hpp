@@ -12,6 +12,11 @@
 #include "../../../version.hpp"
 
 #define BUSYTIME_INLINE [[gnu::always_inline]]
+#ifdef __OPTIMIZE__
+#define BUSYTIME_RARE [[gnu::noinline, gnu::cold]]
+#else
+#define BUSYTIME_RARE BUSYTIME_INLINE
+#endif
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -84,10 +89,7 @@ class vector {
     if (end_ != limit_) {
       new (end_) T(static_cast<Arguments&&>(arguments)...);
     } else {
-      vector larger;
-      larger.allocate(size() + 1, *this);
-      new (larger.begin_ + size()) T(static_cast<Arguments&&>(arguments)...);
-      move_into(larger);
+      grow_with(static_cast<Arguments&&>(arguments)...);
     }
     return *end_++;
   }
@@ -193,6 +195,14 @@ class vector {
     limit_ = begin_ + count;
   }
 
+  template <class... Arguments>
+  BUSYTIME_RARE void grow_with(Arguments&&... arguments) {
+    vector larger;
+    larger.allocate(size() + 1, *this);
+    new (larger.begin_ + size()) T(static_cast<Arguments&&>(arguments)...);
+    move_into(larger);
+  }
+
   /// Afterwards this vector has the room of `larger`, and that one has the old room.
   void move_into(vector& larger) noexcept {
     if constexpr (std::is_trivially_copyable_v<T>) {
@@ -210,3 +220,4 @@ class vector {
 BUSYTIME_END_DETAIL
 
 #undef BUSYTIME_INLINE
+#undef BUSYTIME_RARE

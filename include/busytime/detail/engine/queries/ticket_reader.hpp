@@ -16,6 +16,7 @@ class ticket_reader {
 
   /// Returns whether the measurement is final.
   bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) {
+    source_.look_for_failed_init(me);
     const bool done = find(me, ticket, timeout_ms);
     if (!done && timeout_ms >= 0) return false;
     feed_.look_for_neighbours(me, second);

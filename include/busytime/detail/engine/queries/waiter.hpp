@@ -34,6 +34,7 @@ class waiter {
 
   /// Waits for the records, events and samples of what was launched so far.
   void for_all_work(thread_state& me, double timeout_ms) const {
+    source_.look_for_failed_init(me);
     const tick asked = stamp();
     const nanoseconds began = now() + microsecond;  // notes' times are interpolated
     flush_need need = flush_need::needed;

@@ -72,9 +72,6 @@ inline bool hears_of_cuda_init() {
   return !injected.empty() && is_own_library(injected);
 }
 
-/// The driver has called the hook or an injection library.
-inline std::atomic<bool> saw_cuda_init{false};
-
 /// Inside cuInit. An engine that has started earlier subscribes to CUPTI now.
 inline void on_cuda_init() noexcept {
   saw_cuda_init = true;
