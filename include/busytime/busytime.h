@@ -1,4 +1,4 @@
-/* busytime for C99, and for any language that can call C. docs/c-interface.md is its manual.
+/* busytime for C99, and for any language that can call C. docs/interface.md is its manual.
  *
  * The functions are defined by busytime::compiled, or by any C++ file in the program that includes
  * <busytime/busytime.hpp>. They share the engine with the C++ interface, so scopes from both nest.

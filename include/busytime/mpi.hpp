@@ -1,4 +1,4 @@
-// Optional: one report for all ranks of an MPI job. The program links MPI; see docs/mpi.md.
+// Optional: one report for all ranks of an MPI job. The program links MPI; see docs/interface.md.
 #pragma once
 
 #include "mpi/job_report.hpp"

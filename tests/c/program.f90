@@ -1,4 +1,4 @@
-! Uses busytime through iso_c_binding, as docs/c-interface.md shows, and prints the text report.
+! Uses busytime through iso_c_binding, as docs/interface.md shows, and prints the text report.
 program timed
   use, intrinsic :: iso_c_binding
   implicit none

@@ -1,4 +1,4 @@
-// busytime-run: times a program that can't be recompiled. See docs/busytime-run.md.
+// busytime-run: times a program that can't be recompiled. See docs/tools.md.
 #include <sys/wait.h>
 
 #include <busytime/detail/abi/find_engine.hpp>

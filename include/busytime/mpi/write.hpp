@@ -1,4 +1,4 @@
-// A job's report as text and JSON. docs/mpi.md describes both.
+// A job's report as text and JSON. docs/interface.md describes both.
 #pragma once
 
 #include <cstdio>

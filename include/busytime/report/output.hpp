@@ -1,4 +1,4 @@
-// Turns a report into text and files. docs/formats.md describes the formats.
+// Turns a report into text and files. docs/reports.md describes the formats.
 #pragma once
 
 #include <cstdio>

@@ -18,7 +18,7 @@ BUSYTIME_BEGIN
 /// The best source of GPU times that was available.
 enum class source : std::uint8_t { none, events, cupti };
 
-/// Why a device had nothing to run. docs/causes.md defines the causes.
+/// Why a device had nothing to run. docs/figures.md defines the causes.
 enum class idle_cause : std::uint8_t {
   host,             ///< the host was computing, and had not launched the next operation
   synchronization,  ///< a wait had emptied the queue, which would otherwise have hidden this time

@@ -71,7 +71,7 @@ def each(kind: type[Record]) -> Field[Any]:
 
 
 class Causes(Record):
-    """A wait split by cause, with nothing left over. See docs/causes.md."""
+    """A wait split by cause, with nothing left over. See docs/figures.md."""
 
     host: Field[float] = seconds()
     dependency: Field[float] = seconds()

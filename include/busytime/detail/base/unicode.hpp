@@ -122,13 +122,13 @@ BUSYTIME_COLD std::string_view start_that_fits(std::string_view text, std::size_
 /// `printable(text)`, shortened to `columns`. The middle is cut out, because generated names tend
 /// to differ at their ends.
 BUSYTIME_COLD std::string fitted(std::string_view text, std::size_t columns) {
-  std::string whole = printable(text);
-  const std::size_t width = width_of(whole);
-  if (width <= columns) return whole;
+  std::string shown = printable(text);
+  const std::size_t width = width_of(shown);
+  if (width <= columns) return shown;
   const std::size_t end = columns / 3;
   const std::string_view tail =
-      std::string_view{whole}.substr(start_that_fits(whole, width - end).size());
-  return concat({start_that_fits(whole, columns - 3 - width_of(tail)), "...", tail});
+      std::string_view{shown}.substr(start_that_fits(shown, width - end).size());
+  return concat({start_that_fits(shown, columns - 3 - width_of(tail)), "...", tail});
 }
 
 BUSYTIME_END_DETAIL

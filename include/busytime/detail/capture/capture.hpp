@@ -36,22 +36,22 @@ struct capture {
   }
 
   /// cuInit may have failed, or not have called us.
-  void check_deferred_start(thread_state& me) {
-    if (state.stage() != trace_stage::deferred || left_cuda) return;
+  void check_start(thread_state& me) {
+    if (state.stage() >= trace_stage::tracing || left_cuda) return;
     const errno_guard keep;
-    if (events.init_error != cu::success || driver.is_initialized()) trace.end_deferral(me);
+    if (events.init_error != cu::success) return trace.refuse(me, why_untraced());
+    if (state.stage() != trace_stage::deferred || !driver.is_initialized()) return;
+    trace.end_deferral(me);
   }
 
   /// CUPTI does not report the end of the cuInit in which it was subscribed to. Calling it again
-  /// gives its result, and changes nothing. Not for use inside cuInit.
+  /// gives its result, and changes nothing. That can wait for another thread, so only queries ask.
   void look_for_failed_init(thread_state& me) {
     if (state.stage() != trace_stage::subscribed || !saw_cuda_init || left_cuda) return;
     if (events.init_error != cu::success || driver.is_initialized()) return;
     const own_calls ours{me};
-    if (const cu::result error = driver.init(0); error != cu::success) {
-      events.no_device(error);
-      me.write(stamp(), tracing_lost_note{});
-    }
+    if (const cu::result error = driver.init(0); error != cu::success) events.no_device(error);
+    check_start(me);
   }
 
   void reset(thread_state& me, std::uint8_t flags = 0) {

@@ -77,7 +77,7 @@ class diagnostics {
     return warnings_.texts();
   }
 
-  void add_fault(loss_set& lost, loss as) const {
+  void add_fault(loss_set& lost, const loss_kind& as) const {
     if (out_of_memory_) lost.add(as, "busytime ran out of memory");
     if (failed_) lost.add(as, error_.data());
     if (stopped_ && !out_of_memory_ && !failed_) {

@@ -141,7 +141,7 @@ struct driver_api {
     if (!file.find(get_version, "cuDriverGetVersion") || get_version(&found) != cu::success) {
       return "no CUDA driver (libcuda.so.1 is a stub)";
     }
-    const bool whole =
+    const bool has_all =
         file.find(init, "cuInit") && file.find(get_device_name, "cuDeviceGetName") &&
         file.find(get_device_attribute, "cuDeviceGetAttribute") &&
         file.find(retain_primary_context, "cuDevicePrimaryCtxRetain") &&
@@ -156,7 +156,7 @@ struct driver_api {
         file.find(query_event, "cuEventQuery") &&
         (file.find(get_elapsed_time, "cuEventElapsedTime_v2") ||  // from 12.8
          file.find(get_elapsed_time, "cuEventElapsedTime"));
-    if (!whole) return "the CUDA driver is older than 12.0";
+    if (!has_all) return "the CUDA driver is older than 12.0";
     file.find(get_device_uuid, "cuDeviceGetUuid");
     file.find(get_instance_uuid, "cuDeviceGetUuid_v2");
     file.find(get_device_count, "cuDeviceGetCount");

@@ -20,15 +20,15 @@ class engine final : capture_listener {
   static inline engine* instance = nullptr;
 
   engine(const options& chosen, const cuda_libraries& loaded)
-      : settings{chosen}, source{*this, loaded, settings.fixed} {}
+      : settings{chosen}, watched{*this, loaded, settings.fixed} {}
 
   /// `untraced` is why CUPTI is not to be used, or empty. With `may_defer`, CUPTI is left alone
   /// until `on_cuda_init`.
   void start(const std::string& untraced, bool inside_cuinit, bool may_defer) {
     const options& chosen = settings.fixed;
     const nanoseconds began = now();
-    source.start(untraced, inside_cuinit, may_defer);
-    const bool traced = source.state.expects_records();
+    watched.start(untraced, inside_cuinit, may_defer);
+    const bool traced = watched.state.expects_records();
     feed_.open({began, traced, traced && chosen.api, traced && chosen.unified_memory,
                 keeps_timeline(chosen), settings.injected.is_on(), is_python(), chosen.counters,
                 chosen.energy, chosen.host, chosen.memory},
@@ -42,72 +42,72 @@ class engine final : capture_listener {
               instance->process.become_child();
             });
     started_ = true;
-    thread_state* me = source.threads.current();
+    thread_state* me = watched.threads.current();
     if (me == nullptr) return;
-    source.trace.follow_plan(*me);
-    if (traced && source.driver.is_initialized()) source.trace.begin(*me);
+    watched.trace.follow_plan(*me);
+    if (traced && watched.driver.is_initialized()) watched.trace.begin(*me);
     run_deferred_work(*me);
   }
 
   /// Inside cuInit, where there is no context yet.
   void on_cuda_init() {
-    thread_state* me = source.threads.current();
-    if (me != nullptr && source.events.init_error == cu::success) source.trace.on_cuda_init(*me);
+    thread_state* me = watched.threads.current();
+    if (me != nullptr && watched.events.init_error == cu::success) watched.trace.on_cuda_init(*me);
   }
 
   void set_paused(thread_state& me, bool paused) {
-    source.trace.plan.paused_by_program = paused;
-    source.trace.follow_plan(me);
+    watched.trace.plan.paused_by_program = paused;
+    watched.trace.follow_plan(me);
     thread.wake();
   }
 
   live_settings settings;
-  capture source;
+  capture watched;
 
  private:
-  feed feed_{source};
-  waiter wait_{source, feed_, settings};
+  feed feed_{watched};
+  waiter wait_{watched, feed_, settings};
 
  public:
-  ticket_reader tickets{source, feed_, wait_};
-  report_reader reports{source, feed_, wait_, settings.fixed};
-  worker thread{source, feed_};
-  life_cycle process{source, feed_, settings, wait_, reports, thread};
+  ticket_reader tickets{watched, feed_, wait_};
+  report_reader reports{watched, feed_, wait_, settings.fixed};
+  worker thread{watched, feed_};
+  life_cycle process{watched, feed_, settings, wait_, reports, thread};
 
  private:
   void on_backlog(bool urgent) noexcept override {
     const errno_guard keep;
     thread.wake();
-    if (urgent) source.log.guarded([this] { feed_.pump_notes(); });
+    if (urgent) watched.log.guarded([this] { feed_.pump_notes(); });
   }
 
   void run_deferred_work(thread_state& me) noexcept override {
     if (!started_) return;
     me.has_deferred_work = false;
     const errno_guard keep;
-    source.log.guarded([&] {
+    watched.log.guarded([&] {
       process.on_activity();
       thread.start();
       timer_.start();
     });
-    source.cupti.flushes.after_ticket(me);
+    watched.cupti.flushes.after_ticket(me);
   }
 
   void before_scope(thread_state& me) noexcept override {
     me.has_work_before_scope = false;
     const errno_guard keep;
-    source.log.guarded([&] { source.trace.before_scope(me); });
+    watched.log.guarded([&] { watched.trace.before_scope(me); });
   }
 
   void read_all_records(thread_state& me) override {
-    source.cupti.activity.flush(me, flush_need::needed);
+    watched.cupti.activity.flush(me, flush_need::needed);
     feed_.pump(me);
   }
 
   bool on_launch_context(thread_state& me) noexcept override {
     const errno_guard keep;
     bool waited = false;
-    source.log.guarded([&] { waited = source.samplers.before_launch(me); });
+    watched.log.guarded([&] { waited = watched.samplers.before_launch(me); });
     return waited;
   }
 
@@ -123,13 +123,13 @@ class engine final : capture_listener {
 
   void on_window_event(thread_state& me, window_event event) noexcept override {
     const errno_guard keep;
-    if (!source.trace.plan.window.on_event(event)) return;
-    source.log.guarded([&] { source.trace.follow_plan(me); });
+    if (!watched.trace.plan.window.on_event(event)) return;
+    watched.log.guarded([&] { watched.trace.follow_plan(me); });
   }
 
   void on_plan_followed(thread_state& me, bool is_first_opening) override {
-    if (!source.state.is_paused()) source.samplers.wake_from_rest();
-    if (is_first_opening) source.reset(me);
+    if (!watched.state.is_paused()) watched.samplers.wake_from_rest();
+    if (is_first_opening) watched.reset(me);
   }
 
   /// Our ranges go out only when the listener is not ourselves.
@@ -138,17 +138,17 @@ class engine final : capture_listener {
     if (!injection.empty() && injection == settings.injected.library) return;
     if (settings.fixed.import_nvtx) {
       if (!injection.empty() && injection != nvtx_importer::library_name) {
-        source.log.warn("NVTX ranges are not imported: NVTX_INJECTION64_PATH names " + injection);
+        watched.log.warn("NVTX ranges are not imported: NVTX_INJECTION64_PATH names " + injection);
       } else if (nvtx_importer::advertise()) {
         return;
       } else {
-        source.log.warn("NVTX ranges are not imported: no listener could be loaded from /proc");
+        watched.log.warn("NVTX ranges are not imported: no listener could be loaded from /proc");
       }
     }
-    source.scopes.nvtx.open();
+    watched.scopes.nvtx.open();
   }
 
-  report_timer timer_{source, thread, process, settings.fixed.every_ms};
+  report_timer timer_{watched, thread, process, settings.fixed.every_ms};
   std::atomic<bool> started_{false};
 };
 

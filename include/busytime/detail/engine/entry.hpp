@@ -32,10 +32,10 @@ void serve(Work work) noexcept {
     if (!is_running()) return;
   }
   engine& running = *engine::instance;
-  thread_state* me = running.source.threads.current();
+  thread_state* me = running.watched.threads.current();
   if (me == nullptr) return;
   me->log.guarded([&] {
-    running.source.check_deferred_start(*me);
+    running.watched.check_start(*me);
     work(running, *me);
   });
 }
@@ -50,52 +50,52 @@ inline abi::handle open(abi::text name, cu::stream stream, const char* file, int
                         bool all_threads) noexcept {
   abi::handle opened{};
   serve([&](engine& e, thread_state& me) {
-    opened = e.source.scopes.open(me, view(name), stream, {file, line},
-                                  all_threads ? open_note::all_threads : 0);
+    opened = e.watched.scopes.open(me, view(name), stream, {file, line},
+                                   all_threads ? open_note::all_threads : 0);
   });
   return opened;
 }
 
 inline void close(abi::handle scope, bool keep_ticket) noexcept {
   serve([&](engine& e, thread_state& me) {
-    e.source.scopes.close(me, scope, keep_ticket);
-    if (keep_ticket) e.source.cupti.flushes.on_ticket(me, scope.call);
+    e.watched.scopes.close(me, scope, keep_ticket);
+    if (keep_ticket) e.watched.cupti.flushes.on_ticket(me, scope.call);
   });
 }
 
 inline void push(abi::text name, cu::stream stream, const char* file, int line) noexcept {
   serve([&](engine& e, thread_state& me) {
-    e.source.scopes.push(me, nullptr, view(name), stream, {file, line});
+    e.watched.scopes.push(me, nullptr, view(name), stream, {file, line});
   });
 }
 
 inline bool pop() noexcept {
   bool popped = false;
-  serve([&](engine& e, thread_state& me) { popped = e.source.scopes.pop(me, nullptr); });
+  serve([&](engine& e, thread_state& me) { popped = e.watched.scopes.pop(me, nullptr); });
   return popped;
 }
 
 inline abi::position current() noexcept {
   abi::position where{};
-  serve([&](engine& e, thread_state& me) { where = e.source.scopes.current(me); });
+  serve([&](engine& e, thread_state& me) { where = e.watched.scopes.current(me); });
   return where;
 }
 
 inline abi::handle adopt(abi::position where) noexcept {
   abi::handle adoption{};
-  serve([&](engine& e, thread_state& me) { adoption = e.source.scopes.adopt(me, where); });
+  serve([&](engine& e, thread_state& me) { adoption = e.watched.scopes.adopt(me, where); });
   return adoption;
 }
 
 inline void name_stream(cu::stream stream, abi::text name) noexcept {
   serve([&](engine& e, thread_state& me) {
     const errno_guard keep;
-    e.source.name_stream(me, stream, view(name));
+    e.watched.name_stream(me, stream, view(name));
   });
 }
 
 inline void add_work(abi::id call, double bytes, double flops) noexcept {
-  serve([&](engine& e, thread_state& me) { e.source.scopes.add_work(me, call, bytes, flops); });
+  serve([&](engine& e, thread_state& me) { e.watched.scopes.add_work(me, call, bytes, flops); });
 }
 
 inline bool read_ticket(abi::handle ticket, double timeout_ms, abi::receiver to) noexcept {
@@ -165,7 +165,7 @@ inline void close_interval(abi::id interval) noexcept {
 }
 
 inline void reset() noexcept {
-  serve([](engine& e, thread_state& me) { e.source.reset(me); });
+  serve([](engine& e, thread_state& me) { e.watched.reset(me); });
 }
 
 inline void set_paused(bool paused) noexcept {
@@ -175,7 +175,7 @@ inline void set_paused(bool paused) noexcept {
 
 inline long long evictions() noexcept {
   if (!is_running()) return -1;
-  const activity_source& activity = engine::instance->source.cupti.activity;
+  const activity_reader& activity = engine::instance->watched.cupti.activity;
   return activity.counts_unified_memory ? static_cast<long long>(activity.records.evictions.load())
                                         : -1;
 }
@@ -208,7 +208,8 @@ inline abi::wait_check check_waits(abi::wait_check check) noexcept {
 }
 
 inline void report_loss(abi::text why) noexcept {
-  serve([&](engine& e, thread_state& /*me*/) { e.source.log.report_loss(std::string{view(why)}); });
+  serve(
+      [&](engine& e, thread_state& /*me*/) { e.watched.log.report_loss(std::string{view(why)}); });
 }
 
 inline void follow_contexts(abi::context_hook hook) noexcept { context_hook = hook; }
@@ -217,8 +218,8 @@ inline abi::movable open_movable(abi::position parent, abi::text name, cu::strea
                                  const char* file, int line, bool all_threads) noexcept {
   abi::movable opened{};
   serve([&](engine& e, thread_state& me) {
-    opened = movable_scopes{e.source.scopes, me}.open(parent, view(name), stream, {file, line},
-                                                      all_threads);
+    opened = movable_scopes{e.watched.scopes, me}.open(parent, view(name), stream, {file, line},
+                                                       all_threads);
   });
   return opened;
 }
@@ -226,14 +227,14 @@ inline abi::movable open_movable(abi::position parent, abi::text name, cu::strea
 inline bool close_movable(abi::movable scope, bool keep_ticket) noexcept {
   bool stayed = true;
   serve([&](engine& e, thread_state& me) {
-    stayed = movable_scopes{e.source.scopes, me}.close(scope, keep_ticket);
-    if (keep_ticket) e.source.cupti.flushes.on_ticket(me, scope.scope.call);
+    stayed = movable_scopes{e.watched.scopes, me}.close(scope, keep_ticket);
+    if (keep_ticket) e.watched.cupti.flushes.on_ticket(me, scope.scope.call);
   });
   return stayed;
 }
 
 inline void move_to(abi::position scope) noexcept {
-  serve([&](engine& e, thread_state& me) { movable_scopes{e.source.scopes, me}.move_to(scope); });
+  serve([&](engine& e, thread_state& me) { movable_scopes{e.watched.scopes, me}.move_to(scope); });
 }
 
 // clang-format off

@@ -13,7 +13,7 @@ BUSYTIME_BEGIN_DETAIL
 
 class feed {
  public:
-  explicit feed(capture& source) : source_{source}, recorder_{source.log} {}
+  explicit feed(capture& watched) : capture_{watched}, recorder_{watched.log} {}
 
   /// `recording` is a path with %p and the like, or empty.
   void open(const run_record& run, const std::string& recording) {
@@ -24,9 +24,9 @@ class feed {
 
   /// Analyses everything that has come. Returns whether there was anything.
   bool pump(thread_state& me, bool hurry = false) {
-    activity_source& activity = source_.cupti.activity;
+    activity_reader& activity = capture_.cupti.activity;
     const lock delivering{delivery_};
-    if (source_.samplers.any()) source_.samplers.follow_trace(source_.why_untraced(), hurry);
+    if (capture_.samplers.any()) capture_.samplers.follow_trace(capture_.why_untraced(), hurry);
     bool any = false;
     for (std::size_t parts = activity.buffers.readings_due(); parts > 0; --parts) {
       records_.clear();
@@ -36,8 +36,8 @@ class feed {
         drift_ = drift;
         any |= analyse(records_, hurry);
       }
-      source_.samplers.follow_work(records_);
-      source_.neighbours.follow_work(records_);
+      capture_.samplers.follow_work(records_);
+      capture_.neighbours.follow_work(records_);
       recorder_.write();
     }
     return any;
@@ -54,7 +54,7 @@ class feed {
   template <class Reader>
   bool read(Reader reader) {
     const lock held{analysis_};
-    if (analysing_) source_.log.analysis_stopped();
+    if (analysing_) capture_.log.analysis_stopped();
     if (!analyzer_ || analysing_) return false;
     reader(*analyzer_);
     return true;
@@ -69,7 +69,7 @@ class feed {
 
   /// Brings the analysis's knowledge of other processes up to date, unless it is `fresh`.
   void look_for_neighbours(thread_state& me, nanoseconds fresh) {
-    if (source_.look_for_neighbours(me, fresh)) pump(me, true);
+    if (capture_.look_for_neighbours(me, fresh)) pump(me, true);
   }
 
   /// `losses` are those that the analysis does not know of.
@@ -85,9 +85,9 @@ class feed {
   bool analyse(batch& input, bool hurry) {
     // After an exception in the middle of a batch, the analyzer's state can't be trusted.
     const bool trusted = analyzer_ && !std::exchange(analysing_, true);
-    source_.samplers.move_into(input);
-    input.now = source_.threads.drain(input.notes);
-    source_.defined.move_into(input);
+    capture_.samplers.move_into(input);
+    input.now = capture_.threads.drain(input.notes);
+    capture_.defined.move_into(input);
     if (!trusted) return false;
     clock_.apply(input, drift_);
     analyzer_->ingest(input, hurry);
@@ -96,7 +96,7 @@ class feed {
     return !input.notes.empty() || !input.operations.empty() || !input.holds.empty();
   }
 
-  capture& source_;
+  capture& capture_;
   recorder recorder_;
   mutex delivery_{lock_rank::delivery};
   batch records_;

@@ -13,9 +13,9 @@ BUSYTIME_BEGIN_DETAIL
 
 class life_cycle {
  public:
-  life_cycle(capture& source, feed& feeder, live_settings& settings, const waiter& wait,
+  life_cycle(capture& watched, feed& feeder, live_settings& settings, const waiter& wait,
              const report_reader& reports, worker& thread)
-      : source_{source},
+      : capture_{watched},
         feed_{feeder},
         settings_{settings},
         wait_{wait},
@@ -43,35 +43,35 @@ class life_cycle {
   /// Takes what is finished while all of CUDA is still there. Only a report is worth waiting for.
   void before_exit() {
     constexpr double longest_ms = 2000;
-    thread_state* me = source_.threads.current();
-    if (me == nullptr || source_.left_cuda || is_interrupted(*me)) return;
-    source_.log.guarded([&] {
+    thread_state* me = capture_.threads.current();
+    if (me == nullptr || capture_.left_cuda || is_interrupted(*me)) return;
+    capture_.log.guarded([&] {
       worker_.stop();
       const bool waits = wants_exit_report() || !settings_.fixed.record.empty();
       wait_.for_all_work(*me, waits ? std::min(settings_.timeout_ms.load(), longest_ms) : 0);
       if (waits) settings_.timeout_ms = std::min(settings_.timeout_ms.load(), longest_ms / 10);
-      if (!source_.samplers.stop()) {
-        source_.log.warn("a sampler's thread was still busy when the process exited");
+      if (!capture_.samplers.stop()) {
+        capture_.log.warn("a sampler's thread was still busy when the process exited");
       }
     });
   }
 
   void leave_cuda() {
     before_exit();
-    thread_state* me = source_.threads.current();
-    if (source_.left_cuda.exchange(true)) return;
-    source_.log.guarded([&] {
+    thread_state* me = capture_.threads.current();
+    if (capture_.left_cuda.exchange(true)) return;
+    capture_.log.guarded([&] {
       if (me == nullptr || is_interrupted(*me)) return;
       if (!wants_exit_report() && settings_.fixed.record.empty()) return;
-      source_.cupti.activity.flush(*me, flush_need::forced);
+      capture_.cupti.activity.flush(*me, flush_need::forced);
       feed_.pump(*me);
       feed_.end_recording(reports_.losses());
     });
-    source_.events.usable = false;
-    source_.log.guarded([this] {
-      static_cast<void>(source_.neighbours.lookers.shut());
-      source_.events.stop_reading();
-      source_.trace.end_for_exit();
+    capture_.events.usable = false;
+    capture_.log.guarded([this] {
+      static_cast<void>(capture_.neighbours.lookers.shut());
+      capture_.events.stop_reading();
+      capture_.trace.end_for_exit();
     });
   }
 
@@ -79,7 +79,7 @@ class life_cycle {
   void write_final_reports(thread_state& me) {
     const thread_state* first = nullptr;
     if (final_writer_.compare_exchange_strong(first, &me)) {
-      source_.log.guarded([&] { write_as_first(me); });
+      capture_.log.guarded([&] { write_as_first(me); });
       final_written_ = true;
     } else if (first != &me && !is_interrupted(me)) {
       // This thread is about to end the process.
@@ -98,15 +98,15 @@ class life_cycle {
 
   /// Before `_exit`, which skips the exit handlers. Returns whether the process owes no report now.
   bool before_immediate_exit(thread_state& me) {
-    if (is_interrupted(me) || !(source_.callbacks.saw_work || is_child(settings_.injected)))
+    if (is_interrupted(me) || !(capture_.callbacks.saw_work || is_child(settings_.injected)))
       return false;
     write_final_reports(me);
     return true;
   }
 
   void before_fork() {
-    had_cuda_ = source_.state.stage() > trace_stage::subscribed ||
-                (!source_.left_cuda && source_.driver.is_initialized());
+    had_cuda_ = capture_.state.stage() > trace_stage::subscribed ||
+                (!capture_.left_cuda && capture_.driver.is_initialized());
     mutex::before_fork();
   }
 
@@ -117,23 +117,23 @@ class life_cycle {
     process_ = process_id();
     final_written_ = final_writer_ != nullptr;
     active_ = asked_to_start_ = false;
-    source_.callbacks.saw_work = false;
+    capture_.callbacks.saw_work = false;
     worker_.after_fork();
-    source_.samplers.after_fork();
-    source_.neighbours.lookers.after_fork();
-    source_.events.after_fork();
-    source_.cupti.activity.after_fork();
+    capture_.samplers.after_fork();
+    capture_.neighbours.lookers.after_fork();
+    capture_.events.after_fork();
+    capture_.cupti.activity.after_fork();
     feed_.after_fork();
     reporter_.after_fork();
-    thread_state* me = source_.threads.current();
+    thread_state* me = capture_.threads.current();
     if (me == nullptr) return;
     me->has_deferred_work = true;
-    source_.threads.end_others(*me);
-    source_.reset(*me, reset_note::forked);
-    source_.log.guarded([&] { source_.trace.end_after_fork(*me); });
+    capture_.threads.end_others(*me);
+    capture_.reset(*me, reset_note::forked);
+    capture_.log.guarded([&] { capture_.trace.end_after_fork(*me); });
     if (!had_cuda_) return;
-    source_.events.usable = false;
-    source_.events.stop_reading();
+    capture_.events.usable = false;
+    capture_.events.stop_reading();
   }
 
  private:
@@ -142,7 +142,7 @@ class life_cycle {
   /// The child of a vfork comes here with its parent's memory, and must change nothing.
   void on_immediate_exit() {
     if (process_id() != process_ || !wants_exit_report()) return;
-    if (thread_state* me = source_.threads.current()) write_final_reports(*me);
+    if (thread_state* me = capture_.threads.current()) write_final_reports(*me);
   }
 
   void write_as_first(thread_state& me) {
@@ -166,8 +166,8 @@ class life_cycle {
 
   /// Without CUPTI, all that is known is whether the process has initialised CUDA.
   [[nodiscard]] bool is_idle_child() const {
-    return is_child(settings_.injected) && !source_.callbacks.saw_work &&
-           !(asked_to_start_ && !source_.why_untraced().empty());
+    return is_child(settings_.injected) && !capture_.callbacks.saw_work &&
+           !(asked_to_start_ && !capture_.why_untraced().empty());
   }
 
   /// Imported ranges have no place in the source.
@@ -180,7 +180,7 @@ class life_cycle {
     return settings_.has_report && (active_ || (asked_to_start_ && settings_.injected.is_on()));
   }
 
-  capture& source_;
+  capture& capture_;
   feed& feed_;
   live_settings& settings_;
   const waiter& wait_;

@@ -12,14 +12,14 @@ BUSYTIME_BEGIN_DETAIL
 
 class report_timer {
  public:
-  report_timer(capture& source, const worker& thread, life_cycle& process, std::uint32_t every_ms)
-      : source_{source}, worker_{thread}, process_{process}, period_{every_ms * millisecond} {}
+  report_timer(capture& watched, const worker& thread, life_cycle& process, std::uint32_t every_ms)
+      : capture_{watched}, worker_{thread}, process_{process}, period_{every_ms * millisecond} {}
 
   /// After the worker's start. Does nothing if the thread is running, or is not wanted.
   void start() {
     if (period_ == 0 || started_.exchange(true) || start_thread(work, this, report_thread_name))
       return;
-    source_.log.warn("no thread could be started for periodic reports");
+    capture_.log.warn("no thread could be started for periodic reports");
   }
 
   void after_fork() { started_ = false; }
@@ -27,12 +27,12 @@ class report_timer {
  private:
   static void* work(void* self) {
     auto& owner = *static_cast<report_timer*>(self);
-    thread_state* me = owner.source_.threads.current();
+    thread_state* me = owner.capture_.threads.current();
     if (me == nullptr) return nullptr;
     me->is_background = true;
     for (nanoseconds& due = owner.due_;;) {
       const nanoseconds began = now();
-      if ((began < due || owner.source_.left_cuda) && owner.retire()) return nullptr;
+      if ((began < due || owner.capture_.left_cuda) && owner.retire()) return nullptr;
       if (began < due) {
         sleep_for(std::min(due - began, 200 * millisecond));
         continue;
@@ -47,13 +47,13 @@ class report_timer {
 
   /// It ends with the worker, so as not to keep a process alive.
   bool retire() {
-    if (source_.left_cuda) return true;
+    if (capture_.left_cuda) return true;
     if (worker_.is_running()) return false;
     started_ = false;
     return !worker_.is_running() || started_.exchange(true);
   }
 
-  capture& source_;
+  capture& capture_;
   const worker& worker_;
   life_cycle& process_;
   const nanoseconds period_;

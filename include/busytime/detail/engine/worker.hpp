@@ -11,12 +11,12 @@ BUSYTIME_BEGIN_DETAIL
 
 class worker {
  public:
-  worker(capture& source, feed& feeder) : source_{source}, feed_{feeder} {}
+  worker(capture& watched, feed& feeder) : capture_{watched}, feed_{feeder} {}
 
   /// Does nothing if the thread is running.
   void start() {
     if (started_.exchange(true) || start_thread(work, this)) return;
-    source_.log.warn("no worker thread could be started: records pile up until a result is read");
+    capture_.log.warn("no worker thread could be started: records pile up until a result is read");
   }
 
   [[nodiscard]] bool is_running() const { return started_; }
@@ -25,7 +25,8 @@ class worker {
 
   /// For good. Every caller returns once the thread has finished its round.
   void stop() {
-    if (!gate_.shut()) source_.log.warn("the worker thread was still busy when the process exited");
+    if (!gate_.shut())
+      capture_.log.warn("the worker thread was still busy when the process exited");
   }
 
   void after_fork() {
@@ -36,11 +37,11 @@ class worker {
  private:
   static void* work(void* self) {
     auto& owner = *static_cast<worker*>(self);
-    thread_state* me = owner.source_.threads.current();
+    thread_state* me = owner.capture_.threads.current();
     const nanoseconds began = now();
     for (bool busy = true; me != nullptr;) {
       const nanoseconds rest = (busy ? 10 : 100) * millisecond;
-      owner.wakeup_.wait(std::min(rest, owner.source_.trace.plan.time_to_change(now() - began)));
+      owner.wakeup_.wait(std::min(rest, owner.capture_.trace.plan.time_to_change(now() - began)));
       const gate::pass allowed{owner.gate_};
       if (!allowed) break;
       me->log.guarded([&] { busy = owner.do_round(*me, now() - began); });
@@ -52,23 +53,23 @@ class worker {
   /// A process whose main thread has ended lives until its last thread does, so the worker must not
   /// be the last. The next thread to come starts another.
   bool retire(const thread_state& me) {
-    if (source_.state.is_tracing() || source_.trace.plan.is_in_untraced_turn()) return false;
-    return source_.threads.if_alone(me, [this] { started_ = false; });
+    if (capture_.state.is_tracing() || capture_.trace.plan.is_in_untraced_turn()) return false;
+    return capture_.threads.if_alone(me, [this] { started_ = false; });
   }
 
   bool do_round(thread_state& me, nanoseconds age) {
-    session& trace = source_.trace;
+    session& trace = capture_.trace;
     if (trace.plan.advance(age)) trace.follow_plan(me);
     // Under steady traffic, buffers fill and come back by themselves.
     constexpr nanoseconds stale = 20 * millisecond;
-    tracer& cupti = source_.cupti;
+    tracer& cupti = capture_.cupti;
     const buffer_pool::usage used = cupti.activity.buffers.in_use();
     if (used.since < now() - stale || cupti.activity.counts_unified_memory || trace.is_settling()) {
       cupti.activity.flush(me, holds_too_much(used) ? flush_need::forced : flush_need::routine);
     }
     const bool busy = feed_.pump(me);
     feed_.look_for_neighbours(me, 200 * millisecond);
-    source_.events.active.age(now());
+    capture_.events.active.age(now());
     if (trace.is_settling()) {
       trace.come_to_rest(me, [this] {
         feed_.pump_notes();
@@ -89,12 +90,12 @@ class worker {
     const bool too_many_launches =
         now() - used.since > 5 * second && feed_.pending() >= most_launches;
     if (!too_many_bytes && !too_many_launches) return false;
-    source_.log.warn(
+    capture_.log.warn(
         "CUPTI held back too many records behind unfinished work, and was made to hand them over");
     return true;
   }
 
-  capture& source_;
+  capture& capture_;
   feed& feed_;
   wakeup wakeup_;
   gate gate_;

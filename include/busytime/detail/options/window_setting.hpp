@@ -12,7 +12,7 @@
 BUSYTIME_BEGIN_DETAIL
 
 struct window_setting {
-  enum class kind : std::uint8_t { whole_run, profiler, range, after };
+  enum class kind : std::uint8_t { always, profiler, range, after };
 
   static constexpr const char* expected = "profiler, range:NAME or after:SECONDS";
 
@@ -28,7 +28,7 @@ struct window_setting {
     return window_setting{kind::after, {}, *time};
   }
 
-  kind opens_at = kind::whole_run;
+  kind opens_at = kind::always;
   std::string range{};
   nanoseconds delay = 0;
 

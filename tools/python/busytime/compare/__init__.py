@@ -1,1 +1,1 @@
-"""busytime-compare. See docs/busytime-compare.md."""
+"""busytime-compare. See docs/tools.md."""

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "../../options/environment.hpp"
-#include "activity/activity_source.hpp"
+#include "activity/activity_reader.hpp"
 #include "activity/early_flushes.hpp"
 #include "callbacks/api_timer.hpp"
 #include "callbacks/resource_watcher.hpp"
@@ -176,7 +176,7 @@ class tracer {
   event_pool& events;
   release_guard& guard = release_guard::of_process(driver, api);
   kernel_facts kernels;
-  activity_source activity;
+  activity_reader activity;
   early_flushes flushes{activity};
   api_call_watcher calls;
   whole_graphs graphs{api, calls.graphs, activity};

@@ -108,7 +108,7 @@ struct nvml_api {
       return "NVML could not be loaded (" + library::last_error() +
              "): it comes with the driver, and a container needs the driver capability \"utility\"";
     }
-    const bool whole =
+    const bool has_all =
         file.find(init, "nvmlInit_v2") && file.find(get_error_text, "nvmlErrorString") &&
         file.find(get_device, "nvmlDeviceGetHandleByUUID") &&
         file.find(get_energy, "nvmlDeviceGetTotalEnergyConsumption") &&
@@ -129,7 +129,7 @@ struct nvml_api {
         file.find(get_compute_processes, "nvmlDeviceGetComputeRunningProcesses_v3") &&
         file.find(get_graphics_processes, "nvmlDeviceGetGraphicsRunningProcesses_v3") &&
         file.find(get_process_samples, "nvmlDeviceGetProcessUtilization");
-    if (!whole) return "NVML is older than that of driver 535 (" + library::last_error() + ')';
+    if (!has_all) return "NVML is older than that of driver 535 (" + library::last_error() + ')';
     // Each nvmlInit counts, so a program's own nvmlShutdown leaves ours in force.
     const result outcome = init();
     return outcome == nvml::success ? "" : describe("nvmlInit", outcome);

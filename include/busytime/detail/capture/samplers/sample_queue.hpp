@@ -15,7 +15,7 @@ BUSYTIME_BEGIN_DETAIL
 /// Safe on any thread. All times are those of `now()`.
 class sample_queue {
  public:
-  /// Takes the records of one source, and leaves `samples` empty. A device's are of one device.
+  /// Takes the records of one sampler, and leaves `samples` empty. A device's are of one device.
   void add(vector<sample_record>& samples) {
     // Only if the analysis has stalled. The time of what is dropped stays unmeasured.
     constexpr std::size_t most_waiting = std::size_t{1} << 18U;
@@ -25,22 +25,22 @@ class sample_queue {
       samples_.append(samples);
     }
     const sample_record& last = samples.back();
-    if (const sampler source = sampler_of(last.what); source != sampler::host) {
-      advance(source, last.subject, last.end);
+    if (const sampler kind = sampler_of(last.what); kind != sampler::host) {
+      advance(kind, last.subject, last.end);
     }
     samples.clear();
   }
 
   /// No later sample will begin before `time`. A `remark` on what is amiss stays until the next.
-  void deliver(sampler source, std::uint32_t subject, nanoseconds time, std::string remark = {}) {
+  void deliver(sampler kind, std::uint32_t subject, nanoseconds time, std::string remark = {}) {
     const lock held{mutex_};
-    progress& state = advance(source, subject, time);
+    progress& state = advance(kind, subject, time);
     if (!remark.empty()) state.record.trouble = std::move(remark);
     state.is_news = true;
   }
 
-  void give_up(sampler source, std::uint32_t subject, std::string why) {
-    deliver(source, subject, never, std::move(why));
+  void give_up(sampler kind, std::uint32_t subject, std::string why) {
+    deliver(kind, subject, never, std::move(why));
   }
 
   /// Whether every source that is still going has passed `time`, or `only` that one.
@@ -66,16 +66,16 @@ class sample_queue {
     bool is_news = false;
   };
 
-  progress& advance(sampler source, std::uint32_t subject, nanoseconds time) {
+  progress& advance(sampler kind, std::uint32_t subject, nanoseconds time) {
     progress* found = nullptr;
     for (progress& each : progress_) {
-      if (each.record.source != source) continue;
+      if (each.record.source != kind) continue;
       if (each.record.subject == subject) found = &each;
       if (each.record.subject != subject && subject != every_subject) continue;
       each.record.delivered = std::max(each.record.delivered, time);
     }
     if (found != nullptr) return *found;
-    progress_.push_back({{source, subject, time}});
+    progress_.push_back({{kind, subject, time}});
     return progress_.back();
   }
 

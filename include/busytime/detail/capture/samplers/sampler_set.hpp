@@ -1,4 +1,4 @@
-// The sampled sources that were asked for. They begin with the first launch on a device, so that a
+// The samplers that were asked for. They begin with the first launch on a device, so that a
 // process takes no counters from a device that it does not use.
 #pragma once
 
@@ -8,9 +8,9 @@
 
 #include "../../../options.hpp"
 #include "../../base/containers/vector.hpp"
-#include "counters/counter_source.hpp"
-#include "energy_source.hpp"
-#include "host/host_source.hpp"
+#include "counters/counter_sampler.hpp"
+#include "energy_sampler.hpp"
+#include "host/host_sampler.hpp"
 #include "sampler_thread.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -23,9 +23,9 @@ class sampler_set {
 
   /// Precedes all else.
   void choose(const options& settings) {
-    if (settings.counters) add<counter_source>(sampler::counters, settings.counters_interval_us);
-    if (settings.energy) add<energy_source>(sampler::energy);
-    if (settings.host) add<host_source>(sampler::host);
+    if (settings.counters) add<counter_sampler>(sampler::counters, settings.counters_interval_us);
+    if (settings.energy) add<energy_sampler>(sampler::energy);
+    if (settings.host) add<host_sampler>(sampler::host);
   }
 
   [[nodiscard]] bool any() const { return !threads_.empty(); }
@@ -109,10 +109,10 @@ class sampler_set {
   }
 
  private:
-  template <class Source, class... Settings>
+  template <class Sampler, class... Settings>
   void add(sampler kind, Settings... settings) {
     threads_.push_back(std::make_unique<sampler_thread>(
-        kind, std::make_unique<Source>(services_, settings...), services_, trace_));
+        kind, std::make_unique<Sampler>(services_, settings...), services_, trace_));
   }
 
   device_set add_device(std::uint32_t device) {

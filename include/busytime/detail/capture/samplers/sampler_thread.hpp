@@ -1,4 +1,4 @@
-// Runs one source on a thread of its own, so that a slow or stuck one holds up no other.
+// Runs one sampler on a thread of its own, so that a slow or stuck one holds up no other.
 #pragma once
 
 #include <atomic>
@@ -8,15 +8,15 @@
 #include "../../os/gate.hpp"
 #include "../../os/thread.hpp"
 #include "../session/session.hpp"
-#include "sampled_source.hpp"
+#include "sampler_base.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class sampler_thread {
  public:
-  sampler_thread(sampler kind, std::unique_ptr<sampled_source> source,
+  sampler_thread(sampler kind, std::unique_ptr<sampler_base> sampling,
                  const sampler_services& services, const session& trace)
-      : kind_{kind}, source_{std::move(source)}, services_{services}, trace_{trace} {}
+      : kind_{kind}, sampler_{std::move(sampling)}, services_{services}, trace_{trace} {}
 
   /// Starts the thread if need be.
   void add_devices(device_set devices) {
@@ -76,10 +76,10 @@ class sampler_thread {
         known |= added;
         may_rest_ = true;  // before the question, so that no resumption is missed
         const bool paused = may_rest_ = trace_.is_at_rest();
-        rest = source_->sample({added, paused, hurry_.exchange(false)});
+        rest = sampler_->sample({added, paused, hurry_.exchange(false)});
       }
       if (rest == never) return end({});
-      if (!source_->is_starting()) ready_ = known;
+      if (!sampler_->is_starting()) ready_ = known;
       last_round_ = now();
       if (wanted_ == known) wakeup_.wait(rest);
     }
@@ -92,7 +92,7 @@ class sampler_thread {
   }
 
   const sampler kind_;
-  const std::unique_ptr<sampled_source> source_;
+  const std::unique_ptr<sampler_base> sampler_;
   const sampler_services& services_;
   const session& trace_;
   wakeup wakeup_;

@@ -121,8 +121,8 @@ class scope_recorder {
     const auto declare = [&](double amount, std::uint8_t flags) {
       constexpr double too_much = 0x1p64;
       if (amount > 0 && amount < too_much) {
-        const auto whole = static_cast<std::uint64_t>(std::round(amount));
-        me.write(quick_stamp(), declared_note{call, whole, flags});
+        const auto rounded = static_cast<std::uint64_t>(std::round(amount));
+        me.write(quick_stamp(), declared_note{call, rounded, flags});
       } else if (amount != 0 && is_first(warned_of_work_)) {
         log_.warn("add_work ignored an amount that is not a number from 0 to 2^64");
       }

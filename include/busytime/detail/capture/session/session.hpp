@@ -41,11 +41,19 @@ class session {
     advance(trace_stage::subscribing, trace_stage::deferred);  // after an exception
   }
 
-  /// CUDA has started, or has failed to, without a subscription in `on_cuda_init`.
+  /// CUDA has started without a subscription in `on_cuda_init`.
   void end_deferral(thread_state& me) {
     if (!advance(trace_stage::deferred, trace_stage::refused)) return;
     stop(me, trace_stage::refused,
          "CUPTI did not start with CUDA: CUDA_INJECTION64_PATH was changed, or memory ran out");
+  }
+
+  /// CUDA has failed to start.
+  void refuse(thread_state& me, const std::string& why) {
+    if (advance(trace_stage::deferred, trace_stage::refused) ||
+        advance(trace_stage::subscribed, trace_stage::refused)) {
+      stop(me, trace_stage::refused, why);
+    }
   }
 
   /// Once CUDA is initialised.
@@ -132,7 +140,7 @@ class session {
 
   [[nodiscard]] detachments detached() const { return {times_finalized_, times_disabled_}; }
 
-  /// For a call of CUPTI from outside its callbacks and `activity_source`.
+  /// For a call of CUPTI from outside its callbacks and `activity_reader`.
   template <class Action>
   auto while_unchanged(Action action) {
     const lock held{control_};

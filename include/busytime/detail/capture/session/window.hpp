@@ -19,8 +19,8 @@ class measuring_window {
   explicit measuring_window(const std::string& text)
       : setting{window_setting::parse(text).value_or(window_setting{})},
         due_{setting.opens_at == kind::after ? now() + setting.delay : never},
-        openers_{setting.opens_at == kind::whole_run ? 1 : 0},
-        has_opened_{setting.opens_at == kind::whole_run} {}
+        openers_{setting.opens_at == kind::always ? 1 : 0},
+        has_opened_{setting.opens_at == kind::always} {}
 
   /// Returns whether the event concerns this window.
   bool on_event(window_event event) {

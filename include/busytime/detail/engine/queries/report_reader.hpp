@@ -15,18 +15,18 @@ BUSYTIME_BEGIN_DETAIL
 
 class report_reader {
  public:
-  report_reader(capture& source, feed& feeder, const waiter& wait, const options& settings)
-      : source_{source}, feed_{feeder}, wait_{wait}, settings_{settings} {
+  report_reader(capture& watched, feed& feeder, const waiter& wait, const options& settings)
+      : capture_{watched}, feed_{feeder}, wait_{wait}, settings_{settings} {
     read_rank();
   }
 
   report read(thread_state& me, double timeout_ms) const {
     read_rank();
     wait_.for_all_work(me, timeout_ms);
-    std::optional<report_source> totals;
+    std::optional<report_draft> totals;
     feed_.read([&](analyzer& analysis) { totals.emplace(analysis.totals()); });
     loss_set of_capture;
-    source_.log.add_losses(of_capture);
+    capture_.log.add_losses(of_capture);
     return make_report(totals, of_capture);
   }
 
@@ -37,12 +37,12 @@ class report_reader {
     const bool working = feed_.read([&](analyzer& analysis) {
       index = analysis.open_interval();
       loss_set earlier;
-      if (index != none) source_.log.add_losses_after(losses_seen_[index], earlier);
+      if (index != none) capture_.log.add_losses_after(losses_seen_[index], earlier);
     });
     if (index != none) return index + 1;
     if (working) {
-      source_.log.warn("more than " + std::to_string(limit::intervals) +
-                       " intervals alive: further ones are empty");
+      capture_.log.warn("more than " + std::to_string(limit::intervals) +
+                        " intervals alive: further ones are empty");
     }
     return 0;
   }
@@ -56,15 +56,15 @@ class report_reader {
   /// The `last` reading includes open calls, as a snapshot does, and closes the interval.
   report read_interval(thread_state& me, abi::id id, double timeout_ms, bool last = false) const {
     wait_.for_all_work(me, timeout_ms);
-    std::optional<report_source> totals;
+    std::optional<report_draft> totals;
     loss_set of_capture;
     const bool working = feed_.read([&](analyzer& analysis) {
-      std::optional<report_source> taken = analysis.next_interval(index_of(id), last);
+      std::optional<report_draft> taken = analysis.next_interval(index_of(id), last);
       if (!taken) return of_capture.add(loss::interval_closed);
       totals.emplace(std::move(*taken));
-      source_.log.add_losses_after(losses_seen_[index_of(id)], of_capture);
+      capture_.log.add_losses_after(losses_seen_[index_of(id)], of_capture);
     });
-    if (!working) source_.log.add_losses(of_capture);
+    if (!working) capture_.log.add_losses(of_capture);
     return make_report(totals, of_capture);
   }
 
@@ -75,10 +75,10 @@ class report_reader {
   /// Why a report would be incomplete even if its analysis lacked nothing.
   [[nodiscard]] loss_set losses() const {
     loss_set lost;
-    const std::string why = source_.why_untraced();
-    if (source_.state.stage() == trace_stage::ended && !why.empty())
+    const std::string why = capture_.why_untraced();
+    if (capture_.state.stage() == trace_stage::ended && !why.empty())
       lost.add(loss::tracing_lost, why);
-    source_.log.add_losses(lost);
+    capture_.log.add_losses(lost);
     add_own_losses(lost, best_source());
     return lost;
   }
@@ -92,7 +92,7 @@ class report_reader {
   static std::uint32_t index_of(abi::id id) { return static_cast<std::uint32_t>(id - 1); }
 
   /// This is the slow part of reading, so it holds no lock that a launch can need.
-  report make_report(std::optional<report_source>& totals, const loss_set& of_capture) const {
+  report make_report(std::optional<report_draft>& totals, const loss_set& of_capture) const {
     loss_set lost;
     report result = totals ? totals->make_report(lost) : report{};
     if (!totals) lost.add(loss::capture);
@@ -101,12 +101,12 @@ class report_reader {
       forget_gpu_figures(result);
       lost = {};
     }
-    lost.add(loss::untraced, source_.why_untraced());
+    lost.add(loss::untraced, capture_.why_untraced());
     lost.add_all(of_capture);
     add_own_losses(lost, result.source);
     lost.conclude(result);
     if (settings_.unified_memory) describe_unified_memory(result);
-    for (std::string& warning : source_.log.warnings())
+    for (std::string& warning : capture_.log.warnings())
       result.warnings.push_back(std::move(warning));
     if (const std::string why = window_.why_never_opened(); !why.empty()) {
       result.warnings.push_back(concat(
@@ -119,38 +119,38 @@ class report_reader {
     result.rank = rank_.get();
     result.started_unix_ms = started_ / millisecond;
     result.command_line = command_line_;
-    if (const int version = source_.driver.version; version != 0) {
+    if (const int version = capture_.driver.version; version != 0) {
       result.driver_version =
           std::to_string(version / 1000) + '.' + std::to_string(version % 1000 / 10);
     }
-    if (result.source == source::cupti) result.cupti_version = source_.api.version;
+    if (result.source == source::cupti) result.cupti_version = capture_.api.version;
     return result;
   }
 
   void describe_detaching(report& result) const {
-    result.detached = source_.trace.detached();
+    result.detached = capture_.trace.detached();
     std::vector<std::string>& said = result.warnings;
-    const std::string why = source_.trace.why_attached();
+    const std::string why = capture_.trace.why_attached();
     if (!why.empty() && std::find(said.begin(), said.end(), why) == said.end()) said.push_back(why);
   }
 
   [[nodiscard]] source best_source() const {
-    if (source_.driver.version == 0 || source_.events.init_error != cu::success)
+    if (capture_.driver.version == 0 || capture_.events.init_error != cu::success)
       return source::none;
-    return source_.state.expects_records() ? source::cupti : source::events;
+    return capture_.state.expects_records() ? source::cupti : source::events;
   }
 
   void add_own_losses(loss_set& lost, source best) const {
     if (!window_.why_never_opened().empty()) lost.add(loss::window_never_opened);
     if (best == source::cupti) return;
-    if (source_.events.skipped) lost.add(loss::events_skipped, std::to_string(queued_pairs::most));
-    if (source_.events.crowded) lost.add(loss::events_crowded);
+    if (capture_.events.skipped) lost.add(loss::events_skipped, std::to_string(queued_pairs::most));
+    if (capture_.events.crowded) lost.add(loss::events_crowded);
   }
 
   void describe_unified_memory(report& result) const {
-    if (source_.cupti.activity.counts_unified_memory) return;
+    if (capture_.cupti.activity.counts_unified_memory) return;
     result.unified_memory_reason = result.source == source::cupti
-                                       ? source_.cupti.unified_memory_trouble.get()
+                                       ? capture_.cupti.unified_memory_trouble.get()
                                        : "the counters need CUPTI";
     result.unified_memory.reset();
     for (scope_row& row : result.scopes) row.unified_memory.reset();
@@ -171,11 +171,11 @@ class report_reader {
     }
   }
 
-  capture& source_;
+  capture& capture_;
   feed& feed_;
   const waiter& wait_;
   const options& settings_;
-  const measuring_window& window_ = source_.trace.plan.window;
+  const measuring_window& window_ = capture_.trace.plan.window;
   const nanoseconds started_ = unix_time();
   const std::vector<std::string> command_line_ =
       settings_.arguments ? command_line() : std::vector{program_name()};

@@ -11,19 +11,25 @@ BUSYTIME_BEGIN_DETAIL
 
 class ticket_reader {
  public:
-  ticket_reader(capture& source, feed& feeder, const waiter& wait)
-      : source_{source}, feed_{feeder}, wait_{wait} {}
+  ticket_reader(capture& watched, feed& feeder, const waiter& wait)
+      : capture_{watched}, feed_{feeder}, wait_{wait} {}
 
   /// Returns whether the measurement is final.
   bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) {
-    source_.look_for_failed_init(me);
+    capture_.look_for_failed_init(me);
     const bool done = find(me, ticket, timeout_ms);
     if (!done && timeout_ms >= 0) return false;
     feed_.look_for_neighbours(me, second);
-    const std::string why = source_.why_untraced();
+    const std::string why = capture_.why_untraced();
     loss_set lost;
     feed_.read([&](analyzer& analysis) { result = analysis.measure(ticket.call, why, lost); });
-    source_.log.add_fault(lost, loss::fault);
+    if (capture_.events.init_error != cu::success) {
+      // The analysis may have closed the call before CUDA turned out to have no device.
+      result.host = std::exchange(result, {}).host;
+      lost = {};
+      lost.add(loss::call_untraced, why);
+    }
+    capture_.log.add_fault(lost, loss::fault);
     lost.conclude(result);
     return done;
   }
@@ -37,15 +43,15 @@ class ticket_reader {
   static inline thread_local poll last_poll{};
 
   bool find(thread_state& me, abi::handle ticket, double timeout_ms) {
-    if (source_.state.is_paused()) {
+    if (capture_.state.is_paused()) {
       // A call inside a pause needs no records, and so no flush.
       feed_.pump_notes();
       if (has_final(ticket)) return true;
     }
-    const std::uint64_t waits = source_.callbacks.waits;
+    const std::uint64_t waits = capture_.callbacks.waits;
     const bool has_waited = std::exchange(last_poll.waits, waits) != waits;
     const bool spins = is_spinning(me, ticket.call);
-    if (has_waited || spins || timeout_ms != 0 || !source_.state.has_records()) {
+    if (has_waited || spins || timeout_ms != 0 || !capture_.state.has_records()) {
       return fetch(me, ticket, timeout_ms, has_waited ? flush_need::needed : flush_need::polling);
     }
     return has_final(ticket) || fetch_within_budget(me, ticket);
@@ -80,10 +86,10 @@ class ticket_reader {
   }
 
   bool fetch(thread_state& me, abi::handle ticket, double timeout_ms, flush_need need) const {
-    event_pair* pair = source_.scopes.pair_of(ticket);
+    event_pair* pair = capture_.scopes.pair_of(ticket);
     bool done = true;
     const auto check = [&] {
-      source_.cupti.activity.flush(me, std::exchange(need, flush_need::polling));
+      capture_.cupti.activity.flush(me, std::exchange(need, flush_need::polling));
       feed_.pump(me, true);
       feed_.read([&](analyzer& analysis) {
         done = analysis.is_final(ticket.call);
@@ -93,13 +99,13 @@ class ticket_reader {
     };
     bool checked = false;
     wait_.until(timeout_ms, [&] {
-      checked = pair == nullptr || source_.events.read(me, *pair, ticket.call);
+      checked = pair == nullptr || capture_.events.read(me, *pair, ticket.call);
       return checked && check();
     });
     return checked ? done : timeout_ms < 0 && check();
   }
 
-  capture& source_;
+  capture& capture_;
   feed& feed_;
   const waiter& wait_;
   std::atomic<nanoseconds> next_fetch_{0};

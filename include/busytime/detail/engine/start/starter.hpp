@@ -167,7 +167,7 @@ inline void start_engine(const settings_reader& settings, cuda_libraries& loaded
   const bool inside_cuinit = may_be_inside_cuinit();
   const std::string remark = choose_cupti(loaded, inside_cuinit);
   engine::instance = new engine{settings.values, loaded};
-  diagnostics& log = engine::instance->source.log;
+  diagnostics& log = engine::instance->watched.log;
   for (const std::string& problem : settings.problems) log.warn(problem);
   if (!remark.empty()) log.warn(remark);
   add_reason(result.error, remark);
@@ -196,12 +196,12 @@ inline status start(const options& chosen) noexcept {
     claimed = found == phase::unstarted;
     if (claimed) {
       if (!off) start_engine(settings, *loaded, result);
-      if (off || engine::instance->source.state.stage() != trace_stage::deferred)
+      if (off || engine::instance->watched.state.stage() != trace_stage::deferred)
         remove_init_hook();
       state.release(off ? phase::off : phase::running);
       if (!off) serve_request();
       if (off || !missed_scopes) return;
-      return engine::instance->source.log.report_loss(
+      return engine::instance->watched.log.report_loss(
           "scopes that were opened while another thread was starting busytime are missing");
     }
     if (found == phase::claimed) {

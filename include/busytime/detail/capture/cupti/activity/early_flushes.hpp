@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
-#include "activity_source.hpp"
+#include "activity_reader.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class early_flushes {
  public:
-  explicit early_flushes(activity_source& activity) : activity_{activity} {}
+  explicit early_flushes(activity_reader& activity) : activity_{activity} {}
 
   /// Makes the thread's next launch start a new buffer, so that the ticket's records need not wait
   /// for later work.
@@ -57,7 +57,7 @@ class early_flushes {
     me.log.guarded([&] { activity_.flush(me, need); });
   }
 
-  activity_source& activity_;
+  activity_reader& activity_;
 };
 
 BUSYTIME_END_DETAIL

@@ -157,7 +157,7 @@ class work_table {
     const bool clusters_limit = in_clusters != 0 && in_clusters < unclustered;
     const double share = 1.0 * kernel.grid[0] * kernel.grid[1] * kernel.grid[2] /
                          (clusters_limit ? in_clusters : unclustered);
-    const auto fill = static_cast<std::uint32_t>(share < 1 ? share * whole_device : whole_device);
+    const auto fill = static_cast<std::uint32_t>(share < 1 ? share * full_device : full_device);
 
     name_entry& entry = names_[name];
     const bool listed = entry.configurations < limit::configurations_per_kernel &&

@@ -17,7 +17,7 @@ BUSYTIME_BEGIN_DETAIL
 class api_call_watcher {
  public:
   api_call_watcher(const driver_api& driver, const cupti_api& api, event_pool& events,
-                   activity_source& activity, const early_flushes& flushes, kernel_facts& kernels,
+                   activity_reader& activity, const early_flushes& flushes, kernel_facts& kernels,
                    definitions& defined)
       : streams{driver, api, kernels.contexts},
         graphs{driver, api, kernels},

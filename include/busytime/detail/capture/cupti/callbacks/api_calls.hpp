@@ -107,9 +107,9 @@ inline bool is_quiet(std::string_view name) {
 /// The runtime calls that only read or set some state on the host. Frameworks make several per
 /// launch, and their callbacks would take longer than they do.
 inline bool is_trivial(std::string_view name) {
-  for (const char* whole :
+  for (const char* exact :
        {"cudaGetDevice", "cudaSetDevice", "cudaGetDeviceCount", "cudaGetKernel"}) {
-    if (name == whole) return true;
+    if (name == exact) return true;
   }
   for (const char* part :
        {"LastError", "GetError", "IsCapturing", "CaptureMode", "cudaStreamGet", "CallConfiguration",

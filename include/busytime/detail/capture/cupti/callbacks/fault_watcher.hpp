@@ -4,13 +4,13 @@
 #include <atomic>
 
 #include "../../definitions.hpp"
-#include "../activity/activity_source.hpp"
+#include "../activity/activity_reader.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class fault_watcher {
  public:
-  fault_watcher(const driver_api& driver, definitions& defined, activity_source& activity)
+  fault_watcher(const driver_api& driver, definitions& defined, activity_reader& activity)
       : driver_{driver}, defined_{defined}, activity_{activity} {}
 
   /// A CUDA call has given `error`.
@@ -41,7 +41,7 @@ class fault_watcher {
  private:
   const driver_api& driver_;
   definitions& defined_;
-  activity_source& activity_;
+  activity_reader& activity_;
   std::atomic<bool> faulted_{false};
 };
 

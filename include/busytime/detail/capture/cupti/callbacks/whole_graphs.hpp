@@ -6,14 +6,14 @@
 #include <string>
 
 #include "../../../../options.hpp"
-#include "../activity/activity_source.hpp"
+#include "../activity/activity_reader.hpp"
 #include "graph_watcher.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class whole_graphs {
  public:
-  whole_graphs(const cupti_api& api, const graph_watcher& graphs, activity_source& activity)
+  whole_graphs(const cupti_api& api, const graph_watcher& graphs, activity_reader& activity)
       : api_{api}, graphs_{graphs}, activity_{activity} {}
 
   /// After the other kinds of record. If the trace is `late`, the program may have graphs already,
@@ -89,7 +89,7 @@ class whole_graphs {
 
   const cupti_api& api_;
   const graph_watcher& graphs_;
-  activity_source& activity_;
+  activity_reader& activity_;
   std::atomic<bool> by_node_{false};
   std::atomic<nanoseconds> whole_again_by_{0};
   std::atomic<std::uint32_t> nodes_every_{0};

@@ -55,7 +55,7 @@ struct cupti_api {
     file.find(subscribe_by_name, "cuptiSubscribe_v2");
     file.find(finalize, "cuptiFinalize");
     file.find(configure_paging, "cuptiActivityConfigureUnifiedMemoryCounter");
-    const bool whole =
+    const bool has_all =
         file.find(get_result_name, "cuptiGetResultString") &&
         file.find(get_timestamp, "cuptiGetTimestamp") && file.find(subscribe, "cuptiSubscribe") &&
         file.find(unsubscribe, "cuptiUnsubscribe") &&
@@ -73,7 +73,7 @@ struct cupti_api {
         file.find(get_graph_id, "cuptiGetGraphId") &&
         file.find(get_executable_id, "cuptiGetGraphExecId") &&
         file.find(get_node_id, "cuptiGetGraphNodeId");
-    return whole ? "" : "CUPTI lacks a function (" + library::last_error() + ')';
+    return has_all ? "" : "CUPTI lacks a function (" + library::last_error() + ')';
   }
 
   [[nodiscard]] std::string describe(const char* call, result error) const {

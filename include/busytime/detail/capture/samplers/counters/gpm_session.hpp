@@ -11,7 +11,7 @@
 #include "../../../base/containers/vector.hpp"
 #include "../cards.hpp"
 #include "../nvml.hpp"
-#include "../sampled_source.hpp"
+#include "../sampler_base.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -7,7 +7,7 @@
 
 #include "../../../base/containers/vector.hpp"
 #include "../cards.hpp"
-#include "../sampled_source.hpp"
+#include "../sampler_base.hpp"
 #include "pm_clock.hpp"
 #include "pm_configuration.hpp"
 

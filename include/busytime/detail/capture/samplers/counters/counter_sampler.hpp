@@ -73,13 +73,13 @@ class device_counters {
   std::string why_no_pm_;
 };
 
-class counter_source final : public sampled_source {
+class counter_sampler final : public sampler_base {
  public:
   static constexpr std::uint32_t default_interval_us = 1000;
   static constexpr std::uint32_t shortest_interval_us = 20, longest_interval_us = 10000;
 
   /// `interval_us` is 0 for the default.
-  counter_source(const sampler_services& services, std::uint32_t interval_us)
+  counter_sampler(const sampler_services& services, std::uint32_t interval_us)
       : services_{services}, interval_us_{interval_us != 0 ? interval_us : default_interval_us} {}
 
   nanoseconds sample(const sampling_round& round) override {

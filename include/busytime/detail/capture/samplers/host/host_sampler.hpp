@@ -7,18 +7,18 @@
 #include <string>
 
 #include "../../../base/containers/vector.hpp"
-#include "../sampled_source.hpp"
+#include "../sampler_base.hpp"
 #include "system_calls.hpp"
 #include "thread_history.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-class host_source final : public sampled_source {
+class host_sampler final : public sampler_base {
  public:
   /// That are awake. Each takes three file descriptors.
   static constexpr std::size_t most_threads = 32;
 
-  explicit host_source(const sampler_services& services) : services_{services} {}
+  explicit host_sampler(const sampler_services& services) : services_{services} {}
 
   nanoseconds sample(const sampling_round& round) override {
     const nanoseconds began = now();
@@ -83,7 +83,7 @@ class host_source final : public sampled_source {
     watched_.erase_if(drops);
   }
 
-  /// False if the source has given up.
+  /// False if the sampler has given up.
   bool add_new_threads() {
     is_watched_.resize(services_.threads.count());
     for (std::uint32_t number = 0; number < is_watched_.size(); ++number) {

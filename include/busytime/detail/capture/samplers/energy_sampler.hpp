@@ -8,7 +8,7 @@
 #include "../../base/containers/vector.hpp"
 #include "cards.hpp"
 #include "nvml.hpp"
-#include "sampled_source.hpp"
+#include "sampler_base.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -188,9 +188,9 @@ class energy_meter {
   vector<sample_record> records_;
 };
 
-class energy_source final : public sampled_source {
+class energy_sampler final : public sampler_base {
  public:
-  explicit energy_source(const sampler_services& services) : services_{services} {}
+  explicit energy_sampler(const sampler_services& services) : services_{services} {}
 
   nanoseconds sample(const sampling_round& round) override {
     for_each_device(round.new_devices,

@@ -14,9 +14,9 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-class activity_source {
+class activity_reader {
  public:
-  activity_source(capture_listener& listener, const driver_api& driver, const cupti_api& api,
+  activity_reader(capture_listener& listener, const driver_api& driver, const cupti_api& api,
                   const session_state& state, thread_registry& threads, event_pool& events,
                   kernel_facts& kernels, definitions& defined, diagnostics& log)
       : records{driver, api, kernels, defined},
@@ -104,7 +104,7 @@ class activity_source {
 
  private:
   /// CUPTI gives the buffer callbacks no argument of ours.
-  static inline activity_source* instance = nullptr;
+  static inline activity_reader* instance = nullptr;
 
   void flush_now(thread_state& me, bool forced) {
     ++flushes;
@@ -131,7 +131,7 @@ class activity_source {
   }
 
   static void on_request(std::uint8_t** data, std::size_t* size, std::size_t* most_records) {
-    activity_source& self = *instance;
+    activity_reader& self = *instance;
     buffer_pool::filled given{nullptr, 0, 0};
     self.log_.guarded([&] {
       thread_state* me = self.threads_.current();
@@ -153,7 +153,7 @@ class activity_source {
   static void on_complete(cu::context /*context*/, std::uint32_t /*stream*/, std::uint8_t* data,
                           std::size_t size, std::size_t used) {
     constexpr std::size_t many = 8 * buffer_pool::large;
-    activity_source& self = *instance;
+    activity_reader& self = *instance;
     self.log_.guarded([&] {
       const bool is_spoilt = self.has_lost_record(data, size, used);
       if (self.buffers.complete(data, used, is_spoilt) >= many) self.listener_.on_backlog(false);

@@ -1,4 +1,4 @@
-// What a source of samples has to do, and what it may use.
+// What a sampler of samples has to do, and what it may use.
 #pragma once
 
 #include <cstdint>
@@ -37,12 +37,12 @@ struct sampling_round {
 };
 
 /// All its functions are called on one thread, which serves no other source.
-class sampled_source {
+class sampler_base {
  public:
-  sampled_source() = default;
-  sampled_source(const sampled_source&) = delete;
-  sampled_source& operator=(const sampled_source&) = delete;
-  virtual ~sampled_source() = default;
+  sampler_base() = default;
+  sampler_base(const sampler_base&) = delete;
+  sampler_base& operator=(const sampler_base&) = delete;
+  virtual ~sampler_base() = default;
 
   /// Queues what is new. Returns the time until the next round, or `never` if it has given up.
   virtual nanoseconds sample(const sampling_round& round) = 0;
