@@ -69,7 +69,7 @@ class __attribute__((visibility("hidden"))) sampled_run {
     for (busytime::detail::batch next; reader.next(next);) {
       samples_.insert(samples_.end(), next.samples.begin(), next.samples.end());
       for (const auto& state : next.samplers) {
-        if (!state.trouble.empty()) trouble(state.source) = state.trouble;
+        if (!state.trouble.empty()) trouble(state.kind) = state.trouble;
       }
     }
   }

@@ -80,6 +80,14 @@ bool decode(std::string_view bytes, T& value) {
   return fields::decode(bytes, fields::type_of<T>(), &value) && bytes.empty();
 }
 
+/// The same as `T{value}`, whose copies of all kinds of std::vector are slow to compile.
+template <class T>
+T copy_of(const T& value) {
+  T copy;
+  decode(encode(value), copy);
+  return copy;
+}
+
 template <class T>
 void send(const T& value, abi::receiver to) {
   const std::string bytes = encode(value);

@@ -2,12 +2,11 @@
 // does not use CUDA, threads or clocks, so a recording gives the same results as the live run.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "../../report/report.hpp"
-#include "../base/containers/vector.hpp"
+#include "../base/containers.hpp"
 #include "../records/records.hpp"
 #include "attribute/interval_feeder.hpp"
 #include "attribute/pipeline.hpp"
@@ -24,7 +23,7 @@ class analyzer {
   explicit analyzer(const run_record& run) : run_{run}, now_{run.start} {
     history_.host.times_api_calls = run.api;
     if (usage_tracker::is_wanted(run)) {
-      usage_ = std::make_unique<usage_tracker>(run_, names_, tree_, pipeline_);
+      usage_ = make_owned<usage_tracker>(run_, names_, tree_, pipeline_);
     }
   }
   analyzer(const analyzer&) = delete;
@@ -302,7 +301,7 @@ class analyzer {
   correlator correlator_{names_, tree_, stacks_, history_};
   pipeline pipeline_{names_, tree_, history_};
   interval_feeder interval_feeder_{tree_, history_, pipeline_};
-  std::unique_ptr<usage_tracker> usage_;
+  owned<usage_tracker> usage_;
   ticket_table tickets_{names_, tree_, correlator_.launches, pipeline_, history_, usage_, run_};
 
   vector<operation> joined_;

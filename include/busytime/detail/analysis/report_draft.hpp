@@ -93,6 +93,4 @@ struct report_draft {
   }
 };
 
-using report_source = report_draft;
-
 BUSYTIME_END_DETAIL

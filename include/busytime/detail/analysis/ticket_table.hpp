@@ -1,10 +1,10 @@
 // The scope calls that the program holds a ticket for, and their measurements.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <utility>
 
+#include "../base/containers.hpp"
 #include "attribute/look_ahead.hpp"
 #include "report/figures_builder.hpp"
 #include "totals/doubts.hpp"
@@ -16,7 +16,7 @@ class ticket_table {
  public:
   ticket_table(catalog& names, scope_call_tree& tree, const launch_table& launches,
                const pipeline& operations, const operation_history& history,
-               const std::unique_ptr<usage_tracker>& usage, const run_record& run)
+               const owned<usage_tracker>& usage, const run_record& run)
       : names_{names},
         tree_{tree},
         launches_{launches},
@@ -140,7 +140,7 @@ class ticket_table {
   const launch_table& launches_;
   const pipeline& pipeline_;
   const operation_history& history_;
-  const std::unique_ptr<usage_tracker>& usage_;
+  const owned<usage_tracker>& usage_;
   const run_record& run_;
   index_map slots_;
   pool<ticket_state> tickets_;

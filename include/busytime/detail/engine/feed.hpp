@@ -1,10 +1,10 @@
 // Carries what capture has gathered to the analysis, and to a recording.
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "../analysis/analyzer.hpp"
+#include "../base/containers.hpp"
 #include "../capture/capture.hpp"
 #include "drift_correction.hpp"
 #include "recorder.hpp"
@@ -19,7 +19,7 @@ class feed {
   void open(const run_record& run, const std::string& recording) {
     if (!recording.empty()) recorder_.open(recording, run);
     const lock held{analysis_};
-    analyzer_ = std::make_unique<analyzer>(run);
+    analyzer_ = make_owned<analyzer>(run);
   }
 
   /// Analyses everything that has come. Returns whether there was anything.
@@ -102,7 +102,7 @@ class feed {
   batch records_;
 
   mutex analysis_{lock_rank::analysis};
-  std::unique_ptr<analyzer> analyzer_;
+  owned<analyzer> analyzer_;
   drift_correction clock_;
   nanoseconds drift_ = 0;
   batch notes_;

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <map>
 #include <string>
 
+#include "../base/containers.hpp"
 #include "../base/mutex.hpp"
 #include "../os/file_claim.hpp"
 #include "../os/job_start.hpp"
@@ -36,7 +36,7 @@ class own_files {
     return own.path = path;
   }
 
-  void after_fork() { entries_.clear(); }
+  void after_fork() { entries_ = {}; }
 
  private:
   struct entry {
@@ -52,7 +52,7 @@ class own_files {
   }
 
   mutex mutex_{lock_rank::leaf};  ///< so that a forked child finds the entries intact
-  std::map<std::string, entry> entries_;
+  sorted_map<std::string, entry> entries_;
   std::atomic<nanoseconds> since_{never};
 };
 

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "../base/containers.hpp"
 #include "../formats/write.hpp"
 #include "own_files.hpp"
 #include "queries/report_reader.hpp"
@@ -43,7 +42,8 @@ class report_files {
                                               : write_metrics(me, file, past, last);
     if (outcome) return true;
     ++failures_;
-    if (complaints_.insert(outcome.error).second) {
+    if (complaints_.find(outcome.error) == none) {
+      complaints_.add(outcome.error);
       complain(outcome.error + (last ? "" : "; it will be tried again"));
     }
     return false;
@@ -80,8 +80,8 @@ class report_files {
   const report_reader& reports_;
   const text_options& text_;
   own_files& own_;
-  std::map<std::string, history> histories_;
-  std::set<std::string> complaints_;
+  sorted_map<std::string, history> histories_;
+  text_index complaints_;
   std::uint64_t failures_ = 0;
 };
 

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "../base/containers/vector.hpp"
+#include "../base/containers.hpp"
 #include "report_files.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -142,7 +141,7 @@ class reporter {
   }
 
   report_files& state() {
-    if (!state_) state_ = std::make_unique<report_files>(reports_, settings_.fixed.text, own_);
+    if (!state_) state_ = make_owned<report_files>(reports_, settings_.fixed.text, own_);
     return *state_;
   }
 
@@ -151,7 +150,7 @@ class reporter {
   std::int64_t chosen_in_ = 0;  ///< a process
   locked<vector<report_file>> files_;
   own_files own_;
-  std::unique_ptr<report_files> state_;  ///< guarded by `writing_`
+  owned<report_files> state_;  ///< guarded by `writing_`
   std::atomic<bool> writing_{false}, finished_{false};
   std::atomic<bool> is_live_{false};  ///< files have been written while the program ran
 };

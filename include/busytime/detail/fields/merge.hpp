@@ -10,8 +10,8 @@
 
 #include "../base/containers/text_index.hpp"
 #include "../base/containers/vector.hpp"
-#include "../base/largest_first.hpp"
 #include "../base/numbered_names.hpp"
+#include "../base/sorting.hpp"
 #include "../base/strings.hpp"
 #include "value.hpp"
 

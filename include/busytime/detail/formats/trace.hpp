@@ -6,9 +6,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <tuple>
 
-#include "../base/containers/vector.hpp"
+#include "../base/sorting.hpp"
 #include "json/report.hpp"
 #include "values/kernel_name.hpp"
 #include "values/names.hpp"
@@ -55,11 +54,6 @@ class trace_writer {
     bool is_wait;
     std::int64_t time;  ///< an operation's start, or a wait's end
     std::size_t index;  ///< into the timeline's slices
-
-    bool operator<(const sort_key& other) const {
-      return std::tie(stream, is_wait, time, index) <
-             std::tie(other.stream, other.is_wait, other.time, other.index);
-    }
   };
 
   struct stream_track {
@@ -213,7 +207,8 @@ class trace_writer {
       order.push_back(
           {part.stream, is_wait, nearest_ns(is_wait ? part.end : part.start), order.size()});
     }
-    std::sort(order.begin(), order.end());
+    sort_by_key(order, [](const sort_key& each) { return each.time; });
+    sort_by_key(order, [](const sort_key& each) { return 2LL * each.stream + each.is_wait; });
     const sort_key* const end = order.data() + order.size();
     for (const sort_key *first = order.data(), *last = first; first != end; first = last) {
       while (last != end && last->stream == first->stream && last->is_wait == first->is_wait)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <type_traits>
 
 #include "../base/containers/keys.hpp"
@@ -63,7 +64,6 @@ class note_item {
 
  private:
   friend class note;
-  friend class recording_reader;
 
   explicit note_item(note_kind kind, std::uint64_t a = 0, std::uint64_t b = 0, std::uint32_t c = 0,
                      std::uint8_t flags = 0)
@@ -77,6 +77,8 @@ class note_item {
   std::uint8_t flags_;
 };
 
+struct batch;
+
 class note {
  public:
   note() = default;
@@ -88,9 +90,6 @@ class note {
         c{item.c_},
         a{item.a_},
         b{item.b_} {}
-  note(nanoseconds at, std::uint64_t first, std::uint64_t next, std::uint32_t last,
-       std::uint16_t on, note_kind what, std::uint8_t bits)
-      : time{at}, thread{on}, kind{what}, flags{bits}, c{last}, a{first}, b{next} {}
 
   // Only the one that `kind` names may be called.
   [[nodiscard]] open_note open() const { return {a, b, c, flags}; }
@@ -128,12 +127,14 @@ class note {
   std::uint16_t thread;
   note_kind kind;
 
-  // Only for recordings.
+ private:
+  friend class recording_reader;
+  friend void record_batch(std::string& to, const batch& input);
+
   std::uint8_t flags;
   std::uint32_t c;
   std::uint64_t a, b;
 
- private:
   static nanoseconds time_in(std::uint64_t word) { return static_cast<nanoseconds>(word); }
 };
 

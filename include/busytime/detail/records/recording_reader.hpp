@@ -206,10 +206,10 @@ class recording_reader {
 
   sampler_record read_sampler() {
     sampler_record state;
-    state.source = named<sampler>("the source", sampler_words);
+    state.kind = named<sampler>("the source", sampler_words);
     state.delivered = bound();
     state.subject = in_.number<std::uint32_t>("the subject");
-    const std::uint32_t last = state.source == sampler::host ? any_thread - 1U : last_device;
+    const std::uint32_t last = state.kind == sampler::host ? any_thread - 1U : last_device;
     if (state.subject > last && state.subject != every_subject) in_.fail("the subject is unknown");
     state.trouble = in_.name();
     return state;

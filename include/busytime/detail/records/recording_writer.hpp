@@ -98,12 +98,9 @@ inline void record_run(std::string& to, const run_record& run) {
 }
 
 /// Appends the line which says that the run has ended, and what only the engine knew to be missing.
-inline void record_exit(std::string& to, const std::string& losses) {
-  record_line(to, "exit", 0, {}, {}, {&losses});
-}
-
 inline void record_exit(std::string& to, const loss_set& lost) {
-  record_exit(to, lost.words_of_losses());
+  const std::string words = lost.words_of_losses();
+  record_line(to, "exit", 0, {}, {}, {&words});
 }
 
 /// Appends a batch.
@@ -151,7 +148,7 @@ inline void record_batch(std::string& to, const batch& input) {
   }
   for (const sampler_record& state : input.samplers) {
     to += "sampler ";
-    record_line(to, sampler_words[static_cast<std::size_t>(state.source)], now, {state.delivered},
+    record_line(to, sampler_words[static_cast<std::size_t>(state.kind)], now, {state.delivered},
                 {state.subject}, {&state.trouble});
   }
   for (const delayed_thread& hold : input.holds) {

@@ -27,41 +27,6 @@ constexpr std::uint64_t stream_key(std::uint32_t context, std::uint32_t stream) 
   return std::uint64_t{context} << 32U | stream;
 }
 
-namespace flag {
-inline constexpr std::uint8_t ticket = 1;
-inline constexpr std::uint8_t has_events = 2;       ///< the scope was given a stream
-inline constexpr std::uint8_t events_recorded = 4;  ///< an `elapsed` note will follow
-inline constexpr std::uint8_t all_threads = 1;      ///< also owns the work of threads with no scope
-inline constexpr std::uint8_t nested = 2;    ///< its parent is the call `b`, of another thread
-inline constexpr std::uint8_t detached = 8;  ///< it is on no thread's stack
-/// With `open`: the call stays open while it is on no thread's stack. With `adopt`: the adoption
-/// ends when that call closes. With `close`: the call only leaves this thread's stack.
-inline constexpr std::uint8_t movable = 16;
-/// From now on, while the thread has no scope, it uses those of thread `b`, or of none for
-/// `any_thread`.
-inline constexpr std::uint8_t follows = 1;
-inline constexpr std::uint8_t unread = 1, before_reset = 2;
-inline constexpr std::uint8_t submits = 1;     ///< known to launch, copy or set
-inline constexpr std::uint8_t kernels = 2;     ///< may run kernels
-inline constexpr std::uint8_t unrecorded = 4;  ///< submits GPU work that CUPTI has no record for
-inline constexpr std::uint8_t bytes = 8;       ///< copies or sets at least one byte
-inline constexpr std::uint8_t at_risk = 1;     ///< a node whose records CUPTI may leave out
-inline constexpr std::uint8_t startup = 1;
-inline constexpr std::uint8_t forked = 1;
-inline constexpr std::uint8_t listening = 1;        ///< calls are still being noted
-inline constexpr std::uint8_t between_samples = 2;  ///< sampling is the pause's only reason
-inline constexpr std::uint8_t restarted = 4;        ///< correlation ids begin anew
-inline constexpr std::uint8_t legacy = 1;           ///< the legacy default stream
-inline constexpr std::uint8_t blocking = 2;         ///< a stream that is ordered against it
-inline constexpr std::uint8_t nothing = 4;  ///< the call failed, or was captured into a graph
-inline constexpr std::uint8_t loaded = 8;   ///< a module was loaded during the call
-inline constexpr std::uint8_t failed = 16;
-inline constexpr std::uint8_t flops = 1;
-inline constexpr std::uint8_t switches = 1;      ///< context switches are recorded
-inline constexpr std::uint8_t long_records = 2;  ///< kernels that overlap can read too long
-inline constexpr std::uint8_t busy = 1, unknown = 2;
-}  // namespace flag
-
 /// A scope's name under a parent. Sites are numbered from 1 in the order of their definition.
 struct site_record {
   std::uint32_t parent = root_site;
@@ -118,7 +83,7 @@ struct switch_record {
   bool in;
 };
 
-inline constexpr std::uint64_t full_device = 1000000, whole_device = full_device;
+inline constexpr std::uint64_t full_device = 1000000;
 
 /// This thread's API calls that returned at or after `since` may still get records.
 struct delayed_thread {

@@ -91,7 +91,7 @@ inline constexpr std::uint32_t every_subject = UINT32_MAX;
 /// A sampler's progress. It holds from the end of its batch until the next for the same subject.
 /// Before its first, a sampler that was asked for is taken to be starting.
 struct sampler_record {
-  sampler source = sampler::counters;
+  sampler kind = sampler::counters;
   std::uint32_t subject = every_subject;
   /// No later sample will begin before this. A sample says the same of its own end, so this is
   /// needed only when time passes without one. `never` if the sampler is missing or has failed.

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "../../base/containers/vector.hpp"
-#include "../../base/largest_first.hpp"
+#include "../../base/sorting.hpp"
 #include "../../base/unicode.hpp"
 #include "yardstick.hpp"
 

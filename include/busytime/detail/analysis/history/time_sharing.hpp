@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 #include <string>
 
-#include "../../base/containers/vector.hpp"
+#include "../../base/containers.hpp"
 #include "../../base/strings.hpp"
 #include "../names/catalog.hpp"
 #include "operation.hpp"
@@ -86,8 +85,7 @@ class time_sharing {
 
  private:
   struct device_state {
-    std::unique_ptr<switch_log> switches =
-        std::make_unique<switch_log>();                      ///< operations point to it
+    owned<switch_log> switches = make_owned<switch_log>();   ///< operations point to it
     nanoseconds shared_from = never, shared_until = -never;  ///< the latest such time
     bool is_hidden = false;                                  ///< from NVML
     nanoseconds worked_until = -never;                       ///< on its SMs

@@ -6,7 +6,7 @@
 
 #include "../../../measurement.hpp"
 #include "../../base/containers/vector.hpp"
-#include "../../base/largest_first.hpp"
+#include "../../base/sorting.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

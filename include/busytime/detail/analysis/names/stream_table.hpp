@@ -8,9 +8,9 @@
 #include "../../../measurement.hpp"
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
+#include "../../base/sorting.hpp"
 #include "../../base/warnings.hpp"
 #include "../../records/records.hpp"
-#include "sort_by_key.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

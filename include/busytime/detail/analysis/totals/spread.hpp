@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 
 #include "../../base/time.hpp"
 
@@ -37,8 +36,8 @@ class spread {
 
   /// The most that one part can hold of a loss that recurs: twice the third largest.
   static nanoseconds recurring_limit(parts times) {
-    std::partial_sort(times.begin(), times.begin() + 3, times.end(), std::greater<>{});
-    return 2 * times[2];
+    for (int larger = 0; larger < 2; ++larger) *std::max_element(times.begin(), times.end()) = 0;
+    return 2 * *std::max_element(times.begin(), times.end());
   }
 
  private:

@@ -57,7 +57,7 @@ class usage_tracker {
                                                          record.subject, record.what, false});
     }
     for (const sampler_record& record : input.samplers) {
-      in_.progress[static_cast<std::size_t>(record.source)].on_record(record);
+      in_.progress[static_cast<std::size_t>(record.kind)].on_record(record);
     }
     sharer_.advance(pipeline_.accumulated_before(known), now, tree_.periods.all());
   }

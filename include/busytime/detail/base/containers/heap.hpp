@@ -12,10 +12,10 @@ BUSYTIME_BEGIN_DETAIL
 template <class T, class Before>
 class heap {
  public:
-  [[nodiscard]] const T& top() const { return items_.front(); }
-  [[nodiscard]] bool empty() const { return items_.empty(); }
-  [[nodiscard]] std::size_t size() const { return items_.size(); }
-  [[nodiscard]] const vector<T>& items() const { return items_; }
+  [[nodiscard]] BUSYTIME_INLINE const T& top() const { return items_.front(); }
+  [[nodiscard]] BUSYTIME_INLINE bool empty() const { return items_.empty(); }
+  [[nodiscard]] BUSYTIME_INLINE std::size_t size() const { return items_.size(); }
+  [[nodiscard]] BUSYTIME_INLINE const vector<T>& items() const { return items_; }
 
   void push(const T& item) {
     items_.push_back(item);

@@ -12,8 +12,8 @@ BUSYTIME_BEGIN_DETAIL
 template <class T>
 class pool {
  public:
-  T& operator[](std::uint32_t index) { return items_[index]; }
-  const T& operator[](std::uint32_t index) const { return items_[index]; }
+  BUSYTIME_INLINE T& operator[](std::uint32_t index) { return items_[index]; }
+  BUSYTIME_INLINE const T& operator[](std::uint32_t index) const { return items_[index]; }
 
   /// Invalidates references to the other objects.
   std::uint32_t acquire() {
@@ -25,11 +25,11 @@ class pool {
     free_.pop_back();
     return index;
   }
-  void release(std::uint32_t index) { free_.push_back(index); }
+  BUSYTIME_INLINE void release(std::uint32_t index) { free_.push_back(index); }
 
   /// Indices below this are in use or released.
-  [[nodiscard]] std::uint32_t extent() const { return size32(items_); }
-  [[nodiscard]] std::size_t size() const { return items_.size() - free_.size(); }
+  [[nodiscard]] BUSYTIME_INLINE std::uint32_t extent() const { return size32(items_); }
+  [[nodiscard]] BUSYTIME_INLINE std::size_t size() const { return items_.size() - free_.size(); }
 
  private:
   vector<T> items_;

@@ -16,16 +16,16 @@ using sequence = std::uint64_t;
 template <class T>
 class ring {
  public:
-  T& operator[](sequence at) { return items_[at & mask_]; }
-  const T& operator[](sequence at) const { return items_[at & mask_]; }
-  [[nodiscard]] const T& front() const { return (*this)[first_]; }
-  [[nodiscard]] const T& back() const { return (*this)[end_ - 1]; }
-  T& back() { return (*this)[end_ - 1]; }
+  BUSYTIME_INLINE T& operator[](sequence at) { return items_[at & mask_]; }
+  BUSYTIME_INLINE const T& operator[](sequence at) const { return items_[at & mask_]; }
+  [[nodiscard]] BUSYTIME_INLINE const T& front() const { return (*this)[first_]; }
+  [[nodiscard]] BUSYTIME_INLINE const T& back() const { return (*this)[end_ - 1]; }
+  BUSYTIME_INLINE T& back() { return (*this)[end_ - 1]; }
 
-  [[nodiscard]] sequence first() const { return first_; }
-  [[nodiscard]] sequence end() const { return end_; }
-  [[nodiscard]] std::size_t size() const { return end_ - first_; }
-  [[nodiscard]] bool empty() const { return first_ == end_; }
+  [[nodiscard]] BUSYTIME_INLINE sequence first() const { return first_; }
+  [[nodiscard]] BUSYTIME_INLINE sequence end() const { return end_; }
+  [[nodiscard]] BUSYTIME_INLINE std::size_t size() const { return end_ - first_; }
+  [[nodiscard]] BUSYTIME_INLINE bool empty() const { return first_ == end_; }
 
   T& push(const T& item) {
     if (empty() ? items_.empty() : size() > mask_) grow();
@@ -36,9 +36,9 @@ class ring {
     if (size() >= most) pop_front();
     push(item);
   }
-  void pop_front() { ++first_; }
-  void pop_back() { --end_; }
-  void clear() { first_ = end_; }
+  BUSYTIME_INLINE void pop_front() { ++first_; }
+  BUSYTIME_INLINE void pop_back() { --end_; }
+  BUSYTIME_INLINE void clear() { first_ = end_; }
 
   /// The first item whose `key` is at least `value`; keys must not decrease.
   template <class Item>

@@ -11,6 +11,7 @@
 
 #include "../../../version.hpp"
 
+// What is inlined emits no function, also without optimisation.
 #define BUSYTIME_INLINE [[gnu::always_inline]]
 #ifdef __OPTIMIZE__
 #define BUSYTIME_RARE [[gnu::noinline, gnu::cold]]
@@ -218,6 +219,3 @@ class vector {
 };
 
 BUSYTIME_END_DETAIL
-
-#undef BUSYTIME_INLINE
-#undef BUSYTIME_RARE

@@ -47,7 +47,7 @@ class sample_queue {
   [[nodiscard]] bool has_passed(nanoseconds time, std::optional<sampler> only = {}) const {
     const lock held{mutex_};
     return std::all_of(progress_.begin(), progress_.end(), [&](const progress& each) {
-      return each.record.delivered >= time || (only && *only != each.record.source);
+      return each.record.delivered >= time || (only && *only != each.record.kind);
     });
   }
 
@@ -69,7 +69,7 @@ class sample_queue {
   progress& advance(sampler kind, std::uint32_t subject, nanoseconds time) {
     progress* found = nullptr;
     for (progress& each : progress_) {
-      if (each.record.source != kind) continue;
+      if (each.record.kind != kind) continue;
       if (each.record.subject == subject) found = &each;
       if (each.record.subject != subject && subject != every_subject) continue;
       each.record.delivered = std::max(each.record.delivered, time);

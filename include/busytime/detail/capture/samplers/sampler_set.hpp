@@ -3,11 +3,10 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <string>
 
 #include "../../../options.hpp"
-#include "../../base/containers/vector.hpp"
+#include "../../base/containers.hpp"
 #include "counters/counter_sampler.hpp"
 #include "energy_sampler.hpp"
 #include "host/host_sampler.hpp"
@@ -111,8 +110,8 @@ class sampler_set {
  private:
   template <class Sampler, class... Settings>
   void add(sampler kind, Settings... settings) {
-    threads_.push_back(std::make_unique<sampler_thread>(
-        kind, std::make_unique<Sampler>(services_, settings...), services_, trace_));
+    threads_.push_back(make_owned<sampler_thread>(
+        kind, owned<sampler_base>{new Sampler{services_, settings...}}, services_, trace_));
   }
 
   device_set add_device(std::uint32_t device) {
@@ -124,7 +123,7 @@ class sampler_set {
   sample_queue queue_;
   const sampler_services services_;
   const session& trace_;
-  vector<std::unique_ptr<sampler_thread>> threads_;
+  vector<owned<sampler_thread>> threads_;
   std::atomic<nanoseconds> work_until_{0};
   std::size_t unhurried_operations_ = 0;  ///< used by one `follow_work` at a time
   std::atomic<bool> out_of_patience_{false};

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
 #include <utility>
 
+#include "../../base/containers.hpp"
 #include "../../os/gate.hpp"
 #include "../../os/thread.hpp"
 #include "../session/session.hpp"
@@ -14,8 +14,8 @@ BUSYTIME_BEGIN_DETAIL
 
 class sampler_thread {
  public:
-  sampler_thread(sampler kind, std::unique_ptr<sampler_base> sampling,
-                 const sampler_services& services, const session& trace)
+  sampler_thread(sampler kind, owned<sampler_base> sampling, const sampler_services& services,
+                 const session& trace)
       : kind_{kind}, sampler_{std::move(sampling)}, services_{services}, trace_{trace} {}
 
   /// Starts the thread if need be.
@@ -92,7 +92,7 @@ class sampler_thread {
   }
 
   const sampler kind_;
-  const std::unique_ptr<sampler_base> sampler_;
+  const owned<sampler_base> sampler_;
   const sampler_services& services_;
   const session& trace_;
   wakeup wakeup_;

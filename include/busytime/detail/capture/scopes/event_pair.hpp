@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <memory>
 
 #include "../../base/containers.hpp"
 #include "../../base/mutex.hpp"
@@ -80,7 +79,7 @@ class queue_table {
       // Past the limit, streams share.
       if (queues_.size() == most_streams)
         return *queues_[(key * golden_ratio >> 32U) % most_streams];
-      queues_.push_back(std::make_unique<queued_pairs>());
+      queues_.push_back(make_owned<queued_pairs>());
       by_stream_.set(key, size32(queues_) - 1);
     }
     return *queues_[by_stream_.get(key)];
@@ -91,7 +90,7 @@ class queue_table {
 
   mutex mutex_{lock_rank::leaf};
   index_map by_stream_;
-  vector<std::unique_ptr<queued_pairs>> queues_;
+  vector<owned<queued_pairs>> queues_;
 };
 
 BUSYTIME_END_DETAIL

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <string>
 
+#include "../../base/containers.hpp"
 #include "../../os/gate.hpp"
 #include "../driver.hpp"
 #include "../threads/per_thread.hpp"
@@ -325,7 +326,7 @@ class event_pool {
       return nullptr;
     }
     if (pairs_ == nullptr) me.listener.on_cuda_initialized(true);
-    auto made = std::make_unique<event_pair>();
+    auto made = make_owned<event_pair>();
     made->context = context;
     made->context_gone = true;
     pairs.push(made.get());

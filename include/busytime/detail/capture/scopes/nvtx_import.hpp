@@ -3,10 +3,9 @@
 #pragma once
 
 #include <cstring>
-#include <memory>
 #include <string>
 
-#include "../../base/containers/vector.hpp"
+#include "../../base/containers.hpp"
 #include "../../os/virtual_library.hpp"
 #include "nvtx_schemas.hpp"
 #include "started_ranges.hpp"
@@ -202,7 +201,7 @@ class nvtx_importer {
     if (kept_.size() >= most && index_.find(text) == none) text = overflow_name;
     if (index_.find(text) == none) {
       kept_.resize(index_.size() + 1);
-      kept_.back() = std::make_unique<std::string>(text);
+      kept_.back() = make_owned<std::string>(text);
     }
     return kept_[index_.add(text)].get();
   }
@@ -228,7 +227,7 @@ class nvtx_importer {
   nvtx_schemas schemas_;
   mutex mutex_{lock_rank::leaf};
   text_index index_;
-  vector<std::unique_ptr<std::string>> kept_;
+  vector<owned<std::string>> kept_;
 };
 
 BUSYTIME_END_DETAIL

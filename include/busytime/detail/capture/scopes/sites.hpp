@@ -4,10 +4,10 @@
 #include <array>
 #include <atomic>
 #include <cstring>
-#include <memory>
 #include <string>
 #include <string_view>
 
+#include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
 #include "../../base/numbered_families.hpp"
 #include "../definitions.hpp"
@@ -153,8 +153,8 @@ class site_table {
   }
 
   const site* define(const site& parent, std::string_view name, const site_origin& origin) {
-    auto made = std::make_unique<site>(site{std::string{name}, count_ + 1, parent.id,
-                                            parent.depth + 1, families_.is_merged(name)});
+    auto made = make_owned<site>(site{std::string{name}, count_ + 1, parent.id, parent.depth + 1,
+                                      families_.is_merged(name)});
     defined_.add(&batch::sites, {parent.id, made->name, origin.file != nullptr ? origin.file : "",
                                  origin.line, origin.domain != nullptr ? origin.domain : ""});
     by_id_[++count_] = made.get();

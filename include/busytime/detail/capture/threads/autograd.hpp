@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <tuple>
 
 #include "context_hook.hpp"
 #include "thread_registry.hpp"
@@ -32,8 +31,8 @@ struct autograd_caller {
   }
 
   /// Nothing names the caller. But it has launched the forward pass, which a data loader has not.
-  [[nodiscard]] auto likelihood() const {
-    return std::tuple{last_kernel != 0, at != nullptr, last_kernel};
+  [[nodiscard]] std::uint64_t likelihood() const {
+    return pair_key((last_kernel != 0 ? 2U : 0U) + (at != nullptr ? 1U : 0U), last_kernel);
   }
 };
 

@@ -165,7 +165,7 @@ class report_reader {
       known.host = row.host;
       known.elapsed = row.elapsed;
       if (!row.busy && row.elapsed_calls > 0) known.reason = row.reason;
-      static_cast<figures&>(row) = known;
+      static_cast<figures&>(row) = std::move(known);
       row.busy_per_call.reset();
       row.busy_histogram.reset();
     }

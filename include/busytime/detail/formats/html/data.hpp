@@ -52,14 +52,14 @@ class page_data {
     for (const std::string& word : result_.command_line) put_item(command, " ", {word});
     json.text("command", fitted(command, 1000));
     json.open("devices", '[');
-    for (const device_row& device : result_.devices) put_device(json, device, size);
+    for (const device_row& device : result_.devices) put_device(json, copy_of(device), size);
     json.close(']');
-    std::vector<finding> findings = result_.findings;
+    std::vector<finding> findings = copy_of(result_.findings);
     for (finding& found : findings) shorten(found.path);
     walker.member("findings", findings);
     const std::size_t rows = put_scopes(json, walker, size);
-    summaries tables{first(result_.kernels, size / 2), result_.copies, first(result_.api, size / 2),
-                     result_.unified_memory};
+    summaries tables{first(result_.kernels, size / 2), copy_of(result_.copies),
+                     first(result_.api, size / 2), copy_of(result_.unified_memory)};
     if (size != unlimited) shorten(tables, unlimited, 4);
     walker.members(tables);
     put_usage(json, size);
@@ -85,7 +85,9 @@ class page_data {
 
   template <class Entry>
   static std::vector<Entry> first(const std::vector<Entry>& entries, std::size_t most) {
-    return {entries.data(), entries.data() + std::min(most, entries.size())};
+    std::vector<Entry> kept(std::min(most, entries.size()));
+    for (std::size_t i = 0; i < kept.size(); ++i) kept[i] = copy_of(entries[i]);
+    return kept;
   }
 
   template <class Entry>
@@ -150,7 +152,7 @@ class page_data {
     for (const shown_scope& shown : scopes_) {
       if (shown.rank >= size) continue;
       rows += shown.rows;
-      scope_row row = static_cast<const scope_row&>(shown);
+      scope_row row = copy_of<scope_row>(shown);
       row.devices.clear();
       if (size != unlimited) shorten(row, shown.rank <= size / 32);
       shorten(row.path);

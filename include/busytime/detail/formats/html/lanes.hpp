@@ -5,14 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "../../base/containers.hpp"
 #include "../../base/containers/text_index.hpp"
-#include "../../base/containers/vector.hpp"
-#include "../../base/largest_first.hpp"
+#include "../../base/sorting.hpp"
 #include "../json/writer.hpp"
 #include "../values/kernel_name.hpp"
 #include "../values/names.hpp"
@@ -46,7 +45,7 @@ class timeline_lanes {
   /// If there are over `most_boxes` events, neighbours share a box.
   BUSYTIME_COLD void write(json_writer& json, std::size_t most_boxes) const {
     std::size_t events = 0;
-    for (const auto& each : lanes_) events += each.second.events.size();
+    for (const auto& each : lanes_) events += each.value.events.size();
     const std::size_t per_lane = 1 + most_boxes / (1 + lanes_.size());
     const std::int64_t length = events > 0 ? end_ - start_ : 0;
     const std::int64_t resolution =
@@ -60,8 +59,8 @@ class timeline_lanes {
     json.open("lanes", '[');
     for (const auto& each : lanes_) {
       json.open(nullptr, '{');
-      json.text("title", title(each.first));
-      write_boxes(json, each.second, resolution, labels);
+      json.text("title", title(each.key));
+      write_boxes(json, each.value, resolution, labels);
       json.close('}');
     }
     json.close(']');
@@ -112,14 +111,17 @@ class timeline_lanes {
     vector<lane_key> keys;
     vector<double> weights;
     for (const auto& each : lanes_) {
-      if ((each.first.first == no_thread) != of_streams) continue;
-      keys.push_back(each.first);
+      if ((each.key.first == no_thread) != of_streams) continue;
+      keys.push_back(each.key);
       // Waits are short, and yet explain the gaps.
-      const bool is_waits = each.first.second == waits_depth;
-      weights.push_back(each.second.covered * (is_waits ? 100 : 1));
+      const bool is_waits = each.key.second == waits_depth;
+      weights.push_back(each.value.covered * (is_waits ? 100 : 1));
     }
     const vector<std::size_t> order = largest_first(weights);
-    for (std::size_t i = most; i < order.size(); ++i) left_out_ += lanes_.erase(keys[order[i]]);
+    for (std::size_t i = most; i < order.size(); ++i) {
+      lanes_.erase(keys[order[i]]);
+      ++left_out_;
+    }
   }
 
   [[nodiscard]] BUSYTIME_COLD std::string title(lane_key key) const {
@@ -172,7 +174,7 @@ class timeline_lanes {
 
   const report& result_;
   bool truncated_;
-  std::map<lane_key, lane> lanes_;
+  sorted_map<lane_key, lane> lanes_;
   std::size_t left_out_ = 0;
   std::int64_t start_ = std::numeric_limits<std::int64_t>::max();
   std::int64_t end_ = std::numeric_limits<std::int64_t>::min();

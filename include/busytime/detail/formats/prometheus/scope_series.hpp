@@ -3,11 +3,10 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <utility>
 
-#include "../../base/containers/vector.hpp"
+#include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
 #include "../../base/numbered_families.hpp"
 #include "metrics.hpp"
@@ -43,7 +42,7 @@ class scope_series_set {
   }
 
   /// By their label as it is written, so that paths which come out alike share their series.
-  std::map<std::string, scope_series> by_label;
+  sorted_map<std::string, scope_series> by_label;
 
  private:
   static scope_series series_of(const scope_row& row, bool traced) {
@@ -91,7 +90,7 @@ class scope_series_set {
   }
 
   [[nodiscard]] bool is_new(const scope_path& path) const {
-    return by_label.count(label_of(path)) == 0;
+    return by_label.find(label_of(path)) == nullptr;
   }
 
   [[nodiscard]] bool is_inside_overflow(const scope_path& path) const {
@@ -111,13 +110,15 @@ class scope_series_set {
       std::uint32_t parent;
     };
     vector<site> sites(1);
-    std::map<scope_path, std::uint32_t> ids;
+    sorted_map<scope_path, std::uint32_t> ids;
     for (const auto& [labels, scope] : by_label) ids[scope.path];
     for (auto& [path, id] : ids) {
       if (path.empty()) continue;
-      const auto parent = ids.find({path.begin(), path.end() - 1});
+      scope_path outer = path;
+      outer.pop_back();
+      const std::uint32_t* parent = ids.find(outer);
       id = size32(sites);
-      sites.push_back({path.back(), parent != ids.end() ? parent->second : 0});
+      sites.push_back({path.back(), parent != nullptr ? *parent : 0});
     }
     const numbered_families::choice chosen = numbered_families{}.merge_more(
         size32(sites) - 1, [&sites](std::uint32_t id) -> const site& { return sites[id]; });
@@ -130,10 +131,12 @@ class scope_series_set {
   scope_series& overflow() { return named({overflow_name}); }
 
   scope_series& named(const scope_path& path) {
-    const auto [found, is_added] = by_label.try_emplace(label_of(path));
-    if (is_added) found->second.path = merged(path);
+    const std::size_t before = by_label.size();
+    scope_series& found = by_label[label_of(path)];
+    const bool is_added = by_label.size() > before;
+    if (is_added) found.path = merged(path);
     has_grown_ |= is_added;
-    return found->second;
+    return found;
   }
 
   void add(const scope_series& part) {

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
+#include "../../base/containers.hpp"
 #include "metrics.hpp"
 #include "scope_series.hpp"
 
@@ -36,7 +36,7 @@ class metric_totals {
   }
 
   scope_series_set scopes;
-  std::map<int, gpu_series> gpus;
+  sorted_map<int, gpu_series> gpus;
   metric_value process[process_metrics.size()], incomplete_updates, lost[loss_kinds.count];
   busytime::source source = busytime::source::none;
   std::optional<int> rank;
@@ -46,7 +46,8 @@ class metric_totals {
  private:
   BUSYTIME_COLD void add_gpu(const device_row& device) {
     // A process that can see eight GPUs and uses one has series for that one.
-    if (gpus.count(device.id) == 0 && (device.operations == 0 || gpus.size() == metric_limit::gpus))
+    if (gpus.find(device.id) == nullptr &&
+        (device.operations == 0 || gpus.size() == metric_limit::gpus))
       return;
     gpu_series& gpu = gpus[device.id];
     gpu.name = device.name;

@@ -108,7 +108,8 @@ BUSYTIME_COLD std::size_t put_account(text_page& page, const device_account& acc
   if (account.idle_by.empty() || (is_kept_busy(account) && !page.is_full())) return 0;
   if (most > 1) put_paragraph(page.out, "  idle: ", {idle_causes_text(account)});
   std::size_t listed = 0, unlisted = 0;
-  for (const idle_time& idle : page.is_full() ? account.idle_by : merged_idle_times(account)) {
+  for (const idle_time& idle :
+       page.is_full() ? copy_of(account.idle_by) : merged_idle_times(account)) {
     if (listed == most || (listed > 0 && idle.time < account.window / 100 && !page.is_full())) {
       ++unlisted;
       continue;

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "../../base/largest_first.hpp"
+#include "../../base/sorting.hpp"
 #include "../../fields/figures.hpp"
 #include "units.hpp"
 

@@ -11,6 +11,7 @@
 
 #include "../../../options.hpp"
 #include "../../../report/report.hpp"
+#include "../../abi/wire.hpp"
 #include "../../base/containers/vector.hpp"
 #include "../../fields/merge.hpp"
 #include "../../fields/report.hpp"
@@ -26,7 +27,7 @@ using row_group = vector<const scope_row*>;
 /// One row for several. It has no percentiles and no unified memory, and only the calls, sums,
 /// bytes and host times of its summaries are meaningful.
 BUSYTIME_COLD scope_row merged_row(const row_group& rows) {
-  if (rows.size() == 1) return *rows[0];
+  if (rows.size() == 1) return copy_of(*rows[0]);
   fields::addends records;
   const scope_row* slowest = rows[0];
   bool is_one_place = true;
@@ -39,7 +40,7 @@ BUSYTIME_COLD scope_row merged_row(const row_group& rows) {
   }
   scope_row sum;
   merge_records(fields::type_of<scope_row>(), &sum, records);
-  sum.slowest = slowest->slowest;
+  sum.slowest = copy_of(slowest->slowest);
   if (!is_one_place) sum.file.clear();
   return sum;
 }

@@ -7,10 +7,9 @@
 #include <atomic>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
-#include "../../../base/containers/vector.hpp"
+#include "../../../base/containers.hpp"
 #include "../../../base/strings.hpp"
 #include "../../../os/process.hpp"
 #include "../../samplers/cards.hpp"
@@ -114,9 +113,9 @@ inline const cupti_candidate& best_of(const vector<cupti_candidate>& found) {
   const vector<int> cards =
       std::any_of(found.begin(), found.end(), differs) ? capabilities_of_cards() : vector<int>{};
   const auto rank = [&](const cupti_candidate& each) {
-    const auto is_unsupported = [&](int card) { return !each.release->supports(card); };
-    return std::tuple{std::count_if(cards.begin(), cards.end(), is_unsupported),
-                      each.release->harm(), ~each.version};
+    unsigned harm = each.release->harm();
+    for (const int card : cards) harm += each.release->supports(card) ? 0U : 256U;
+    return pair_key(harm, ~each.version);
   };
   return *std::min_element(found.begin(), found.end(),
                            [&](const auto& a, const auto& b) { return rank(a) < rank(b); });

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <map>
 
-#include "../../../base/containers/vector.hpp"
+#include "../../../base/containers.hpp"
 #include "../../../base/mutex.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -94,23 +94,22 @@ class allocation_table {
   using references = std::map<std::uint64_t, reference>;
 
   void put(references& into, std::uint64_t key, const reference& added, numbers& ended) {
-    ++counts_[added.allocation];
+    const std::uint32_t count = counts_.get(added.allocation);
+    counts_.set(added.allocation, count == none ? 1 : count + 1);
     if (const auto old = into.find(key); old != into.end()) remove(into, old, ended);
     into.emplace(key, added);
   }
 
   references::iterator remove(references& from, references::iterator at, numbers& ended) {
     const number allocation = at->second.allocation;
-    if (--counts_[allocation] == 0) {
-      counts_.erase(allocation);
-      ended.push_back(allocation);
-    }
+    const std::uint32_t left = counts_.erase(allocation) - 1;
+    left == 0 ? ended.push_back(allocation) : static_cast<void>(counts_.set(allocation, left));
     return from.erase(at);
   }
 
   mutex mutex_{lock_rank::leaf};
   references addresses_, handles_;
-  std::map<number, std::uint32_t> counts_;  ///< of the references to each allocation
+  index_map counts_;  ///< of the references to each allocation
   std::atomic<number> last_{0};
 };
 

@@ -1,10 +1,9 @@
 // The GPU's hardware counters: by PM sampling, or else by NVML's GPM.
 #pragma once
 
-#include <memory>
 #include <string>
 
-#include "../../../base/containers/vector.hpp"
+#include "../../../base/containers.hpp"
 #include "gpm_session.hpp"
 #include "pm_session.hpp"
 
@@ -92,7 +91,7 @@ class counter_sampler final : public sampler_base {
     }
     for_each_device(round.new_devices, [&](std::uint32_t device) {
       devices_.push_back(
-          std::make_unique<device_counters>(services_, device, interval_us_ * microsecond));
+          make_owned<device_counters>(services_, device, interval_us_ * microsecond));
     });
     // Each reading has a cost of its own, but the GPU's buffer must not fill.
     nanoseconds rest = std::clamp<nanoseconds>(100 * interval_us_ * microsecond, 20 * millisecond,
@@ -112,7 +111,7 @@ class counter_sampler final : public sampler_base {
  private:
   const sampler_services& services_;
   const std::uint32_t interval_us_;
-  vector<std::unique_ptr<device_counters>> devices_;
+  vector<owned<device_counters>> devices_;
   bool has_evaluated_ = false;
 };
 

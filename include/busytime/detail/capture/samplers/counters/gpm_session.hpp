@@ -3,12 +3,11 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
-#include "../../../base/containers/vector.hpp"
+#include "../../../base/containers.hpp"
 #include "../cards.hpp"
 #include "../nvml.hpp"
 #include "../sampler_base.hpp"
@@ -26,7 +25,7 @@ class gpm_session {
     if (is_mig_instance(services_.driver, ordinal_)) {
       if (std::string why = find_gpu_instance(); !why.empty()) return why;
     }
-    request_ = std::make_unique<nvml::gpm_request>();
+    request_ = make_owned<nvml::gpm_request>();
     for (void** sample : {&request_->earlier, &request_->later}) {
       if (const nvml::result error = nvml_.allocate_gpm_sample(sample); error != nvml::success) {
         return nvml_.describe("nvmlGpmSampleAlloc", error);
@@ -108,7 +107,7 @@ class gpm_session {
   nvml_api nvml_{};
   nvml::device device_ = nullptr;  ///< the whole card
   std::optional<unsigned> gpu_instance_;
-  std::unique_ptr<nvml::gpm_request> request_;
+  owned<nvml::gpm_request> request_;
   nanoseconds opened_at_ = 0, read_at_ = 0;
   vector<sample_record> records_;
 };

@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <memory>
 #include <string>
 
-#include "../../../base/containers/vector.hpp"
+#include "../../../base/containers.hpp"
 #include "../sampler_base.hpp"
 #include "system_calls.hpp"
 #include "thread_history.hpp"
@@ -40,7 +39,7 @@ class host_sampler final : public sampler_base {
   struct watched_thread {
     const thread_state& state;
     int id;
-    std::unique_ptr<thread_probe> probe;  ///< null for a sleeper, of which only the clock is read
+    owned<thread_probe> probe;  ///< null for a sleeper, of which only the clock is read
     thread_history history;
     nanoseconds ran_at;
     bool is_lost = false;  ///< it has ended, or the program has closed our descriptors
@@ -64,7 +63,7 @@ class host_sampler final : public sampler_base {
     // An idle pool must neither lengthen the interval nor keep working threads out.
     constexpr nanoseconds long_sleep = 50 * millisecond;
     if (thread.probe && interval > millisecond && next.time - thread.ran_at > long_sleep) {
-      thread.probe.reset();
+      thread.probe = {};
       --probes_;
     }
   }
@@ -72,7 +71,7 @@ class host_sampler final : public sampler_base {
   /// A sleeper that has woken is dropped too, and so added anew.
   void drop_threads(bool all) {
     checked_at_ = now();
-    const auto drops = [&](const std::unique_ptr<watched_thread>& each) {
+    const auto drops = [&](const owned<watched_thread>& each) {
       const bool woke = !each->probe && cpu_time_of(each->id) != each->history.last().on_cpu;
       if (!all && !woke && !each->is_lost && each->state.sampled_id == each->id) return false;
       drain(*each, true);
@@ -97,9 +96,9 @@ class host_sampler final : public sampler_base {
                                     " launching threads that are awake are sampled at once");
         break;
       }
-      auto probe = std::make_unique<thread_probe>(id);
+      auto probe = make_owned<thread_probe>(id);
       if (thread_reading first; probe->read(first)) {
-        watched_.push_back(std::make_unique<watched_thread>(
+        watched_.push_back(make_owned<watched_thread>(
             watched_thread{state, id, std::move(probe), thread_history{first}, first.time}));
         is_watched_[number] = true;
         ++probes_;
@@ -141,7 +140,7 @@ class host_sampler final : public sampler_base {
   }
 
   const sampler_services& services_;
-  vector<std::unique_ptr<watched_thread>> watched_;
+  vector<owned<watched_thread>> watched_;
   vector<sample_record> records_;
   vector<bool> is_watched_;  ///< by a thread's number
   std::size_t probes_ = 0;
