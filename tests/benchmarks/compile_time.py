@@ -16,6 +16,7 @@ SOURCES = {
         "#include <busytime/results.hpp>\n"
         'bool f() { return busytime::scope{"f"}.stop().get().complete; }\n'
     ),
+    "results.hpp, printing": "#include <busytime/results.hpp>\nvoid f() { busytime::print(); }\n",
     "busytime.hpp": WHOLE,
     "busytime.hpp, compiled": "#define BUSYTIME_COMPILED\n" + WHOLE,
 }
