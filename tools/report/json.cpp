@@ -37,7 +37,7 @@ class json_scanner {
     while (!take('"')) {
       if (take('\\')) {
         const char32_t code = escape();
-        if (out != nullptr) put_utf8(*out, code);
+        if (out != nullptr) busytime::detail::put_utf8(*out, code);
         continue;
       }
       const auto byte = static_cast<unsigned char>(next());
@@ -130,13 +130,6 @@ class json_scanner {
     if (low >= 0xdc00 && low <= 0xdfff) return 0x10000 + ((high - 0xd800) << 10U) + (low - 0xdc00);
     at_ = after_high;
     return 0xfffd;
-  }
-
-  static void put_utf8(std::string& out, char32_t code) {
-    unsigned rest = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    constexpr char32_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    out.push_back(static_cast<char>(leads[rest] | code >> (6 * rest)));
-    while (rest-- > 0) out.push_back(static_cast<char>(0x80 | (code >> (6 * rest) & 0x3f)));
   }
 
   std::string_view text_;

@@ -115,20 +115,6 @@ inline void write_measurement(const measurement& from, busytime_measurement& giv
   std::memcpy(&given, &to, to.size);
 }
 
-/// Fills `result` with the measurement that `read` returns, if it returns one.
-template <class Read>
-int read_into(busytime_measurement* result, Read read) noexcept {
-  if (result == nullptr) return fail("the busytime_measurement is null");
-  if (!is_size_of_struct(result->size)) {
-    return fail("busytime_measurement::size is not the struct's size");
-  }
-  return without_throwing([&] {
-    const std::optional<measurement> measured = read();
-    if (measured) write_measurement(*measured, *result);
-    return measured ? BUSYTIME_OK : BUSYTIME_PENDING;
-  });
-}
-
 }  // namespace c_api
 
 BUSYTIME_END_DETAIL

@@ -22,11 +22,22 @@ namespace c_api {
 // The handles are these objects under other names.
 inline scope* object(busytime_scope* handle) noexcept { return reinterpret_cast<scope*>(handle); }
 
-/// A null handle is an empty ticket.
-template <class Read>
-auto with_ticket(const busytime_ticket* handle, Read read) {
-  const ticket empty;
-  return read(handle != nullptr ? *reinterpret_cast<const ticket*>(handle) : empty);
+/// Waits for `timeout_ms`, or as `ticket::get` does if that is null. A null handle is an empty
+/// ticket.
+inline int read_ticket(const busytime_ticket* handle, const double* timeout_ms,
+                       busytime_measurement* result) noexcept {
+  if (result == nullptr) return fail("the busytime_measurement is null");
+  if (!is_size_of_struct(result->size)) {
+    return fail("busytime_measurement::size is not the struct's size");
+  }
+  return without_throwing([&] {
+    const ticket empty;
+    const ticket& call = handle != nullptr ? *reinterpret_cast<const ticket*>(handle) : empty;
+    const std::optional<measurement> measured =
+        timeout_ms != nullptr ? call.get_for(duration{*timeout_ms}) : call.get();
+    if (measured) write_measurement(*measured, *result);
+    return measured ? BUSYTIME_OK : BUSYTIME_PENDING;
+  });
 }
 
 /// The JSON of the report that `read` returns, from malloc; null after a failure.
@@ -132,20 +143,12 @@ BUSYTIME_C_FUNCTION busytime_ticket* (busytime_stop)(busytime_scope* scope) {
 
 BUSYTIME_C_FUNCTION int (busytime_ticket_get)(const busytime_ticket* ticket,
                                               busytime_measurement* result) {
-  namespace c_api = busytime::detail::c_api;
-  return c_api::read_into(result, [&] {
-    return c_api::with_ticket(ticket, [](const busytime::ticket& call) { return call.get(); });
-  });
+  return busytime::detail::c_api::read_ticket(ticket, nullptr, result);
 }
 
 BUSYTIME_C_FUNCTION int (busytime_ticket_get_for)(const busytime_ticket* ticket, double timeout_ms,
                                                   busytime_measurement* result) {
-  namespace c_api = busytime::detail::c_api;
-  return c_api::read_into(result, [&] {
-    return c_api::with_ticket(ticket, [&](const busytime::ticket& call) {
-      return call.get_for(busytime::duration{timeout_ms});
-    });
-  });
+  return busytime::detail::c_api::read_ticket(ticket, &timeout_ms, result);
 }
 
 BUSYTIME_C_FUNCTION void (busytime_ticket_free)(busytime_ticket* ticket) {

@@ -2,7 +2,6 @@
 // each when a limit of paths nears.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -1,6 +1,7 @@
-// Joining and searching strings.
+// Joining, searching and hashing strings.
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -43,9 +44,29 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+inline bool starts_with_any(std::string_view text, pieces starts) {
+  for (const std::string_view start : starts) {
+    if (starts_with(text, start)) return true;
+  }
+  return false;
+}
+
+inline bool contains_any(std::string_view text, pieces parts) {
+  for (const std::string_view part : parts) {
+    if (contains(text, part)) return true;
+  }
+  return false;
+}
+
 inline void add_reason(std::string& reasons, const std::string& reason) {
-  if (!reasons.empty() && !reason.empty()) reasons += "; ";
-  reasons += reason;
+  if (!reason.empty()) put_item(reasons, "; ", {reason});
+}
+
+/// FNV-1a, which unlike std::hash is the same in every build.
+inline std::uint32_t checksum(std::string_view text) {
+  std::uint32_t sum = 2166136261U;
+  for (const char byte : text) sum = (sum ^ static_cast<unsigned char>(byte)) * 16777619U;
+  return sum;
 }
 
 BUSYTIME_END_DETAIL

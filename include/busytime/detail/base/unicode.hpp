@@ -34,6 +34,14 @@ BUSYTIME_COLD character first_character(std::string_view text) {
   return {code, size, true};
 }
 
+/// `code` has at most 21 bits.
+BUSYTIME_COLD void put_utf8(std::string& out, char32_t code) {
+  unsigned rest = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  constexpr char32_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+  out.push_back(static_cast<char>(leads[rest] | code >> (6 * rest)));
+  while (rest-- > 0) out.push_back(static_cast<char>(0x80 | (code >> (6 * rest) & 0x3f)));
+}
+
 struct code_range {
   char32_t first, last;
 };

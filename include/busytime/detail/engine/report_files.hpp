@@ -1,10 +1,8 @@
 // The files of BUSYTIME_REPORT, as they are written again and again while the program runs.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "../base/containers.hpp"
 #include "../formats/write.hpp"

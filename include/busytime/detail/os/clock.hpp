@@ -10,17 +10,18 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-inline nanoseconds now() noexcept {
-  timespec time;  // NOLINT(cppcoreguidelines-pro-type-member-init): on the hot path
-  clock_gettime(CLOCK_MONOTONIC, &time);
+inline nanoseconds to_nanoseconds(const timespec& time) noexcept {
   return time.tv_sec * second + time.tv_nsec;
 }
 
-inline nanoseconds unix_time() noexcept {
-  timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
-  return time.tv_sec * second + time.tv_nsec;
+/// 0 if there is no such clock.
+inline nanoseconds read_clock(clockid_t clock) noexcept {
+  timespec time;  // NOLINT(cppcoreguidelines-pro-type-member-init): on the hot path
+  return clock_gettime(clock, &time) == 0 ? to_nanoseconds(time) : 0;
 }
+
+inline nanoseconds now() noexcept { return read_clock(CLOCK_MONOTONIC); }
+inline nanoseconds unix_time() noexcept { return read_clock(CLOCK_REALTIME); }
 
 inline void yield() noexcept { sched_yield(); }
 

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstddef>
 #include <cstdio>
 #include <string>
@@ -15,6 +14,7 @@
 
 #include "../base/strings.hpp"
 #include "../base/write_guard.hpp"
+#include "process.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -55,6 +55,24 @@ inline bool is_open_as(int file, const struct stat& identity) {
          found.st_ino == identity.st_ino;
 }
 
+/// A descriptor that stays open while the program runs.
+struct kept_descriptor {
+  void keep(int opened) {
+    number = move_out_of_the_way(opened);
+    ::fstat(number, &identity);
+  }
+
+  [[nodiscard]] bool is_ours() const { return is_open_as(number, identity); }
+
+  void close() {
+    if (is_ours()) ::close(number);
+    number = -1;
+  }
+
+  int number = -1;
+  struct stat identity {};
+};
+
 /// Writes and closes.
 inline int finish_file(int file, std::string_view bytes) {
   int error = write_all(file, bytes);
@@ -77,16 +95,13 @@ inline std::string_view folder_of(std::string_view path) {
 }
 
 /// Where `path` leads, also if nothing is there yet, so that a link is kept and its target written.
-inline std::string behind_links(const std::string& path) {
-  std::string target = path;
-  char link[PATH_MAX];
+inline std::string behind_links(std::string path) {
   for (int hops = 0; hops < 40; ++hops) {
-    const ssize_t size = ::readlink(target.c_str(), link, sizeof link);
-    if (size <= 0) break;
-    target =
-        concat({link[0] == '/' ? "" : folder_of(target), {link, static_cast<std::size_t>(size)}});
+    const std::string link = link_target(path.c_str());
+    if (link.empty()) break;
+    path = concat({link[0] == '/' ? "" : folder_of(path), link});
   }
-  return target;
+  return path;
 }
 
 /// `older` is the file being replaced, if any; the new one takes over its permissions.

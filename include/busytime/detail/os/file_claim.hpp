@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "../base/checksum.hpp"
 #include "appended_file.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -34,8 +33,7 @@ class file_claim {
     const int opened = ::open(concat({folder, "."}).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     // A folder may be writable but not readable. Of any other error, the write will tell.
     if (opened < 0 && errno != EACCES) return true;
-    folder_ = move_out_of_the_way(opened);
-    ::fstat(folder_, &identity_);
+    folder_.keep(opened);
     // In this order, or another process could write the file and end in between.
     is_held_ = lock_byte(checksum(target.substr(folder.size()))) && !is_newer(path, since);
     return is_held_;
@@ -45,8 +43,7 @@ class file_claim {
 
   /// A forked child must call this, or the claim would outlive its parent.
   void release() {
-    if (is_open_as(folder_, identity_)) ::close(folder_);
-    folder_ = -1;
+    folder_.close();
     is_held_ = false;
   }
 
@@ -55,7 +52,7 @@ class file_claim {
   static bool is_newer(const std::string& path, nanoseconds since) {
     struct stat file {};
     if (::stat(path.c_str(), &file) != 0 || file.st_size == 0) return false;
-    const nanoseconds written = file.st_mtim.tv_sec * second + file.st_mtim.tv_nsec;
+    const nanoseconds written = to_nanoseconds(file.st_mtim);
     return written > since && written < unix_time() + 2 * second;
   }
 
@@ -64,16 +61,15 @@ class file_claim {
   [[nodiscard]] bool lock_byte(off_t byte) const {
     struct flock other = {F_WRLCK, SEEK_SET, byte, 1, 0};
     struct flock own = {F_RDLCK, SEEK_SET, byte, 1, 0};
-    lock_in_turn(folder_);
-    const bool free = ::fcntl(folder_, F_OFD_GETLK, &other) != 0 || other.l_type == F_UNLCK;
-    if (free) ::fcntl(folder_, F_OFD_SETLK, &own);
-    ::flock(folder_, LOCK_UN);
+    lock_in_turn(folder_.number);
+    const bool free = ::fcntl(folder_.number, F_OFD_GETLK, &other) != 0 || other.l_type == F_UNLCK;
+    if (free) ::fcntl(folder_.number, F_OFD_SETLK, &own);
+    ::flock(folder_.number, LOCK_UN);
     return free;
   }
 
   bool is_held_ = false;
-  int folder_ = -1;
-  struct stat identity_ {};
+  kept_descriptor folder_;
 };
 
 BUSYTIME_END_DETAIL

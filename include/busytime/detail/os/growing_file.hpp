@@ -5,7 +5,6 @@
 #include <cstring>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "file.hpp"
 
@@ -21,17 +20,17 @@ class growing_file {
     const int file =
         ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (file < 0) return errno == ENXIO ? "it is a pipe that nobody reads" : std::strerror(errno);
-    file_ = move_out_of_the_way(file);
-    ::fstat(file_, &identity_);
-    if (::flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return give_up(in_use);
+    file_.keep(file);
+    if (::flock(file_.number, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+      return give_up(in_use);
     return cut_to_size() ? "" : give_up(std::strerror(errno));
   }
 
   /// A regular file gets all of `bytes` or none.
   std::string append(std::string_view bytes) {
     constexpr int patience_ms = 1000;
-    if (!is_ours()) return give_up("the program has closed its file descriptor");
-    if (const int error = write_all(file_, bytes, patience_ms); error != 0) {
+    if (!file_.is_ours()) return give_up("the program has closed its file descriptor");
+    if (const int error = write_all(file_.number, bytes, patience_ms); error != 0) {
       cut_to_size();
       return give_up(error == ETIMEDOUT ? "its reader has stopped reading" : std::strerror(error));
     }
@@ -39,23 +38,19 @@ class growing_file {
     return {};
   }
 
-  void close() {
-    if (is_ours()) ::close(file_);
-    file_ = -1;
-  }
+  void close() { file_.close(); }
 
  private:
-  [[nodiscard]] bool is_ours() const { return is_open_as(file_, identity_); }
-
-  bool cut_to_size() const { return !S_ISREG(identity_.st_mode) || ::ftruncate(file_, size_) == 0; }
+  bool cut_to_size() const {
+    return !S_ISREG(file_.identity.st_mode) || ::ftruncate(file_.number, size_) == 0;
+  }
 
   std::string give_up(std::string why) {
     close();
     return why;
   }
 
-  int file_ = -1;
-  struct stat identity_ {};
+  kept_descriptor file_;
   off_t size_ = 0;
 };
 

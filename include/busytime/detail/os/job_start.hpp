@@ -2,9 +2,7 @@
 #pragma once
 
 #include <unistd.h>
-#include <algorithm>
 #include <cstdlib>
-#include <ctime>
 #include <string>
 
 #include "../base/strings.hpp"
@@ -27,9 +25,7 @@ inline nanoseconds job_start(const char* variable) {
   constexpr int parent_field = 4, start_field = 22;
   constexpr std::size_t largest_environment = 1U << 20U;
   const std::string entry = '\0' + concat({variable, "=", environment(variable)}) + '\0';
-  timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
-  const nanoseconds boot = unix_time() - uptime.tv_sec * second - uptime.tv_nsec;
+  const nanoseconds boot = unix_time() - read_clock(CLOCK_BOOTTIME);
   nanoseconds start = never;
   for (pid_t process = getppid(); process > 0 && getpgid(process) == getpgrp();) {
     const std::string folder = "/proc/" + std::to_string(process);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <unistd.h>
-#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -28,16 +28,16 @@ inline void unset_environment(const char* name) { unsetenv(name); }
 
 /// Where a symbolic link points; empty if it is none.
 inline std::string link_target(const char* path) {
-  std::array<char, 4096> target{};
-  return readlink(path, target.data(), target.size() - 1) > 0 ? target.data() : "";
+  char target[PATH_MAX]{};
+  return readlink(path, target, sizeof target - 1) > 0 ? target : "";
 }
 
 inline std::int64_t process_id() noexcept { return getpid(); }
 
 inline std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
+  char name[256]{};
+  gethostname(name, sizeof name - 1);
+  return name;
 }
 
 /// Empty if it can't be read.

@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <array>
 #include <atomic>
 #include <csignal>
 #include <string>
@@ -65,9 +64,9 @@ inline bool start_thread(void* (*run)(void*), void* argument,
 }
 
 inline std::string thread_name() {
-  std::array<char, 17> name{};
-  prctl(PR_GET_NAME, name.data());
-  return name.data();
+  char name[17]{};
+  prctl(PR_GET_NAME, name);
+  return name;
 }
 
 /// Such a thread must not read the environment, as that races with the program's setenv.

@@ -1,7 +1,6 @@
 // Tells what another thread of this process is doing, without disturbing it.
 #pragma once
 
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -23,20 +22,18 @@ inline nanoseconds cpu_time_of(int thread, cpu_clock which = cpu_clock::exact) n
   constexpr unsigned of_thread = 4;
   const unsigned id =
       ~static_cast<unsigned>(thread) << 3U | of_thread | static_cast<unsigned>(which);
-  timespec time{};
-  clock_gettime(static_cast<clockid_t>(id), &time);
-  return time.tv_sec * second + time.tv_nsec;
+  return read_clock(static_cast<clockid_t>(id));
 }
 
 /// False also if that can't be told. It allocates nothing, and is no cancellation point.
 inline bool is_awake(int thread) noexcept {
-  std::array<char, 64> path{}, text{};
-  std::snprintf(path.data(), path.size(), "/proc/self/task/%d/stat", thread);
-  const long file = syscall(SYS_openat, AT_FDCWD, path.data(), O_RDONLY | O_CLOEXEC);
+  char path[64]{}, text[64]{};
+  std::snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
+  const long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return false;
-  syscall(SYS_read, file, text.data(), text.size() - 1);
+  syscall(SYS_read, file, text, sizeof text - 1);
   syscall(SYS_close, file);
-  const char* after_name = std::strrchr(text.data(), ')');
+  const char* after_name = std::strrchr(text, ')');
   return after_name != nullptr && std::strncmp(after_name, ") S", 3) != 0;
 }
 
@@ -57,99 +54,70 @@ struct thread_reading {
   transfers reads, writes;
 };
 
-/// A small file of /proc that is read again and again.
-class proc_file {
- public:
-  using text = std::array<char, 256>;
-
-  explicit proc_file(const std::string& path) : file_{::open(path.c_str(), O_RDONLY | O_CLOEXEC)} {
-    if (file_ < 0) {
-      error = errno;
-      return;
-    }
-    file_ = move_out_of_the_way(file_);
-    ::fstat(file_, &identity_);
-  }
-  proc_file(const proc_file&) = delete;
-  proc_file& operator=(const proc_file&) = delete;
-  ~proc_file() {
-    if (is_ours()) ::close(file_);
-  }
-
-  /// The program may have closed the descriptor, and opened a file of its own under that number.
-  [[nodiscard]] bool is_ours() const {
-    struct stat found {};
-    return file_ >= 0 && ::fstat(file_, &found) == 0 && found.st_dev == identity_.st_dev &&
-           found.st_ino == identity_.st_ino;
-  }
-
-  bool read(text& into) {
-    if (file_ < 0) return false;
-    const ssize_t length = ::pread(file_, into.data(), into.size() - 1, 0);
-    if (length < 0) error = errno;
-    into[length > 0 ? static_cast<std::size_t>(length) : 0] = '\0';
-    return length > 0;
-  }
-
-  int error = 0;  ///< the last errno
-
- private:
-  int file_;
-  struct stat identity_ {};
-};
-
 class thread_probe {
  public:
-  explicit thread_probe(int thread)
-      : thread_{thread},
-        system_call_{path("syscall")},
-        scheduler_{path("schedstat")},
-        transfers_{path("io")} {}
+  explicit thread_probe(int thread) : thread_{thread} {
+    error_ = open(system_call_, "syscall");
+    open(scheduler_, "schedstat");
+    open(transfers_, "io");
+  }
+  thread_probe(const thread_probe&) = delete;
+  thread_probe& operator=(const thread_probe&) = delete;
+  ~thread_probe() {
+    for (kept_descriptor* file : {&transfers_, &scheduler_, &system_call_}) file->close();
+  }
 
   /// Updates `state`. A kernel without schedstat or io leaves their amounts at 0.
   bool read(thread_reading& state) {
-    proc_file::text text{};
-    if (!system_call_.is_ours() || !system_call_.read(text)) return false;
+    file_text text{};
+    if (!system_call_.is_ours()) return false;
+    const ssize_t length = read_again(system_call_, text);
+    if (length < 0) error_ = errno;
+    if (length <= 0) return false;
     state.time = now();
-    state.blocked_in =
-        text[0] == 'r' ? thread_reading::runnable : std::strtol(text.data(), nullptr, 10);
+    state.blocked_in = text[0] == 'r' ? thread_reading::runnable : std::strtol(text, nullptr, 10);
     const nanoseconds on_cpu = cpu_time_of(thread_);
     if (std::exchange(state.on_cpu, on_cpu) == on_cpu) return true;
     state.in_user_mode = cpu_time_of(thread_, cpu_clock::user);
     state.in_kernel = cpu_time_of(thread_, cpu_clock::user_and_kernel) - state.in_user_mode;
-    if (scheduler_.read(text)) {
-      const auto fields = numbers_in<3>(text);
-      state.queued = fields[1];
-      state.time_slices = fields[2];
-    }
-    if (transfers_.read(text)) {
-      const auto fields = numbers_in<4>(text);
-      state.reads = {fields[0], fields[2]};
-      state.writes = {fields[1], fields[3]};
-    }
+    std::int64_t unused = 0;
+    read_numbers(scheduler_, {&unused, &state.queued, &state.time_slices});
+    read_numbers(transfers_, {&state.reads.bytes, &state.writes.bytes, &state.reads.calls,
+                              &state.writes.calls});
     return true;
   }
 
   /// Why `read` has failed.
-  [[nodiscard]] int error() const { return system_call_.error != 0 ? system_call_.error : EBADF; }
+  [[nodiscard]] int error() const { return error_ != 0 ? error_ : EBADF; }
 
  private:
-  [[nodiscard]] std::string path(const char* name) const {
-    return "/proc/self/task/" + std::to_string(thread_) + '/' + name;
+  using file_text = char[256];
+
+  /// Returns 0 or an errno value.
+  int open(kept_descriptor& file, const char* name) const {
+    const std::string path = concat({"/proc/self/task/", std::to_string(thread_), "/", name});
+    const int opened = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (opened < 0) return errno;
+    file.keep(opened);
+    return 0;
   }
 
-  template <std::size_t Count>
-  static std::array<std::int64_t, Count> numbers_in(proc_file::text& text) {
-    std::array<std::int64_t, Count> numbers{};
-    char* at = text.data();
-    for (std::int64_t& number : numbers) {
-      number = std::strtoll(at + std::strcspn(at, "0123456789"), &at, 10);
+  static ssize_t read_again(const kept_descriptor& file, file_text& zeroed) {
+    return file.number >= 0 ? ::pread(file.number, zeroed, sizeof zeroed - 1, 0) : 0;
+  }
+
+  /// The first numbers in the file, if it can be read.
+  static void read_numbers(const kept_descriptor& file, std::initializer_list<std::int64_t*> into) {
+    file_text text{};
+    if (read_again(file, text) <= 0) return;
+    char* at = text;
+    for (std::int64_t* number : into) {
+      *number = std::strtoll(at + std::strcspn(at, "0123456789"), &at, 10);
     }
-    return numbers;
   }
 
-  int thread_;
-  proc_file system_call_, scheduler_, transfers_;
+  int thread_, error_ = 0;
+  kept_descriptor system_call_, scheduler_, transfers_;
 };
 
 BUSYTIME_END_DETAIL

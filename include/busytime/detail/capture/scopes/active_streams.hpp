@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdlib>
 
@@ -25,7 +24,7 @@ class active_streams {
   }
 
   void add(cu::context context, std::uint64_t stream) {
-    std::atomic<std::uint64_t>& recent = contexts_.at(slot_of(context)).recent;
+    std::atomic<std::uint64_t>& recent = contexts_[slot_of(context)].recent;
     if ((recent.load(std::memory_order_relaxed) & bit_of(stream)) == 0) recent |= bit_of(stream);
   }
 
@@ -41,7 +40,7 @@ class active_streams {
 
   /// With a single queue, even the next stream to begin would be held up.
   [[nodiscard]] bool share_queues(cu::context context) const {
-    const stream_set& streams = contexts_.at(slot_of(context));
+    const stream_set& streams = contexts_[slot_of(context)];
     return std::max(__builtin_popcountll(streams.recent | streams.earlier), 2) > connections;
   }
 
@@ -61,11 +60,11 @@ class active_streams {
   static std::uint64_t bit_of(std::uint64_t stream) { return std::uint64_t{1} << stream % 64; }
 
   void keep(cu::context context, std::uint64_t streams) {
-    contexts_.at(slot_of(context)).recent &= streams;
-    contexts_.at(slot_of(context)).earlier &= streams;
+    contexts_[slot_of(context)].recent &= streams;
+    contexts_[slot_of(context)].earlier &= streams;
   }
 
-  std::array<stream_set, 256> contexts_;
+  stream_set contexts_[256];
   nanoseconds aged_at_ = 0;
 };
 

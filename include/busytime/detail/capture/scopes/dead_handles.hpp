@@ -3,12 +3,11 @@
 #pragma once
 
 #include <sys/uio.h>
-#include <array>
+#include <unistd.h>
 #include <cstdint>
 
 #include "../../base/containers/recent_map.hpp"
 #include "../../base/mutex.hpp"
-#include "../../os/process.hpp"
 #include "../driver.hpp"
 
 BUSYTIME_BEGIN_DETAIL

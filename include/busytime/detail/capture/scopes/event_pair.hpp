@@ -1,7 +1,6 @@
 // The events that time a scope on a stream.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -57,13 +56,12 @@ struct queued_pairs {
     event_pair* pair = last_[number % most];
     const bool same =
         pair != nullptr && pair->queue == this && pair->number_in_queue + most == number;
-    if (!same) return nullptr;
-    return pair->state > event_pair::step::open ? pair : nullptr;
+    return same && pair->state > event_pair::step::open ? pair : nullptr;
   }
 
  private:
   std::atomic<std::uint64_t> count_{0};
-  std::array<std::atomic<event_pair*>, most> last_{};
+  std::atomic<event_pair*> last_[most]{};
 };
 
 /// One `queued_pairs` per stream, for all threads.

@@ -2,7 +2,6 @@
 // runs its context, and stays open while it is on none.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "scope_recorder.hpp"

@@ -2,10 +2,10 @@
 // that part, but it reports the pop of a wide-character range without its push.
 #pragma once
 
-#include <cstring>
 #include <string>
 
 #include "../../base/containers.hpp"
+#include "../../base/unicode.hpp"
 #include "../../os/virtual_library.hpp"
 #include "nvtx_schemas.hpp"
 #include "started_ranges.hpp"
@@ -212,11 +212,7 @@ class nvtx_importer {
   static std::string to_utf8(const wchar_t* text) {
     std::string bytes;
     for (; text != nullptr && *text != 0; ++text) {
-      const auto code = static_cast<std::uint32_t>(*text) & 0x1FFFFFU;
-      const unsigned more =
-          unsigned{code >= 0x80} + unsigned{code >= 0x800} + unsigned{code >= 0x10000};
-      bytes += static_cast<char>(more == 0 ? code : 0xFF80U >> more | code >> 6 * more);
-      for (unsigned i = more; i-- > 0;) bytes += static_cast<char>(0x80U | (code >> 6 * i & 0x3FU));
+      put_utf8(bytes, static_cast<char32_t>(*text) & 0x1FFFFFU);
     }
     return bytes;
   }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <string>
 
@@ -69,14 +68,14 @@ class nvtx_schemas {
   /// The size of one element, which is also its alignment; 0 for a type that is not known.
   static std::size_t element_size(const nvtx::schema_entry& entry) {
     // By NVTX_PAYLOAD_ENTRY_TYPE: C's types, then category, colour, scope, process and thread ids.
-    constexpr std::array<std::uint8_t, 28> c_types{0, 1, 1, 2, 2, 4, 4, 8,  8, 8, 8, 1, 1, 2,
-                                                   2, 4, 4, 8, 8, 4, 8, 16, 8, 8, 4, 1, 2, 4};
-    constexpr std::array<std::uint8_t, 7> ids{4, 4, 8, 4, 8, 4, 8};
+    constexpr std::uint8_t c_types[]{0, 1, 1, 2, 2, 4, 4, 8,  8, 8, 8, 1, 1, 2,
+                                     2, 4, 4, 8, 8, 4, 8, 16, 8, 8, 4, 1, 2, 4};
+    constexpr std::uint8_t ids[]{4, 4, 8, 4, 8, 4, 8};
     constexpr std::uint64_t first_id = 68;
     if (is_pointer(entry) || entry.type == nvtx::registered_string) return sizeof(void*);
     if (is_string(entry)) return 1;
-    if (entry.type < c_types.size()) return c_types[entry.type];
-    return entry.type - first_id < ids.size() ? ids[entry.type - first_id] : 0;
+    if (entry.type < sizeof c_types) return c_types[entry.type];
+    return entry.type - first_id < sizeof ids ? ids[entry.type - first_id] : 0;
   }
 
   /// An entry with offset 0 follows the one before it, as in a C struct.

@@ -1,7 +1,6 @@
 // The paths of scope names. Finding a known one takes no lock, allocation or copy.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstring>
 #include <string>
@@ -39,7 +38,8 @@ class site_table {
 
   /// The root, for an id that was never given out.
   [[nodiscard]] const site& by_id(std::uint32_t id) const {
-    const site* found = id < by_id_.size() ? by_id_[id].load(std::memory_order_acquire) : nullptr;
+    const site* found =
+        id < std::size(by_id_) ? by_id_[id].load(std::memory_order_acquire) : nullptr;
     return found != nullptr ? *found : root_;
   }
 
@@ -59,10 +59,10 @@ class site_table {
   }
 
  private:
-  static constexpr unsigned slot_bits = 17;
+  static constexpr unsigned slot_bits = 17, slot_count = 1U << slot_bits;
   static constexpr std::uint32_t most_sites = period_quota::periods * limit::paths;
   static constexpr std::uint32_t reserve = limit::paths / 16;  ///< of paths, when families merge
-  static_assert(2 * most_sites <= 1U << slot_bits);
+  static_assert(2 * most_sites <= slot_count);
 
   template <class Word>
   static std::uint64_t load(const char* at) {
@@ -95,7 +95,7 @@ class site_table {
 
   /// The slot that holds the site, or the free one where it would go.
   [[nodiscard]] std::size_t find(std::uint32_t parent, std::string_view name) const {
-    for (std::size_t at = home(parent, name);; at = (at + 1) % slots_.size()) {
+    for (std::size_t at = home(parent, name);; at = (at + 1) % slot_count) {
       const site* known = slots_[at].load(std::memory_order_acquire);
       if (known == nullptr || is(*known, parent, name)) return at;
     }
@@ -171,8 +171,8 @@ class site_table {
   numbered_families families_;
   std::atomic<bool> has_families_{false};
   std::atomic<bool> warned_of_length_{false}, warned_of_depth_{false}, warned_of_count_{false};
-  std::array<std::atomic<const site*>, 1U << slot_bits> slots_{};
-  std::array<std::atomic<const site*>, most_sites + 2> by_id_{};
+  std::atomic<const site*> slots_[slot_count]{};
+  std::atomic<const site*> by_id_[most_sites + 2]{};
 };
 
 BUSYTIME_END_DETAIL

@@ -9,7 +9,6 @@
 #include <string_view>
 #include <utility>
 
-#include "../../base/checksum.hpp"
 #include "../../base/unicode.hpp"
 #include "metrics.hpp"
 

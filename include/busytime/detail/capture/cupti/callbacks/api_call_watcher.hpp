@@ -1,7 +1,6 @@
 // Notes the program's CUDA calls, from CUPTI's API callbacks: the launch path.
 #pragma once
 
-#include <array>
 #include <atomic>
 
 #include "../../scopes/event_pool.hpp"
@@ -93,11 +92,9 @@ class api_call_watcher {
         break;
       case call_role::event_record:
       case call_role::event_wait:
-        if (!failed) order_by_event(me, profile, call, time);
-        break;
       case call_role::context_event_record:
       case call_role::context_event_wait:
-        if (!failed) order_context_by_event(me, profile, call, time);
+        if (!failed) order_by_event(me, profile, call, time);
         break;
       case call_role::graph_edit:
         if (!failed) graphs.edit(argument(0), profile.edits_executable);
@@ -157,6 +154,12 @@ class api_call_watcher {
                                                            : cu::legacy_stream);
   }
 
+  std::uint64_t key_of_stream(thread_state& me, const call_profile& profile,
+                              const cupti::api_call& call) {
+    cu::stream handle = stream_of(profile, call.parameters);
+    return streams.resolve(me, handle, call.context, call.context_id).key;
+  }
+
   void leave_launch(thread_state& me, const call_profile& profile, const cupti::api_call& call,
                     bool failed, tick time) {
     std::uint8_t flags = me.call.loaded_module ? leave_note::loaded : 0;
@@ -189,9 +192,7 @@ class api_call_watcher {
                           const cupti::api_call& call) {
     if (profile.waits_for_context) return events_.active.remove_all(call.context);
     if (profile.stream_at < 0) return;
-    cu::stream handle = stream_of(profile, call.parameters);
-    events_.active.remove(call.context,
-                          streams.resolve(me, handle, call.context, call.context_id).key);
+    events_.active.remove(call.context, key_of_stream(me, profile, call));
   }
 
   void learn_kernel(thread_state& me, const call_profile& profile, const cupti::api_call& call) {
@@ -229,28 +230,19 @@ class api_call_watcher {
     event_pool::announce(*pair, stamp());
   }
 
-  static void note_order(thread_state& me, tick time, bool records, std::uint64_t event,
-                         std::uint64_t stream) {
-    if (stream == 0) return;
-    records ? me.write(time, event_record_note{event, stream})
-            : me.write(time, event_wait_note{event, stream});
-  }
-
   void order_by_event(thread_state& me, const call_profile& profile, const cupti::api_call& call,
                       tick time) {
-    const bool records = profile.role == call_role::event_record;
-    const auto event = parameter<std::uintptr_t>(call.parameters, records ? 0 : sizeof(void*));
+    const call_role role = profile.role;
+    const bool of_stream = role == call_role::event_record || role == call_role::event_wait;
+    const bool records = role == call_role::event_record || role == call_role::context_event_record;
+    const auto event =
+        parameter<std::uintptr_t>(call.parameters, of_stream && records ? 0 : sizeof(void*));
     const std::uint64_t key =
-        streams.resolve(me, stream_of(profile, call.parameters), call.context, call.context_id).key;
-    note_order(me, time, records, event, key);
-  }
-
-  void order_context_by_event(thread_state& me, const call_profile& profile,
-                              const cupti::api_call& call, tick time) const {
-    const std::uint64_t key =
-        streams.key_of_context(me, parameter<void*>(call.parameters, 0), profile.green);
-    note_order(me, time, profile.role == call_role::context_event_record,
-               parameter<std::uintptr_t>(call.parameters, sizeof(void*)), key);
+        of_stream ? key_of_stream(me, profile, call)
+                  : streams.key_of_context(me, parameter<void*>(call.parameters, 0), profile.green);
+    if (key == 0) return;
+    records ? me.write(time, event_record_note{event, key})
+            : me.write(time, event_wait_note{event, key});
   }
 
   const driver_api& driver_;

@@ -70,38 +70,31 @@ inline std::string runtime_name(std::string_view name) {
   struct alias {
     std::string_view driver, runtime;
   };
-  static constexpr std::array<alias, 9> aliases{{{"cuCtxSynchronize", "cudaDeviceSynchronize"},
-                                                 {"cuMemAlloc", "cudaMalloc"},
-                                                 {"cuMemAllocAsync", "cudaMallocAsync"},
-                                                 {"cuMemAllocManaged", "cudaMallocManaged"},
-                                                 {"cuMemHostAlloc", "cudaHostAlloc"},
-                                                 {"cuMemHostRegister", "cudaHostRegister"},
-                                                 {"cuMemFree", "cudaFree"},
-                                                 {"cuMemFreeHost", "cudaFreeHost"},
-                                                 {"cuDevicePrimaryCtxRetain", "context creation"}}};
+  static constexpr alias aliases[]{{"cuCtxSynchronize", "cudaDeviceSynchronize"},
+                                   {"cuMemAlloc", "cudaMalloc"},
+                                   {"cuMemAllocAsync", "cudaMallocAsync"},
+                                   {"cuMemAllocManaged", "cudaMallocManaged"},
+                                   {"cuMemHostAlloc", "cudaHostAlloc"},
+                                   {"cuMemHostRegister", "cudaHostRegister"},
+                                   {"cuMemFree", "cudaFree"},
+                                   {"cuMemFreeHost", "cudaFreeHost"},
+                                   {"cuDevicePrimaryCtxRetain", "context creation"}};
   for (const alias& each : aliases) {
     if (name == each.driver) return std::string{each.runtime};
   }
   const std::string async = contains(name, "Async") ? "Async" : "";
   if (starts_with(name, "cuMemcpy")) return "cudaMemcpy" + async;
   if (starts_with(name, "cuMemset")) return "cudaMemset" + async;
-  for (const char* family : {"cuStream", "cuEvent", "cuGraph", "cuLaunch"}) {
-    if (starts_with(name, family)) return "cuda" + std::string{name.substr(2)};
-  }
-  return std::string{name};
+  const bool has_twin = starts_with_any(name, {"cuStream", "cuEvent", "cuGraph", "cuLaunch"});
+  return has_twin ? concat({"cuda", name.substr(2)}) : std::string{name};
 }
 
 /// Lookups are quiet, except those that can make the driver load a module.
 inline bool is_quiet(std::string_view name) {
-  for (const char* loader :
-       {"cuLibrary", "cuModule", "cuKernelGetF", "cuKernelGetA", "cuFuncGetA"}) {
-    if (starts_with(name, loader)) return false;
-  }
-  for (const char* part : {"Get", "Query", "CtxPush", "CtxPop", "CtxSetCurrent", "IsCapturing",
-                           "CaptureMode", "EventCreate", "ElapsedTime", "TensorMap"}) {
-    if (contains(name, part)) return true;
-  }
-  return false;
+  const pieces loaders{"cuLibrary", "cuModule", "cuKernelGetF", "cuKernelGetA", "cuFuncGetA"};
+  return !starts_with_any(name, loaders) &&
+         contains_any(name, {"Get", "Query", "CtxPush", "CtxPop", "CtxSetCurrent", "IsCapturing",
+                             "CaptureMode", "EventCreate", "ElapsedTime", "TensorMap"});
 }
 
 /// The runtime calls that only read or set some state on the host. Frameworks make several per
@@ -111,12 +104,9 @@ inline bool is_trivial(std::string_view name) {
        {"cudaGetDevice", "cudaSetDevice", "cudaGetDeviceCount", "cudaGetKernel"}) {
     if (name == exact) return true;
   }
-  for (const char* part :
-       {"LastError", "GetError", "IsCapturing", "CaptureMode", "cudaStreamGet", "CallConfiguration",
-        "cudaDeviceGetAttribute", "PriorityRange", "cudaPointerGet", "GetVersion", "EntryPoint"}) {
-    if (contains(name, part)) return true;
-  }
-  return false;
+  return contains_any(name, {"LastError", "GetError", "IsCapturing", "CaptureMode", "cudaStreamGet",
+                             "CallConfiguration", "cudaDeviceGetAttribute", "PriorityRange",
+                             "cudaPointerGet", "GetVersion", "EntryPoint"});
 }
 
 struct known_call {
@@ -201,16 +191,15 @@ inline call_profile profile_of(std::string_view full_name) {
   profile.destroys_executable = name == "cuGraphExecDestroy";
   profile.waits_for_context = name == "cuCtxSynchronize";
   profile.exists = true;
-  profile.memory = memory_call_of(full_name);
+  profile.memory = memory_call_of(versioned);
   profile.per_thread = contains(full_name, "_pt");
   profile.green = starts_with(name, "cuGreenCtx");
   profile.edits_executable = starts_with(name, "cuGraphExec");
-  profile.loads = starts_with(name, "cuLibraryLoad") || starts_with(name, "cuModuleLoad") ||
-                  starts_with(name, "cuLink");
+  profile.loads = starts_with_any(name, {"cuLibraryLoad", "cuModuleLoad", "cuLink"});
   if (!is_quiet(name)) {
     profile.role = contains(name, "Synchronize") ? call_role::waits : call_role::may_submit;
   }
-  if (starts_with(name, "cuMemcpy") || starts_with(name, "cuMemset")) {
+  if (starts_with_any(name, {"cuMemcpy", "cuMemset"})) {
     profile.flags = enter_note::submits;
     profile.size = size_parameter_of(versioned);
     if (!contains(name, "Async")) profile.stream_at = call_profile::default_stream;

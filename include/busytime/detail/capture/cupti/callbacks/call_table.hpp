@@ -1,8 +1,6 @@
 // The profiles of all API calls that this CUPTI knows, by callback id.
 #pragma once
 
-#include <array>
-
 #include "../../definitions.hpp"
 #include "../library/cupti_api.hpp"
 #include "api_calls.hpp"
@@ -55,8 +53,8 @@ struct call_table {
     }
   }
 
-  std::array<call_profile, size> driver{}, runtime{};
-  std::array<std::string_view, size> names{};  ///< of the driver's; constants of CUPTI's
+  call_profile driver[size]{}, runtime[size]{};
+  std::string_view names[size]{};  ///< of the driver's; constants of CUPTI's
 };
 
 BUSYTIME_END_DETAIL

@@ -64,7 +64,7 @@ class stream_resolver {
  private:
   struct cache {
     int linux_id;
-    std::array<known_stream, 64> streams;
+    known_stream streams[64];
   };
 
   [[gnu::noinline]] void look_up(thread_state& me, known_stream& stream,

@@ -29,10 +29,10 @@ class cubin {
       if (each.sh_type == call_graph_section) calls = each;
     }
     const std::string_view names = contents(section(symbols.sh_link));
-    if (std::none_of(std::begin(launchers), std::end(launchers),
-                     [&](const char* name) { return contains(names, name); })) {
-      return;
-    }
+    // How the names of the device runtime's functions begin, for kernels, copies and graphs.
+    const pieces launchers{"__cudaCDP2Launch", "__cudaCDP2Mem", "cudaLaunchDevice",
+                           "cudaGraphLaunch"};
+    if (!contains_any(names, launchers)) return;
     vector<std::string_view> functions(contents(symbols).size() / sizeof(Elf64_Sym));
     vector<bool> launches(functions.size());
     for (std::size_t i = 0; i < functions.size(); ++i) {
@@ -41,9 +41,7 @@ class cubin {
       functions[i] =
           names.substr(symbol.st_name, names.find('\0', symbol.st_name) - symbol.st_name);
       // Without a call graph, any function may be the one.
-      launches[i] = calls.sh_size == 0;
-      for (const char* name : launchers)
-        launches[i] = launches[i] || starts_with(functions[i], name);
+      launches[i] = calls.sh_size == 0 || starts_with_any(functions[i], launchers);
     }
     mark_callers(calls, launches);
     for (std::size_t i = 0; i < functions.size(); ++i) {
@@ -53,9 +51,6 @@ class cubin {
 
  private:
   static constexpr Elf64_Word call_graph_section = SHT_LOPROC + 1;  // .nv.callgraph
-  /// How the names of the device runtime's functions begin, for kernels, copies and graphs.
-  static constexpr const char* launchers[]{"__cudaCDP2Launch", "__cudaCDP2Mem", "cudaLaunchDevice",
-                                           "cudaGraphLaunch"};
 
   /// The call graph begins with pairs of symbol indices, caller and callee. The entries (0, -1),
   /// (0, -2) and so on head its parts.

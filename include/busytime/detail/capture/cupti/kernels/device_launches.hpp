@@ -1,7 +1,6 @@
 // The kernels that can launch other kernels or graphs from the device.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <string_view>
 
@@ -30,7 +29,7 @@ class device_launch_table {
     if (!missed_modules.load(std::memory_order_relaxed)) return false;
     const std::size_t home = cu::number_of(function) * golden_ratio >> 50U;
     for (std::size_t i = 0; i < 16; ++i) {
-      std::atomic<void*>& slot = examined_[(home + i) % examined_.size()];
+      std::atomic<void*>& slot = examined_[(home + i) % std::size(examined_)];
       void* known = slot.load(std::memory_order_relaxed);
       if (known == nullptr && slot.compare_exchange_strong(known, function)) return true;
       if (known == function) break;
@@ -85,7 +84,7 @@ class device_launch_table {
   text_index names_;
   vector<bool> launches_;
   std::atomic<std::uint32_t> generation_{0};
-  std::array<std::atomic<void*>, 1U << 14U> examined_{};
+  std::atomic<void*> examined_[1U << 14U]{};
 };
 
 BUSYTIME_END_DETAIL

@@ -2,7 +2,6 @@
 // kernels into the records of a later kernel, so from then on names are taken at the launch.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <string>
 #include <string_view>
@@ -45,7 +44,7 @@ class kernel_names {
 
   void on_module_unloaded() {
     const lock held{mutex_};
-    if (by_correlation_ == nullptr) by_correlation_ = new launch_table{};
+    if (by_correlation_ == nullptr) by_correlation_ = new slot[kept]{};
   }
 
   [[nodiscard]] bool records_may_be_stale() const {
@@ -88,10 +87,10 @@ class kernel_names {
 
  private:
   static constexpr std::size_t kept = 1U << 18U;
-  using launch_table = std::array<std::atomic<std::uint64_t>, kept>;
+  using slot = std::atomic<std::uint64_t>;
 
-  [[nodiscard]] std::atomic<std::uint64_t>& slot_of(std::uint32_t correlation) const {
-    return (*by_correlation_.load())[correlation % kept];
+  [[nodiscard]] slot& slot_of(std::uint32_t correlation) const {
+    return by_correlation_.load()[correlation % kept];
   }
 
   [[nodiscard]] std::uint32_t name_of_node(std::uint64_t node) const {
@@ -103,7 +102,7 @@ class kernel_names {
   text_index names_;
   period_quota quota_{limit::kernel_names};
   std::atomic<bool> warned_{false};
-  std::atomic<launch_table*> by_correlation_{nullptr};
+  std::atomic<slot*> by_correlation_{nullptr};
   recent_map by_node_{kept / 4}, edited_graphs_{kept / 4};
 };
 

@@ -2,7 +2,6 @@
 // CUPTI's parameter structs.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -28,12 +27,13 @@ struct memory_call {
   std::uint8_t stream_at = 0;
 };
 
-inline memory_call memory_call_of(std::string_view full_name) {
+/// `name` has the suffix of its version, and none for the per-thread stream.
+inline memory_call memory_call_of(std::string_view name) {
   struct entry {
     std::string_view name;
     memory_call call;
   };
-  static constexpr std::array<entry, 11> known{{
+  static constexpr entry known[]{
       {"cuMemAlloc_v2", {memory_effect::allocate}},
       {"cuMemAllocPitch_v2", {memory_effect::allocate_pitched}},
       {"cuMemAllocAsync", {memory_effect::allocate_in_order, 16}},
@@ -45,9 +45,9 @@ inline memory_call memory_call_of(std::string_view full_name) {
       {"cuMemRelease", {memory_effect::release}},
       {"cuMemMap", {memory_effect::map}},
       {"cuMemUnmap", {memory_effect::unmap}},
-  }};
+  };
   for (const entry& each : known) {
-    if (full_name.substr(0, full_name.find("_pt")) == each.name) return each.call;
+    if (name == each.name) return each.call;
   }
   return {};
 }

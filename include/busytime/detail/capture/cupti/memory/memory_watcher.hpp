@@ -2,7 +2,6 @@
 // pause, as what is freed then may have been allocated before.
 #pragma once
 
-#include <array>
 #include <atomic>
 
 #include "../../definitions.hpp"
@@ -101,12 +100,12 @@ class memory_watcher {
                       allocation_table::numbers& ended) {
     cu::context context = nullptr;
     std::uint32_t type = 0, managed = 0, device = 0;
-    std::array asked{cu::pointer_context, cu::pointer_memory_type, cu::pointer_is_managed,
-                     cu::pointer_device};
-    std::array<void*, asked.size()> answers{&context, &type, &managed, &device};
+    cu::pointer_attribute asked[]{cu::pointer_context, cu::pointer_memory_type,
+                                  cu::pointer_is_managed, cu::pointer_device};
+    void* answers[]{&context, &type, &managed, &device};
     if (address == 0 || bytes == 0) return {};
     if (driver_.get_pointer_attributes != nullptr) {
-      driver_.get_pointer_attributes(size32(asked), asked.data(), answers.data(), address);
+      driver_.get_pointer_attributes(std::size(asked), asked, answers, address);
     }
     if (type == cu::host_memory || managed != 0) return {};
     if (type != cu::device_memory) device = driver_.current_device();
