@@ -3,6 +3,7 @@
 
 #include <getopt.h>
 
+#include <busytime/detail/formats/formats.hpp>
 #include <busytime/detail/options/environment.hpp>
 #include <functional>
 #include <sstream>
@@ -93,6 +94,14 @@ inline std::string describe(const std::vector<flag>& all) {
     left.append("--").append(each.name);
     if (!each.argument.empty() && each.argument[0] != '[') left += ' ';
     text += help_line(left + each.argument, each.help);
+  }
+  return text;
+}
+
+inline std::string describe_formats() {
+  std::string text;
+  for (const auto& format : detail::output::report_formats) {
+    text += help_line(std::string{format.ending}, std::string{format.description});
   }
   return text;
 }

@@ -14,7 +14,7 @@ add_executable(busytime_witness witness_main.cpp)
 set_target_properties(busytime_witness PROPERTIES OUTPUT_NAME signal-witness)
 target_link_libraries(busytime_witness PRIVATE busytime::busytime busytime_warnings)
 
-add_executable(busytime-run main.cpp command_line.cpp job.cpp live_view.cpp process.cpp witness.cpp)
+add_executable(busytime-run main.cpp command_line.cpp process.cpp)
 target_link_libraries(busytime-run PRIVATE busytime::busytime busytime_warnings)
 target_compile_definitions(busytime-run PRIVATE
   BUSYTIME_INJECTION_NAME="$<TARGET_FILE_NAME:busytime_injection>"

@@ -78,7 +78,7 @@ int checked_number(const char* what, const std::string& value) {
 }
 
 int checked_signal(const std::string& value) {
-  const std::string name = value.rfind("SIG", 0) == 0 ? value.substr(3) : value;
+  const std::string name = detail::starts_with(value, "SIG") ? value.substr(3) : value;
   const std::map<std::string, int> signals{
       {"USR1", SIGUSR1}, {"USR2", SIGUSR2}, {"HUP", SIGHUP}, {"URG", SIGURG}};
   if (const auto found = signals.find(name); found != signals.end()) return found->second;
@@ -146,11 +146,7 @@ class parser {
                                    "\nTo cost less:\n", "\nTo measure more:\n"};
     std::string text = usage;
     for (const auto& [topic, some] : topics_) text += titles[topic] + flags::describe(some);
-    text += "\nFormats:\n";
-    for (const auto& format : output::report_formats) {
-      text += flags::help_line(std::string{format.ending}, std::string{format.description});
-    }
-    return text + exit_statuses;
+    return text + "\nFormats:\n" + flags::describe_formats() + exit_statuses;
   }
 
   command_line& command_;

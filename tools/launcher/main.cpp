@@ -14,6 +14,7 @@
 
 #include "../common/flags.hpp"
 #include "command_line.hpp"
+#include "default_action.hpp"
 #include "job.hpp"
 #include "live_view.hpp"
 #include "mailbox.hpp"
@@ -23,9 +24,8 @@
 namespace launcher {
 namespace {
 
-namespace fs = std::filesystem;
-using busytime::detail::environment;
-using busytime::detail::set_environment;
+using detail::environment;
+using detail::set_environment;
 
 // As for env(1) and timeout(1).
 constexpr int own_failure = 125;
@@ -33,11 +33,11 @@ constexpr int cannot_execute = 126;
 constexpr int not_found = 127;
 
 void print_message(const std::string& message) {
-  std::fprintf(stderr, "busytime-run: %s\n", busytime::detail::printable(message).c_str());
+  std::fprintf(stderr, "busytime-run: %s\n", detail::printable(message).c_str());
 }
 
 void set_option(const char* name, const std::string& value) {
-  set_environment(busytime::detail::find_option(name)->variable, value);
+  set_environment(detail::find_option(name)->variable, value);
 }
 
 std::string installed_file(const std::string& name) {
@@ -51,8 +51,8 @@ std::string installed_file(const std::string& name) {
 
 /// The library of another tool that `name` is set to; empty if there is none.
 std::string other_tool(const char* name) {
-  const std::string library = busytime::detail::injected_library(name);
-  return busytime::detail::is_own_library(library) ? "" : library;
+  const std::string library = detail::injected_library(name);
+  return detail::is_own_library(library) ? "" : library;
 }
 
 void prepare_environment(const command_line& command) {
@@ -78,14 +78,12 @@ void prepare_environment(const command_line& command) {
   set_environment("CUDA_INJECTION64_PATH", library);
   // A module of any release that finds no engine loads this one. The path is spelled differently so
   // that an engine of 0.1 or 0.2 takes the injection for another tool, and leaves CUPTI alone.
-  set_environment(busytime::detail::spare_engine_variable, "/." + library);
+  set_environment(detail::spare_engine_variable, "/." + library);
   set_option("injected.library", library);
   set_option("injected.follows_autograd", "1");
   set_option("injected.skips_trivial_calls", "1");
   std::string reports;
-  for (const std::string& report : command.reports) {
-    busytime::detail::put_item(reports, ",", {report});
-  }
+  for (const std::string& report : command.reports) detail::put_item(reports, ",", {report});
   set_option("report", reports);
   if (environment("BUSYTIME") == "off") {
     print_message("BUSYTIME=off is set, so there will be no report");
@@ -100,7 +98,7 @@ class marker_folder {
     }
     // By this --report-now finds it. The launcher closes its stdin and stdout.
     const int folder = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    busytime::detail::move_out_of_the_way(folder);
+    detail::move_out_of_the_way(folder);
     set_environment(markers::folder_variable, path);
     set_option("injected.failure_file", markers::path_of(markers::report_failed));
   }
@@ -131,7 +129,7 @@ bool report_now(const job& processes, std::FILE* to, const waiting& wait) {
     const std::string text = to != nullptr ? processes.read(markers::text, process) : "";
     if (text.empty()) continue;
     const std::string title = answers.processes.size() > 1 ? "process " + process + "\n" : "";
-    busytime::detail::write_stream(to, title + text);
+    detail::write_stream(to, title + text);
   }
   for (const std::string& process : answers.silent) {
     print_message("process " + process + " has not answered yet");
@@ -150,9 +148,7 @@ int visit(const command_line& command) {
     const bool done = report_now(processes, command.quiet ? nullptr : stdout, short_sleep);
     return W_EXITCODE(done ? 0 : own_failure, 0);
   }
-  sigset_t ending;
-  sigemptyset(&ending);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&ending, signal);
+  const sigset_t ending = set_of_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
   sigprocmask(SIG_BLOCK, &ending, nullptr);
   const live_view view{processes, *command.live};
   for (const timespec moment{0, 100'000'000}; processes.exists();) {
@@ -200,7 +196,7 @@ void explain_missing_reports(const command_line& command, const job& processes) 
     }
     print_message("the report of process " + process + " is from when the signal came, as it " +
                   (processes.is_running(process) ? "is still running" : "wrote none at its end"));
-    if (!command.quiet) busytime::detail::write_stream(stderr, text);
+    if (!command.quiet) detail::write_stream(stderr, text);
   }
 }
 

@@ -25,9 +25,7 @@ sigset_t awaited_signals() {
 
 /// The launcher has had a signal twice if it was sent to it and also to its group.
 void drop_pending(int signal) {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
+  const sigset_t only = set_of_signals({signal});
   const timespec no_wait{};
   while (sigtimedwait(&only, nullptr, &no_wait) > 0) {
   }

@@ -34,16 +34,12 @@ void say(const std::string& message) {
 }
 
 std::string help(const std::vector<flags::flag>& all) {
-  std::string text =
-      "usage: busytime-report [options] FILE\n\n"
-      "Prints or converts a JSON report, or a recording that BUSYTIME_RECORD made. It needs no "
-      "GPU.\n"
-      "A FILE of - is a JSON report on standard input.\n\n" +
-      flags::describe(all) + "\nThe ending of an output picks its format:\n";
-  for (const auto& format : detail::output::report_formats) {
-    text += flags::help_line(std::string{format.ending}, std::string{format.description});
-  }
-  return text +
+  return "usage: busytime-report [options] FILE\n\n"
+         "Prints or converts a JSON report, or a recording that BUSYTIME_RECORD made. It needs no "
+         "GPU.\n"
+         "A FILE of - is a JSON report on standard input.\n\n" +
+         flags::describe(all) + "\nThe ending of an output picks its format:\n" +
+         flags::describe_formats() +
          "\nBUSYTIME_FULL, BUSYTIME_DEPTH, BUSYTIME_FILTER and BUSYTIME_DOMAIN work as their flags "
          "do.\n";
 }
