@@ -44,6 +44,9 @@ class ScopeChange:
     def is_compared(self) -> bool:
         return self.presence == "both" or self.former is not None
 
+    def change_of(self, key: str) -> Change | None:
+        return self.figures.get(key) or self.counts.get(key)
+
     def per_run(self, change: Change) -> float:
         """What a change per call adds up to. A row without calls has its figures per run."""
         return change.difference * (self.calls[1] or self.calls[0] or 1)
@@ -55,9 +58,9 @@ def _figures(rows: Rows, rules: Rules, doubt: Doubt) -> dict[str, Change]:
         if not (sides := values_of(rows, key)):
             continue
         # Waits are often next to nothing, so they are weighed against the time that they are in.
-        whole = "span" if key.startswith("gaps") else "time"
-        is_part = key.startswith(("gaps", "delay", "idle", "other_process")) and whole in changes
-        base = changes[whole].before if is_part else noise.centre(sides[0])
+        within = "span" if key.startswith("gaps") else "time"
+        is_part = key.startswith(("gaps", "delay", "idle", "other_process")) and within in changes
+        base = changes[within].before if is_part else noise.centre(sides[0])
         allowance = Allowance(base, bias=doubt.bias.get(key, 0), is_waiting=key in WAITING)
         if key in WAITING:
             allowance.least = LEAST_TIME_NS
@@ -106,10 +109,8 @@ def _scope(path: ScopePath, rows: Rows, rules: Rules, doubt: Doubt) -> ScopeChan
 
 
 def _in_tree_order(runs: list[Run]) -> list[ScopePath]:
-    order: dict[ScopePath, int] = {}
-    for run in runs:
-        for path in run.scopes:
-            order.setdefault(path, len(order))
+    paths = dict.fromkeys(path for run in runs for path in run.scopes)
+    order = {path: place for place, path in enumerate(paths)}
     return sorted(order, key=lambda path: [order.get(path[: n + 1], 0) for n in range(len(path))])
 
 
@@ -128,14 +129,13 @@ def compare_scopes(
     before: list[Run], after: list[Run], figures: list[str], tolerance: float, chosen: list[str]
 ) -> tuple[ScopeChange | None, list[ScopeChange], bool]:
     """The total, unless paths are `chosen`; the scopes; and whether runs had to be scaled."""
-    runs = before + after
     former = former_paths(before, after)
     scaled = at_common_length(before, after, former)
     runs = [
         replace(run, scopes=run.scopes | {UNSCOPED: each.unscoped})
         if UNSCOPED in run.scopes
         else run
-        for run, each in zip(runs, scaled)
+        for run, each in zip(before + after, scaled)
     ]
     before, after = runs[: len(before)], runs[len(before) :]
 

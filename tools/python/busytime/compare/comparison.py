@@ -63,16 +63,15 @@ def _warnings(before: list[Run], after: list[Run], scopes: list[ScopeChange]) ->
     for warning in dict.fromkeys(warning for run in runs for warning in run.warnings):
         yield f"a report warns: {name(warning, 400)}"
     both = [scope for scope in scopes if scope.presence == "both"]
+    rows = {s.path: [run.scopes[s.path] for run in runs if s.path in run.scopes] for s in both}
     odd = {
-        "missing from some runs": [s for s in both if any(s.path not in r.scopes for r in runs)],
+        "missing from some runs": [s for s in both if len(rows[s.path]) < len(runs)],
         "called a different number of times": [s for s in both if s.calls[0] != s.calls[1]],
         "with calls that are open or partly measured": [
-            s for s in both if any(s.path in r.scopes and r.scopes[s.path].cut_calls for r in runs)
+            s for s in both if any(row.cut_calls for row in rows[s.path])
         ],
         "whose energy or counters are estimates": [
-            s
-            for s in both
-            if any(s.path in r.scopes and r.scopes[s.path].has_estimates for r in runs)
+            s for s in both if any(row.has_estimates for row in rows[s.path])
         ],
     }
     for what, found in odd.items():

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from .node import Node
 
+TIMES = ("busy", "self_busy", "span", "gaps")
 CAUSES = ("host", "dependency", "contention", "launch", "other", "other_process")
 IDLE_CAUSES = ("host", "synchronization", "api_call", "launch", "other")
 # The rest of a delay is a host that runs ahead of the GPU, and the latency of every launch.
@@ -70,8 +71,7 @@ def _figures(row: Node, calls: int, idle: Counter[str] | None) -> dict[str, floa
     gaps, delays, counters = map(row.child, ("gap_causes", "delay_causes", "counters"))
     per_call = calls or 1
     totals = {
-        **{key: (row.number(f"{key}_ns"), per_call) for key in ("busy", "self_busy")},
-        **{key: (row.number(f"{key}_ns"), per_call) for key in ("span", "gaps")},
+        **{key: (row.number(f"{key}_ns"), per_call) for key in TIMES},
         "time": (_time(row, calls, on_host, idle) if calls else None, 1),
         "other_process": (_other_process(row) + _ns(delays, "other_process"), calls),
         **{f"gaps.{cause}": (_ns(gaps, cause), per_call) for cause in CAUSES if gaps.fields},

@@ -55,11 +55,12 @@ def _has_moved_out_of_scopes(scope: ScopeChange, total: ScopeChange | None) -> b
 
 def _is_queued_deeper(scope: ScopeChange, total: ScopeChange | None) -> bool:
     """Where a run gains by overlapping its calls, each waits longer for those before it."""
-    whole = total.figures.get("time") if total else None
+    overall = total.figures.get("time") if total else None
     time, queued = scope.figures["time"], scope.figures.get("gaps.dependency")
-    if not whole or not queued:
+    if not overall or not queued:
         return False
-    return whole.difference < -whole.allowed and time.difference - queued.difference <= time.allowed
+    is_explained = time.difference - queued.difference <= time.allowed
+    return is_explained and overall.difference < -overall.allowed
 
 
 def failures(

@@ -1,6 +1,7 @@
 """The first line: the scope, and the kernel or cause in it, that explain most of the change."""
 
 from collections.abc import Callable
+from operator import attrgetter
 
 from .changes import ScopeChange
 from .gate import Failure, Request, is_worse
@@ -13,10 +14,6 @@ Test = Callable[[Change], bool]
 Lead = tuple[ScopeChange, str, Change]
 
 
-def _change(scope: ScopeChange, key: str) -> Change | None:
-    return scope.figures.get(key) or scope.counts.get(key)
-
-
 def _size(lead: Lead) -> float:
     return abs(lead[0].per_run(lead[2]))
 
@@ -26,7 +23,7 @@ def _largest(scopes: list[ScopeChange], keys: list[str], test: Test) -> Lead | N
         (scope, key, change)
         for scope in scopes
         for key in keys
-        if (change := _change(scope, key)) and test(change)
+        if (change := scope.change_of(key)) and test(change)
     ]
     return max(leads, key=_size, default=None)
 
@@ -34,11 +31,11 @@ def _largest(scopes: list[ScopeChange], keys: list[str], test: Test) -> Lead | N
 def _innermost(scopes: list[ScopeChange], lead: Lead) -> Lead:
     """Goes down the tree for as long as one child holds over half of the change."""
     scope, key, change = lead
-    whole = scope.per_run(change)
-    while whole != 0:
+    total = scope.per_run(change)
+    while total != 0:
         children = [each for each in scopes if each.path and each.path[:-1] == lead[0].path]
-        child = _largest(children, [key], lambda part: part.difference * whole > 0)
-        if child is None or child[0].per_run(child[2]) / whole <= 0.5:
+        child = _largest(children, [key], lambda part: part.difference * total > 0)
+        if child is None or child[0].per_run(child[2]) / total <= 0.5:
             break
         # What fails the gate says more than a guess at where it lies.
         if child[0].is_compared and is_worse(lead[2]) and not is_worse(child[2]):
@@ -121,13 +118,7 @@ def headline(
     scopes: list[ScopeChange], request: Request, worse: list[Failure], held_up: list[ScopeChange]
 ) -> str:
     """`scopes` include the total."""
-
-    def is_decided(change: Change) -> bool:
-        return change.is_decided
-
-    def is_large(change: Change) -> bool:
-        return change.is_large
-
+    is_decided, is_large = attrgetter("is_decided"), attrgetter("is_large")
     figure = request.figure
     renamed = {scope.former for scope in scopes}
     scopes = [scope for scope in scopes if scope.path not in renamed]

@@ -122,8 +122,8 @@ def _times(
     if "span" in total:
         by_parts = (total["span"] - idle) * busy_share + times["gaps"]
         # Set-up on the GPU hides some of the host's time, and more of a shorter run's.
-        as_whole = max(total["span"] / float(max(factors)), usual["span"])
-        times["span"] = min(by_parts, as_whole) if max(factors) > 1 else by_parts
+        in_one_piece = max(total["span"] / float(max(factors)), usual["span"])
+        times["span"] = min(by_parts, in_one_piece) if max(factors) > 1 else by_parts
         times["time"] = max(times["span"] - times["other_process"], 0)
     return times
 

@@ -37,18 +37,18 @@ def _cut(items: list[str], most: int, full: bool) -> list[str]:
     return [*items[:most], f"and {len(items) - most} more"]
 
 
-def _shown(whole: Comparison, full: bool) -> list[ScopeChange]:
+def _shown(result: Comparison, full: bool) -> list[ScopeChange]:
     """In the order of the tree: those that failed, and then those that changed most."""
-    failed = {scope.path for scope, _ in whole.failed}
+    failed = {scope.path for scope, _ in result.failed}
 
     def weight(scope: ScopeChange) -> tuple[bool, bool, float]:
-        change = scope.figures.get(whole.request.figure)
+        change = scope.figures.get(result.request.figure)
         changes = [*scope.figures.values(), *scope.counts.values()]
         decided = scope.presence != "both" or any(each.is_decided for each in changes)
         return scope.path in failed, decided, abs(scope.per_run(change)) if change else 0
 
-    kept = {scope.path for scope in sorted(whole.scopes, key=weight, reverse=True)[:MOST_ROWS]}
-    return [scope for scope in whole.scopes if full or scope.path in kept]
+    kept = {scope.path for scope in sorted(result.scopes, key=weight, reverse=True)[:MOST_ROWS]}
+    return [scope for scope in result.scopes if full or scope.path in kept]
 
 
 def _verdict(scope: ScopeChange, figures: list[str]) -> str:
@@ -70,16 +70,14 @@ def _row(scope: ScopeChange, figures: list[str]) -> list[str]:
         cells[0 if scope.presence == "came" else 1] = cells[2] = "-"
         cells[3] = scope.presence
     for key in OTHERS:
-        other = scope.figures.get(key) or scope.counts.get(key)
+        other = scope.change_of(key)
         cells.append(relative(key, other) if other else "-")
     return [path_name(scope.path), calls, *cells]
 
 
-def _details(scope: ScopeChange, whole: Comparison, full: bool) -> Iterator[str]:
-    def has_moved(change: Change | None) -> bool:
-        if change is None or change.is_decided:
-            return change is not None
-        return change.is_far or (change.is_large and change.margin is None)
+def _details(scope: ScopeChange, result: Comparison, full: bool) -> Iterator[str]:
+    def has_moved(change: Change) -> bool:
+        return change.is_decided or change.is_far or (change.is_large and change.margin is None)
 
     if not scope.is_compared:
         return
@@ -88,7 +86,7 @@ def _details(scope: ScopeChange, whole: Comparison, full: bool) -> Iterator[str]
     for key in ("time", "other_process") if scope.path else ("busy", "time", "other_process"):
         if (change := scope.figures.get(key)) and has_moved(change):
             yield from_to(key, change)
-    if has_moved(gaps := scope.figures.get("gaps")) and gaps:
+    if (gaps := scope.figures.get("gaps")) and has_moved(gaps):
         yield f"{from_to('gaps', gaps)}, by cause: {causes_text(scope)}"
     yield from (from_to(key, count) for key, count in scope.counts.items() if count.is_decided)
     for key in ("energy", *TRAFFIC, *SHARES):
@@ -108,44 +106,44 @@ def _is_noisy(change: Change) -> bool:
     return change.verdict == "undecided" and change.margin is not None
 
 
-def _lists(whole: Comparison, full: bool) -> Iterator[tuple[str, list[str]]]:
+def _lists(result: Comparison, full: bool) -> Iterator[tuple[str, list[str]]]:
     """What follows the table: titles, each with its items."""
-    for scope in filter(None, [*_shown(whole, full), whole.total]):
-        if details := list(_details(scope, whole, full)):
+    for scope in filter(None, [*_shown(result, full), result.total]):
+        if details := list(_details(scope, result, full)):
             yield f"{path_name(scope.path)}, {per(scope)}", details
-    if whole.warnings:
-        yield "warnings", _cut(whole.warnings, MOST_ITEMS, full)
-    limit = f"{whole.request.tolerance * 100:g}%"
-    if whole.gate == "refused":
-        yield "The gate was not applied", [whole.refusal]
-    elif whole.gate == "failed":
+    if result.warnings:
+        yield "warnings", _cut(result.warnings, MOST_ITEMS, full)
+    limit = f"{result.request.tolerance * 100:g}%"
+    if result.gate == "refused":
+        yield "The gate was not applied", [result.refusal]
+    elif result.gate == "failed":
         reasons = [
             f"{path_name(scope.path)}: {from_to(key, (scope.figures | scope.counts)[key])}"
             + (", undecided" if key in scope.figures and _is_noisy(scope.figures[key]) else "")
-            for scope, key in whole.failed
+            for scope, key in result.failed
         ]
         yield f"The gate of {limit} failed", _cut(reasons, MOST_ITEMS, full)
-    elif whole.gate == "passed":
-        changes = (s.figures.get(whole.request.figure) for s in whole.scopes if s.is_compared)
+    elif result.gate == "passed":
+        changes = (s.figures.get(result.request.figure) for s in result.scopes if s.is_compared)
         undecided = sum(change.verdict == "undecided" for change in changes if change)
         doubt = f", with {plural(undecided, 'scope')} undecided" if undecided else ""
         yield f"The gate of {limit} passed{doubt}", []
 
 
-def _table(whole: Comparison, full: bool) -> tuple[str, list[list[str]]]:
+def _table(result: Comparison, full: bool) -> tuple[str, list[list[str]]]:
     """Its caption and its rows."""
-    rows = [_row(scope, whole.request.figures) for scope in _shown(whole, full)]
+    rows = [_row(scope, result.request.figures) for scope in _shown(result, full)]
     caption = (
-        f"{label(whole.request.figure)} per call, and the change in time, gaps, operations and "
-        f"bytes; {plural(len(whole.before), 'run')} before, {len(whole.after)} after"
+        f"{label(result.request.figure)} per call, and the change in time, gaps, operations and "
+        f"bytes; {plural(len(result.before), 'run')} before, {len(result.after)} after"
     )
-    if len(rows) < len(whole.scopes):
-        caption += f"; {len(rows)} of {len(whole.scopes)} scopes, and --full shows all"
+    if len(rows) < len(result.scopes):
+        caption += f"; {len(rows)} of {len(result.scopes)} scopes, and --full shows all"
     return caption, [[*HEADINGS, *OTHERS.values()], *rows]
 
 
-def text(whole: Comparison, full: bool) -> str:
-    caption, marked = _table(whole, full)
+def text(result: Comparison, full: bool) -> str:
+    caption, marked = _table(result, full)
     rows = [[as_text(cell) for cell in row] for row in marked]
     widths = [max(map(width, column)) for column in zip(*rows)]
 
@@ -153,19 +151,19 @@ def text(whole: Comparison, full: bool) -> str:
         padding = " " * (widths[column] - width(cell))
         return cell + padding if column in LEFT_ALIGNED else padding + cell
 
-    lines = [whole.headline, "", caption]
+    lines = [result.headline, "", caption]
     lines += ["  ".join(padded(*cell) for cell in enumerate(row)) for row in rows]
-    for title, items in _lists(whole, full):
+    for title, items in _lists(result, full):
         lines += ["", title, *(f"  {item}" for item in items)]
     return as_text("\n".join(lines)) + "\n"
 
 
-def markdown(whole: Comparison, full: bool) -> str:
-    caption, rows = _table(whole, full)
+def markdown(result: Comparison, full: bool) -> str:
+    caption, rows = _table(result, full)
     rows.insert(1, [":--" if n in LEFT_ALIGNED else "--:" for n in range(len(rows[0]))])
-    lines = [f"**busytime:** {whole.headline}", "", caption, ""]
+    lines = [f"**busytime:** {result.headline}", "", caption, ""]
     lines += ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
-    for title, items in _lists(whole, full):
+    for title, items in _lists(result, full):
         lines += ["", f"#### {title}", *(f"- {item}" for item in items)]
     return as_markdown("\n".join(lines)) + "\n"
 
@@ -205,21 +203,21 @@ def _json_scope(scope: ScopeChange) -> dict[str, Any]:
     }
 
 
-def as_json(whole: Comparison, full: bool) -> str:
+def as_json(result: Comparison, full: bool) -> str:
     document = {
         "schema": 1,
-        "headline": as_text(whole.headline),
-        "figure": whole.request.figure,
-        "figures": whole.request.figures,
-        "tolerance": whole.request.tolerance,
-        "gate": whole.gate,
-        "refusal": as_text(whole.refusal) or None,
-        "failures": [{"path": scope.path, "figure": key} for scope, key in whole.failed],
-        "warnings": [as_text(warning) for warning in whole.warnings],
-        "before": [run.file for run in whole.before],
-        "after": [run.file for run in whole.after],
-        "total": _json_scope(whole.total) if whole.total else None,
-        "scopes": [_json_scope(scope) for scope in whole.scopes],
+        "headline": as_text(result.headline),
+        "figure": result.request.figure,
+        "figures": result.request.figures,
+        "tolerance": result.request.tolerance,
+        "gate": result.gate,
+        "refusal": as_text(result.refusal) or None,
+        "failures": [{"path": scope.path, "figure": key} for scope, key in result.failed],
+        "warnings": [as_text(warning) for warning in result.warnings],
+        "before": [run.file for run in result.before],
+        "after": [run.file for run in result.after],
+        "total": _json_scope(result.total) if result.total else None,
+        "scopes": [_json_scope(scope) for scope in result.scopes],
     }
     return json.dumps(document, indent=1) + "\n"
 
