@@ -59,19 +59,17 @@ inline constexpr std::string_view first_columns =
 /// Appends the headings, and returns the figure of each column. Null stands for `file` to `reason`.
 BUSYTIME_COLD vector<const figure*> csv_columns(std::string& out, fields::part_set asked) {
   out.append(first_columns.substr(0, first_columns.size() - 1));
-  vector<const figure*> candidates{nullptr};
-  vector<double> earliness{
-      static_cast<double>(first_columns.size() - first_columns.find(",file,"))};
+  const auto position = [](const figure* of) {
+    const std::string key = concat({",", of != nullptr ? flat_key(*of) : "file", ","});
+    return std::min(first_columns.find(key), first_columns.size());
+  };
+  vector<const figure*> columns{nullptr};
   for (const figure& each : scope_figures) {
     if (!asked.has(each.top->part)) continue;
-    const std::size_t at = first_columns.find(concat({",", flat_key(each), ","}));
-    if (at == std::string_view::npos) put(out, {",", flat_key(each)});
-    candidates.push_back(&each);
-    earliness.push_back(
-        static_cast<double>(first_columns.size() - std::min(at, first_columns.size())));
+    if (position(&each) == first_columns.size()) put(out, {",", flat_key(each)});
+    columns.push_back(&each);
   }
-  vector<const figure*> columns;
-  for (const std::size_t i : largest_first(earliness)) columns.push_back(candidates[i]);
+  sort_by_key(columns, position);
   return columns;
 }
 

@@ -50,10 +50,11 @@ class trace_writer {
 
   /// Slices are written in this order.
   struct sort_key {
-    std::uint32_t stream;
     bool is_wait;
     std::int64_t time;  ///< an operation's start, or a wait's end
-    std::size_t index;  ///< into the timeline's slices
+    const slice* part;
+
+    [[nodiscard]] std::int64_t group() const { return 2LL * part->stream + is_wait; }
   };
 
   struct stream_track {
@@ -176,7 +177,7 @@ class trace_writer {
   BUSYTIME_COLD void put_operations(const sort_key* first, const sort_key* last) {
     vector<stream_track> tracks;
     for (; first != last; ++first) {
-      const slice& part = slice_at(*first);
+      const slice& part = *first->part;
       std::size_t i = 0;
       while (i < tracks.size() && tracks[i].free_from > first->time) ++i;
       if (i == tracks.size())
@@ -188,9 +189,9 @@ class trace_writer {
 
   /// Where the host runs ahead, many calls wait at once. Each starts where the last one ended.
   BUSYTIME_COLD void put_waits(const sort_key* first, const sort_key* last) {
-    const track on = new_track(slice_at(*first).stream, " waits");
+    const track on = new_track(first->part->stream, " waits");
     for (std::int64_t free = 0; first != last; ++first) {
-      const slice& part = slice_at(*first);
+      const slice& part = *first->part;
       const std::int64_t start = std::max(nearest_ns(part.start), free);
       if (first->time <= start) continue;
       open_span("wait", name_of(part.cause), on, start, first->time, part.scope);
@@ -204,15 +205,12 @@ class trace_writer {
     vector<sort_key> order;
     for (const slice& part : result_.timeline->slices) {
       const bool is_wait = part.kind == slice::type::wait;
-      order.push_back(
-          {part.stream, is_wait, nearest_ns(is_wait ? part.end : part.start), order.size()});
+      order.push_back({is_wait, nearest_ns(is_wait ? part.end : part.start), &part});
     }
     sort_by_key(order, [](const sort_key& each) { return each.time; });
-    sort_by_key(order, [](const sort_key& each) { return 2LL * each.stream + each.is_wait; });
-    const sort_key* const end = order.data() + order.size();
-    for (const sort_key *first = order.data(), *last = first; first != end; first = last) {
-      while (last != end && last->stream == first->stream && last->is_wait == first->is_wait)
-        ++last;
+    sort_by_key(order, [](const sort_key& each) { return each.group(); });
+    for (const sort_key *first = order.begin(), *last = first; first != order.end(); first = last) {
+      while (last != order.end() && last->group() == first->group()) ++last;
       first->is_wait ? put_waits(first, last) : put_operations(first, last);
     }
   }
@@ -234,10 +232,6 @@ class trace_writer {
           i + 1 < counter.points.size() && counter.points[i + 1].start <= point.end;
       if (!followed && point.end > point.start) put_value(point.end, 0);
     }
-  }
-
-  [[nodiscard]] const slice& slice_at(const sort_key& key) const {
-    return result_.timeline->slices[key.index];
   }
 
   json_writer json_;

@@ -9,7 +9,6 @@
 #include "device_rules.hpp"
 #include "idle_rules.hpp"
 #include "scope_rules.hpp"
-#include "throttling.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

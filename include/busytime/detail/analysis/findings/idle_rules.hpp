@@ -1,7 +1,6 @@
 // The findings that rest on a device's account: why it had nothing to run.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -52,7 +51,9 @@ class idle_rules {
     launch_bound();
     synchronization();
     allocation();
-    if (!recurring_host_stall()) single_host_stall();
+    idle_share recurring = share(is_host_work);
+    recurring.keep_recurring();
+    scale_.matters(recurring.stake(), 0.1) ? add_host_stall(recurring) : single_host_stall();
   }
 
  private:
@@ -70,9 +71,10 @@ class idle_rules {
     return concat({name, " idled for ", ms_text(time), " of ", time_text(device_.account->window)});
   }
 
-  BUSYTIME_COLD void add(const idle_share& idle, const char* kind, pieces evidence, pieces remedy) {
+  BUSYTIME_COLD void add(const idle_share& idle, const char* kind, double stake, pieces evidence,
+                         pieces remedy) {
     finding found;
-    state(found, kind, idle.stake(), evidence, remedy);
+    state(found, kind, stake, evidence, remedy);
     keep(all_, found, idle.home(scale_.result));
   }
 
@@ -92,18 +94,16 @@ class idle_rules {
     }
     if (gaps < many_gaps || !scale_.matters(stake, 0.1)) return;
     const bool graphs = before_graphs > stake / 2;
-    finding found;
-    state(found, "launch_bound", stake,
-          {idled(stake), " because its work ends sooner than the host can launch more: it waited ",
-           ms_text(stake / static_cast<double>(gaps)), " on average for each of ", count(gaps),
-           " launches."},
-          {graphs ? "The graphs are shorter than their launches: capture more steps in each."
-                  : "Launch fewer, larger kernels: fuse or batch them, or replay them as a CUDA "
-                    "graph.",
-           !graphs && scale_.run.python
-               ? " In PyTorch, see torch.compile, torch.cuda.graph and the foreach operations."
-               : ""});
-    keep(all_, found, idle.home(scale_.result));
+    add(idle, "launch_bound", stake,
+        {idled(stake), " because its work ends sooner than the host can launch more: it waited ",
+         ms_text(stake / static_cast<double>(gaps)), " on average for each of ", count(gaps),
+         " launches."},
+        {graphs ? "The graphs are shorter than their launches: capture more steps in each."
+                : "Launch fewer, larger kernels: fuse or batch them, or replay them as a CUDA "
+                  "graph.",
+         !graphs && scale_.run.python
+             ? " In PyTorch, see torch.compile, torch.cuda.graph and the foreach operations."
+             : ""});
   }
 
   BUSYTIME_COLD void synchronization() {
@@ -112,7 +112,7 @@ class idle_rules {
     for (const idle_share::part& each : idle.parts) drains += each.detail->drains;
     if (drains < many_drains) idle.keep_recurring();
     if (!scale_.matters(idle.stake())) return;
-    add(idle, "synchronization",
+    add(idle, "synchronization", idle.stake(),
         {idled(idle.stake()), " after ", count(drains, "wait"),
          " had emptied its queue: ", idle.places(), "."},
         {"Remove the wait, wait less often, or queue the next work before it.",
@@ -134,7 +134,7 @@ class idle_rules {
       idle.keep_recurring();
     }
     if (!scale_.matters(idle.stake()) || (!pool && !frees_repeatedly())) return;
-    add(idle, "allocation",
+    add(idle, "allocation", idle.stake(),
         {idled(idle.stake()),
          " because memory is allocated and freed again and again: ", idle.places(), "."},
         {pool ? "The pool returns its memory at every synchronisation: raise its "
@@ -162,7 +162,7 @@ class idle_rules {
     const bool in_calls = idle.stake("cu") > idle.stake() / 2;
     const scope_row* home = idle.home(scale_.result);
     const bool framework = scale_.run.python && (home == nullptr || home->operations > 0);
-    add(idle, "host_stall",
+    add(idle, "host_stall", idle.stake(),
         {idled(idle.stake()), " while the host did other work: ", idle.places(), "."},
         {in_calls ? "Take the slow call out of the loop, or queue more work before making it."
                   : "Do that host work beforehand or on another thread, or launch first and let it "
@@ -172,33 +172,25 @@ class idle_rules {
                    : ""});
   }
 
-  BUSYTIME_COLD bool recurring_host_stall() {
-    idle_share idle = share(is_host_work);
-    idle.keep_recurring();
-    if (!scale_.matters(idle.stake(), 0.1)) return false;
-    add_host_stall(idle);
-    return true;
-  }
-
   /// A stall that does not recur counts only between the operations of one scope call. Elsewhere
   /// it is set-up, or a program that has nothing for the GPU to do.
   BUSYTIME_COLD void single_host_stall() {
     idle_share idle =
         share([](const idle_time& each) { return is_host_work(each) || is_after_wait(each); });
     vector<const scope_row*> stalled;
+    double gaps = 0;
     for (const scope_row& row : scale_.result.scopes) {
-      const double gaps = row.gap_causes ? row.gap_causes->host.count() : 0;
-      if (row.calls > 2 || gaps < ms(row.span) / 5 || !scale_.matters(gaps, 0.1)) continue;
-      if (stalled.empty() || !within(row.path, stalled.back()->path)) stalled.push_back(&row);
+      const double own = row.gap_causes ? row.gap_causes->host.count() : 0;
+      if (row.calls > 2 || own < ms(row.span) / 5 || !scale_.matters(own, 0.1)) continue;
+      if (!stalled.empty() && within(row.path, stalled.back()->path)) continue;
+      stalled.push_back(&row);
+      gaps += own;
     }
     for (idle_share::part& each : idle.parts) {
-      const auto holds = [&](const scope_row* row) { return within(each.idle->path, row->path); };
-      if (each.detail->drains > 2 || std::none_of(stalled.begin(), stalled.end(), holds)) {
-        each.stake = 0;
-      }
+      bool is_inside = false;
+      for (const scope_row* row : stalled) is_inside |= within(each.idle->path, row->path);
+      if (each.detail->drains > 2 || !is_inside) each.stake = 0;
     }
-    double gaps = 0;
-    for (const scope_row* row : stalled) gaps += row->gap_causes->host.count();
     const double all = idle.stake();
     for (idle_share::part& each : idle.parts) each.stake *= all > gaps ? gaps / all : 1;
     if (scale_.matters(idle.stake(), 0.1)) add_host_stall(idle);

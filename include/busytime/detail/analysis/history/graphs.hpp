@@ -66,7 +66,7 @@ struct graph {
       if (has_inlined) return false;
       found[i] = found.back();
       found.pop_back();
-      for (const std::uint32_t further : parent->after) found.push_back(further);
+      found.append(parent->after);
     }
     return true;
   }

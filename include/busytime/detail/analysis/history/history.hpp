@@ -18,7 +18,6 @@ class operation_history {
   operation_history() = default;
   operation_history(const operation_history&) = delete;
   operation_history& operator=(const operation_history&) = delete;
-  ~operation_history() = default;
 
   /// A total order, so that the result does not depend on the order of arrival.
   static bool precedes(const operation& a, const operation& b) {

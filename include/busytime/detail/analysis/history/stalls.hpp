@@ -5,7 +5,7 @@
 
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
-#include "../../records/records.hpp"
+#include "../../base/time.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

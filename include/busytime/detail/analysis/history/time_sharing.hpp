@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "../../base/containers.hpp"
@@ -99,10 +98,11 @@ class time_sharing {
   };
 
   static bool can_hold_stream(const std::string& call) {
-    constexpr std::array parts{"HostFunc",   "HostNode",  "AddCallback",  "WaitValue",
-                               "BatchMemOp", "Semaphore", "IpcOpenEvent", "Prefetch"};
-    return std::any_of(parts.begin(), parts.end(),
-                       [&](const char* part) { return contains(call, part); });
+    for (const char* part : {"HostFunc", "HostNode", "AddCallback", "WaitValue", "BatchMemOp",
+                             "Semaphore", "IpcOpenEvent", "Prefetch"}) {
+      if (contains(call, part)) return true;
+    }
+    return false;
   }
 
   device_state& state_of(std::uint32_t device) {

@@ -4,8 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "../../../measurement.hpp"
-#include "../../base/containers/vector.hpp"
+#include "../../../duration.hpp"
 #include "../../base/sorting.hpp"
 
 BUSYTIME_BEGIN_DETAIL

@@ -15,8 +15,8 @@ struct activity {
   nanoseconds start, end, launched;
   std::uint32_t work, label, row, call;
   /// For a copy that needs no SMs, the DRAM's bytes per nanosecond: positive if it writes them.
-  float dram_rate;
-  bool takes_part;
+  float dram_rate = 0;
+  bool takes_part = true;
 };
 
 class device_timeline {
@@ -54,14 +54,8 @@ class device_timeline {
       const nanoseconds missed = i < continued ? 0 : std::min(each.end, now_) - each.start;
       const bool runs = to > now_;
       if (runs) ends_.push({to, size32(parts)});
-      parts.push_back({each.work,
-                       each.label,
-                       each.row,
-                       each.call,
-                       each.launched,
-                       runs ? -each_got_ : 0,
-                       static_cast<double>(missed),
-                       {}});
+      parts.push_back({each.work, each.label, each.row, each.call, each.launched,
+                       runs ? -each_got_ : 0, static_cast<double>(missed)});
     }
     move_to(stretch.end, parts);
     return covered_;
@@ -70,11 +64,10 @@ class device_timeline {
   /// Forgets what ended by `time`, and hands its call to `release`.
   template <class Release>
   void forget(nanoseconds time, Release release) {
-    std::size_t kept = 0;
-    for (const activity& each : running_) {
-      each.end > time ? void(running_[kept++] = each) : release(each.call);
-    }
-    running_.resize(kept);
+    running_.erase_if([&](const activity& each) {
+      if (each.end <= time) release(each.call);
+      return each.end <= time;
+    });
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "../totals/period_set.hpp"
-#include "host_samples.hpp"
+#include "sharing_inputs.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -25,12 +25,12 @@ class launching_threads {
     }
   }
 
-  /// Counts the shifts for whose thread and end `has_samples` holds.
-  template <class HasSamples>
-  void advance(const host_samples& samples, HasSamples has_samples, period_span periods) {
-    while (!shifts_.empty() && (shifts_.size() > limit::operations_for_samples ||
-                                has_samples(shifts_.front().thread, shifts_.front().to))) {
-      count(shifts_.front(), samples, periods);
+  /// Counts the shifts whose samples have come.
+  void advance(const sharing_inputs& in, nanoseconds now, period_span periods) {
+    while (!shifts_.empty() &&
+           (shifts_.size() > limit::operations_for_samples ||
+            in.has_host_samples(shifts_.front().thread, shifts_.front().to, now))) {
+      count(shifts_.front(), in.threads, periods);
       shifts_.pop_front();
     }
   }

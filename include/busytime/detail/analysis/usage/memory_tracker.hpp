@@ -3,7 +3,8 @@
 
 #include <algorithm>
 
-#include "sample_sharer.hpp"
+#include "../totals/period_set.hpp"
+#include "call_links.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

@@ -27,18 +27,23 @@ class paging_channel final : public call_sink {
   /// those that ran. The rest goes to the calls that were open on the host or spanned the device.
   void share(nanoseconds known, const catalog& names, const scope_call_pool& calls,
              period_span periods) {
-    vector<sample_record> due = take_due(waiting_.size() > 2 * kept ? never : known);
-    if (due.empty()) return;
+    if (waiting_.size() > 2 * kept) known = never;
+    nanoseconds first = never;
     vector<sample_record> by_kernels, others;
-    for (const sample_record& event : due) {
+    waiting_.erase_if([&](const sample_record& event) {
+      if (event.start >= known) return false;
+      first = std::min(first, event.start);
       (may_be_by_kernel(event) ? by_kernels : others).push_back(event);
-    }
-    const vector<stretch> ran = with_ancestors(since(ran_, due.front().start), names);
+      return true;
+    });
+    if (first == never) return;
+    sort_by_start(by_kernels);
+    const vector<stretch> ran = with_ancestors(since(ran_, first), names);
     for (period_totals& each : periods) add_to_rows(by_kernels, ran, names, each);
 
     append_uncovered(by_kernels, ran, others);
     sort_by_start(others);
-    vector<stretch> open = since(finished_, due.front().start);
+    vector<stretch> open = since(finished_, first);
     for (std::uint32_t i = 0; i < calls.extent(); ++i) {
       if (calls[i].refs == 0) continue;
       for_each_stretch(calls[i], [&](const stretch& each) { open.push_back(each); });
@@ -73,16 +78,6 @@ class paging_channel final : public call_sink {
   template <class Item>
   static void sort_by_start(vector<Item>& items) {
     sort_by_key(items, [](const Item& each) { return each.start; });
-  }
-
-  vector<sample_record> take_due(nanoseconds known) {
-    vector<sample_record> due;
-    for (const sample_record& each : waiting_) {
-      if (each.start < known) due.push_back(each);
-    }
-    waiting_.erase_if([known](const sample_record& each) { return each.start < known; });
-    sort_by_start(due);
-    return due;
   }
 
   static vector<stretch> since(const ring<stretch>& stretches, nanoseconds time) {

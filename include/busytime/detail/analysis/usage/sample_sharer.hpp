@@ -3,37 +3,20 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "../../base/containers/vector.hpp"
 #include "../history/operation.hpp"
 #include "device_timeline.hpp"
-#include "host_samples.hpp"
 #include "launching_threads.hpp"
 #include "paging_channel.hpp"
-#include "sampler_progress.hpp"
 #include "share_adder.hpp"
+#include "sharing_inputs.hpp"
 #include "verdicts.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
-/// What a sharer only reads, and so need not copy.
-struct sharing_inputs {
-  const run_record& run;
-  const catalog& names;
-  const scope_call_pool& calls;
-  host_samples threads{};
-  std::array<sampler_progress, 3> progress{};
-
-  [[nodiscard]] const sampler_progress& of(sampler kind) const {
-    return progress[static_cast<std::size_t>(kind)];
-  }
-};
-
 class sample_sharer final : public operation_sink {
  public:
-  /// A sampler that is this far behind is not waited for.
-  static constexpr nanoseconds patience = 3 * second;
   /// The energy of a longer gap is outside every scope, so that it need not wait for the gap's end.
   static constexpr nanoseconds longest_gap = 5 * second;
 
@@ -67,7 +50,8 @@ class sample_sharer final : public operation_sink {
   void advance(nanoseconds known, nanoseconds now, period_span periods) {
     for (channel& each : channels_) {
       nanoseconds until = known;
-      nanoseconds delivered = std::max(in_.of(each.kind).delivered(each.device), now - patience);
+      nanoseconds delivered =
+          std::max(in_.of(each.kind).delivered(each.device), now - sharing_inputs::patience);
       if (each.last_call != none && known <= each.last_end + longest_gap &&
           links.may_go_on(each.last_call, in_.calls)) {
         until = std::min(until, each.last_end);
@@ -82,13 +66,10 @@ class sample_sharer final : public operation_sink {
     }
     paging.share(known, in_.names, in_.calls, periods);
     while (!gaps_.empty() && (gaps_.size() > limit::operations_for_samples ||
-                              has_host_samples(gaps_.front().thread, gaps_.front().to, now))) {
+                              in_.has_host_samples(gaps_.front().thread, gaps_.front().to, now))) {
       split_first_gap(periods);
     }
-    const auto has_samples = [&](std::uint16_t thread, nanoseconds time) {
-      return has_host_samples(thread, time, now);
-    };
-    launching_.advance(in_.threads, has_samples, periods);
+    launching_.advance(in_, now, periods);
   }
 
   /// Shares out everything. With `unfinished` work, the samples after the last operation are left
@@ -114,17 +95,11 @@ class sample_sharer final : public operation_sink {
 
   /// Whether more of the sampler's samples from before `time` may come.
   [[nodiscard]] bool awaits(sampler kind, nanoseconds time, nanoseconds now) const {
-    return now - patience < time &&
+    return now - sharing_inputs::patience < time &&
            std::any_of(channels_.begin(), channels_.end(), [&](const channel& each) {
              return each.kind == kind && each.samples.last_end() < time &&
                     in_.of(kind).delivered(each.device) < time;
            });
-  }
-
-  [[nodiscard]] bool has_host_samples(std::uint16_t thread, nanoseconds time,
-                                      nanoseconds now) const {
-    return time <= std::max({in_.threads.last_end(thread), in_.of(sampler::host).delivered(thread),
-                             now - patience});
   }
 
   call_links<call_shares> links;
@@ -157,15 +132,8 @@ class sample_sharer final : public operation_sink {
 
   activity activity_of(const operation& op) {
     const std::uint32_t label = op.kind == work_kind::kernel ? op.label : none;
-    return {op.start,
-            op.end,
-            op.launched,
-            op.work,
-            label,
-            op.row,
-            links.acquire(op.scope_call, in_.calls),
-            0,
-            true};
+    const std::uint32_t call = links.acquire(op.scope_call, in_.calls);
+    return {op.start, op.end, op.launched, op.work, label, op.row, call};
   }
 
   /// A copy engine's bytes are known, and it uses no SM. So kernels beside it still count as alone.
@@ -189,7 +157,7 @@ class sample_sharer final : public operation_sink {
     if (owner != none && op.start > into.last_end && op.start <= into.last_end + longest_gap &&
         op.pause_changes == into.pause_changes) {
       into.ran.add({into.last_end, op.start, std::min(op.launched, into.last_launched),
-                    sample_part::idle, none, links[owner].row, links.share(owner), 0, true});
+                    sample_part::idle, none, links[owner].row, links.share(owner)});
     }
     into.ran.add(added);
     if (op.end <= into.last_end) return;
@@ -202,7 +170,7 @@ class sample_sharer final : public operation_sink {
   void share(channel& from, nanoseconds until, nanoseconds delivered, period_span periods) {
     for (device_sample sample; from.samples.next(until, delivered, sample);) {
       const double covered = from.ran.find_parts(sample, parts_);
-      split_sample split{from.kind, from.device, sample, parts_, covered, std::nullopt};
+      split_sample split{from.kind, from.device, sample, parts_, covered};
       if (sample.slots != 0 && (covered > 0 || from.kind == sampler::energy)) {
         add_uncovered_part(split);
         const bool one_kernel = from.splitter.split(sample, parts_);
@@ -228,14 +196,8 @@ class sample_sharer final : public operation_sink {
                                         (1 - alone_share) * sample.length())) {
       return;
     }
-    parts_.push_back({is_energy ? sample_part::idle : sample_part::unseen,
-                      none,
-                      catalog::root,
-                      none,
-                      sample.end,
-                      rest,
-                      0,
-                      {}});
+    const std::uint32_t work = is_energy ? sample_part::idle : sample_part::unseen;
+    parts_.push_back({work, none, catalog::root, none, sample.end, rest});
     split.time = sample.length();
   }
 

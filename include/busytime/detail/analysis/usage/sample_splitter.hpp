@@ -18,9 +18,9 @@ struct sample_part {
 
   std::uint32_t work, label, row, call;  ///< `call` is a stand-in, or `none`
   nanoseconds launched;
-  double time;    ///< a moment in which several operations ran is divided equally among them
-  double missed;  ///< earlier time, which had been shared out before its record came
-  amounts values;
+  double time;        ///< a moment in which several operations ran is divided equally among them
+  double missed = 0;  ///< earlier time, which had been shared out before its record came
+  amounts values{};
 };
 
 /// Splitting by time alone would credit a copy's bytes to the arithmetic that follows it. So each

@@ -23,7 +23,7 @@ struct split_sample {
   const device_sample& sample;
   const vector<sample_part>& parts;
   double time;  ///< of all parts
-  std::optional<busytime::verdict> verdict;
+  std::optional<busytime::verdict> verdict{};
 };
 
 class share_adder {

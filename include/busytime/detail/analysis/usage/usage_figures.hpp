@@ -27,9 +27,10 @@ inline double most_sampled(const share_totals& of) {
   return *std::max_element(of.sampled.begin(), of.sampled.end());
 }
 
-inline sample_quality quality_of(double time, double alone, double sampled, double exact) {
-  return {as_duration(time), time > 0 ? std::min(alone / time, 1.0) : 0,
-          alone < exact * time || sampled < trust::all_sampled * time};
+inline void set_quality(sample_quality& of, double time, double alone, double sampled,
+                        double exact) {
+  of = {as_duration(time), time > 0 ? std::min(alone / time, 1.0) : 0,
+        alone < exact * time || sampled < trust::all_sampled * time};
 }
 
 /// A counter per nanosecond, if nearly all samples have it.
@@ -49,8 +50,7 @@ inline std::optional<counter_figures> counters_of(const share_totals& of) {
     return static_cast<std::uint64_t>(std::min(std::round(rate * of.time), 1.8e19));
   };
   counter_figures made;
-  static_cast<sample_quality&>(made) =
-      quality_of(of.time, of.alone, most_sampled(of), trust::exact);
+  set_quality(made, of.time, of.alone, most_sampled(of), trust::exact);
   const std::optional<double> read = mean_of(of, counter::dram_read);
   const std::optional<double> written = mean_of(of, counter::dram_write);
   const double capacity = mean_of(of, counter::dram_capacity).value_or(0);
@@ -78,8 +78,7 @@ inline std::optional<counter_figures> counters_of(const share_totals& of) {
 inline std::optional<energy_figures> energy_of(const share_totals& of, const catalog& names) {
   if (of.time <= 0 || most_sampled(of) < trust::least_sampled * of.time) return std::nullopt;
   energy_figures made;
-  static_cast<sample_quality&>(made) =
-      quality_of(of.time, of.alone, most_sampled(of), trust::exact_energy);
+  set_quality(made, of.time, of.alone, most_sampled(of), trust::exact_energy);
   if (const std::optional<double> rate = mean_of(of, counter::energy)) {
     made.joules = of.values[slot_of(counter::energy)] / 1e6;
     made.self_joules = of.own_energy / 1e6;
@@ -104,7 +103,7 @@ inline std::optional<host_figures> host_of(const host_totals& of, const catalog&
   if (sampled < 2 * host_samples::resolution || sampled < trust::least * of.time) {
     return std::nullopt;
   }
-  static_cast<sample_quality&>(made) = quality_of(of.time, of.alone, sampled, trust::exact);
+  set_quality(made, of.time, of.alone, sampled, trust::exact);
   made.computing = as_duration(of.computing);
   made.waiting_for_cpu = as_duration(of.waiting_for_cpu);
   made.unknown = as_duration(std::max(of.time - sampled, 0.0));

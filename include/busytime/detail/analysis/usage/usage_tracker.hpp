@@ -3,12 +3,12 @@
 #pragma once
 
 #include <algorithm>
-
 #include <string>
 
 #include "../../../report/sources.hpp"
 #include "../attribute/look_ahead.hpp"
 #include "memory_tracker.hpp"
+#include "sample_sharer.hpp"
 #include "usage_figures.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -27,7 +27,6 @@ class usage_tracker {
   }
   usage_tracker(const usage_tracker&) = delete;
   usage_tracker& operator=(const usage_tracker&) = delete;
-  ~usage_tracker() = default;
 
   void on_memory_note(const note& event, std::uint32_t owner) {
     if (event.kind == note_kind::freed) return memory_.free(event, tree_.periods.all());
@@ -92,7 +91,7 @@ class usage_tracker {
     }
     // No gap of its own ends after it has closed, and the thread's samples may end there.
     return is_long_enough(call, sampler::host) &&
-           !sharer_.has_host_samples(call.thread, std::min(call.closed, call.last_end), now);
+           !in_.has_host_samples(call.thread, std::min(call.closed, call.last_end), now);
   }
 
   /// Adds to the measurement of a call that has all its records.
@@ -164,7 +163,6 @@ class usage_tracker {
 
   sharing_inputs in_;
   scope_call_tree& tree_;
-
   const pipeline& pipeline_;
   sample_sharer sharer_{in_};
   memory_tracker memory_{tree_.calls};

@@ -98,7 +98,7 @@ class energy_meter {
         error != nvml::success) {
       return give_up(error == nvml::not_supported
                          ? "this GPU, or its virtual machine, has no energy counter"
-                         : nvml_.describe("nvmlDeviceGetTotalEnergyConsumption", error));
+                         : nvml_.failure("nvmlDeviceGetTotalEnergyConsumption", error));
     }
     const bool first = at_step && std::exchange(read_at_, time) == 0;
     const std::uint64_t before = std::exchange(millijoules_, millijoules);
@@ -193,8 +193,7 @@ class energy_sampler final : public sampler_base {
   explicit energy_sampler(const sampler_services& services) : services_{services} {}
 
   nanoseconds sample(const sampling_round& round) override {
-    for_each_device(round.new_devices,
-                    [&](std::uint32_t device) { meters_.emplace_back(services_, device); });
+    for (const std::uint32_t device : round.new_devices) meters_.emplace_back(services_, device);
     // A meter loses a step when it starts again, so it runs on through a short pause.
     if (!round.paused) active_at_ = now();
     const bool rests = now() - active_at_ > second;

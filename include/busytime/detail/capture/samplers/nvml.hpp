@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 
+#include "../../base/strings.hpp"
 #include "../driver.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -131,8 +132,7 @@ struct nvml_api {
         file.find(get_process_samples, "nvmlDeviceGetProcessUtilization");
     if (!has_all) return "NVML is older than that of driver 535 (" + library::last_error() + ')';
     // Each nvmlInit counts, so a program's own nvmlShutdown leaves ours in force.
-    const result outcome = init();
-    return outcome == nvml::success ? "" : describe("nvmlInit", outcome);
+    return failure("nvmlInit", init());
   }
 
   /// Loads NVML, and finds the card of a CUDA device: for a MIG instance, the whole card. Returns
@@ -144,13 +144,14 @@ struct nvml_api {
 
   /// By UUID, as CUDA and NVML number devices differently.
   std::string find(const std::string& uuid, nvml::device& found) const {
-    const result outcome = get_device(uuid.c_str(), &found);
-    return outcome == nvml::success ? "" : describe("nvmlDeviceGetHandleByUUID", outcome);
+    return failure("nvmlDeviceGetHandleByUUID", get_device(uuid.c_str(), &found));
   }
 
-  [[nodiscard]] std::string describe(const char* call, result error) const {
-    return std::string{call} + " gave \"" + get_error_text(error) + "\" (" + std::to_string(error) +
-           ')';
+  /// Nothing if the call succeeded.
+  [[nodiscard]] std::string failure(const char* call, result outcome) const {
+    if (outcome == nvml::success) return {};
+    return concat(
+        {call, " gave \"", get_error_text(outcome), "\" (", std::to_string(outcome), ")"});
   }
 };
 

@@ -1,4 +1,4 @@
-// Samples and the progress of their sources, on their way to the analysis.
+// Samples and the progress of their samplers, on their way to the analysis.
 #pragma once
 
 #include <algorithm>
@@ -43,7 +43,7 @@ class sample_queue {
     deliver(kind, subject, never, std::move(why));
   }
 
-  /// Whether every source that is still going has passed `time`, or `only` that one.
+  /// Whether every sampler that is still going has passed `time`, or `only` that one.
   [[nodiscard]] bool has_passed(nanoseconds time, std::optional<sampler> only = {}) const {
     const lock held{mutex_};
     return std::all_of(progress_.begin(), progress_.end(), [&](const progress& each) {
@@ -74,9 +74,7 @@ class sample_queue {
       if (each.record.subject != subject && subject != every_subject) continue;
       each.record.delivered = std::max(each.record.delivered, time);
     }
-    if (found != nullptr) return *found;
-    progress_.push_back({{kind, subject, time}});
-    return progress_.back();
+    return found != nullptr ? *found : progress_.emplace_back(progress{{kind, subject, time}});
   }
 
   mutable mutex mutex_{lock_rank::leaf};

@@ -1,4 +1,4 @@
-// What a sampler of samples has to do, and what it may use.
+// What a sampler has to do, and what it may use.
 #pragma once
 
 #include <cstdint>
@@ -19,29 +19,15 @@ struct sampler_services {
   sample_queue& queue;
 };
 
-/// One bit per CUDA ordinal.
-using device_set = std::uint64_t;
-inline constexpr std::uint32_t most_sampled_devices = 64;
-
-template <class Action>
-void for_each_device(device_set devices, Action action) {
-  for (std::uint32_t device = 0; device < most_sampled_devices; ++device) {
-    if ((devices >> device & 1U) != 0) action(device);
-  }
-}
-
 struct sampling_round {
-  device_set new_devices;  ///< the program has begun to use them since the last round
-  bool paused;             ///< and the work from before the pause has finished
-  bool hurry;              ///< someone waits for a result
+  vector<std::uint32_t> new_devices;  ///< the program has begun to use them since the last round
+  bool paused;                        ///< and the work from before the pause has finished
+  bool hurry;                         ///< someone waits for a result
 };
 
-/// All its functions are called on one thread, which serves no other source.
+/// All its functions are called on one thread, which serves no other sampler.
 class sampler_base {
  public:
-  sampler_base() = default;
-  sampler_base(const sampler_base&) = delete;
-  sampler_base& operator=(const sampler_base&) = delete;
   virtual ~sampler_base() = default;
 
   /// Queues what is new. Returns the time until the next round, or `never` if it has given up.

@@ -30,7 +30,7 @@ class sampler_set {
   [[nodiscard]] bool any() const { return !threads_.empty(); }
 
   /// Precedes a thread's first launch in its current context. Returns whether it had to wait for a
-  /// source's set-up. The wait has a limit, as the thread may hold a lock that the set-up needs.
+  /// sampler's set-up. The wait has a limit, as the thread may hold a lock that the set-up needs.
   bool before_launch(thread_state& me) {
     constexpr nanoseconds patience = 3 * second;
     if (!any()) return false;

@@ -12,6 +12,10 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// One bit per CUDA ordinal.
+using device_set = std::uint64_t;
+inline constexpr std::uint32_t most_sampled_devices = 64;
+
 class sampler_thread {
  public:
   sampler_thread(sampler kind, owned<sampler_base> sampling, const sampler_services& services,
@@ -21,7 +25,7 @@ class sampler_thread {
   /// Starts the thread if need be.
   void add_devices(device_set devices) {
     if ((wanted_.fetch_or(devices) & devices) == devices || ended_) return;
-    if (!is_first(started_)) return wake();
+    if (!is_first(started_)) return wakeup_.notify();
     if (!start_thread(run, this)) end("no thread could be started to take the samples");
   }
 
@@ -30,20 +34,20 @@ class sampler_thread {
   }
 
   void wake_from_rest() {
-    if (may_rest_) wake();
+    if (may_rest_) wakeup_.notify();
   }
 
   /// May be called in a tight loop.
   void hurry() {
     hurry_ = true;
-    if (now() - last_round_ > millisecond) wake();
+    if (now() - last_round_ > millisecond) wakeup_.notify();
   }
 
   /// For good, and without waiting. `why` is empty if no samples will be missed.
   void end(const std::string& why) {
     if (!is_first(ended_)) return;
     services_.queue.give_up(kind_, every_subject, why);
-    wake();
+    wakeup_.notify();
   }
 
   /// After `end`: waits until the thread has left CUDA's libraries. False if it is stuck there.
@@ -53,8 +57,6 @@ class sampler_thread {
   void after_fork() { gate_.after_fork(); }
 
  private:
-  void wake() { wakeup_.notify(); }
-
   static void* run(void* self) {
     auto& owner = *static_cast<sampler_thread*>(self);
     if (thread_state* me = owner.services_.threads.current()) {
@@ -72,8 +74,12 @@ class sampler_thread {
         const gate::pass allowed{gate_};
         if (!allowed || ended_) return;
         if (known == 0) relax_capture_mode();
-        const device_set added = wanted_ & ~known;
-        known |= added;
+        vector<std::uint32_t> added;
+        const device_set wanted = wanted_;
+        for (std::uint32_t device = 0; device < most_sampled_devices; ++device) {
+          if (((wanted & ~known) >> device & 1U) != 0) added.push_back(device);
+        }
+        known = wanted;
         may_rest_ = true;  // before the question, so that no resumption is missed
         const bool paused = may_rest_ = trace_.is_at_rest();
         rest = sampler_->sample({added, paused, hurry_.exchange(false)});

@@ -4,13 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "../../base/containers.hpp"
-#include "../../base/containers/text_index.hpp"
 #include "../../base/sorting.hpp"
 #include "../json/writer.hpp"
 #include "../values/kernel_name.hpp"
@@ -40,6 +38,8 @@ class timeline_lanes {
     }
     keep_busiest(false, most_host_lanes);
     keep_busiest(true, most_stream_lanes);
+    for (auto& each : lanes_)
+      sort_by_key(each.value.events, [](const event& of) { return of.start; });
   }
 
   /// If there are over `most_boxes` events, neighbours share a box.
@@ -75,8 +75,8 @@ class timeline_lanes {
   }
 
  private:
-  static constexpr std::uint64_t no_thread = std::numeric_limits<std::uint64_t>::max();
-  static constexpr std::size_t waits_depth = std::numeric_limits<std::size_t>::max();
+  static constexpr std::uint64_t no_thread = UINT64_MAX;
+  static constexpr std::size_t waits_depth = SIZE_MAX;
 
   /// A thread and a depth of scopes, or `no_thread` and a stream.
   using lane_key = std::pair<std::uint64_t, std::size_t>;
@@ -147,26 +147,23 @@ class timeline_lanes {
   /// are, and the label of the longest.
   BUSYTIME_COLD void write_boxes(json_writer& json, const lane& of, std::int64_t resolution,
                                  label_table& labels) const {
-    vector<double> earliness;
-    earliness.reserve(of.events.size());
-    for (const event& each : of.events) earliness.push_back(static_cast<double>(end_ - each.start));
-    const vector<std::size_t> order = largest_first(earliness);
     json.open("boxes", '[');
-    for (std::size_t first = 0, last = 0; first < order.size(); first = last) {
-      const event* longest = &of.events[order[first]];
+    for (const event *first = of.events.begin(), *last = first; first != of.events.end();
+         first = last) {
+      const event* longest = first;
       const std::int64_t start = longest->start;
       std::int64_t end = start, covered = 0;
       do {
-        const event& next = of.events[order[last++]];
+        const event& next = *last++;
         covered += std::max(next.end, end) - std::max(next.start, end);
         end = std::max(end, next.end);
         if (next.end - next.start > longest->end - longest->start) longest = &next;
-      } while (last < order.size() && of.events[order[last]].start - start <= resolution);
+      } while (last != of.events.end() && last->start - start <= resolution);
       const std::size_t label = labels.index.add(concat({longest->style, count(longest->name)}));
       if (label == labels.examples.size()) labels.examples.push_back(longest);
       for (const std::int64_t time : {start - start_, end - start, covered})
         json.integer(nullptr, time);
-      json.natural(nullptr, last - first);
+      json.integer(nullptr, last - first);
       json.natural(nullptr, label);
     }
     json.close(']');
@@ -176,8 +173,7 @@ class timeline_lanes {
   bool truncated_;
   sorted_map<lane_key, lane> lanes_;
   std::size_t left_out_ = 0;
-  std::int64_t start_ = std::numeric_limits<std::int64_t>::max();
-  std::int64_t end_ = std::numeric_limits<std::int64_t>::min();
+  std::int64_t start_ = INT64_MAX, end_ = INT64_MIN;
 };
 
 }  // namespace output

@@ -73,12 +73,11 @@ inline bool shows_estimate(const figure& of) { return !ends_with(of->key, "alone
 
 /// The figures of a scope that have a `column_rule`, from left to right.
 BUSYTIME_COLD vector<const figure*> column_figures() {
-  vector<double> places;
-  for (const figure& each : scope_figures) places.push_back(1000 - each->column.position);
   vector<const figure*> found;
-  for (const std::size_t i : largest_first(places)) {
-    if (scope_figures[i]->column.heading != nullptr) found.push_back(&scope_figures[i]);
+  for (const figure& each : scope_figures) {
+    if (each->column.heading != nullptr) found.push_back(&each);
   }
+  sort_by_key(found, [](const figure* each) { return (*each)->column.position; });
   return found;
 }
 

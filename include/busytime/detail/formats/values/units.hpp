@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 
-#include "../../../measurement.hpp"
 #include "numbers.hpp"
 
 BUSYTIME_BEGIN_DETAIL

@@ -89,10 +89,10 @@ class counter_sampler final : public sampler_base {
                                   std::to_string(longest_interval_us));
       return never;
     }
-    for_each_device(round.new_devices, [&](std::uint32_t device) {
+    for (const std::uint32_t device : round.new_devices) {
       devices_.push_back(
           make_owned<device_counters>(services_, device, interval_us_ * microsecond));
-    });
+    }
     // Each reading has a cost of its own, but the GPU's buffer must not fill.
     nanoseconds rest = std::clamp<nanoseconds>(100 * interval_us_ * microsecond, 20 * millisecond,
                                                100 * millisecond);

@@ -2,7 +2,6 @@
 // works beside a profiler, but has long samples and no bytes or issue rate.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,15 +20,13 @@ class gpm_session {
       : services_{services}, ordinal_{device} {}
 
   std::string open() {
-    if (std::string why = nvml_.open(services_.driver, ordinal_, device_); !why.empty()) return why;
-    if (is_mig_instance(services_.driver, ordinal_)) {
-      if (std::string why = find_gpu_instance(); !why.empty()) return why;
-    }
+    std::string why = nvml_.open(services_.driver, ordinal_, device_);
+    if (why.empty() && is_mig_instance(services_.driver, ordinal_)) why = find_gpu_instance();
+    if (!why.empty()) return why;
     request_ = make_owned<nvml::gpm_request>();
     for (void** sample : {&request_->earlier, &request_->later}) {
-      if (const nvml::result error = nvml_.allocate_gpm_sample(sample); error != nvml::success) {
-        return nvml_.describe("nvmlGpmSampleAlloc", error);
-      }
+      why = nvml_.failure("nvmlGpmSampleAlloc", nvml_.allocate_gpm_sample(sample));
+      if (!why.empty()) return why;
     }
     opened_at_ = now();
     return read(false);
@@ -59,38 +56,35 @@ class gpm_session {
     std::string why = nvml_.find(services_.driver.uuid(ordinal_, true), own);
     if (!why.empty()) return why;
     nvml::instance_attributes size{};
-    if (const nvml::result error = nvml_.get_instance_attributes(own, &size);
-        error != nvml::success) {
-      return nvml_.describe("nvmlDeviceGetAttributes", error);
-    }
+    why = nvml_.failure("nvmlDeviceGetAttributes", nvml_.get_instance_attributes(own, &size));
+    if (!why.empty()) return why;
     if (size.compute_slices < size.gpu_slices) {
       return "it reads a whole GPU instance, and this device is only a part of one";
     }
-    const nvml::result error = nvml_.get_gpu_instance(own, &gpu_instance_.emplace());
-    return error == nvml::success ? "" : nvml_.describe("nvmlDeviceGetGpuInstanceId", error);
+    return nvml_.failure("nvmlDeviceGetGpuInstanceId",
+                         nvml_.get_gpu_instance(own, &gpu_instance_.emplace()));
   }
 
   std::string take_sample(void* into) const {
     const nvml::result error = gpu_instance_
                                    ? nvml_.get_instance_gpm_sample(device_, *gpu_instance_, into)
                                    : nvml_.get_gpm_sample(device_, into);
-    if (error == nvml::success) return {};
     if (error == nvml::not_supported) return "this GPU has none";
-    return nvml_.describe(gpu_instance_ ? "nvmlGpmMigSampleGet" : "nvmlGpmSampleGet", error);
+    return nvml_.failure(gpu_instance_ ? "nvmlGpmMigSampleGet" : "nvmlGpmSampleGet", error);
   }
 
   std::string add_sample(nanoseconds start, nanoseconds end) {
-    constexpr std::array<std::pair<nvml::gpm_id, counter>, 4> wanted{
-        {{nvml::gpm_dram, counter::dram},
-         {nvml::gpm_sm_active, counter::sm_active},
-         {nvml::gpm_occupancy, counter::occupancy},
-         {nvml::gpm_tensor, counter::tensor}}};
-    request_->count = size32(wanted);
-    for (std::size_t i = 0; i < wanted.size(); ++i) request_->metrics[i].id = wanted[i].first;
+    constexpr std::pair<nvml::gpm_id, counter> wanted[] = {
+        {nvml::gpm_dram, counter::dram},
+        {nvml::gpm_sm_active, counter::sm_active},
+        {nvml::gpm_occupancy, counter::occupancy},
+        {nvml::gpm_tensor, counter::tensor}};
+    request_->count = std::size(wanted);
+    for (std::size_t i = 0; i < std::size(wanted); ++i) request_->metrics[i].id = wanted[i].first;
     if (const nvml::result error = nvml_.get_gpm_metrics(request_.get()); error != nvml::success) {
-      return nvml_.describe("nvmlGpmMetricsGet", error);
+      return nvml_.failure("nvmlGpmMetricsGet", error);
     }
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
+    for (std::size_t i = 0; i < std::size(wanted); ++i) {
       const nvml::gpm_metric& metric = request_->metrics[i];
       if (metric.outcome != nvml::success || !(metric.percent >= 0 && metric.percent < 200))
         continue;

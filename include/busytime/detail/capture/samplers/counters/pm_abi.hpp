@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "../../../../version.hpp"
 #include "../../../base/containers/vector.hpp"
 
 BUSYTIME_BEGIN_DETAIL

@@ -52,9 +52,8 @@ struct pm_api {
   /// CUPTI opens these by name alone, and would get another release's, or none, unless its folder
   /// is on the loader's path.
   void load_own_libraries() const {
-    Dl_info cupti{};
-    if (dladdr(reinterpret_cast<void*>(initialize), &cupti) == 0) return;
-    std::string folder = cupti.dli_fname;
+    std::string folder = library::path_of(reinterpret_cast<void*>(initialize));
+    if (folder.empty()) return;
     folder.erase(folder.rfind('/') + 1);
     for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"}) {
       if (!library::open(folder + name)) library::last_error();

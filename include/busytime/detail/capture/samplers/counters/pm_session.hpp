@@ -6,9 +6,9 @@
 #include <string>
 
 #include "../../../base/containers/vector.hpp"
+#include "../../cupti/activity/cupti_clock.hpp"
 #include "../cards.hpp"
 #include "../sampler_base.hpp"
-#include "pm_clock.hpp"
 #include "pm_configuration.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -17,7 +17,7 @@ BUSYTIME_BEGIN_DETAIL
 class pm_session {
  public:
   pm_session(const sampler_services& services, std::uint32_t device, nanoseconds interval)
-      : services_{services}, device_{device}, interval_{interval}, clock_{interval} {}
+      : services_{services}, device_{device}, interval_{interval} {}
 
   bool open() {
     if (!api_.bind(services_.cupti.file)) return refuse("PM sampling needs CUPTI 12.6 or later");
@@ -141,11 +141,12 @@ class pm_session {
     pm::data_info info;
     info.data = data_.data();
     info.bytes = data_.size();
+    bool stepped = false;
     const cupti::result outcome = api_.decode(&decoded);
     if (!failure_.check("cuptiPmSamplingDecodeData",
                         decoded.overflow != 0 ? pm::out_of_memory : outcome) ||
         !failure_.check("cuptiPmSamplingGetCounterDataInfo", api_.get_data_info(&info)) ||
-        !failure_.check("cuptiGetTimestamp", clock_.compare(services_.cupti))) {
+        !failure_.check("cuptiGetTimestamp", clock_.measure(services_.cupti, stepped))) {
       return false;
     }
     is_behind_ = decoded.stop_reason == pm::image_is_full;
@@ -178,9 +179,10 @@ class pm_session {
       return false;
     }
     const bool follows = times.start == std::exchange(last_timestamp_, times.end);
+    const nanoseconds ahead = clock_.offset() + clock_.drift();
     const nanoseconds start =
-        follows ? last_end_ : std::max(clock_.time_of(times.start), last_end_);
-    const nanoseconds end = clock_.time_of(times.end);
+        follows ? last_end_ : std::max(static_cast<nanoseconds>(times.start) - ahead, last_end_);
+    const nanoseconds end = static_cast<nanoseconds>(times.end) - ahead;
     if (end <= start) return true;
     last_end_ = end;
     for (std::size_t i = 0; i < request.count; ++i) {
@@ -199,7 +201,7 @@ class pm_session {
   const pm::chip_family* family_ = nullptr;
   pm_configuration configuration_;
   pm::object sampler_;
-  pm_clock clock_;
+  cupti_clock clock_;
   vector<std::uint8_t> data_;
   vector<sample_record> records_;
   pm_failure failure_;

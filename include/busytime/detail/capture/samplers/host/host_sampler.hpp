@@ -23,9 +23,10 @@ class host_sampler final : public sampler_base {
     const nanoseconds began = now();
     drop_threads(round.paused);
     if (!round.paused && !add_new_threads()) return never;
+    const auto awake = static_cast<nanoseconds>(probes_);
+    const auto asleep = static_cast<nanoseconds>(watched_.size() - probes_);
     const nanoseconds interval =
-        std::max(millisecond, interval_per_probe * static_cast<nanoseconds>(probes_) +
-                                  interval_per_sleeper * static_cast<nanoseconds>(sleepers()));
+        std::max(millisecond, interval_per_probe * awake + interval_per_sleeper * asleep);
     for (const auto& each : watched_) read(*each, interval);
     if (round.hurry || round.paused || began - delivered_at_ >= 20 * millisecond) deliver(began);
     return round.paused ? 100 * millisecond : interval;
@@ -44,8 +45,6 @@ class host_sampler final : public sampler_base {
     nanoseconds ran_at;
     bool is_lost = false;  ///< it has ended, or the program has closed our descriptors
   };
-
-  [[nodiscard]] std::size_t sleepers() const { return watched_.size() - probes_; }
 
   void read(watched_thread& thread, nanoseconds interval) {
     const thread_reading last = thread.history.last();
@@ -71,15 +70,14 @@ class host_sampler final : public sampler_base {
   /// A sleeper that has woken is dropped too, and so added anew.
   void drop_threads(bool all) {
     checked_at_ = now();
-    const auto drops = [&](const owned<watched_thread>& each) {
+    watched_.erase_if([&](const owned<watched_thread>& each) {
       const bool woke = !each->probe && cpu_time_of(each->id) != each->history.last().on_cpu;
       if (!all && !woke && !each->is_lost && each->state.sampled_id == each->id) return false;
       drain(*each, true);
       if (each->probe) --probes_;
       is_watched_[each->state.number] = false;
       return true;
-    };
-    watched_.erase_if(drops);
+    });
   }
 
   /// False if the sampler has given up.

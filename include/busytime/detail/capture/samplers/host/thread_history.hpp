@@ -2,8 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
+#include "../../../base/containers/vector.hpp"
 #include "../../../os/thread_probe.hpp"
 #include "../../../records/samples.hpp"
 
@@ -40,7 +40,7 @@ class thread_history {
       if (std::exchange(last_call_, next.blocked_in) == next.blocked_in) {
         name_kernel_time(last_call_, never);
       }
-      settle(slices_.size());
+      settle();
     } else if (mode_ == mode::user && user > 0) {
       last_call_ = thread_reading::runnable;
     }
@@ -64,7 +64,7 @@ class thread_history {
       }
       take(joined);
     }
-    slices_.erase(slices_.begin(), slices_.begin() + static_cast<std::ptrdiff_t>(count));
+    slices_.erase(slices_.begin(), slices_.begin() + count);
     settled_ = 0;
     return slices_.empty() ? last_.time : slices_.front().span.start;
   }
@@ -114,8 +114,8 @@ class thread_history {
     if (found == mode::user) settled_ = slices_.size();
   }
 
-  void settle(std::size_t count) {
-    for (; settled_ < count; ++settled_) {
+  void settle() {
+    for (; settled_ < slices_.size(); ++settled_) {
       if (slices_[settled_].ran_in == mode::unknown) slices_[settled_].ran_in = mode_;
     }
   }
@@ -156,7 +156,7 @@ class thread_history {
   }
 
   thread_reading last_;
-  std::vector<slice> slices_;
+  vector<slice> slices_;
   std::size_t settled_ = 0;  ///< the slices before this one will not change
   mode mode_ = mode::user;   ///< of the last tick
   long last_call_ = thread_reading::runnable;
