@@ -153,6 +153,15 @@ struct report_types {
     bool last = false;  ///< no later one follows, so it counts open calls too
   };
 
+  /// What busytime has cost the program since it started, by its own measurement.
+  struct cost_figures {
+    double budget = 0;        ///< the share of the wall time that it may cost, such as 0.02
+    double share = 0;         ///< the share that it has cost
+    duration time{};          ///< the same, as a time
+    std::uint64_t turns = 0;  ///< the traced turns that have begun
+    std::string reason;       ///< why the budget could not be held; empty if it was
+  };
+
   struct report : summaries {
     busytime::source source = busytime::source::none;
     std::string reason;    ///< why the source is not CUPTI, or the report is not complete
@@ -196,6 +205,7 @@ struct report_types {
     std::optional<host_figures> host_threads;
     std::optional<detachments> detached;  ///< only with `options::detach`
     std::string preempted_reason;         ///< why rows that have busy time lack `preempted`
+    std::optional<cost_figures> cost;     ///< only with a budget
 
     /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.
     [[nodiscard]] bool lossless() const { return complete || only_pending; }
@@ -223,6 +233,7 @@ using device_row = report_types<void>::device_row;
 using losses = report_types<void>::losses;
 using finding = report_types<void>::finding;
 using interval_facts = report_types<void>::interval_facts;
+using cost_figures = report_types<void>::cost_figures;
 using report = report_types<void>::report;
 
 BUSYTIME_END

@@ -226,6 +226,17 @@ BUSYTIME_FIELDS(interval_facts,
 BUSYTIME_FIELDS(detachments,
   BUSYTIME_FIELD(finalized, "finalized"), BUSYTIME_FIELD(records_disabled, "records_disabled"));
 
+BUSYTIME_FIELDS(cost_figures,
+  BUSYTIME_FIELD(budget, "budget").in(unit::share).merged(merge::any_one)
+    .metric("cost_budget_ratio", "The share of the wall time that busytime may cost."),
+  BUSYTIME_FIELD(share, "share").in(unit::share).merged(merge::any_one)
+    .metric("cost_ratio", "The share of the wall time that it has cost since it started."),
+  BUSYTIME_FIELD(time, "ns").merged(merge::any_one)
+    .metric("cost_seconds", "What it has cost since it started."),
+  BUSYTIME_FIELD(turns, "turns").merged(merge::any_one)
+    .metric("traced_turns", "The traced turns since it started."),
+  BUSYTIME_FIELD(reason, "reason").or_null());
+
 // In JSON, a sampler was asked for if its object is there.
 BUSYTIME_FIELDS(source_state,
   BUSYTIME_FIELD(asked, "asked").unwritten(), BUSYTIME_FIELD(reason, "reason").or_null());
@@ -262,7 +273,8 @@ BUSYTIME_FIELDS(report_header,
   BUSYTIME_FIELD(cupti_version, "cupti_version").or_null(),
   BUSYTIME_FIELD(interval, "interval").or_omitted().group("interval_"),
   BUSYTIME_FIELD(scale, "scale").or_omitted(),
-  BUSYTIME_FIELD(detached, "detached").or_omitted());
+  BUSYTIME_FIELD(detached, "detached").or_omitted(),
+  BUSYTIME_FIELD(cost, "cost").or_omitted().group("cost_"));
 
 BUSYTIME_FIELDS(report,
   BUSYTIME_BASE(report_header, wall),
