@@ -21,11 +21,14 @@ void launch_spin(cudaStream_t stream, unsigned nanoseconds, volatile int* done =
 /// 2^18 blocks of 256 threads, each of which scales one float.
 void launch_quick_blocks(cudaStream_t stream);
 
-/// CUB's radix sort of 2^18 scrambled keys.
+/// CUB's radix sort of scrambled keys.
 class radix_sort {
  public:
   explicit radix_sort(unsigned count);
   void launch(cudaStream_t stream);
+
+  /// On the device: the input, followed by the output.
+  [[nodiscard]] unsigned* keys() const { return keys_; }
 
  private:
   unsigned count_;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <sstream>
 
 #include "crew.hpp"
@@ -20,6 +21,7 @@ using nlohmann::json;
 constexpr std::size_t launching_threads = 8;
 constexpr std::size_t traffic_threads = 4;
 constexpr long graph_nodes = 200;
+constexpr long token_nodes = 900;
 
 double nanoseconds(clock::duration time) {
   return std::chrono::duration<double, std::nano>{time}.count();
@@ -41,9 +43,9 @@ cudaGraph_t capture(cudaStream_t stream, Work work) {
   return graph;
 }
 
-cudaGraph_t capture_chain(cudaStream_t stream) {
+cudaGraph_t capture_chain(cudaStream_t stream, long nodes = graph_nodes) {
   return capture(stream, [&] {
-    for (long node = 0; node < graph_nodes; ++node) launch_empty(stream);
+    for (long node = 0; node < nodes; ++node) launch_empty(stream);
   });
 }
 
@@ -57,6 +59,33 @@ void update_and_launch(cudaGraphExec_t executable, cudaStream_t stream) {
 
 void launch_20us(cudaStream_t stream) { launch_spin(stream, 20'000); }
 void launch_10us(cudaStream_t stream) { launch_spin(stream, 10'000); }
+
+/// Uploads a frame of keys, sorts it, downloads it and waits for that.
+class pipeline {
+ public:
+  static constexpr long copies = 2;
+
+  pipeline() {
+    check(cudaMallocHost(&input_, frame_bytes));
+    check(cudaMallocHost(&output_, frame_bytes));
+    check(cudaMemcpy(input_, sort_.keys(), frame_bytes, cudaMemcpyDeviceToHost));
+  }
+
+  void run_frame(cudaStream_t stream) {
+    unsigned* const keys = sort_.keys();
+    check(cudaMemcpyAsync(keys, input_, frame_bytes, cudaMemcpyHostToDevice, stream));
+    sort_.launch(stream);
+    check(cudaMemcpyAsync(output_, keys + frame_keys, frame_bytes, cudaMemcpyDeviceToHost, stream));
+    check(cudaStreamSynchronize(stream));
+  }
+
+ private:
+  static constexpr unsigned frame_keys = 1U << 20U;
+  static constexpr std::size_t frame_bytes = sizeof(unsigned) * frame_keys;
+
+  radix_sort sort_{frame_keys};
+  void *input_ = nullptr, *output_ = nullptr;
+};
 
 /// Keeps the calling thread on one processor, so that all configurations meet the same one.
 class pinned {
@@ -83,6 +112,7 @@ class loads {
     cudaStream_t stream = main_.stream();
     check(cudaGraphInstantiateWithFlags(&graph_, capture_chain(stream), 0));
     check(cudaGraphInstantiateWithFlags(&updated_, capture_chain(stream), 0));
+    check(cudaGraphInstantiateWithFlags(&token_, capture_chain(stream, token_nodes), 0));
 
     // A captured sort tells how many operations one is, without asking any tracer.
     sort_.launch(stream);
@@ -93,8 +123,12 @@ class loads {
   }
 
   json run(const std::string& load, long calls, int processor, bool warms_up) {
-    const pinned here{processor};
-    if (warms_up) time(load, calls / 10);  // the GPU has been running another process's context
+    std::optional<pinned> here{processor};
+    if (warms_up) {
+      time(load, calls / 10);  // the GPU has been running another process's context
+    } else {
+      here.reset();  // or the threads that CUPTI starts on attaching would be tied to it too
+    }
     const long before = launched_[load].operations;
     const double taken = nanoseconds(time(load, calls));
     return {{"ns", taken}, {"operations", launched_[load].operations - before}};
@@ -174,6 +208,16 @@ class loads {
     if (load == "update") {
       return alone(graph_nodes, [&](cudaStream_t on) { update_and_launch(updated_, on); });
     }
+    if (load == "token") {
+      return alone(token_nodes, [&](cudaStream_t on) {
+        check(cudaGraphLaunch(token_, on));
+        check(cudaStreamSynchronize(on));
+      });
+    }
+    if (load == "pipeline") {
+      return alone(sort_operations_ + pipeline::copies,
+                   [&](cudaStream_t on) { pipeline_.run_frame(on); });
+    }
     if (load == "poll-10us" || load == "poll-20us") {
       note(load, calls, 1);
       const auto launch = load == "poll-10us" ? launch_10us : launch_20us;
@@ -211,8 +255,9 @@ class loads {
   crew crew_{launching_threads};
   radix_sort sort_{1U << 18U};        // as fast as it can be launched
   radix_sort large_sort_{1U << 24U};  // the same operations, bound by the GPU
+  pipeline pipeline_;
   long sort_operations_ = 0;
-  cudaGraphExec_t graph_ = nullptr, updated_ = nullptr;
+  cudaGraphExec_t graph_ = nullptr, updated_ = nullptr, token_ = nullptr;
   std::map<std::string, tally> launched_;
 };
 

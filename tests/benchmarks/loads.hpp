@@ -11,7 +11,7 @@
 ///   prepare MARKS        builds the loads; each call of a load is then wrapped in MARKS, one of
 ///                        none, events, scope and scope_with_stream
 ///   run LOAD CALLS CPU   times CALLS calls on processor CPU (-1: any), after a short warm-up
-///   step LOAD CALLS CPU  the same without the warm-up
+///   step LOAD CALLS CPU  the same without the warm-up, and it only begins on that processor
 ///   scopes COUNT         times COUNT empty scopes, and as many clock reads
 ///   usage                the process's CPU time and memory, and the device's memory
 ///   launched             the calls and operations so far, by scope name

@@ -13,10 +13,6 @@ from typing import Any
 
 def start_kineto() -> Callable[[], int]:
     """Starts torch.profiler; returns a function that stops it and counts its operations."""
-    # Kineto stops tracing at 128 MB of records unless it is told otherwise.
-    settings = Path("kineto.conf").resolve()
-    settings.write_text("ACTIVITIES_MAX_GPU_BUFFER_SIZE_MB=1900\n")
-    os.environ["KINETO_CONFIG"] = str(settings)
     torch = importlib.import_module("torch")
     torch.cuda.init()
     session = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
@@ -45,20 +41,30 @@ def start_proton() -> Callable[[], int]:
     return count
 
 
+PROFILERS = {"kineto": start_kineto, "proton": start_proton}
+
+
+def serve(address: str, answer: Callable[[str], str]) -> None:
+    with socket.socket(socket.AF_UNIX) as channel:
+        channel.connect(address)
+        for request in channel.makefile():
+            channel.sendall(answer(request).encode() + b"\n")
+
+
 def main() -> None:
     peer, library, address = sys.argv[1:]
-    answer = ctypes.CDLL(library).busytime_bench_answer
-    answer.argtypes = [ctypes.c_char_p]
-    answer.restype = ctypes.c_char_p
-    channel = socket.socket(socket.AF_UNIX)
-    channel.connect(address)
-    answer(b"context")
-    count = {"kineto": start_kineto, "proton": start_proton}[peer]()
-    for request in channel.makefile("rb"):
-        if request == b"report\n":
-            channel.sendall(json.dumps({"operations": count()}).encode() + b"\n")
-        else:
-            channel.sendall(answer(request) + b"\n")
+    ask_loads = ctypes.CDLL(library).busytime_bench_answer
+    ask_loads.argtypes = [ctypes.c_char_p]
+    ask_loads.restype = ctypes.c_char_p
+    ask_loads(b"context")
+    count = PROFILERS[peer]()
+
+    def answer(request: str) -> str:
+        if request == "report\n":
+            return json.dumps({"operations": count()})
+        return str(ask_loads(request.encode()).decode())
+
+    serve(address, answer)
     os._exit(0)  # a profiler that is still running would spend seconds on its records
 
 

@@ -16,12 +16,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import measure
+import real
 import tables
 import workers
 from compile_time import compile_seconds
+from results import ALL_REAL_LOADS, LAUNCH_LOADS, Results
 
 TIMED_SECTIONS = ["launch", "sampling", "latency", "scope", "idle"]
-SECTIONS = [*TIMED_SECTIONS, "memory", "compile"]
+SECTIONS = [*TIMED_SECTIONS, "real", "memory", "compile"]
 
 
 def list_of(names: list[str], **groups: list[str]) -> Callable[[str], list[str]]:
@@ -54,16 +56,21 @@ def parse_arguments() -> argparse.Namespace:
         default="native,peers",
         help=f"native ({', '.join(workers.NATIVE)}), peers ({', '.join(workers.PEERS)})",
     )
-    loads = list(measure.CALLS_PER_ROUND)
-    add("--loads", type=list_of(loads), default=",".join(loads), help="of the launch section")
+    for flag, loads, section in (
+        ("--loads", LAUNCH_LOADS, "launch"),
+        ("--real-loads", ALL_REAL_LOADS, "real"),
+    ):
+        add(flag, type=list_of(loads), default=",".join(loads), help=f"of the {section} section")
     add(
         "--sections",
         type=list_of(SECTIONS, timed=TIMED_SECTIONS),
-        default="timed,memory,compile",
-        help=f"timed ({', '.join(TIMED_SECTIONS)}), memory, compile",
+        default="timed,real,memory,compile",
+        help=f"timed ({', '.join(TIMED_SECTIONS)}), real, memory, compile",
     )
     add("--repeats", type=positive, default=3, help="processes per configuration")
     add("--rounds", type=positive, default=9, help="timed rounds per process and load")
+    add("--real-rounds", type=positive, default=25, help="timed rounds per real load")
+    add("--budget-seconds", type=positive, default=60, help="of each real load under a budget")
     add("--sample", type=positive, default=100, help="BUSYTIME_SAMPLE, where it is set")
     add("--millions", type=positive, nargs="+", default=[5, 50], help="operations, for memory")
     add("--no-pin", action="store_true", help="let the launching thread move between processors")
@@ -72,7 +79,7 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def measure_on_gpu(args: argparse.Namespace, results: measure.Results) -> None:
+def measure_on_gpu(args: argparse.Namespace, results: Results) -> None:
     cupti = os.environ.get("BUSYTIME_CUPTI") or workers.find_cupti()
     if cupti is None:
         sys.exit("CUPTI was not found: set BUSYTIME_CUPTI to its path")
@@ -92,6 +99,14 @@ def measure_on_gpu(args: argparse.Namespace, results: measure.Results) -> None:
             measure.sampling(chosen, args, results)
         print(f"{results.device}, {cupti}; {args.repeats} processes x {args.rounds} rounds")
         tables.print_times(results)
+    if "real" in args.sections:
+        unwanted = set(workers.PEERS) - set(args.configurations)
+        wanted = [each for each in workers.for_real_loads(known) if each.name not in unwanted]
+        try:
+            real.measure(wanted, args, results)
+        finally:  # an interrupted run has taken minutes
+            print(f"{results.device}, {cupti}; {args.real_rounds} rounds")
+            tables.print_real_loads(results)
     if "memory" in args.sections:
         millions = sorted(set(args.millions))
         # The floor's peak can only grow, so its first reading is the strictest base.
@@ -104,7 +119,7 @@ def measure_on_gpu(args: argparse.Namespace, results: measure.Results) -> None:
 def main() -> int:
     args = parse_arguments()
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    results = measure.Results()
+    results = Results()
     start = time.monotonic()
     try:
         if set(args.sections) - {"compile"}:

@@ -1,10 +1,12 @@
 """Prints the measurements, and holds them against the targets."""
 
 from collections.abc import Iterator
-from statistics import median, quantiles
+from functools import partial
+from statistics import mean, median, quantiles
 
-from measure import CALLS_PER_ROUND, SAMPLED_LOADS, Results, Series
-from workers import NATIVE, PEERS, SAMPLED
+from checks import rows_of
+from results import ALL_REAL_LOADS, LAUNCH_LOADS, SAMPLED_LOADS, Results, Series
+from workers import NATIVE, PEERS, REAL, SAMPLED, Reply
 
 ORDER = [*NATIVE, "baseline", *PEERS]
 # A target's wording, the figure with its context, and whether it is met; None if not measured.
@@ -43,29 +45,76 @@ def print_table(title: str, rows: list[list[str]]) -> None:
         print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
 
 
+def print_series(
+    results: Results, order: list[str], title: str, columns: list[str], base: str | None = None
+) -> None:
+    def cell(series: Series, name: str) -> str:
+        if base is None:
+            return spread(list(series[name].values())) if series.get(name) else ""
+        value = ratio(series, name, base)
+        return f"{value:.3f}" if value else ""
+
+    columns = [column for column in columns if column in results.series]
+    rows = [[name, *(cell(results.series[c], name) for c in columns)] for name in order]
+    if rows := [row for row in rows if any(row[1:])]:
+        print_table(title, [["", *columns], *rows])
+
+
 def print_times(results: Results) -> None:
-    def table(title: str, columns: list[str], base: str | None = None) -> None:
-        def cell(series: Series, name: str) -> str:
-            if base is None:
-                return spread(list(series[name].values())) if name in series else ""
-            value = ratio(series, name, base)
-            return f"{value:.3f}" if value else ""
-
-        columns = [column for column in columns if column in results.series]
-        rows = [[name, *(cell(results.series[c], name) for c in columns)] for name in ORDER]
-        if rows := [row for row in rows if any(row[1:])]:
-            print_table(title, [["", *columns], *rows])
-
-    loads = list(CALLS_PER_ROUND)
-    table("Microseconds per kernel, graph node or sort: median (quartiles)", loads)
-    table("Times untraced: median of the rounds' ratios", loads, "untraced")
-    table("Times the floor", loads, "floor")
+    table = partial(print_series, results, ORDER)
+    table("Microseconds per kernel, graph node or sort: median (quartiles)", LAUNCH_LOADS)
+    table("Times untraced: median of the rounds' ratios", LAUNCH_LOADS, "untraced")
+    table("Times the floor", LAUNCH_LOADS, "floor")
     table(
         "Empty scope and clock read in ns; get() after the end in us", ["scope", "clock", "latency"]
     )
     if idle := results.series.get("idle"):
         rows = [[name, f"{idle[name][0]:.2f}"] for name in ORDER if name in idle]
         print_table("Percent of a core while idle", rows)
+
+
+def budget_figures(load: str, results: Results) -> dict[str, str]:
+    budget = results.budgets[load]
+    report = budget["report"]
+    cost = report.get("cost") or {}
+    estimated = rows_of(report).get(load, {}).get("estimated") or {}
+    traced_busy = budget["calls"] * results.busy_per_call_ns.get(load, 0)
+
+    def over(value: float | None, base: float) -> str:
+        return f"{value / base:.3f}" if value is not None and base else "-"
+
+    def lumps(*stretches: str) -> str:
+        return f"{mean(mean(budget[each]) / median(budget[each]) for each in stretches):.3f}"
+
+    return {
+        "times untraced": f"{budget['slowdown']:.3f}",
+        "noise: untraced after over before": f"{drift(budget):.3f}",
+        "mean round over median": lumps("rounds"),
+        "the same, untraced": lumps("before", "after"),
+        "the report's own cost": over(cost.get("share"), 1),
+        "traced share of the time": over(report["observed_ns"], report["wall_ns"]),
+        "finalised": str((report.get("detached") or {}).get("finalized", "-")),
+        "estimated calls over those made": over(estimated.get("calls"), budget["calls"]),
+        "estimated busy over fully traced": over(estimated.get("busy_ns"), traced_busy),
+    }
+
+
+def drift(budget: Reply) -> float:
+    return float(mean(budget["after"]) / mean(budget["before"]))
+
+
+def print_real_loads(results: Results) -> None:
+    table = partial(print_series, results, REAL)
+    table("Real loads, microseconds per step: median (quartiles)", ALL_REAL_LOADS)
+    table("Times the mean of both untraced: median of ratios", ALL_REAL_LOADS, "both untraced")
+    print("  An unused program launches its graph until it is rid of CUPTI, before that is timed.")
+    if columns := [budget_figures(load, results) for load in results.budgets]:
+        rows = [[figure, *(column[figure] for column in columns)] for figure in columns[0]]
+        title = "With a budget of 2%: totals of running without a break, after start-up"
+        print_table(title, [["", *results.budgets], *rows])
+    for load, budget in results.budgets.items():
+        if reason := (budget["report"].get("cost") or {}).get("reason"):
+            print(f"  {load}: {reason}")
 
 
 def print_memory(results: Results) -> None:
@@ -89,14 +138,29 @@ def at_most(results: Results, load: str, name: str, limits: dict[str, float]) ->
     return f"{name}, {load}: {wording}", figures, met
 
 
+def against_peers(results: Results, load: str) -> Verdict:
+    series = results.series.get(load, {})
+    found = {peer: value for peer in PEERS if (value := ratio(series, "busytime", peer))}
+    figures = ", ".join(f"{value:.3f} x {peer}" for peer, value in found.items())
+    met = max(found.values()) <= 1 if found else None
+    return f"busytime, {load}: the cheapest peer", figures, met
+
+
+def real_verdicts(results: Results) -> Iterator[Verdict]:
+    for load, budget in results.budgets.items():
+        figures = f"{budget['slowdown']:.3f} (untraced varied by {abs(drift(budget) - 1):.1%})"
+        yield f"budget, {load}: 1.02 x untraced", figures, budget["slowdown"] <= 1.02
+    for name in ("unused", "paused"):
+        for load in ALL_REAL_LOADS:
+            yield at_most(results, load, name, {"both untraced": 1.01})
+    for load in ALL_REAL_LOADS:
+        yield against_peers(results, load)
+
+
 def launch_verdicts(results: Results) -> Iterator[Verdict]:
     for load in ("empty", "graph", "threads"):
         yield at_most(results, load, "busytime", {"floor": 1.05})
-        series = results.series.get(load, {})
-        found = {peer: value for peer in PEERS if (value := ratio(series, "busytime", peer))}
-        figures = ", ".join(f"{value:.3f} x {peer}" for peer, value in found.items())
-        met = max(found.values()) < 1 if found else None
-        yield f"busytime, {load}: under every peer", figures, met
+        yield against_peers(results, load)
     for load in ("10us", "sort", "large-sort"):
         yield at_most(results, load, "busytime", {"untraced": 1.03, "floor": 1.01})
     if both := pairs(results.series.get("empty", {}), "busytime+stream", "floor+events"):
@@ -170,7 +234,13 @@ def print_verdicts(results: Results) -> None:
         )
     rows = [
         ["met" if met else "MISSED", wording, figures]
-        for verdicts in (launch_verdicts, host_verdicts, memory_verdicts, compile_verdicts)
+        for verdicts in (
+            launch_verdicts,
+            real_verdicts,
+            host_verdicts,
+            memory_verdicts,
+            compile_verdicts,
+        )
         for wording, figures, met in verdicts(results)
         if met is not None
     ]

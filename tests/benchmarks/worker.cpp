@@ -1,8 +1,9 @@
-// One configuration of the benchmark: `busytime_bench_worker none|floor|busytime SOCKET`. It
-// answers run.py's requests, a line each: those of loads.hpp, and these:
+// One configuration of the benchmark: `busytime_bench_worker none|unused|floor|busytime SOCKET`.
+// It answers run.py's requests, a line each: those of loads.hpp, and these:
 //
 //   report          what the tracer has counted
 //   pause           busytime::pause()
+//   reset           busytime::reset()
 //   open            opens a scope that never closes
 //   latency COUNT   times ticket::get
 #include <sys/socket.h>
@@ -41,8 +42,18 @@ std::string report(const std::string& tracer) {
   return text;
 }
 
+/// Every tracer begins as the peers do: after the context exists, before the loads are built.
+std::string create_context(const std::string& tracer) {
+  std::string reply = busytime_bench_answer("context");
+  if (reply.find("\"error\"") != std::string::npos) return reply;  // CUPTI can crash with no driver
+  if (tracer == "floor") bench::floor_tracer::start(std::getenv("BUSYTIME_CUPTI"));
+  if (tracer == "busytime") busytime::start();
+  return reply;
+}
+
 std::string answer(const std::string& tracer, const std::string& request) {
   const std::string verb = request.substr(0, request.find_first_of(" \n"));
+  if (verb == "context") return create_context(tracer);
   if (verb == "report") return report(tracer);
   if (verb == "latency") {
     return bench::ticket_latency(std::stoi(request.substr(verb.size())),
@@ -50,6 +61,8 @@ std::string answer(const std::string& tracer, const std::string& request) {
   }
   if (verb == "pause") {
     busytime::pause();
+  } else if (verb == "reset") {
+    busytime::reset();
   } else if (verb == "open") {
     busytime::push("forever");
   } else {
@@ -66,14 +79,7 @@ int main(int argc, char** argv) try {
   const int channel = connect_to(argv[2]);
 
   // Or CUPTI would be set up inside cuInit.
-  if (tracer != "busytime") setenv("BUSYTIME", "off", 1);
-
-  // Every tracer begins as the peers do: after the context exists, before the loads are built.
-  // CUPTI can crash where there is no driver, so a failure is left for run.py to ask about.
-  if (std::string{busytime_bench_answer("context")}.find("\"error\"") == std::string::npos) {
-    if (tracer == "floor") bench::floor_tracer::start(std::getenv("BUSYTIME_CUPTI"));
-    if (tracer == "busytime") busytime::start();
-  }
+  if (tracer == "none" || tracer == "floor") setenv("BUSYTIME", "off", 1);
 
   std::FILE* requests = fdopen(channel, "r");
   std::array<char, 256> line{};

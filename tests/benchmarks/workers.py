@@ -1,6 +1,7 @@
 """The configurations, and the processes that run them."""
 
 import importlib.util
+import itertools
 import json
 import os
 import shutil
@@ -10,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,9 @@ NATIVE = [
 ]
 SAMPLED = ["sampled", "detached", "records-off"]
 PEERS = ["nsys", "kineto", "proton"]
-PATIENCE_S = 60
+REAL = ["untraced", "untraced again", "unused", "paused", "budget", "busytime", *PEERS]
+PATIENCE_S = 120
+HERE = Path(__file__).resolve().parent
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Configuration:
     command: list[str]
     marks: str = "none"
     environment: dict[str, str] = field(default_factory=dict)
+    part: str = ""  # tells apart those of one name, in the real section
 
 
 def find_cupti() -> str | None:
@@ -62,7 +66,7 @@ def find_nsys() -> str | None:
 
 
 def installed(binaries: Path, baseline: Path | None, sample: int) -> dict[str, Configuration]:
-    """Every configuration that this machine can run. Peers get no ranges, which favours them."""
+    """Every configuration that this machine can run."""
     worker = str(binaries / "busytime_bench_worker")
     traced = [worker, "busytime"]
     sampled = {"BUSYTIME_SAMPLE": str(sample)}
@@ -83,15 +87,47 @@ def installed(binaries: Path, baseline: Path | None, sample: int) -> dict[str, C
     if baseline:
         other = str(baseline / "busytime_bench_worker")
         found.append(Configuration("baseline", [other, "busytime"], "scope"))
+    loads = str(binaries / "libbusytime_bench_loads.so")
+    found += peers([worker, "none"], lambda name: [sys.executable, f"{HERE}/peer.py", name, loads])
+    return {configuration.name: configuration for configuration in found}
+
+
+def peers(untraced: list[str], profiled: Callable[[str], list[str]]) -> list[Configuration]:
+    """Those that are installed. They get no ranges, which favours them."""
+    found = []
     if nsys := find_nsys():
         options = "-t cuda,nvtx --cuda-graph-trace=node -s none --cpuctxsw=none -o trace"
-        found.append(Configuration("nsys", [nsys, "profile", *options.split(), worker, "none"]))
-    script = str(Path(__file__).resolve().with_name("peer.py"))
-    loads = str(binaries / "libbusytime_bench_loads.so")
+        found.append(Configuration("nsys", [nsys, "profile", *options.split(), *untraced]))
+    settings = {"KINETO_CONFIG": f"{HERE}/kineto.conf"}
     for peer, package in (("kineto", "torch"), ("proton", "triton")):
         if importlib.util.find_spec(package):
-            found.append(Configuration(peer, [sys.executable, script, peer, loads]))
-    return {configuration.name: configuration for configuration in found}
+            found.append(Configuration(peer, profiled(peer), environment=settings))
+    return found
+
+
+def for_real_loads(known: dict[str, Configuration]) -> list[Configuration]:
+    """The configurations of the real section, for C++ and, if it can run here, for PyTorch."""
+
+    def family(part: str, worker: list[str], others: list[Configuration]) -> list[Configuration]:
+        traced = [*worker, "busytime"]
+        own = [
+            Configuration("untraced", [*worker, "none"]),
+            Configuration("untraced again", [*worker, "none"]),
+            Configuration("unused", [*worker, "unused"]),
+            Configuration("paused", traced, "scope", {"BUSYTIME_DETACH": "1"}),
+            Configuration("budget", traced, "scope", {"BUSYTIME_BUDGET": "2%"}),
+            Configuration("busytime", traced, "scope"),
+        ]
+        return [replace(each, part=part) for each in own + others]
+
+    native_peers = [each for name, each in known.items() if name in PEERS]
+    found = family("C++", known["untraced"].command[:1], native_peers)
+    packages = ("torch", "transformers", "busytime")
+    if missing := [name for name in packages if not importlib.util.find_spec(name)]:
+        print(f"PyTorch's loads are skipped; not installed: {', '.join(missing)}")
+        return found
+    worker = [sys.executable, f"{HERE}/torch_worker.py"]
+    return found + family("PyTorch", worker, peers([*worker, "none"], lambda name: [*worker, name]))
 
 
 class Worker:
@@ -99,6 +135,9 @@ class Worker:
 
     def __init__(self, configuration: Configuration, folder: Path, failures: list[str]) -> None:
         self.name = configuration.name
+        self.part = configuration.part
+        self.label = f"{self.name} ({self.part})" if self.part else self.name
+        self.marks = configuration.marks
         self.folder = folder
         self.failures = failures
         self.alive = True
@@ -109,15 +148,21 @@ class Worker:
             self.start(configuration)
         except OSError as error:
             self.fail(f"did not start: {error}")
+        if self.name != "budget":  # its rests lengthen with its age, so it begins when it is needed
+            self.begin()
+
+    def begin(self) -> None:
+        """Starts the tracer and CUDA, and builds the loads."""
         if context := self.ask("context"):
             self.device = context["device"]
-        self.ask(f"prepare {configuration.marks}")
+        self.ask(f"prepare {self.marks}")
 
     def start(self, configuration: Configuration) -> None:
         self.folder.mkdir()
         address = str(self.folder / "socket")
         switches = (
             "BUSYTIME",
+            "BUSYTIME_BUDGET",
             "BUSYTIME_SAMPLE",
             "BUSYTIME_REPORT",
             "BUSYTIME_DETACH",
@@ -165,8 +210,8 @@ class Worker:
         self.close(patience_s=0.5)
         status = self.process.returncode if self.process else None
         log = self.folder / "log"
-        output = log.read_text(errors="replace")[-600:] if log.exists() else ""
-        self.failures.append(f"{self.name}: {why} (status {status})\n{output}".rstrip())
+        output = log.read_text(errors="replace")[-1500:] if log.exists() else ""
+        self.failures.append(f"{self.label}: {why} (status {status})\n{output}".rstrip())
         print(f"FAILED {self.failures[-1]}", flush=True)
 
     def close(self, patience_s: float = 15) -> None:
@@ -183,10 +228,9 @@ class Worker:
 @contextmanager
 def started(configurations: list[Configuration], failures: list[str]) -> Iterator[list[Worker]]:
     """A process for each configuration, all started at once and all ended afterwards."""
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(16) as pool:
-        workers = list(
-            pool.map(lambda each: Worker(each, Path(folder, each.name), failures), configurations)
-        )
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(32) as pool:
+        folders = (Path(folder, str(index)) for index in itertools.count())
+        workers = list(pool.map(Worker, configurations, folders, itertools.repeat(failures)))
         try:
             yield workers
         finally:
