@@ -12,11 +12,19 @@ using nlohmann::json;
 
 namespace {
 
-void exit_unless_pytorch() {
-  const char* probe = "import importlib.util as u, sys; sys.exit(u.find_spec('torch') is None)";
-  if (support::run_child({"python3", "-c", probe}).status == 0) return;
-  std::fputs("SKIPPED: this test needs a python3 that has PyTorch\n", stderr);
+void exit_unless_installed(const char* package) {
+  const char* probe = "import importlib.util as u, sys; sys.exit(u.find_spec(sys.argv[1]) is None)";
+  if (support::run_child({"python3", "-c", probe, package}).status == 0) return;
+  std::fprintf(stderr, "SKIPPED: this test needs a python3 that has %s\n", package);
   std::exit(77);
+}
+
+/// `environment`, and the choice of CUPTI that this test was given, which a child does not inherit.
+std::vector<std::string> with_chosen_cupti(std::vector<std::string> environment = {}) {
+  if (const char* cupti = std::getenv("BUSYTIME_CUPTI")) {
+    environment.push_back(std::string{"BUSYTIME_CUPTI="} + cupti);
+  }
+  return environment;
 }
 
 /// Launches by kernel name. Names are compared without spaces, in which demanglers differ.
@@ -39,7 +47,7 @@ struct kernel_totals {
 }  // namespace
 
 TEST_CASE("a PyTorch model has torch.profiler's kernel counts, and its kernel time within 3%") {
-  exit_unless_pytorch();
+  exit_unless_installed("torch");
   const support::scratch folder;
   const std::string model = support::sibling("tools_model.py");
   const support::child_result ours = busytime_run({"-o", folder / "run.json", "python3", model});
@@ -70,21 +78,15 @@ TEST_CASE("a PyTorch model has torch.profiler's kernel counts, and its kernel ti
 }
 
 TEST_CASE("2,000 pauses with --detach change nothing in PyTorch's results", "[.][detach]") {
-  exit_unless_pytorch();
+  exit_unless_installed("torch");
   const support::scratch folder;
   const std::string script = support::sibling("tools_detaching.py");
-  const auto observe = [&](const char* cycles) {
-    std::vector<std::string> environment;
-    if (const char* cupti = std::getenv("BUSYTIME_CUPTI")) {
-      environment.push_back(std::string{"BUSYTIME_CUPTI="} + cupti);
-    }
-    return busytime_run({"-q", "--window=profiler", "--detach", "-o", folder / "run.json",
-                         "python3", script, cycles},
-                        environment);
-  };
-  const support::child_result ours = observe("2000");
+  const support::child_result ours =
+      busytime_run({"-q", "--window=profiler", "--detach", "-o", folder / "run.json", "python3",
+                    script, "threads", "2000"},
+                   with_chosen_cupti());
   const support::child_result bare =
-      support::run_child({"python3", script, "2000"}, {}, std::chrono::seconds{120});
+      support::run_child({"python3", script, "threads", "2000"}, {}, std::chrono::seconds{120});
   CAPTURE(ours, bare);
   REQUIRE(ours.status == 0);
   CHECK(ours.out == bare.out);
@@ -100,4 +102,45 @@ TEST_CASE("2,000 pauses with --detach change nothing in PyTorch's results", "[.]
   CHECK(observed->at("operations") > 2000);
   CHECK(observed->at("operations").get<int>() % 2000 == 0);
   WARN(counts);
+}
+
+TEST_CASE("finalising 1,000 times changes nothing with DDP, a loader and a graph", "[.][cycles]") {
+  exit_unless_installed("torch");
+  exit_unless_installed("busytime");
+  constexpr int cycles = 1000;
+  constexpr int graph_nodes = 100;
+  const support::scratch folder;
+  const auto train = [&](const std::string& way) {
+    const support::child_result child =
+        support::run_child({"python3", support::sibling("tools_detaching.py"), way,
+                            std::to_string(cycles), folder / way},
+                           with_chosen_cupti({"BUSYTIME_DETACH=1"}), std::chrono::seconds{120});
+    CAPTURE(way, child);
+    REQUIRE(child.status == 0);
+    return support::read_json(folder / way);
+  };
+  const json ours = train("ddp");
+  const json bare = train("bare");
+  const json& report = ours.at("report");
+  std::printf("per cycle: %.1f ms and %.0f KB, or %.1f ms and %.0f KB without busytime; %s\n",
+              ours.at("cycle_ms").get<double>(), ours.at("growth_kb").get<double>(),
+              bare.at("cycle_ms").get<double>(), bare.at("growth_kb").get<double>(),
+              report.at("detached").dump().c_str());
+  CAPTURE(report.at("reason"), report.at("warnings"), report.at("lost"));
+  CHECK(bare.at("additions") > 3 * cycles * graph_nodes);
+  for (const char* result : {"additions", "losses", "weights"}) {
+    CHECK(ours.at(result) == bare.at(result));
+  }
+  CHECK(report.at("complete") == true);
+  CHECK(report.at("detached").at("finalized") >= cycles * 95 / 100);
+
+  // The reference is one step from before the first pause.
+  const auto operations = [&](const std::vector<std::string>& path) {
+    return support::row(report, path).at("operations").get<int>();
+  };
+  CHECK(operations({"reference", "graph"}) >= graph_nodes);
+  CHECK(operations({"reference"}) > operations({"reference", "graph"}));
+  CHECK(support::row(report, {"observed"}).at("calls") == cycles);
+  CHECK(operations({"observed"}) == cycles * operations({"reference"}));
+  CHECK(operations({"observed", "graph"}) == cycles * operations({"reference", "graph"}));
 }
