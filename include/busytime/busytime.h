@@ -129,9 +129,9 @@ typedef struct busytime_options {
   int counters;
   uint32_t counters_interval_us;
   int energy, memory, host;
-  uint32_t graph_nodes_every;
   int detach_records;
   int arguments;
+  const char* budget;
 } busytime_options;
 
 /** Begins tracing now and not at the first scope. `options` may be null. */

@@ -76,12 +76,12 @@ struct options {
   bool memory = false;
   /// BUSYTIME_HOST=1: sample what the launching threads do in host gaps.
   bool host = false;
-  /// BUSYTIME_GRAPH_NODES_EVERY=N: with whole graphs, trace one replay in N by node; 0 for none.
-  std::uint32_t graph_nodes_every = 0;
   /// BUSYTIME_DETACH=records: as `detach`, but only disable CUPTI's records, and never finalise it.
   bool detach_records = false;
   /// BUSYTIME_ARGUMENTS=1: put the program's arguments, which may hold secrets, into reports.
   bool arguments = false;
+  /// BUSYTIME_BUDGET: a slowdown such as "2%". Only as much of the time is traced as fits into it.
+  std::string budget;
 };
 
 BUSYTIME_END

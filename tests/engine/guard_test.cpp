@@ -93,10 +93,35 @@ TEST_CASE("they are also in a program that has opened no scope") {
   CHECK(ns(later.stop().get().busy) == 3000);
 }
 
-TEST_CASE("a sound release is left to other clients until the first scope") {
-  if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"26", "130501"})) return;
-  fake::initialize();
+TEST_CASE("a program that launches many graphs and opens no scope is rid of CUPTI") {
+  if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"26", "130001", "130501"})) return;
+  fake::call("cuGraphInstantiateWithFlags");
+  const auto replay = [](int times) {
+    for (int i = 0; i < times; ++i) {
+      fake::old_graph({0ns});
+      fake::call("cuCtxSynchronize");
+    }
+  };
+  replay(100);
+  CHECK(fake::times_finalized() == 0);
+  replay(900);
+  CHECK(fake::times_finalized() == 1);
   CHECK_FALSE(fake::is_subscribed());
+  busytime::scope first{"first"};
+  fake::kernel({3us});
+  const busytime::measurement result = first.stop().get();
+  CHECK(result.complete);
+  CHECK(ns(result.busy) == 3000);
+}
+
+TEST_CASE("CUPTI stays if it could not come back") {
+  if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"130000", "130501"})) return;
+  if (variable("FAKE_CUPTI_VERSION") == "130501") fake::call("cuGraphConditionalHandleCreate");
+  for (int i = 0; i < 1100; ++i) {
+    fake::old_graph({0ns});
+    fake::call("cuCtxSynchronize");
+  }
+  CHECK(fake::times_finalized() == 0);
 }
 
 TEST_CASE("finalising waits for the end of a capture") {

@@ -50,12 +50,47 @@ TEST_CASE("one thread's pauses finalise CUPTI, and no figure is lost") {
   CHECK(after_three_pauses().detached.value_or(busytime::detachments{}).finalized > 0);
 }
 
-TEST_CASE("once a second thread has used CUDA, CUPTI is not finalised") {
-  if (ran_for_each(fake_gpu({"BUSYTIME_DETACH=1"}), "CALL", {"cuStreamQuery", "cuCtxSynchronize"}))
-    return;
+TEST_CASE("another thread is in the way of finalising only if it has launched graphs") {
+  if (ran_for_each(fake_gpu({"BUSYTIME_DETACH=1"}), "WORK", {"kernel", "graph"})) return;
   synchronised_step("first");
-  std::thread{[] { fake::call(variable("CALL").c_str()); }}.join();
-  CHECK(after_three_pauses().detached.value_or(busytime::detachments{1, 0}).finalized == 0);
+  const bool is_graph = variable("WORK") == "graph";
+  std::thread{[&] { is_graph ? fake::old_graph({}) : fake::kernel({}); }}.join();
+  const busytime::report result = after_three_pauses();
+  CHECK(result.detached.value_or(busytime::detachments{9, 0}).finalized == (is_graph ? 0 : 3));
+}
+
+TEST_CASE("CUPTI stays away for the whole pause") {
+  if (ran_in_child(fake_gpu({"BUSYTIME_DETACH=1"}))) return;
+  synchronised_step("observed");
+  busytime::pause();
+  while (fake::times_finalized() == 0) synchronised_step("paused");
+  for (int i = 0; i < 10; ++i) synchronised_step("paused");
+  CHECK(busytime::collect().complete);
+  CHECK_FALSE(fake::is_subscribed());
+  busytime::resume();
+  CHECK(fake::is_subscribed());
+}
+
+TEST_CASE("it does not come back beside a kernel that goes on, or a capture that may") {
+  if (ran_for_each(fake_gpu({"BUSYTIME_DETACH=1"}), "WHY", {"kernel", "capture"})) return;
+  synchronised_step("observed");
+  busytime::pause();
+  while (fake::times_finalized() == 0) synchronised_step("paused");
+  const bool is_kernel = variable("WHY") == "kernel";
+  is_kernel ? fake::hold_events(true) : fake::make_graph();
+  busytime::resume();
+  std::this_thread::sleep_for(60ms);
+  const busytime::measurement missed = busytime::scope{"missed"}.stop().get();
+  CHECK_FALSE(missed.complete);
+  CHECK_FALSE(missed.busy);
+  CHECK_FALSE(fake::is_subscribed());
+  CHECK(warnings_with(busytime::snapshot(), is_kernel ? "resume for a while, as work was in flight"
+                                                      : "may have been in capture") == 1);
+  fake::hold_events(false);
+  while (!fake::are_kernels_recorded()) std::this_thread::sleep_for(10ms);  // the worker attaches
+  busytime::resume();
+  synchronised_step("observed");
+  CHECK(row(busytime::collect(), "observed").operations == 2);
 }
 
 TEST_CASE("records are disabled where finalising is unwanted, unsafe or fails") {

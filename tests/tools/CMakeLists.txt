@@ -30,8 +30,10 @@ busytime_add_test(tools_pytorch_tests SOURCES pytorch.cpp
                   LIBRARIES nlohmann_json::nlohmann_json GPU)
 busytime_add_test(tools_frameworks_tests SOURCES frameworks.cpp
                   LIBRARIES nlohmann_json::nlohmann_json GPU)
-add_test(NAME tools_pytorch_detach COMMAND tools_pytorch_tests [detach])
-set_tests_properties(tools_pytorch_detach PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77)
+foreach(tag detach cycles)
+  add_test(NAME tools_pytorch_${tag} COMMAND tools_pytorch_tests [${tag}])
+  set_tests_properties(tools_pytorch_${tag} PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77)
+endforeach()
 foreach(test tools_tests tools_gpu_tests tools_pytorch_tests tools_frameworks_tests)
   add_dependencies(${test} busytime-run ${programs})
 endforeach()

@@ -60,14 +60,19 @@ CUresult cuCtxRecordEvent(CUcontext /*context*/, CUevent event) {
   return cuEventRecord(event, nullptr);
 }
 
-CUresult cuEventSynchronize(CUevent /*event*/) {
-  return answer(__func__, [] { fake::call("cuEventSynchronize"); });
-}
-
 CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
   return answer(__func__, [&] {
     *graph = reinterpret_cast<CUgraph>(&state.graphs);
     ++state.graphs;
+  });
+}
+
+CUresult cuGraphDebugDotPrint(CUgraph /*graph*/, const char* path, unsigned /*flags*/) {
+  return answer(__func__, [&] {
+    std::FILE* file = std::fopen(path, "w");
+    if (file == nullptr) return;
+    std::fprintf(file, "digraph dot {\nsubgraph cluster_%u {\n}\n}\n", state.graphs.load());
+    std::fclose(file);
   });
 }
 
@@ -103,6 +108,15 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*d
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice /*device*/) {
   ++state.retained;
   return answer(__func__, [&] { *context = fake::context(); });
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice /*device*/) {
+  return answer(__func__, [] {});
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* /*flags*/, int* active) {
+  if (device != 0) return CUDA_ERROR_INVALID_DEVICE;
+  return answer(__func__, [&] { *active = state.has_context ? 1 : 0; });
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {

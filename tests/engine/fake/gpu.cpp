@@ -138,6 +138,8 @@ void initialize() {
   });
 }
 
+void make_graph() { ++state.graphs; }
+
 CUresult find_no_device() {
   const cuInit_params parameters{0};
   call(

@@ -56,6 +56,8 @@ struct work {
 
 /// The program's CUDA calls. Each initialises CUDA if need be, and returns when its work has ended.
 void initialize();
+/// Uses up a graph id, as the beginning of a capture does.
+void make_graph();
 /// A cuInit that fails.
 CUresult find_no_device();
 CUstream create_stream();

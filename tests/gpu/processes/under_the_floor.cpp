@@ -69,16 +69,41 @@ TEST_CASE("a persistent kernel that began while detached holds nothing up", "[de
   CHECK(done.facts["right"] == true);
   CHECK(number(done.report["detached"]["finalized"]) == (way == "1" && can_finalize(done) ? 1 : 0));
   CHECK(number(done.facts["beside"]) == 0);
-  CHECK(number(done.row({"observed"})["operations"]) == 12);
+  const bool was_gone = way == "1" && can_finalize(done);
+  CHECK(number(done.row({"observed"})["operations"]) == (was_gone ? 3 : 12));
+  CHECK(warns(done, "could not resume for a while, as work was in flight") == was_gone);
+  CHECK(number(done.row({"afterwards"})["operations"]) == 3);
   CHECK(done.report["complete"] == true);
 }
 
-TEST_CASE("where CUPTI can't be finalised, its records are disabled", "[detach]") {
+TEST_CASE("CUPTI goes and comes beside four threads that launch graphs", "[detach]") {
+  const std::string api = GENERATE("0", "1");
+  run done{{"graphs_on_four_threads", "3"}, {"BUSYTIME_DETACH=1", "BUSYTIME_API=" + api}};
+  INFO(api << ": " << done);
+  REQUIRE(done.child.status == 0);
+  CHECK(done.facts["right"] == true);
+  if (can_finalize(done)) CHECK(done.report["detached"]["finalized"] == done.facts["pauses"]);
+  CHECK(number(done.row({"last"})["operations"]) == 3);
+  CHECK(done.report["complete"] == true);
+  WARN(done.facts["pauses"] << " pauses: " << done.report["detached"]);
+}
+
+TEST_CASE("the first scope has its figures after CUPTI was let go for want of one", "[detach]") {
+  run done{{"first_scope_after_many_graphs"}};
+  INFO(done);
+  REQUIRE(done.child.status == 0);
+  CHECK(done.report["complete"] == true);
+  done.check_busy({"first"}, done.facts["first"]);
+}
+
+TEST_CASE("CUPTI is finalised unless a graph has a conditional node", "[detach]") {
   const std::string program = GENERATE("loop", "bare", "watchdog");
   run done{{"detaching_without_finalizing", program}, {"BUSYTIME_DETACH=1"}};
   INFO(program << ": " << done);
   REQUIRE(done.child.status == 0);
-  CHECK(done.report["detached"] == json{{"finalized", 0}, {"records_disabled", 10}});
+  const int finalized = program != "loop" && can_finalize(done) ? 10 : 0;
+  CHECK(done.report["detached"] ==
+        json{{"finalized", finalized}, {"records_disabled", 10 - finalized}});
   CHECK(number(done.row({"last"})["operations"]) == 3);
   if (program == "loop" && number(done.report["cupti_version"]) < 24) return;
   CHECK(number(done.row({"step"})["operations"]) == (program == "loop" ? 70 : 10));
@@ -129,27 +154,6 @@ TEST_CASE("empty, looping and device-launchable graphs are traced whole", "[whol
   CHECK(number(done.row({"for device"})["operations"]) == 2);
   CHECK(number(done.row({"loop"})["operations"]) == 2);
   CHECK(number(done.row({"loop"})["busy_ns"]) > 2 * 950e3);
-}
-
-TEST_CASE("one replay in N is traced by node, and every record is accounted for", "[whole]") {
-  const int threads = GENERATE(1, 8);
-  run done{{"whole_replays_on_threads", std::to_string(threads)},
-           {whole[0], "BUSYTIME_GRAPH_NODES_EVERY=10"}};
-  INFO(threads << ": " << done);
-  REQUIRE(done.child.status == 0);
-  // With several threads, a switch back can't always wait for the work in flight.
-  const double untimed = number(done.report["lost"]["untimed"]);
-  CHECK(untimed <= (threads == 1 ? 0 : 200));
-  CHECK(done.report["complete"] == (untimed == 0));
-  if (!traced_whole(done)) return;
-  const double version = number(done.report["cupti_version"]);
-  const bool switches = version >= 130000 && version < 130400;
-  CHECK(warns(done, "no replay is traced by node") == !switches);
-  const double by_node = number(done.facts["replays"]) - number(done.report["whole_replays"]);
-  if (threads == 1 || !switches) CHECK(by_node == (switches ? 200 : 0));
-  CHECK(number(done.row({"step"})["operations"]) ==
-        number(done.facts["replays"]) + 9 * by_node - untimed);
-  if (by_node > 0) CHECK(number(done.row({"step", "captured"})["calls"]) == by_node);
 }
 
 }  // namespace

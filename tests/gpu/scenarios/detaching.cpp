@@ -68,6 +68,13 @@ void step_until_detached(counting_worker& worker, std::uint64_t before, micros l
   }
 }
 
+/// After a graph was made while CUPTI was gone, tracing resumes two seconds late.
+void wait_for_tracing() {
+  for (const stopwatch waiting; waiting.read() < 10s; std::this_thread::sleep_for(1ms)) {
+    if (busytime::scope{"waiting"}.stop().get().busy) return;
+  }
+}
+
 class detaching_crew {
  public:
   explicit detaching_crew(std::size_t threads) : workers_(threads) {}
@@ -86,9 +93,10 @@ class detaching_crew {
       multiply("paused");
       step_until_detached(worker, before, 2s);
       multiply("paused");
-      if (cycles_ % 10 == 0) worker.rebuild();
+      if (cycles_ % 400 == 10) worker.rebuild();
       worker.step("paused");
       busytime::resume();
+      wait_for_tracing();
       resumed = true;
     });
     ++cycles_;
@@ -161,6 +169,49 @@ json detach_in_cycles(std::size_t threads, int cycles) {
 SCENARIO(detaching_on_1_threads) { return detach_in_cycles(1, std::stoi(argument)); }
 SCENARIO(detaching_on_8_threads) { return detach_in_cycles(8, std::stoi(argument)); }
 
+/// Four threads launch graphs without a break for this many seconds, each in its own scopes.
+SCENARIO(graphs_on_four_threads) {
+  busytime::start();
+  load_kernels();
+  std::array<counting_worker, 4> workers;
+  std::atomic<bool> stops{false};
+  std::vector<std::future<void>> threads;
+  for (counting_worker& each : workers) {
+    threads.push_back(std::async(std::launch::async, [&stops, &each] {
+      while (!stops) each.step("step");
+    }));
+  }
+  int pauses = 0;
+  for (const stopwatch running; running.read() < std::stoi(argument) * 1s; ++pauses) {
+    std::this_thread::sleep_for(5ms);
+    const std::uint64_t before = detachments();
+    busytime::pause();
+    for (const stopwatch paused; detachments() == before && paused.read() < 2s;) {
+      std::this_thread::sleep_for(1ms);
+    }
+    busytime::resume();
+    wait_for_tracing();
+  }
+  stops = true;
+  for (std::future<void>& each : threads) each.get();
+  const auto is_right = [](const counting_worker& each) { return each.is_right(); };
+  return {{"pauses", pauses},
+          {"right", std::all_of(workers.begin(), workers.end(), is_right)},
+          {"last", timed_work("last", stream())}};
+}
+
+/// Replays a graph with no scope, then opens the first one while the GPU is still at work.
+SCENARIO(first_scope_after_many_graphs) {
+  load_kernels();
+  const executable replayed = instantiate(capture(stream(), [] { spin(stream(), 1us); }));
+  for (int i = 0; i < 1100; ++i) {
+    ok(cudaGraphLaunch(replayed.get(), stream()));
+    ok(cudaStreamSynchronize(stream()));
+  }
+  spin(stream(1), 20ms);
+  return {{"first", timed_work("first", stream())}};
+}
+
 /// The kernel begins "before" the first pause, or "while_detached".
 SCENARIO(detaching_beside_persistent_kernel) {
   busytime::start();
@@ -189,6 +240,8 @@ SCENARIO(detaching_beside_persistent_kernel) {
   const bool expired = persistent.expired();
   persistent.open();
   ok(cudaDeviceSynchronize());
+  wait_for_tracing();
+  workers[0].step("afterwards");
   return {{"expired", expired},
           {"beside", beside},
           {"longest_resume_ms", longest_resume / 1ms},

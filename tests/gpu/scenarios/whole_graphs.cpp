@@ -52,30 +52,5 @@ SCENARIO(whole_odd_graphs) {
   return {{"last", timed_work("last", stream())}};
 }
 
-/// Each of `argument` threads replays graphs of 10 nodes 2,000 times, and makes a new one per 100.
-SCENARIO(whole_replays_on_threads) {
-  busytime::start();
-  load_kernels();
-  const auto work = [](cudaStream_t on) {
-    const auto nodes = [&] {
-      BUSYTIME_SCOPE("captured");
-      for (int i = 0; i < 10; ++i) spin(on, 1us);
-    };
-    for (int made = 0; made < 20; ++made) {
-      const executable chain = instantiate(capture(on, nodes, cudaStreamCaptureModeThreadLocal));
-      for (int i = 0; i < 100; ++i) {
-        BUSYTIME_SCOPE("step");
-        ok(cudaStreamSynchronize(on));
-        ok(cudaGraphLaunch(chain.get(), on));
-      }
-      ok(cudaStreamSynchronize(on));
-    }
-  };
-  std::vector<std::future<void>> threads(std::stoul(argument));
-  for (std::future<void>& each : threads) each = std::async(std::launch::async, work, new_stream());
-  for (std::future<void>& each : threads) each.get();
-  return {{"replays", 2000 * threads.size()}};
-}
-
 }  // namespace
 }  // namespace gpu

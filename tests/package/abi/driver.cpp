@@ -70,7 +70,7 @@ SAME_CALL(driver_api::get_pointer_attributes, cuPointerGetAttributes);
 #if CUDA_VERSION >= 12050
 SAME_CALL(driver_api::record_context_event, cuCtxRecordEvent);
 #endif
-SAME_CALL(driver_api::synchronize_event, cuEventSynchronize);
+SAME_CALL(driver_api::print_graph, cuGraphDebugDotPrint);
 SAME_CALL(driver_api::create_graph, cuGraphCreate);
 SAME_CALL(driver_api::destroy_graph, cuGraphDestroy);
 SAME_CALL(driver_api::get_error_name, cuGetErrorName);

@@ -71,9 +71,10 @@ struct capture {
     scopes.nvtx.name_stream(stream, text.c_str());
     if (!state.is_attached()) return;
     const std::uint64_t key = trace.while_unchanged(
-        [&] { return state.is_attached() ? cupti.calls.streams.key_of(me, stream) : 0; });
+        [&] { return state.has_cupti() ? cupti.calls.streams.key_of(me, stream) : 0; });
     if (key != 0) return defined.add(&batch::stream_names, {key, text});
-    log.warn("stream \"" + text + "\" was not named: it has no context yet, or is being captured");
+    log.warn("stream \"" + text +
+             "\" was not named: it has no context yet, is being captured, or CUPTI is detached");
   }
 
   /// Returns whether the analysis has new notes on other processes to read.
@@ -102,7 +103,7 @@ struct capture {
   nvtx_importer importer{threads, scopes};
   tracer cupti{listener, driver, api, settings, state, threads, events, defined, log};
   session trace{listener, state, cupti, settings};
-  callback_dispatcher callbacks{trace, state, cupti, threads, settings.detach};
+  callback_dispatcher callbacks{trace, state, cupti, threads, settings};
   sampler_set samplers{listener, driver, api, threads, defined, trace};
   neighbour_watch neighbours{driver};
   std::atomic<bool> left_cuda{false};  ///< the process is exiting, and CUDA may be gone

@@ -126,9 +126,9 @@ struct driver_api {
   cu::result (*get_pointer_attributes)(unsigned, cu::pointer_attribute*, void**,
                                        unsigned long long);
   cu::result (*record_context_event)(cu::context, cu::event);
-  cu::result (*synchronize_event)(cu::event);
   cu::result (*create_graph)(void**, unsigned);
   cu::result (*destroy_graph)(void*);
+  cu::result (*print_graph)(void*, const char*, unsigned);
   cu::result (*get_error_name)(cu::result, const char**);
   int version;  ///< 0 without a driver
 
@@ -173,9 +173,9 @@ struct driver_api {
     file.find(get_kernel_name, "cuKernelGetName");
     file.find(get_pointer_attributes, "cuPointerGetAttributes");
     file.find(record_context_event, "cuCtxRecordEvent");  // from 12.5
-    file.find(synchronize_event, "cuEventSynchronize");
     file.find(create_graph, "cuGraphCreate");
     file.find(destroy_graph, "cuGraphDestroy");
+    file.find(print_graph, "cuGraphDebugDotPrint");
     file.find(get_error_name, "cuGetErrorName");
     version = found;
     return {};

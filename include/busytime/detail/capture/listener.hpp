@@ -18,7 +18,8 @@ class capture_listener {
   virtual void on_backlog(bool urgent) noexcept = 0;
   /// Called before a thread's next scope or launch, if it `has_deferred_work`.
   virtual void run_deferred_work(thread_state& me) noexcept = 0;
-  /// Called before a thread's next scope, if it `has_work_before_scope`.
+  /// Called before a thread's next scope, if it `has_work_before_scope` or the session
+  /// `awaits_scope`.
   virtual void before_scope(thread_state& me) noexcept = 0;
   /// Flushes CUPTI's buffers, and has them analysed.
   virtual void read_all_records(thread_state& me) = 0;

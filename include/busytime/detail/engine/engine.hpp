@@ -44,7 +44,7 @@ class engine final : capture_listener {
     started_ = true;
     thread_state* me = watched.threads.current();
     if (me == nullptr) return;
-    watched.trace.follow_plan(*me);
+    watched.trace.follow_plan(*me, session::long_wait);
     if (traced && watched.driver.is_initialized()) watched.trace.begin(*me);
     run_deferred_work(*me);
   }

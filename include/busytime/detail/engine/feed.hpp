@@ -90,6 +90,7 @@ class feed {
     capture_.defined.move_into(input);
     if (!trusted) return false;
     clock_.apply(input, drift_);
+    capture_.trace.plan.charge(input);
     analyzer_->ingest(input, hurry);
     recorder_.add(input);
     analysing_ = false;

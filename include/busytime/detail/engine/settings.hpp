@@ -38,6 +38,9 @@ class settings_reader {
 
  private:
   void settle_detaching() {
+    if (!values.budget.empty() && std::exchange(values.sample, 1) > 1) {
+      problems.emplace_back("BUSYTIME_SAMPLE is ignored: the budget decides what is traced");
+    }
     values.detach |= values.detach_records;
     const char* why = values.graphs == graph_tracing::whole
                           ? "a graph that was traced whole faults once CUPTI has gone"

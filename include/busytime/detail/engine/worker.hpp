@@ -38,13 +38,12 @@ class worker {
   static void* work(void* self) {
     auto& owner = *static_cast<worker*>(self);
     thread_state* me = owner.capture_.threads.current();
-    const nanoseconds began = now();
     for (bool busy = true; me != nullptr;) {
       const nanoseconds rest = (busy ? 10 : 100) * millisecond;
-      owner.wakeup_.wait(std::min(rest, owner.capture_.trace.plan.time_to_change(now() - began)));
+      owner.wakeup_.wait(std::min(rest, owner.capture_.trace.plan.time_to_change()));
       const gate::pass allowed{owner.gate_};
       if (!allowed) break;
-      me->log.guarded([&] { busy = owner.do_round(*me, now() - began); });
+      me->log.guarded([&] { busy = owner.do_round(*me); });
       if (owner.retire(*me)) break;
     }
     return nullptr;
@@ -53,13 +52,13 @@ class worker {
   /// A process whose main thread has ended lives until its last thread does, so the worker must not
   /// be the last. The next thread to come starts another.
   bool retire(const thread_state& me) {
-    if (capture_.state.is_tracing() || capture_.trace.plan.is_in_untraced_turn()) return false;
+    if (capture_.state.is_tracing() || !capture_.trace.plan.read().is_traced()) return false;
     return capture_.threads.if_alone(me, [this] { started_ = false; });
   }
 
-  bool do_round(thread_state& me, nanoseconds age) {
+  bool do_round(thread_state& me) {
     session& trace = capture_.trace;
-    if (trace.plan.advance(age)) trace.follow_plan(me);
+    trace.follow_clock(me);
     // Under steady traffic, buffers fill and come back by themselves.
     constexpr nanoseconds stale = 20 * millisecond;
     tracer& cupti = capture_.cupti;

@@ -36,6 +36,13 @@ inline std::vector<std::string> report_targets(const std::string& list) {
   return list_items(list, ',');
 }
 
+/// 0.02 for "2%". It is 0 unless the text is such a number, above 0 and up to 100.
+inline double share_of(std::string_view text) {
+  if (text.size() < 2 || text.back() != '%') return 0;
+  const nanoseconds percent = parse_seconds(text.substr(0, text.size() - 1)).value_or(0);
+  return percent <= 100 * second ? static_cast<double>(percent) / (100 * second) : 0;
+}
+
 inline bool is_valid(const option& row, abi::setting value) {
   const double least = row.rule == option::positive ? 1 : 0;
   switch (row.place.type) {
@@ -44,6 +51,9 @@ inline bool is_valid(const option& row, abi::setting value) {
       return value.number >= 0 &&
              value.number < static_cast<double>(list_items(row.values, '|').size());
     case option::text:
+      if (row.rule == option::percentage && value.letters.length > 0) {
+        return share_of({value.letters.data, value.letters.length}) > 0;
+      }
       return row.rule != option::window ||
              window_setting::parse({value.letters.data, value.letters.length});
     default: return value.number >= least;
@@ -66,7 +76,8 @@ inline bool parse(const option& row, std::string_view text, abi::setting& value)
   } else if (const std::optional<std::uint32_t> number = parse_count(text)) {
     value.number = *number;
   }
-  return is_valid(row, value) && !(row.rule == option::window && text.empty());
+  return is_valid(row, value) &&
+         (row.rule == option::plain || row.rule == option::live || !text.empty());
 }
 
 /// Sets the option if `text` is valid, and returns whether it is.
@@ -80,6 +91,7 @@ inline bool assign(const option& row, std::string_view text, option_values& to) 
 /// What `parse` takes, for a message.
 inline std::string expected(const option& row) {
   if (row.rule == option::window) return window_setting::expected;
+  if (row.rule == option::percentage) return "a percentage such as 2%";
   if (row.place.type == option::boolean) {
     return *row.values != '\0' ? concat({"1, ", row.values, " or 0"}) : "1 or 0";
   }

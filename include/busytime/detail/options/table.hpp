@@ -42,10 +42,11 @@ struct option {
   enum topics : std::uint8_t { general, text_report, while_running, cheaper, deeper, hidden };
   enum rules : std::uint8_t {
     plain,
-    live,      ///< it can change after the start
-    positive,  ///< a count that is not 0
-    window,    ///< a text that `window_setting` can parse
-    variant,   ///< a boolean that shares another's variable, and is true only for its word
+    live,        ///< it can change after the start
+    positive,    ///< a count that is not 0
+    window,      ///< a text that `window_setting` can parse
+    percentage,  ///< a text that `share_of` can parse
+    variant,     ///< a boolean that shares another's variable, and is true only for its word
   };
 
   struct {
@@ -115,6 +116,9 @@ inline constexpr option option_table[] = {
   {BUSYTIME_OPTION(every_ms), "BUSYTIME_EVERY_MS", option::while_running, "every-ms", "N",
    "also write the files every N ms"},
 
+  {BUSYTIME_OPTION(budget), "BUSYTIME_BUDGET", option::cheaper, "budget", "N%",
+   "trace only as much of the time as fits into this slowdown, and estimate the rest",
+   option::percentage},
   {BUSYTIME_OPTION(api), "BUSYTIME_API", option::cheaper, "no-api", "all",
    "do not time CUDA API calls, which makes launches cheaper"},
   {BUSYTIME_OPTION(sample), "BUSYTIME_SAMPLE", option::cheaper, "sample", "N",
@@ -125,8 +129,6 @@ inline constexpr option option_table[] = {
    "", option::variant},
   {BUSYTIME_C_NAME(graphs, whole_graphs), "BUSYTIME_GRAPHS", option::cheaper, "graphs",
    "nodes|whole", "trace CUDA graphs by their nodes (the default) or whole"},
-  {BUSYTIME_OPTION(graph_nodes_every), "BUSYTIME_GRAPH_NODES_EVERY", option::cheaper,
-   "graph-nodes-every", "N", "with whole graphs, trace one replay in N by node"},
 
   {BUSYTIME_INJECTED(all_api), "BUSYTIME_API", option::deeper, "all-api", "all",
    "also time trivial calls such as cudaGetDevice", option::variant},

@@ -11,6 +11,23 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// Digits with at most one point. The C library's conversions depend on the program's locale.
+inline std::optional<nanoseconds> parse_seconds(std::string_view text) {
+  constexpr nanoseconds longest = 100'000'000 * second;
+  nanoseconds time = 0, unit = second;
+  bool fraction = false;
+  for (const char letter : text) {
+    if (letter == '.' && !fraction && text.size() > 1) {
+      fraction = true;
+      continue;
+    }
+    if (letter < '0' || letter > '9' || time > longest) return std::nullopt;
+    if (fraction) unit /= 10;
+    time = (fraction ? time : 10 * time) + (letter - '0') * unit;
+  }
+  return time;
+}
+
 struct window_setting {
   enum class kind : std::uint8_t { always, profiler, range, after };
 
@@ -31,24 +48,6 @@ struct window_setting {
   kind opens_at = kind::always;
   std::string range{};
   nanoseconds delay = 0;
-
- private:
-  /// Digits with at most one point. The C library's conversions depend on the program's locale.
-  static std::optional<nanoseconds> parse_seconds(std::string_view text) {
-    constexpr nanoseconds longest = 100'000'000 * second;
-    nanoseconds time = 0, unit = second;
-    bool fraction = false;
-    for (const char letter : text) {
-      if (letter == '.' && !fraction && text.size() > 1) {
-        fraction = true;
-        continue;
-      }
-      if (letter < '0' || letter > '9' || time > longest) return std::nullopt;
-      if (fraction) unit /= 10;
-      time = (fraction ? time : 10 * time) + (letter - '0') * unit;
-    }
-    return time;
-  }
 };
 
 BUSYTIME_END_DETAIL

@@ -23,13 +23,12 @@ class idle_probe {
   void end_context() { is_only_context_ = false; }
 
   /// It needs driver 12.5.
-  [[nodiscard]] bool exists() const {
-    return driver_.record_context_event != nullptr && driver_.synchronize_event != nullptr;
-  }
+  [[nodiscard]] bool exists() const { return driver_.record_context_event != nullptr; }
 
-  /// Whether the process has had only one context, so that `is_idle` can't miss any.
+  /// Whether the process has had only one context, a primary one, so that `is_idle` can't miss any
+  /// on whichever thread.
   [[nodiscard]] bool is_certain() const {
-    return is_only_context_ && exists() && driver_.active_devices().size() <= 1;
+    return is_only_context_ && exists() && driver_.active_devices().size() == 1;
   }
 
   /// Looks at the primary contexts and the current one. It would invalidate a stream capture, so
@@ -37,7 +36,7 @@ class idle_probe {
   bool is_idle(nanoseconds patience = millisecond) {
     const nanoseconds limit = now() + patience;
     cu::context current = nullptr;
-    if (driver_.get_context(&current) != cu::success || current == nullptr) return false;
+    if (driver_.get_context(&current) != cu::success) return false;
     for (const int device : driver_.active_devices()) {
       cu::context primary = nullptr;
       if (driver_.release_primary_context == nullptr ||
@@ -47,11 +46,8 @@ class idle_probe {
       const context_guard switched{driver_, current, primary};
       if (primary != current && !drains(primary, limit)) return false;
     }
-    return drains(current, limit);
+    return current == nullptr || drains(current, limit);
   }
-
-  /// After `is_idle`, a call that CUPTI reports and that has nothing to wait for.
-  void synchronize() const { driver_.synchronize_event(last_event_); }
 
  private:
   struct context_event {
@@ -70,20 +66,21 @@ class idle_probe {
         return is_only_context_ = false;
       own = events_.insert(own, made);
     }
-    last_event_ = own->event;
     // Behind a persistent kernel, a single event is left waiting.
-    if (driver_.query_event(last_event_) != cu::success) return false;
-    if (driver_.record_context_event(context, last_event_) != cu::success)
+    if (driver_.query_event(own->event) != cu::success) return false;
+    if (driver_.record_context_event(context, own->event) != cu::success)
       return is_only_context_ = false;
-    while (driver_.query_event(last_event_) == cu::not_ready && now() < limit) continue;
-    return driver_.query_event(last_event_) == cu::success;
+    const nanoseconds patient_from = now() + millisecond;
+    while (driver_.query_event(own->event) == cu::not_ready && now() < limit) {
+      if (now() > patient_from) sleep_for(50 * microsecond);
+    }
+    return driver_.query_event(own->event) == cu::success;
   }
 
   const driver_api& driver_;
   std::atomic<cu::context> context_{nullptr};
   std::atomic<bool> is_only_context_{true};
   vector<context_event> events_;
-  cu::event last_event_ = nullptr;
 };
 
 BUSYTIME_END_DETAIL

@@ -88,6 +88,16 @@ class event_pool {
     }
   }
 
+  /// The callbacks have ended, so the stream of a pair that is open may go unnoticed.
+  void lose_sight() {
+    streams.watched = false;
+    for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {
+      if (!pair->advance(step::open, step::in_hand)) continue;
+      pair->end_failed = true;
+      pair->state = step::ended;
+    }
+  }
+
   void context_ending(cu::context context) {
     streams.begin_epoch();
     for (event_pair* pair = pairs_; pair != nullptr; pair = pair->next) {

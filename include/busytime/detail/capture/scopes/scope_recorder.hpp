@@ -23,7 +23,7 @@ class scope_recorder {
   abi::handle open(thread_state& me, std::string_view name, cu::stream stream,
                    const site_origin& origin, std::uint8_t flags = 0, unsigned* site_id = nullptr) {
     if (me.has_deferred_work) me.listener.run_deferred_work(me);
-    if (me.has_work_before_scope) me.listener.before_scope(me);
+    if (me.has_work_before_scope || state_.awaits_scope()) me.listener.before_scope(me);
     if (me.stack.stray_ranges.load(std::memory_order_relaxed) != 0) end_stray_ranges(me);
     if (name.empty()) name = unnamed();
     const bool movable = (flags & open_note::movable) != 0;

@@ -1,4 +1,4 @@
-// Says when a pause may get rid of CUPTI's cost, for `options::detach`, and why it has not.
+// Says how a pause is to get rid of CUPTI's cost, when to try, and why it has not succeeded.
 #pragma once
 
 #include <algorithm>
@@ -12,101 +12,70 @@ BUSYTIME_BEGIN_DETAIL
 /// Except for the const functions, it is used under the session's lock.
 class detach_policy {
  public:
-  enum class way : std::uint8_t { not_now, disable_records, finalize_at_scope };
-
   detach_policy(tracer& cupti, const options& settings)
-      : cupti_{cupti}, may_finalize_{!settings.detach_records} {}
+      : cupti_{cupti},
+        settings_{settings},
+        // Without callbacks, the call that opens the window would go unseen.
+        may_finalize_{!settings.detach_records && settings.window != "profiler"} {}
 
-  void begin_pause() {
-    first_idle_ = never;
+  /// A pause has begun, or is to end.
+  void begin(const char* obstacle) {
     next_attempt_ = 0;
-    obstacle_ = "the program did not synchronise";
-    paused_at_ = now();
+    obstacle_ = obstacle;
+    began_ = now();
   }
 
-  void end_pause() {
-    paused_at_ = never;
-    if (first_idle_ != never) waited_ += now() - first_idle_;
-  }
-
-  /// An attempt costs a flush, so they are spread out.
   [[nodiscard]] bool is_due() const { return now() >= next_attempt_; }
+  [[nodiscard]] nanoseconds waited() const { return now() - began_; }
 
-  /// After a synchronise of the program's and a flush, while `others` holds `checkpoint::work`.
-  way choose(nanoseconds began, const call_barrier::hold& others) {
-    if (const char* obstacle = find_obstacle()) return try_later(began, obstacle);
-    if (first_idle_ == never) first_idle_ = began;
-    // Once a graph has been replayed with the records disabled, cuptiFinalize makes it fault.
-    may_finalize_ = is_safe_to_finalize() && waited_ + began - first_idle_ < patience;
-    if (may_finalize_) {
-      try_later(began, "no scope opened between a synchronise and the next launch");
-      return way::finalize_at_scope;
+  /// Null unless it has been in the way for a while.
+  [[nodiscard]] const char* obstacle() const {
+    return waited() > 50 * millisecond ? obstacle_.load() : nullptr;
+  }
+
+  /// Attempts that fail take at most a twentieth of the time.
+  void try_later(nanoseconds attempted, const char* obstacle) {
+    if (*obstacle != '\0') obstacle_ = obstacle;
+    next_attempt_ = now() + 20 * (now() - attempted);
+  }
+
+  [[nodiscard]] bool may_finalize() const {
+    return may_finalize_ && cupti_.can_restart() && cupti_.can_probe();
+  }
+
+  /// Finalising is given up when it has failed for a second in all although the GPU was idle. With
+  /// a release that leaks, a budget alone is no reason for that.
+  [[nodiscard]] bool gives_up_finalizing() {
+    failing_since_ = std::min(failing_since_, now());
+    return now() - failing_since_ > second &&
+           (settings_.detach || !cupti_.api.release->has(cupti::leaks));
+  }
+  void on_finalized() { failing_since_ = never; }
+
+  /// Null if we know of no work in flight, and no thread can launch any while `others` holds
+  /// `checkpoint::work`. Disabling records with work in flight can end CUPTI's recording for good,
+  /// and stalls launches for seconds.
+  [[nodiscard]] const char* why_not_disable(const call_barrier::hold& others) const {
+    constexpr const char* launching = "another thread was launching at every synchronise";
+    const bool is_launching = barrier.is_another_inside(checkpoint::work);
+    if (!cupti_.activity.buffers.are_all_back()) return safe_point::in_flight;
+    if (is_launching) return launching;
+    if (cupti_.events.streams.has_captures()) return "a graph was being captured";
+    if (cupti_.can_probe() && !cupti_.guard.census.may_hide_capture()) {
+      if (!cupti_.guard.probe.is_idle()) return safe_point::in_flight;
+    } else if (cupti_.api.release->has(cupti::disabling_waits)) {
+      return "this CUPTI would wait for work in flight, and busytime can't rule that out here";
     }
-    return others.has_expired() ? try_later(began, launching) : way::disable_records;
-  }
-
-  /// At that scope, with our readers out.
-  bool can_finalize_now(thread_state& me, nanoseconds began) {
-    const own_calls ours{me};
-    if (is_safe_to_finalize() && !cupti_.events.streams.has_captures() &&
-        cupti_.guard.probe.is_idle() && cupti_.has_read_all() && !barrier.has_had_other_callers()) {
-      return true;
-    }
-    try_later(began, "work was in flight at the scope after every synchronise");
-    return false;
-  }
-
-  void after_finalizing(bool succeeded) {
-    may_finalize_ = succeeded;
-    waited_ = 0;
-    first_idle_ = never;
-  }
-
-  /// Empty unless the current pause has lasted for a while.
-  [[nodiscard]] std::string why_attached() const {
-    if (paused_at_ > now() - 50 * millisecond) return {};
-    return concat({"CUPTI stayed attached during a pause, as ", obstacle_.load()});
+    return others.has_expired() ? launching : nullptr;
   }
 
  private:
-  /// How long pauses wait for a chance to finalise, before records are disabled instead.
-  static constexpr nanoseconds patience = 250 * millisecond;
-  static constexpr const char* launching = "another thread was launching at every synchronise";
-  static constexpr const char* in_flight = "work was in flight at every synchronise";
-
-  way try_later(nanoseconds began, const char* obstacle) {
-    obstacle_ = obstacle;
-    const nanoseconds time = now();
-    next_attempt_ = time + std::min(50 * (time - began), 10 * millisecond);
-    return way::not_now;
-  }
-
-  /// Null if we know of no work in flight, and no thread can launch any. Disabling records with
-  /// work in flight can end CUPTI's recording for good, and stalls launches for seconds.
-  [[nodiscard]] const char* find_obstacle() const {
-    const bool is_launching = barrier.is_another_inside(checkpoint::work);
-    if (!cupti_.activity.buffers.are_all_back()) return in_flight;
-    if (is_launching) return launching;
-    if (cupti_.events.streams.has_captures()) return "a graph was being captured";
-    if (cupti_.can_probe()) return cupti_.guard.probe.is_idle() ? nullptr : in_flight;
-    return cupti_.api.release->has(cupti::disabling_waits)
-               ? "this CUPTI would wait for work in flight, and busytime can't rule that out here"
-               : nullptr;
-  }
-
-  /// Another thread's launch during cuptiFinalize can crash the process or fault on the GPU, and
-  /// nothing can hold it back. A graph with a conditional node has no records afterwards.
-  [[nodiscard]] bool is_safe_to_finalize() const {
-    return may_finalize_ && cupti_.can_restart() && !barrier.has_had_other_callers() &&
-           !cupti_.calls.graphs.uses_conditionals() && cupti_.can_probe();
-  }
-
   tracer& cupti_;
-  std::atomic<nanoseconds> next_attempt_{0}, paused_at_{never};
+  const options& settings_;
+  std::atomic<nanoseconds> next_attempt_{0}, began_{0};
   std::atomic<const char*> obstacle_{""};
-  nanoseconds first_idle_ = never;  ///< in this pause
-  nanoseconds waited_ = 0;          ///< from then on, in the earlier ones since it last finalised
-  bool may_finalize_;
+  nanoseconds failing_since_ = never;
+  const bool may_finalize_;
 };
 
 BUSYTIME_END_DETAIL

@@ -12,8 +12,13 @@ BUSYTIME_BEGIN_DETAIL
 class callback_dispatcher {
  public:
   callback_dispatcher(session& trace, const session_state& state, tracer& cupti,
-                      thread_registry& threads, bool may_detach)
-      : session_{trace}, state_{state}, cupti_{cupti}, threads_{threads}, may_detach_{may_detach} {}
+                      thread_registry& threads, const options& settings)
+      : session_{trace},
+        state_{state},
+        cupti_{cupti},
+        threads_{threads},
+        measures_cost_{!settings.budget.empty()},
+        may_detach_{settings.detach || measures_cost_} {}
 
   static void on_callback(void* self, cupti::domain domain, std::uint32_t id, const void* data) {
     auto& owner = *static_cast<callback_dispatcher*>(self);
@@ -34,7 +39,6 @@ class callback_dispatcher {
 
  private:
   void on_entry(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
-    if (cupti_.is_finalizer(me)) return;
     const call_profile& profile = cupti_.table.driver[id];
     const bool is_quiet = profile.role == call_role::quiet;
     const bool allocates = profile.memory.effect != memory_effect::no_effect;
@@ -43,8 +47,8 @@ class callback_dispatcher {
     }
     if (allocates) cupti_.calls.memory.on_call(me, profile, call);
     call_barrier::caller& caller = barrier.this_caller();
-    if (cupti_.guard.is_needed() && !is_quiet) cupti_.guard.on_entry(caller, profile);
-    if (may_detach_ && is_quiet) return;
+    if (measures_cost_ && profile.flags != 0) caller.launch_began = now();
+    if (!is_quiet) cupti_.guard.on_entry(caller, profile);
     if (may_detach_ && profile.role > call_role::waits) barrier.pass(caller, checkpoint::work);
     note_entry(me, id, call);
     // Last, as the rest may flush, or wait for a thread that does.
@@ -67,7 +71,6 @@ class callback_dispatcher {
       session_.before_kernel(me);
       me.last_kernel.store(call.correlation, std::memory_order_relaxed);
     }
-    if (cupti_.graphs.alternates()) before_graph_call(me, profile.role, call);
     // In a pause too, as a graph that is captured then may be replayed later.
     if (profile.flags != 0 && me.is_autograd.load(std::memory_order_relaxed)) {
       follow_caller(threads_, me, !state_.is_paused() || cupti_.events.streams.has_captures());
@@ -80,13 +83,8 @@ class callback_dispatcher {
   void on_exit(thread_state& me, std::uint32_t id, const cupti::api_call& call) {
     const call_profile& profile = cupti_.table.driver[id];
     const bool failed = parameter<cu::result>(call.returned, 0) != cu::success;
-    const bool has_waited = profile.role == call_role::waits;
-    if (cupti_.is_finalizer(me)) {
-      return has_waited && !failed ? cupti_.finalize_in_callback(me) : void();
-    }
     call_barrier::caller& caller = barrier.this_caller();
     caller.leave(checkpoint::launch);
-    caller.leave(checkpoint::graph);
     if (profile.memory.effect != memory_effect::no_effect) {
       cupti_.calls.memory.on_call(me, profile, call);
     }
@@ -96,24 +94,21 @@ class callback_dispatcher {
         cupti_.timer.after_driver_call(me, profile, static_cast<tick>(*call.memo));
       }
     }
-    if (has_waited || profile.stream_at == call_profile::default_stream) {
-      waits.fetch_add(1, std::memory_order_relaxed);
-    }
-    if (may_detach_ && has_waited && !failed) session_.after_wait(me, call.context);
+    if (waits_for_gpu(profile)) waits.fetch_add(1, std::memory_order_relaxed);
+    if (measures_cost_ && profile.flags != 0) count_cost(caller, profile);
     caller.leave(checkpoint::work);
-    if (cupti_.guard.is_needed() && profile.role != call_role::quiet &&
-        cupti_.guard.on_exit(caller, profile, failed)) {
-      session_.end_by_guard(me);
-    }
+    if (profile.role == call_role::quiet) return;
+    if (cupti_.guard.on_exit(caller, profile, failed)) return session_.end_by_guard(me);
+    if (may_detach_ && waits_for_gpu(profile) && !failed) session_.after_wait(me, call.context);
   }
 
-  void before_graph_call(thread_state& me, call_role role, const cupti::api_call& call) {
-    if (role == call_role::graph_launch) {
-      cupti_.graphs.before_launch(
-          me, state_.notes_launches() ? parameter<void*>(call.parameters, 0) : nullptr);
-    } else if (role >= call_role::instantiate && role <= call_role::graph_edit) {
-      cupti_.graphs.before_change(me);
-    }
+  /// Nearly all of a graph's launch is CUPTI's time, and about half of another. One that takes much
+  /// longer has waited for the GPU.
+  static void count_cost(call_barrier::caller& caller, const call_profile& profile) {
+    const nanoseconds most = profile.role == call_role::graph_launch ? second : 10 * microsecond;
+    const nanoseconds so_far = caller.time_in_launches.load(std::memory_order_relaxed);
+    caller.time_in_launches.store(so_far + std::min(now() - caller.launch_began, most),
+                                  std::memory_order_relaxed);
   }
 
   [[gnu::noinline]] void on_other(thread_state& me, cupti::domain domain, std::uint32_t id,
@@ -134,7 +129,7 @@ class callback_dispatcher {
   const session_state& state_;
   tracer& cupti_;
   thread_registry& threads_;
-  const bool may_detach_;
+  const bool measures_cost_, may_detach_;
   std::atomic<bool> cuda_initialized_{false};
 };
 

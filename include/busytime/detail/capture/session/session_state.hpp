@@ -25,7 +25,7 @@ enum class pause_stage : std::uint8_t {
   settling,  ///< launches are still noted, as earlier ones wait for their records
   at_rest,
   records_disabled,
-  finalized,  ///< CUPTI has restarted, and has only the callbacks that matter in a pause
+  detached,  ///< CUPTI is gone, and any call of it would bring its cost back
 };
 
 class session_state {
@@ -48,9 +48,12 @@ class session_state {
   [[nodiscard]] bool notes_launches() const { return pause() <= pause_stage::settling; }
 
   /// Whether CUPTI has buffers of ours to fill.
-  [[nodiscard]] bool has_records() const {
-    return is_tracing() && pause_ != pause_stage::finalized;
-  }
+  [[nodiscard]] bool has_records() const { return is_tracing() && pause_ != pause_stage::detached; }
+
+  /// Whether the session wants to hear of each scope before it opens.
+  [[nodiscard]] bool awaits_scope() const { return awaits_scope_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] bool has_cupti() const { return is_attached() && pause_ != pause_stage::detached; }
 
  private:
   friend class session;
@@ -58,6 +61,7 @@ class session_state {
   [[nodiscard]] pause_stage pause() const { return pause_.load(std::memory_order_relaxed); }
 
   std::atomic<trace_stage> stage_{trace_stage::absent};
+  std::atomic<bool> awaits_scope_{false};
   std::atomic<pause_stage> pause_{pause_stage::no_pause};
 };
 

@@ -16,18 +16,17 @@ enum class checkpoint : std::uint8_t {
   call,     ///< the entry of any call. No thread is held here: that crashes cuptiFinalize
   capture,  ///< the entry of a call that begins a capture
   work,     ///< the entry of a call that does more than wait
-  graph,    ///< the entry of a call that launches or changes an executable graph
   launch,   ///< the last moment before a call makes records
   exit,
 };
 
 class call_barrier {
-  static constexpr std::size_t checkpoints = 6;
+  static constexpr std::size_t checkpoints = 5;
 
   /// The holder may be waiting for the thread that it holds, as CUPTI waits for its callbacks and
   /// the driver for work that needs a launch. So each hold ends by itself after this time.
   static constexpr std::array<nanoseconds, checkpoints> longest_hold{
-      0, 5 * second, 100 * millisecond, second, 20 * millisecond, 5 * second};
+      0, 5 * second, 100 * millisecond, 20 * millisecond, 5 * second};
 
  public:
   /// A thread that has made CUDA calls. It serves another once that has ended.
@@ -35,6 +34,8 @@ class call_barrier {
    public:
     [[nodiscard]] bool has_passed(checkpoint point) const { return passed_[index(point)] != 0; }
     void leave(checkpoint point) { passed_[index(point)].store(0, std::memory_order_release); }
+
+    [[nodiscard]] bool is_waiting() const { return waits_for_ != 0; }
 
     /// For a holder that will not wait for this call again.
     void give_up_on(checkpoint point) {
@@ -48,6 +49,8 @@ class call_barrier {
     std::atomic<int> linux_id{0};  ///< 0 once the thread has ended
     std::atomic<std::uint64_t> calls{0};
     std::atomic<nanoseconds> last_graph_launch{-never};
+    std::atomic<nanoseconds> time_in_launches{0};  ///< only where that is wanted
+    nanoseconds launch_began = 0;
     nanoseconds cpu_time_at_hold = never;  ///< for the holder of `checkpoint::launch`
     caller* next = nullptr;
 

@@ -112,7 +112,8 @@ class report_reader {
       result.warnings.push_back(concat(
           {"nothing was measured, as the window ", settings_.window, " never opened: ", why}));
     }
-    if (settings_.detach) describe_detaching(result);
+    describe_detaching(result);
+    if (capture_.trace.plan.budget > 0) describe_cost(result.cost.emplace());
     result.sample = settings_.sample;
     result.host = host_name();
     result.process = process_id();
@@ -128,10 +129,26 @@ class report_reader {
   }
 
   void describe_detaching(report& result) const {
-    result.detached = capture_.trace.detached();
+    if (settings_.detach || !settings_.budget.empty()) result.detached = capture_.trace.detached();
     std::vector<std::string>& said = result.warnings;
-    const std::string why = capture_.trace.why_attached();
+    const std::string why = capture_.trace.why_stuck();
     if (!why.empty() && std::find(said.begin(), said.end(), why) == said.end()) said.push_back(why);
+  }
+
+  void describe_cost(cost_figures& cost) const {
+    const schedule& plan = capture_.trace.plan;
+    const turns so_far = plan.read();
+    const nanoseconds age = plan.age(), spent = plan.spent();
+    cost.budget = plan.budget;
+    cost.time = to_duration(spent);
+    cost.share = cost.time / to_duration(age);
+    cost.turns = so_far.traced_so_far();
+    if (to_duration(spent - so_far.most_credit(age)) <= cost.budget * to_duration(age)) return;
+    cost.reason = capture_.trace.why_stuck();
+    if (cost.reason.empty()) cost.reason = capture_.trace.why_costly();
+    if (!cost.reason.empty()) return;
+    cost.reason =
+        "the scopes themselves, or the calls that turns had to hold, have cost more so far";
   }
 
   [[nodiscard]] source best_source() const {

@@ -5,10 +5,16 @@
 #include <atomic>
 
 #include "../callbacks/api_calls.hpp"
+#include "../graph_census.hpp"
 #include "../library/cupti_api.hpp"
 #include "safe_point.hpp"
 
 BUSYTIME_BEGIN_DETAIL
+
+/// Whether the program may know afterwards that some work has finished.
+inline bool waits_for_gpu(const call_profile& call) {
+  return call.role == call_role::waits || call.stream_at == call_profile::default_stream;
+}
 
 class release_guard {
  public:
@@ -18,6 +24,11 @@ class release_guard {
   static constexpr std::uint64_t restart_from = 1U << 18U, wait_from = 3U << 19U, most = 1U << 21U;
 
   static constexpr nanoseconds patience = 500 * millisecond;
+
+  static constexpr safe_point::terms last_resort{true, patience, true};
+
+  /// The program may use CUPTI itself, in ways that busytime does not see.
+  static inline std::atomic<bool> may_have_hidden_client{false};
 
   /// It is made by the thread that starts, and never destroyed.
   static release_guard& of_process(const driver_api& driver, const cupti_api& api) {
@@ -46,13 +57,14 @@ class release_guard {
     return (is_spoilt_ || launches_.load(std::memory_order_relaxed) >= most) && point.is_due();
   }
 
-  /// In the callback at a call's exit. `may_go` is asked last. Returns null if CUPTI is gone, and
-  /// otherwise as `safe_point::attempt` does.
+  /// Outside CUDA's calls, or in the callback at a call's exit. `may_go` is asked last. Returns
+  /// null if CUPTI is gone, and otherwise as `safe_point::attempt` does.
   template <class MayGo>
-  const char* finalize(MayGo may_go) {
+  const char* finalize(safe_point::terms given, MayGo may_go) {
     bool gone = false;
-    const char* obstacle = point.attempt({true, patience}, [&] {
-      gone = !ended_ && may_go() && point.is_undisturbed() && api.finalize() == cupti::success;
+    const char* obstacle = point.attempt(given, [&] {
+      gone = !ended_ && (census.begin() || given.is_last_resort) && may_go() &&
+             point.is_undisturbed() && api.finalize() == cupti::success;
       if (!gone) return;
       forget();
       ended_ = true;
@@ -60,15 +72,30 @@ class release_guard {
     return obstacle != nullptr || gone ? obstacle : "work or calls were under way";
   }
 
+  /// Whether CUPTI could come back. A new one would have no pinned memory, and a graph with a
+  /// conditional node has no records afterwards.
+  [[nodiscard]] bool can_restart() const {
+    return api.finalize != nullptr && !api.release->has(cupti::needs_pinned_memory) &&
+           !has_conditionals_;
+  }
+
+  /// cuptiSubscribe holds up every launch until all running kernels have ended, which beside a
+  /// persistent kernel is for good. Returns why that can't be ruled out now, or null.
+  const char* why_not_subscribe(nanoseconds most_wait) {
+    point.wait_for_released_threads();
+    const relaxed_capture_mode relaxed{driver};
+    census.count();
+    if (census.may_hide_capture()) return graph_census::obstacle;
+    return !probe.exists() || probe.is_idle(most_wait) ? nullptr : safe_point::in_flight;
+  }
+
   [[nodiscard]] bool wants_restart() const {
-    return launches_.load(std::memory_order_relaxed) >= restart_from && !has_conditionals_ &&
+    return launches_.load(std::memory_order_relaxed) >= restart_from && can_restart() &&
            point.is_due();
   }
 
-  /// Outside CUDA's calls.
-  template <class Restart>
-  void try_restart(Restart restart) {
-    point.attempt({false, launches_ >= wait_from ? patience : 0}, restart);
+  [[nodiscard]] safe_point::terms terms_of_restart() const {
+    return {false, launches_ >= wait_from ? patience : 0};
   }
 
   /// CUPTI has been finalised.
@@ -95,6 +122,7 @@ class release_guard {
   const driver_api driver;
   const cupti_api api;
   idle_probe probe{driver};
+  graph_census census{driver};
   safe_point point{driver, probe};
 
  private:

@@ -16,9 +16,12 @@ BUSYTIME_BEGIN_DETAIL
 class safe_point {
  public:
   struct terms {
-    bool holds_threads;    ///< the caller is at the exit of a call, and does not subscribe again
+    bool holds_threads;    ///< CUPTI is not subscribed to again at once
     nanoseconds patience;  ///< with other threads' calls, and with work in flight
+    bool is_last_resort = false;
   };
+
+  static constexpr const char* in_flight = "work was in flight";
 
   safe_point(const driver_api& driver, idle_probe& probe) : driver_{driver}, probe_{probe} {}
 
@@ -40,7 +43,9 @@ class safe_point {
   /// The exits of the calls that are under way may never be reported.
   void on_new_subscription() {
     for (caller* each = barrier.first(); each != nullptr; each = each->next) {
-      each->leave(checkpoint::call);
+      for (const checkpoint point : {checkpoint::call, checkpoint::work, checkpoint::launch}) {
+        each->leave(point);
+      }
     }
     costly_failures_ = 0;
     next_attempt_ = 0;
@@ -62,13 +67,24 @@ class safe_point {
     std::optional<call_barrier::hold> at_exits;
     if (given.holds_threads) at_exits.emplace(barrier, checkpoint::exit);
     const nanoseconds began = now();
-    const char* obstacle = find_obstacle(began + given.patience);
+    const char* obstacle = find_obstacle(began + given.patience, given.is_last_resort);
     if (obstacle == nullptr) action();
+    for (const caller* each = barrier.first(); each != nullptr; each = each->next) {
+      if (barrier.holds(*each, checkpoint::exit)) released_at_ = now();
+    }
     // Attempts that hold the program up for long become ever rarer.
     const nanoseconds spent = now() - began;
     if (spent > 50 * millisecond && costly_failures_ < 16) ++costly_failures_;
     next_attempt_ = now() + 100 * millisecond + (4 * spent << costly_failures_);
     return obstacle;
+  }
+
+  /// Subscribing crashes the threads that have not yet left the finalised CUPTI's callbacks.
+  void wait_for_released_threads() const {
+    for (const caller* each = barrier.first(); each != nullptr; each = each->next) {
+      for (const nanoseconds limit = now() + second; each->is_waiting() && now() < limit;) yield();
+    }
+    while (now() - 20 * millisecond < released_at_) sleep_for(millisecond);
   }
 
   /// For the action, as the last thing before it finalises.
@@ -87,7 +103,8 @@ class safe_point {
  private:
   using caller = call_barrier::caller;
 
-  /// A thread that has launched no graph for this long is taken to launch none in the next 30 ms.
+  /// As a last resort, a thread that has launched no graph for this long is taken to launch none in
+  /// the next 30 ms.
   static constexpr nanoseconds rest_from_graphs = 200 * millisecond;
 
   class claim {
@@ -116,10 +133,9 @@ class safe_point {
     return calls;
   }
 
-  /// With no way to hold them, only threads that have never launched a graph are trusted.
-  static bool are_others_quiet() {
-    const nanoseconds recent =
-        barrier.is_held(checkpoint::exit) ? now() - rest_from_graphs : -never;
+  /// A thread that is not held is trusted only if it has never launched a graph.
+  static bool are_others_quiet(bool is_last_resort) {
+    const nanoseconds recent = is_last_resort ? now() - rest_from_graphs : -never;
     for (const caller* each = barrier.first(); each != nullptr; each = each->next) {
       if (each->has_passed(checkpoint::call)) return false;
       if (each == call_barrier::known_caller() || barrier.holds(*each, checkpoint::exit)) continue;
@@ -128,25 +144,27 @@ class safe_point {
     return barrier.last_graph_launch_of_ended() <= recent;
   }
 
-  const char* find_obstacle(nanoseconds limit) {
-    while (barrier.is_held(checkpoint::exit) && !are_others_quiet() && now() < limit) {
+  const char* find_obstacle(nanoseconds limit, bool is_last_resort) {
+    while (barrier.is_held(checkpoint::exit) && !are_others_quiet(is_last_resort) &&
+           now() < limit) {
       sleep_for(50 * microsecond);
     }
     const call_barrier::hold no_captures{barrier, checkpoint::capture};
     calls_at_probe_ = count_calls();
-    if (!are_others_quiet()) return "other threads kept launching";
+    if (!are_others_quiet(is_last_resort))
+      return "other threads were launching, or could have launched graphs";
     if (captures_ > 0) return "a graph was being captured";
     const relaxed_capture_mode relaxed{driver_};
     // cuptiFinalize waits for all work. Only CUPTI 12 can meet a driver that lacks the probe.
     const bool is_idle = !probe_.exists() || probe_.is_idle(std::max(limit - now(), millisecond));
-    return is_idle ? nullptr : "the GPU was never idle";
+    return is_idle ? nullptr : in_flight;
   }
 
   const driver_api& driver_;
   idle_probe& probe_;
   /// The caller that is making an attempt. Its own calls do not count.
   std::atomic<const void*> claimant_{nullptr};
-  std::atomic<nanoseconds> next_attempt_{0};
+  std::atomic<nanoseconds> next_attempt_{0}, released_at_{-never};
   std::uint64_t calls_at_probe_ = 0;  ///< under the claim
   std::atomic<int> captures_{0}, costly_failures_{0};
 };

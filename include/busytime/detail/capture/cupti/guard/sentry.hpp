@@ -1,4 +1,5 @@
-// Runs the release guard in a program that has initialised CUPTI but opened no scope yet.
+// Watches a program that has initialised CUPTI but opened no scope yet. It runs the release guard,
+// and lets CUPTI go once that has made many graph launches slow for nothing.
 #pragma once
 
 #include <array>
@@ -13,14 +14,16 @@ BUSYTIME_BEGIN_DETAIL
 
 class sentry {
  public:
-  /// By the thread that starts. Until there is a graph, it hears of nothing but graphs.
+  /// By the thread that starts. At first, it hears of nothing but graphs.
   static void post(release_guard& guard) {
-    if (!guard.is_needed() || instance != nullptr) return;
+    if (instance != nullptr || (!guard.is_needed() && !guard.can_restart())) return;
     instance = new sentry{guard};
     const signals_blocked for_its_thread;
     instance->on_duty_ =
         guard.api.subscribe(&instance->subscriber_, on_callback, instance) == cupti::success;
-    if (instance->on_duty_) instance->listen_from(call_role::capture_begin, call_role::conditional);
+    if (!instance->on_duty_) return;
+    instance->listen_from(call_role::graph_launch, call_role::graph_launch);
+    instance->listen_from(call_role::capture_begin, call_role::conditional);
   }
 
   /// Makes way for the engine's subscription.
@@ -64,19 +67,40 @@ class sentry {
 
   void on_call(const call_profile& profile, const cupti::api_call& call) {
     call_barrier::caller& me = barrier.this_caller();
-    if (call.is_exit == 0) return guard_.on_entry(me, profile);
-    if (guard_.is_at_risk(profile) && is_first(hears_all_))
+    const bool launches_graph = profile.role == call_role::graph_launch;
+    if (call.is_exit == 0) {
+      if (launches_graph) me.launch_began = now();
+      return guard_.on_entry(me, profile);
+    }
+    guard_.probe.see_context(call.context);
+    if (launches_graph) wasted_ += std::max(now() - me.launch_began, most_waste / most_launches);
+    // Other threads' calls must be known well before CUPTI can go.
+    const bool is_at_risk = guard_.is_needed() && guard_.is_at_risk(profile);
+    if ((is_at_risk || wasted_ >= most_waste / 2) && is_first(hears_all_)) {
       listen_from(call_role::waits, call_role::context_end);
-    if (!guard_.on_exit(me, profile, parameter<cu::result>(call.returned, 0) != cu::success))
-      return;
-    if (guard_.finalize([this] { return on_duty_.load(); }) == nullptr) on_duty_ = false;
+    }
+    const bool failed = parameter<cu::result>(call.returned, 0) != cu::success;
+    if (guard_.on_exit(me, profile, failed)) return finalize(release_guard::last_resort);
+    if (wasted_ >= most_waste && waits_for_gpu(profile) && !failed && guard_.point.is_due() &&
+        !release_guard::may_have_hidden_client && guard_.can_restart() &&
+        guard_.probe.is_certain()) {
+      finalize({true, barrier.has_had_other_callers() ? 20 * millisecond : 0});
+    }
   }
+
+  void finalize(safe_point::terms given) {
+    if (guard_.finalize(given, [this] { return on_duty_.load(); }) == nullptr) on_duty_ = false;
+  }
+
+  /// The first scope has to wait for the GPU if CUPTI has gone, so a warm-up does not end it.
+  static constexpr nanoseconds most_waste = 250 * millisecond, most_launches = 1000;
 
   release_guard& guard_;
   diagnostics log_;  ///< nobody reads it: a program that measures nothing is told nothing
   void* subscriber_ = nullptr;
   std::atomic<bool> on_duty_{false}, hears_all_{false};
   std::atomic<int> callers_{0};
+  std::atomic<nanoseconds> wasted_{0};  ///< in graph launches
   call_table calls_;
 };
 

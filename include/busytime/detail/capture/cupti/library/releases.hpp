@@ -27,8 +27,6 @@ enum limitation : unsigned {
   /// Under GRAPH_TRACE, a flush hands over a running graph's record without times. Before 12.8, the
   /// launch of a graph that may be launched from the device also corrupts the heap.
   no_whole_graphs = 1U << 4U,
-  /// After GRAPH_TRACE has been disabled, the records of nodes do not come.
-  no_graph_switch = 1U << 5U,
   /// cuptiActivityDisable waits for running kernels.
   disabling_waits = 1U << 6U,
   /// With the records of both copies and peer copies on, a flush after a copy within a device makes
@@ -71,7 +69,7 @@ inline constexpr std::array<release, 7> releases{{
     {130000, 130000, leaks | no_switches | needs_pinned_memory | no_peer_copies},       // 13.0.48
     {130001, 130199, leaks | no_switches | no_peer_copies},  // 13.0 Update 1 and 13.1
     {130200, 130399, leaks | no_switches},
-    {130400, 139999, no_graph_switch},
+    {130400, 139999, 0},
 }};
 
 /// The first driver, 565, with which any release records the bodies of conditional nodes.
