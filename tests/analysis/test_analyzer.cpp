@@ -5,7 +5,8 @@
 
 namespace sim {
 
-test_analyzer::test_analyzer(const run_record& run) : analysis_{std::make_unique<analyzer>(run)} {}
+test_analyzer::test_analyzer(const run_record& run, bool takes_turns)
+    : analysis_{std::make_unique<analyzer>(run, takes_turns)} {}
 test_analyzer::~test_analyzer() = default;
 
 void test_analyzer::ingest(const batch& input) { analysis_->ingest(input); }

@@ -15,7 +15,7 @@ namespace sim {
 
 class test_analyzer {
  public:
-  explicit test_analyzer(const run_record& run = {origin});
+  explicit test_analyzer(const run_record& run = {origin}, bool takes_turns = false);
   test_analyzer(const test_analyzer&) = delete;
   test_analyzer& operator=(const test_analyzer&) = delete;
   ~test_analyzer();

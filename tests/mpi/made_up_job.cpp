@@ -78,6 +78,16 @@ busytime::report one_rank_untraced() {
   return own;
 }
 
+/// The ranks did the same work. Rank 0 traced all of it, and the others less and less.
+busytime::report in_turns() {
+  busytime::report own = traced({row({"step"}, 8.0 / (1 << rank))});
+  if (rank == 0) return own;
+  own.scale = 1 << rank;
+  own.scopes[0].calls = 1;
+  own.scopes[0].estimated = {10, 20, duration{8}};
+  return own;
+}
+
 /// Rank 0 asked for nothing, and rank 3's energy is an estimate.
 busytime::report with_usage() {
   busytime::report own = traced({row({"step"}, 1)});
@@ -143,6 +153,7 @@ int main(int argc, char** argv) {
   reduce("same", same_scopes());
   reduce("different", different_scopes());
   reduce("untraced", one_rank_untraced());
+  reduce("turns", in_turns());
   reduce("usage", with_usage());
   reduce("names", odd_names());
   reduce("empty", traced({}));

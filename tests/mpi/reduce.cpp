@@ -88,6 +88,14 @@ TEST_CASE("ranks are compared by a figure that they all have, and the report nam
   CHECK(support::row(reduced("same"), {"step", "wait"})["balance"]["basis"] == "host");
 }
 
+TEST_CASE("ranks that traced unequal shares of their work are compared by their estimates") {
+  const json step = support::row(reduced("turns"), {"step"});
+  CHECK(step["busy"] == spread(4, 1, 3.75, 8, 3, 0));
+  CHECK(step["estimated_busy"] == spread(4, 8, 8, 8, 0, 0));
+  CHECK(step["balance"] == balance("estimated_busy", 1, 0));
+  CHECK_THAT(text_of("turns"), ContainsSubstring("3 sampled") && ContainsSubstring("10  ~busy"));
+}
+
 TEST_CASE("the header says which ranks fell back, lost records or sampled") {
   CHECK_THAT(text_of("untraced"),
              ContainsSubstring("4 ranks; 1 without busy times; 1 incomplete; 1 sampled\n"

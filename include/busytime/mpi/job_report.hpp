@@ -22,7 +22,8 @@ struct spread {
 };
 
 /// The figure that ranks are compared by: the first of these that every rank with the scope has.
-enum class basis : std::uint8_t { busy, elapsed, host };
+/// But `estimated_busy` comes first, as ranks that take turns trace unequal shares of their work.
+enum class basis : std::uint8_t { busy, elapsed, host, estimated_busy };
 
 /// How evenly a scope's time is spread over the ranks that have the scope.
 struct balance {
@@ -49,9 +50,13 @@ struct job_row {
   std::optional<spread<duration>> host_computing{}, host_waiting_for_cpu{}, host_system_calls{};
   std::optional<spread<double>> host_estimate{}, bytes_per_second{}, flops_per_second{};
   std::optional<spread<duration>> preempted{};
+  /// Over traced and untraced turns, if any rank has the latter.
+  std::optional<spread<double>> estimated_calls{};
+  std::optional<spread<duration>> estimated_busy{};
 
   /// The spread of the figure that `basis` names.
   [[nodiscard]] const std::optional<spread<duration>>& of(basis figure) const {
+    if (figure == basis::estimated_busy) return estimated_busy;
     return figure == basis::busy ? busy : figure == basis::elapsed ? elapsed : host;
   }
 };

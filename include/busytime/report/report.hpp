@@ -56,11 +56,15 @@ struct report_types {
     duration sum{};
   };
 
-  /// The totals of traced turns, scaled to the time between them too.
+  /// A row's totals over traced and untraced turns together.
   struct estimated_totals {
-    std::optional<std::uint64_t> calls;  ///< absent if the turns' edges cut many of them
+    /// Exact, but for replays of a captured scope. Absent for "(unscoped)".
+    std::optional<std::uint64_t> calls;
     std::uint64_t operations = 0;
     duration busy{};
+    /// The true busy time is within this of `busy` about 95% of the time. Absent unless the row was
+    /// traced in two turns, or all of it was.
+    std::optional<duration> margin{};
   };
 
   /// The calls of one path, added up. The row "(unscoped)" has no calls, and so only the figures
@@ -81,9 +85,11 @@ struct report_types {
     std::optional<histogram> busy_histogram;  ///< of the calls in `busy_per_call`
     /// Of `operations`: replays of graphs that were traced whole. Busy includes the gaps in them.
     std::uint64_t whole_replays = 0;
-    /// With `report::scale`, unless it has no busy time or had just one call, which lay in a
-    /// window.
+    /// In a run with untraced turns, unless nothing like its work has been traced.
     std::optional<estimated_totals> estimated;
+    /// The calls that lay entirely in untraced turns, which `calls` and `host` leave out.
+    std::uint64_t untraced_calls = 0;
+    duration untraced_host{};
   };
 
   /// The part of a device's idle time that has one cause, scope and CUDA call.
@@ -196,8 +202,8 @@ struct report_types {
 
     bool only_pending = false;               ///< it is incomplete only because work is in flight
     std::optional<interval_facts> interval;  ///< only from `interval::next`
-    /// Multiplies a total into an estimate for the time between traced turns too. Absent if
-    /// there was no such time, or no traced turn.
+    /// The time of all turns over that of the traced ones; absent unless there were both kinds.
+    /// `scope_row::estimated` is a better estimate than a total times this.
     std::optional<double> scale;
 
     usage_sources sources;

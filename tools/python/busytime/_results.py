@@ -208,6 +208,28 @@ class Measurement(Figures):
     complete: Field[bool] = Field()
 
 
+class Estimate(Record):
+    """A row's totals over traced and untraced turns. `margin` is that of `busy`, for about 95%."""
+
+    calls: Field[int | None] = Field()
+    operations: Field[int] = Field()
+    busy: Field[float] = seconds()
+    margin: Field[float | None] = seconds()
+
+
+class Cost(Record):
+    """What busytime has cost under a budget. `reason` says why the budget could not be held."""
+
+    budget: Field[float] = Field()
+    share: Field[float] = Field()
+    turns: Field[int] = Field()
+    reason: Field[str | None] = Field()
+
+    @property
+    def time(self) -> float:
+        return float(self.json["ns"]) / 1e9
+
+
 class Row(Figures):
     """The calls of one path, added up."""
 
@@ -216,6 +238,9 @@ class Row(Figures):
     line: Field[int | None] = Field()
     calls: Field[int] = Field()
     busy_per_call: Field[Distribution | None] = Field(Distribution)
+    estimated: Field[Estimate | None] = Field(Estimate)
+    untraced_calls: Field[int | None] = Field()
+    untraced_host: Field[float | None] = seconds()
     kernels: Field[list[Kernel]] = each(Kernel)
     copies: Field[list[Copy]] = each(Copy)
 
@@ -231,6 +256,7 @@ class Report(Record):
     wall: Field[float] = seconds()
     observed: Field[float] = seconds()
     sample: Field[int] = Field()
+    cost: Field[Cost | None] = Field(Cost)
     devices: Field[list[Device]] = each(Device)
     scopes: Field[list[Row]] = each(Row)
     findings: Field[list[Finding]] = each(Finding)

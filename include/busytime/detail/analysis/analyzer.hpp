@@ -20,7 +20,9 @@ BUSYTIME_BEGIN_DETAIL
 
 class analyzer {
  public:
-  explicit analyzer(const run_record& run) : run_{run}, now_{run.start} {
+  /// With `takes_turns`, intervals have estimates from the start, ahead of the first untraced turn.
+  explicit analyzer(const run_record& run, bool takes_turns = false)
+      : run_{run}, now_{run.start}, takes_turns_{takes_turns} {
     history_.host.times_api_calls = run.api;
     if (usage_tracker::is_wanted(run)) {
       usage_ = make_owned<usage_tracker>(run_, names_, tree_, pipeline_);
@@ -82,6 +84,7 @@ class analyzer {
   [[nodiscard]] report_draft totals() const {
     report_draft made = draft_of(tree_.periods.current(), true);
     made.pending = pending();
+    made.estimates = made.period.untraced_turns > 0;
     return made;
   }
 
@@ -90,7 +93,13 @@ class analyzer {
   /// Returns its id, or `none` if there are too many.
   std::uint32_t open_interval() {
     interval_feeder_.run(correlator_.launches, known_, now_);
-    return tree_.periods.open_interval(now_);
+    tree_.count_open_calls(now_);
+    const std::uint32_t id = tree_.periods.open_interval(now_);
+    if (id == none) return id;
+    period_totals& opened = *tree_.periods.find_interval(id);
+    tree_.count_calls_going_on(opened);
+    opened.turns.begin_period();
+    return id;
   }
 
   void close_interval(std::uint32_t id) { tree_.periods.close_interval(id); }
@@ -101,7 +110,11 @@ class analyzer {
     period_totals* wanted = tree_.periods.find_interval(id);
     if (wanted == nullptr) return std::nullopt;
     interval_facts facts = interval_feeder_.run(correlator_.launches, known_, now_);
-    report_draft made = draft_of(wanted->take(now_), last);
+    const bool estimates = takes_turns_ || wanted->turns.has_untraced_turns();
+    tree_.count_open_calls(now_);
+    if (!last) tree_.count_calls_going_on(*wanted);
+    report_draft made = draft_of(wanted->take(now_, estimates), last);
+    made.estimates = estimates;
     if (last) {
       facts = {};
       facts.last = true;
@@ -126,7 +139,7 @@ class analyzer {
       look_ahead{pipeline_}.finish_period(period, correlator_.launches, now_);
     }
     if (usage_) usage_->finish_memory(period.usage);
-    if (tree_.paused()) period.count_pause(now_, in_untraced_turn_);
+    if (tree_.paused()) period.count_pause(now_, tree_.clock.is_in_untraced_turn());
     return {run_,
             names_,
             std::move(period),
@@ -134,7 +147,8 @@ class analyzer {
             0,
             tree_.tracing_lost,
             std::nullopt,
-            usage_ ? usage_->sources() : usage_sources{}};
+            usage_ ? usage_->sources() : usage_sources{},
+            pipeline_.accumulated_before(known_)};
   }
 
   void on_note(const note& event) {
@@ -275,14 +289,9 @@ class analyzer {
   }
 
   void set_paused(bool paused, const note& event) {
-    for (period_totals& period : tree_.periods.all()) {
-      if (tree_.paused()) period.count_pause(event.time, in_untraced_turn_);
-      period.paused_at = event.time;
-    }
-    in_untraced_turn_ = paused && (event.pause().flags & pause_note::untraced_turn) != 0;
-    if (paused == tree_.paused()) return;
-    ++tree_.pause_changes;
-    if (!paused) correlator_.launches.on_callbacks_on();
+    if (!paused && tree_.paused()) correlator_.launches.on_callbacks_on();
+    tree_.set_paused(event.time, paused,
+                     paused && (event.pause().flags & pause_note::untraced_turn) != 0);
   }
 
   void reset(nanoseconds time) {
@@ -306,8 +315,8 @@ class analyzer {
 
   vector<operation> joined_;
   nanoseconds now_;
-  nanoseconds known_ = -never;     ///< every operation that was launched before this has come
-  bool in_untraced_turn_ = false;  ///< the current pause is due to sampling alone
+  nanoseconds known_ = -never;  ///< every operation that was launched before this has come
+  bool takes_turns_;
 };
 
 BUSYTIME_END_DETAIL

@@ -20,6 +20,8 @@ struct report_draft {
   bool tracing_lost = false;
   std::optional<interval_facts> interval;
   usage_sources sources;
+  nanoseconds settled = 0;  ///< the operations that started before it are all in `period`
+  bool estimates = false;
 
   [[nodiscard]] report make_report() {
     loss_set lost;
@@ -38,7 +40,9 @@ struct report_draft {
     period.usage.merge_rows(names);
     period.devices.resize(std::max(period.devices.size(), names.devices.size()));
     run_facts facts{run.injected, run.python, {}};
-    report_builder{names, period, run}.fill(result, facts.accounts);
+    const estimator untraced =
+        estimates && run.traced ? estimator{names, std::move(period.turns), settled} : estimator{};
+    report_builder{names, period, run, untraced}.fill(result, facts.accounts);
 
     for (scope_row& row : result.scopes) row.whole_replays = whole_replays(row);
     result.api_traced = run.api;
@@ -49,7 +53,6 @@ struct report_draft {
     if (period.untraced_turns > 0 && observed > 0) {
       result.scale =
           static_cast<double>(observed + period.untraced_turns) / static_cast<double>(observed);
-      for (scope_row& row : result.scopes) row.estimated = estimate(row, *result.scale);
     }
     result.lost = period.add_losses(lost, names);
     result.lost.pending = pending;
@@ -73,23 +76,6 @@ struct report_draft {
 
     result.findings = find_findings(result, facts);
     return result;
-  }
-
- private:
-  /// A scope with one call is most likely start-up, which always lies in the first traced turn.
-  static std::optional<estimated_totals> estimate(const scope_row& row, double scale) {
-    const bool ran_once = row.calls == 1 && row.partial_calls == 0;
-    if (!row.busy || ran_once) return std::nullopt;
-    const auto scaled = [scale](double count) {
-      return static_cast<std::uint64_t>(std::min(count * scale + 0.5, 1e19));
-    };
-    estimated_totals made{std::nullopt, scaled(static_cast<double>(row.operations)),
-                          *row.busy * scale};
-    if (row.calls > 0 && row.partial_calls <= row.calls / 2) {
-      made.calls =
-          scaled(static_cast<double>(row.calls) - static_cast<double>(row.partial_calls) / 2);
-    }
-    return made;
   }
 };
 

@@ -88,6 +88,7 @@ class part_set {
     }
     for (const scope_row& row : result.scopes) {
       if (row.work) add(part::work);
+      if (row.estimated || row.untraced_calls > 0) add(part::estimated);
     }
     if (result.scale) add(part::estimated);
     if (whole_replays(result) > 0) add(part::whole_graphs);

@@ -133,10 +133,12 @@ BUSYTIME_FIELDS(distribution,
 BUSYTIME_FIELDS(histogram, BUSYTIME_FIELD(counts, "counts"), BUSYTIME_FIELD(sum, "sum_ns"));
 
 BUSYTIME_FIELDS(estimated_totals,
-  BUSYTIME_FIELD(calls, "calls").titled("calls"),
-  BUSYTIME_FIELD(operations, "operations").titled("operations"),
-  BUSYTIME_FIELD(busy, "busy_ns").titled("busy").ranks()
-    .metric("estimated_busy_seconds", "An estimate: sampled busy time, scaled to all time."));
+  BUSYTIME_FIELD(calls, "calls").reduced(&job::estimated_calls)
+    .metric("estimated_calls", "Calls in traced and untraced turns."),
+  BUSYTIME_FIELD(operations, "operations"),
+  BUSYTIME_FIELD(busy, "busy_ns").reduced(&job::estimated_busy)
+    .metric("estimated_busy_seconds", "An estimate of busy time in traced and untraced turns."),
+  BUSYTIME_FIELD(margin, "margin_ns"));
 
 BUSYTIME_FIELDS(scope_row,
   BUSYTIME_FIELD(path, "path").merged(merge::identity),
@@ -156,6 +158,10 @@ BUSYTIME_FIELDS(scope_row,
   BUSYTIME_FIELD(busy_histogram, "busy_histogram").unwritten().merged(merge::dropped),
   BUSYTIME_BASE(figures, busy),
   BUSYTIME_FIELD(estimated, "estimated").only_with(part::estimated).group("estimated_"),
+  BUSYTIME_FIELD(untraced_calls, "untraced_calls").only_with(part::estimated)
+    .page(html_place::none).metric("untraced_calls", "Calls that lay in untraced turns."),
+  BUSYTIME_FIELD(untraced_host, "untraced_host_ns").only_with(part::estimated)
+    .page(html_place::none).metric("untraced_host_seconds", "The host time of untraced calls."),
   BUSYTIME_FIELD(whole_replays, "whole_replays").only_with(part::whole_graphs)
     .page(html_place::none)
     .metric("whole_replays", "Replays of graphs whose busy time includes their inner gaps."),
@@ -258,7 +264,7 @@ BUSYTIME_FIELDS(report_header,
   BUSYTIME_FIELD(warnings, "warnings"),
   BUSYTIME_FIELD(wall, "wall_ns").metric("wall_seconds", "Time that the counters cover."),
   BUSYTIME_FIELD(observed, "observed_ns")
-    .metric("observed_seconds", "The part of that time outside pauses and inside sampled windows."),
+    .metric("observed_seconds", "The part of that time outside pauses and untraced turns."),
   BUSYTIME_FIELD(lost, "lost").group("lost_"),
   BUSYTIME_FIELD(sample, "sample"),
   BUSYTIME_FIELD(recording, "recording"),

@@ -31,7 +31,8 @@ std::optional<mpi::spread<Value>> spread_at(const reduced_values& all, std::size
 }
 
 inline std::optional<mpi::balance> balance_of(const mpi::job_row& row) {
-  for (const mpi::basis basis : {mpi::basis::busy, mpi::basis::elapsed, mpi::basis::host}) {
+  for (const mpi::basis basis :
+       {mpi::basis::estimated_busy, mpi::basis::busy, mpi::basis::elapsed, mpi::basis::host}) {
     const std::optional<mpi::spread<duration>>& time = row.of(basis);
     // A scope that runs nothing on any GPU is compared by its host time.
     if (time && time->ranks == row.ranks && time->mean > duration::zero()) {
@@ -65,6 +66,11 @@ inline std::vector<mpi::job_row> reduce_rows(const report& own, std::vector<agre
     }
     if (!any_rank_asked) continue;
     const reduced_values values = reduce_figure(paths, all, [&](const scope_row& row) {
+      // A rank that traced all the time knows what the others estimate.
+      if (part == fields::part::estimated && !asked.has(part)) {
+        if (each->job_time == nullptr) return std::optional{static_cast<double>(row.calls)};
+        return row.busy ? std::optional{row.busy->count()} : std::nullopt;
+      }
       const bool counts = each->counts_in_job == nullptr || each->counts_in_job(own, row);
       return counts ? number_of(each.in(&row)) : std::nullopt;
     });
@@ -91,7 +97,7 @@ inline mpi::job_report reduce_reports(const report& own, MPI_Comm communicator,
   job.ranks = all.size();
   job.traced_ranks = all.count(own.source == source::cupti);
   job.incomplete_ranks = all.count(!own.complete);
-  job.sampled_ranks = all.count(own.sample > 1);
+  job.sampled_ranks = all.count(own.sample > 1 || own.scale);
   if (const std::optional<int> rank = all.first(!own.reason.empty())) {
     job.reason = "rank " + std::to_string(*rank) + ": " + all.broadcast(own.reason, *rank);
   }

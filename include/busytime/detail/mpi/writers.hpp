@@ -24,6 +24,7 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 inline const char* name_of(mpi::basis basis) {
+  if (basis == mpi::basis::estimated_busy) return "estimated_busy";
   return basis == mpi::basis::busy ? "busy" : basis == mpi::basis::elapsed ? "elapsed" : "host";
 }
 
@@ -46,14 +47,16 @@ inline void put_job_row(text_table& table, const mpi::job_row& row) {
   const std::size_t depth = row.path.empty() ? 0 : row.path.size() - 1;
   const std::string label = std::string(2 * std::min<std::size_t>(depth, 16), ' ') +
                             (row.path.empty() ? "" : row.path.back());
-  const std::string calls = decimal(nearest(row.calls.mean));
+  const bool is_estimated = row.balance && row.balance->basis == mpi::basis::estimated_busy;
+  const std::string calls =
+      decimal(nearest((is_estimated ? row.estimated_calls.value_or(row.calls) : row.calls).mean));
   if (!row.balance) {
     return table.row(label, {decimal(row.ranks), calls, "n/a", "n/a", "n/a", "n/a", "n/a", "n/a"});
   }
   const mpi::spread<duration>& time = *row.of(row.balance->basis);
-  table.row(label, {decimal(row.ranks), calls, name_of(row.balance->basis), time_text(time.min),
-                    time_text(time.mean), time_text(time.max), significant(row.balance->imbalance),
-                    decimal(row.balance->slowest_rank)});
+  table.row(label, {decimal(row.ranks), calls, is_estimated ? "~busy" : name_of(row.balance->basis),
+                    time_text(time.min), time_text(time.mean), time_text(time.max),
+                    significant(row.balance->imbalance), decimal(row.balance->slowest_rank)});
 }
 
 /// With times in milliseconds.

@@ -46,10 +46,11 @@ class accumulator {
     if (period->keeps_timeline) period->slices.push_within(limit::timeline, slice_of(op));
   }
 
-  /// And to the unscoped row, which has no calls.
+  /// And to what else needs no calls: the unscoped row and the turns.
   void add_to_device(const operation& op, period_totals& period,
                      operation_sink* told_of_gaps = nullptr) const {
     if (op.scope_call == none) add_operation(op, true, period.row(catalog::root).totals);
+    period.turns.add_operation(op);
     if (op.device >= period.devices.size()) period.devices.resize(op.device + 1U);
     idle_explainer{history_, op, period.devices[op.device], told_of_gaps}.explain();
     period.devices[op.device].add(op);

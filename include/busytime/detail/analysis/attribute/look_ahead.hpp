@@ -77,13 +77,15 @@ class look_ahead {
       if (is_interval && !history_[at].in_intervals)
         accumulator_.add_to_device(history_[at], period);
     }
+    scope_call_state outside = tree_.outside;
+    tree_.count_time(outside, now, {&period, &period + 1});
     const vector<bool> pending = find_pending_calls(launches, tree_.calls, for_gaps.since);
     for (std::uint32_t index = 0; index < tree_.calls.extent(); ++index) {
       const scope_call_state& alive = tree_.calls[index];
       if (alive.refs == 0 || (is_interval && alive.in_intervals)) continue;
       scope_call_state call = alive;
       call.pending = pending[index];
-      if (call.closed == never) tree_.classify_pauses(call);
+      if (call.closed == never) tree_.end_at(call, now, {&period, &period + 1});
       if (is_interval) call = tree_.calls.unbroken(call);
       period.add(call, totals(index, call), now);
     }

@@ -8,7 +8,7 @@ BUSYTIME_BEGIN_DETAIL
 
 class scope_call_tree {
  public:
-  explicit scope_call_tree(const run_record& run) : periods{run} {}
+  explicit scope_call_tree(const run_record& run) : periods{run}, clock{run.start} {}
   scope_call_tree(const scope_call_tree&) = delete;
   scope_call_tree& operator=(const scope_call_tree&) = delete;
   ~scope_call_tree() = default;
@@ -32,6 +32,7 @@ class scope_call_tree {
     added.row = row;
     added.serial = ++serials_;
     added.opened = time;
+    added.counted = clock.at(time);
     added.producers = added.refs = 1;
     added.pause_changes = pause_changes;
     added.lost_records = tracing_lost;
@@ -91,15 +92,66 @@ class scope_call_tree {
     for (period_totals& period : periods.all()) period.merge_rows(names);
   }
 
-  /// Sets `unobserved` and `partial` from the pauses that the call has seen so far.
-  void classify_pauses(scope_call_state& seen) const {
+  /// Notes the pauses and turns that a call has seen, which ends at `time` or is taken to.
+  void end_at(scope_call_state& seen, nanoseconds time, period_span told) const {
     seen.partial = seen.pause_changes != pause_changes;
     seen.unobserved = !seen.partial && paused();
+    if (seen.continuation) return;
+    count_time(seen, time, told);
+    seen.untraced = seen.spent.untraced > 0 || clock.is_in_untraced_turn();
+  }
+
+  /// Tells periods of an open call's host time since it last did so.
+  void count_time(scope_call_state& call, nanoseconds time, period_span told) const {
+    const turn_times reading = clock.at(time);
+    const turn_times more{std::max<nanoseconds>(reading.traced - call.counted.traced, 0),
+                          std::max<nanoseconds>(reading.untraced - call.counted.untraced, 0)};
+    call.counted = reading;
+    call.spent.traced += more.traced;
+    call.spent.untraced += more.untraced;
+    for (period_totals& period : told) period.turns.add_time(call.row, more);
+  }
+
+  /// Must precede a new turn or period, so that each gets its part of the long calls.
+  void count_open_calls(nanoseconds time) {
+    count_time(outside, time, periods.all());
+    for (std::uint32_t index = 0; index < calls.extent(); ++index) {
+      scope_call& call = calls[index];
+      if (call.refs > 0 && call.closed == never && !call.continuation)
+        count_time(call, time, periods.all());
+    }
+  }
+
+  /// Tells an interval of the work so far of the calls that are open, or were when its period
+  /// began.
+  void count_calls_going_on(period_totals& interval) const {
+    for (std::uint32_t index = 0; index < calls.extent(); ++index) {
+      const scope_call& call = calls[index];
+      if (call.refs == 0 || call.in_intervals) continue;
+      if (call.closed != never && call.opened >= interval.began) continue;
+      const coverage& work = calls.totals(calls.unbroken_part(call)).all;
+      interval.turns.row(call.row).going_on.add(work_sums::of(work, 0));
+    }
+  }
+
+  /// A pause begins, changes its reason or ends.
+  void set_paused(nanoseconds time, bool is_paused, bool is_untraced_turn) {
+    for (period_totals& period : periods.all()) {
+      if (paused()) period.count_pause(time, clock.is_in_untraced_turn());
+      period.paused_at = time;
+      if (is_untraced_turn) period.turns.end_turn(time);
+    }
+    clock.change(time, !is_paused, is_untraced_turn);
+    if (is_paused != paused()) ++pause_changes;
+    if (is_paused || !periods.current().turns.has_turn_ended()) return;
+    count_open_calls(time);
+    for (period_totals& period : periods.all()) period.turns.begin_turn(pause_changes);
   }
 
   [[nodiscard]] bool paused() const { return pause_changes % 2 == 1; }
 
   void reset(nanoseconds time) {
+    count_open_calls(time);
     periods.reset(time);
     for (std::uint32_t index = 0; index < calls.extent(); ++index) calls[index].before_reset = true;
   }
@@ -125,6 +177,8 @@ class scope_call_tree {
 
   scope_call_pool calls;
   period_set periods;
+  turn_clock clock;
+  scope_call_state outside;  ///< stands for the time of the unscoped row
   vector<call_sink*> sinks{&periods};
   std::uint32_t pause_changes = 0;  ///< pauses and resumptions so far
   bool tracing_lost = false;

@@ -235,7 +235,7 @@ class scope_stacks {
     if (closing.all_threads) shared_.remove(ended.id);
     closing.closed = time;
     closing.lost_records |= tree_.tracing_lost;
-    tree_.classify_pauses(closing);
+    tree_.end_at(closing, time, tree_.periods.all());
     return ended.scope_call;
   }
 

@@ -11,6 +11,7 @@
 #include "../totals/doubts.hpp"
 #include "../totals/period_totals.hpp"
 #include "account_builder.hpp"
+#include "estimator.hpp"
 #include "figures_builder.hpp"
 #include "table_builder.hpp"
 #include "usage_builder.hpp"
@@ -19,8 +20,9 @@ BUSYTIME_BEGIN_DETAIL
 
 class report_builder {
  public:
-  report_builder(const catalog& names, const period_totals& period, const run_record& run)
-      : names_{names}, period_{period}, run_{run} {}
+  report_builder(const catalog& names, const period_totals& period, const run_record& run,
+                 const estimator& untraced)
+      : names_{names}, period_{period}, run_{run}, untraced_{untraced} {}
 
   /// The period must have every row and device.
   /// Fills in a report's rows, devices, tables and timeline, and the details of each account.
@@ -53,6 +55,7 @@ class report_builder {
     for (const std::uint32_t index : order) {
       scope_row& row = into.scopes[positions_[index]];
       fill_row(row, index, period_.rows[index], into);
+      untraced_.fill(row, index);
       tables_.fill(row, entries[index]);
       usage.fill_row(row, index, period_.rows[index].lacks_records(), into);
       if (run_.paging && index != catalog::root) row.unified_memory = usage.paging_of(index);
@@ -72,7 +75,8 @@ class report_builder {
     const auto shown = [&](std::uint32_t row) {
       const row_totals& totals = period_.rows[row];
       if (interval && (totals.with_events > 0 || !entries[row].empty())) return true;
-      if (period_.usage.has_row(row)) return true;
+      if (period_.usage.has_row(row) || totals.untraced_calls > 0 || untraced_.adds_to(row))
+        return true;
       return totals.calls > 0 || totals.totals.all.operations > 0 || totals.has_lost_work();
     };
     for (std::uint32_t row = size32(names_.rows); --row > catalog::overflow;) {
@@ -106,6 +110,8 @@ class report_builder {
     row.replayed_calls = from.replayed;
     row.elapsed_calls = from.elapsed_calls;
     row.host = to_duration(from.host);
+    row.untraced_calls = from.untraced_calls;
+    row.untraced_host = to_duration(from.untraced_host);
     row.first_call_host = to_duration(from.first_host);
     if (from.elapsed_calls > 0) row.elapsed = to_duration(from.elapsed);
     explain(row, from);
@@ -118,12 +124,16 @@ class report_builder {
 
     const bool nothing_known = from.totals.all.operations == 0 && from.lacks_records();
     if (!run_.traced || nothing_known) return;
-    if (result.interval && from.calls == 0 && from.totals.all.operations == 0) {
+    const bool is_empty = from.calls == 0 && from.totals.all.operations == 0;
+    const bool awaits_calls = result.interval && index != catalog::root;
+    if (is_empty && (from.untraced_calls > 0 || (untraced_.adds_to(index) && !awaits_calls)))
+      return add_reason(row.reason, "none of it lay in a traced turn");
+    if (result.interval && is_empty) {
       return add_reason(row.reason, index == catalog::root
                                         ? "its work is left to a later interval"
                                         : "none of its calls finished in this interval");
     }
-    if (index == catalog::overflow && from.calls == 0 && from.totals.all.operations == 0) {
+    if (index == catalog::overflow && is_empty) {
       return add_reason(row.reason, "it holds only what other rows had no room for");
     }
     figures_builder{names_, labels_, run_}.fill(row, from.totals);
@@ -246,6 +256,7 @@ class report_builder {
   const catalog& names_;
   const period_totals& period_;
   const run_record& run_;
+  const estimator& untraced_;
   label_cache labels_{names_};
   table_builder tables_{period_.summaries, names_, labels_};
   vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report

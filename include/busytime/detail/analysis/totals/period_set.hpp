@@ -31,7 +31,10 @@ class period_set final : public call_sink {
   [[nodiscard]] bool has_intervals() const { return periods_.size() > 1; }
 
   void reset(nanoseconds time) {
-    current().keeps_timeline = std::exchange(current(), {}).keeps_timeline;
+    period_totals old = std::exchange(current(), {});
+    current().keeps_timeline = old.keeps_timeline;
+    current().turns = std::move(old.turns);
+    current().turns.reset();
     current().since = current().began = current().paused_at = time;
   }
 
@@ -43,6 +46,8 @@ class period_set final : public call_sink {
     period_totals& added = periods_.emplace_back();
     added.interval = id;
     added.began = added.paused_at = now;
+    added.turns = current().turns;
+    added.turns.begin_period();
     return id;
   }
 

@@ -10,6 +10,7 @@
 #include "row_totals.hpp"
 #include "scope_call.hpp"
 #include "summary_totals.hpp"
+#include "turn_totals.hpp"
 #include "usage_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -33,6 +34,7 @@ struct period_totals {
   vector<device_totals> devices;
   summary_totals summaries;
   usage_totals usage;
+  turn_totals turns;
 
   bool keeps_timeline = false;
   ring<raw_slice> slices;
@@ -55,7 +57,8 @@ struct period_totals {
   void add(const scope_call_state& call, const call_totals& work, nanoseconds now) {
     const coverage& covered = work.all;
     const bool had_work = covered.operations > 0 || !work.unrecorded.empty();
-    if (call.before_reset || ((call.unobserved || call.in_capture) && !had_work)) return;
+    if (call.before_reset || (call.in_capture && !had_work)) return;
+    if (call.unobserved && !had_work) return add_unobserved(call, now);
     row_totals& into = row(call.row);
     row_counts one;
     one.lost_records = call.lost_records;
@@ -72,9 +75,11 @@ struct period_totals {
       one.slowest_busy = covered.busy;
     }
     into.add(one, work);
+    const bool has_all_records = !call.pending && !call.lost_records && work.unrecorded.empty();
+    turns.add_call(call, covered, has_all_records && one.open == 0 && !call.spans_reset());
     if (one.calls == 0) return;
 
-    if (one.partial + one.pending + one.lost_records == 0 && work.unrecorded.empty()) {
+    if (one.partial == 0 && has_all_records) {
       if (one.open == 0) into.busy_per_call.add(covered.busy);
       if (call.declared.any() && !call.spans_reset())
         usage.work[call.row].add({call.declared, covered.busy});
@@ -84,6 +89,14 @@ struct period_totals {
     ranges.push_within(limit::timeline, {opened, opened + one.host, call.row, call.thread});
   }
 
+  void add_unobserved(const scope_call_state& call, nanoseconds now) {
+    if (!call.untraced || call.closed < call.since) return;
+    row_totals& into = row(call.row);
+    ++into.untraced_calls;
+    into.untraced_host += call.host(now);
+    turns.add_untraced_call(call);
+  }
+
   /// Counts the current pause up to `time`.
   void count_pause(nanoseconds time, bool due_to_sampling) {
     paused_for += time - paused_at;
@@ -91,9 +104,13 @@ struct period_totals {
     paused_at = time;
   }
 
-  /// Returns an interval's totals so far, and begins its next period at `now`.
-  period_totals take(nanoseconds now) {
+  /// Returns an interval's totals so far, and begins its next period at `now`. They have their
+  /// `turns` only `with_turns`.
+  period_totals take(nanoseconds now, bool with_turns = false) {
     period_totals taken = std::exchange(*this, {});
+    std::swap(turns, taken.turns);
+    if (with_turns) taken.turns = turns;
+    turns.begin_period();
     interval = taken.interval;
     number = taken.number + 1;
     began = paused_at = now;
@@ -122,6 +139,7 @@ struct period_totals {
       rows[names.current_row(i)].busy_per_call.merge(old.busy_per_call);
     }
     summaries.merge_rows(names);
+    turns.merge_rows(names);
   }
 
   /// Work that was in flight at a merge still names its old rows, as a blocker or the host's scope.

@@ -13,6 +13,8 @@ struct row_counts {
   nanoseconds slowest_span = -1, slowest_busy = 0;
   std::uint64_t calls = 0, open = 0, pending = 0, partial = 0, lost_records = 0, replayed = 0;
   std::uint64_t with_events = 0, elapsed_calls = 0;
+  nanoseconds untraced_host = 0;
+  std::uint64_t untraced_calls = 0;  ///< they are not among `calls`
   std::uint64_t early = 0;  ///< calls that an interval took before the work around them was known
 };
 
@@ -34,6 +36,8 @@ struct row_totals : row_counts {
     with_events += more.with_events;
     elapsed_calls += more.elapsed_calls;
     early += more.early;
+    untraced_host += more.untraced_host;
+    untraced_calls += more.untraced_calls;
     if (more.first_opened < first_opened) {
       first_opened = more.first_opened;
       first_host = more.first_host;

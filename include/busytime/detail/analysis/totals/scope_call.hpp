@@ -6,6 +6,7 @@
 
 #include "../history/graphs.hpp"
 #include "call_totals.hpp"
+#include "turn_clock.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -28,6 +29,8 @@ struct scope_call_state : call_part {
   std::uint32_t parent = none, row = 0, depth = 0;
   std::uint32_t serial = 0;  ///< tells it from the calls that had its index before
   nanoseconds opened = 0, closed = never;
+  turn_times spent;    ///< the part of its host time that the periods have been told of
+  turn_times counted;  ///< the clock's reading at the end of that part
 
   declared_work declared;  ///< nested calls included, and whatever resets there were
 
@@ -43,6 +46,7 @@ struct scope_call_state : call_part {
   std::uint16_t thread = 0;
   bool before_reset = false;  ///< it closed before the last reset
   bool unobserved = false;    ///< it lay entirely in a pause
+  bool untraced = false;      ///< it lay at least partly in an untraced turn
   bool in_capture = false;    ///< it was opened while a graph was being captured
   bool replayed = false;      ///< it stands for a captured scope in one replay
   bool continuation = false;  ///< it carries the work of an adoption that came after the call

@@ -9,6 +9,7 @@
 
 #include "../../base/containers/vector.hpp"
 #include "../json/report.hpp"
+#include "../text/estimates.hpp"
 #include "../text/usage.hpp"
 #include "../text/verdict.hpp"
 #include "../view/scope_view.hpp"
@@ -62,6 +63,7 @@ class page_data {
                      first(result_.api, size / 2), copy_of(result_.unified_memory)};
     if (size != unlimited) shorten(tables, unlimited, 4);
     walker.members(tables);
+    put_totals(json, size);
     put_usage(json, size);
     put_names(json);
     walker.member("streams", result_.streams);
@@ -166,6 +168,14 @@ class page_data {
     }
     json.close(']');
     return rows;
+  }
+
+  BUSYTIME_COLD void put_totals(json_writer& json, std::size_t size) const {
+    text_page page{result_, short_limits[0]};
+    put_cost(page);
+    put_estimates(page, scopes_, std::min<std::size_t>(size, 40));
+    if (!page.left_out.empty()) put_paragraph(page.out, "left out: ", {page.left_out});
+    if (!page.out.empty()) json.text("estimates", page.out);
   }
 
   /// The text report's sections, which mark estimates and say what is missing.

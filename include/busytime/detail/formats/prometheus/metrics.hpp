@@ -58,7 +58,7 @@ inline void update_metrics(const fields::figure_table& metrics, const void* row,
 /// docs/service.md states these.
 namespace metric_limit {
 
-inline constexpr std::size_t series = 65536;
+inline constexpr std::size_t series = 70000;
 inline constexpr std::size_t scopes = 1024;  ///< besides "(overflow)" and "(unscoped)"
 inline constexpr std::size_t gpus = 64;
 inline constexpr std::size_t scope_gpu_pairs = 4096;

@@ -54,6 +54,11 @@ class scope_series_set {
     // Without CUPTI, operations are not 0 but unknown.
     if (!traced) made.figures[operations] = {};
     if (row.whole_replays == 0) made.figures[whole_replays] = {};
+    if (!row.estimated && row.untraced_calls == 0) {
+      constexpr std::size_t untraced_calls = scope_metrics.index_of("untraced_calls");
+      constexpr std::size_t untraced_host = scope_metrics.index_of("untraced_host_ns");
+      made.figures[untraced_calls] = made.figures[untraced_host] = {};
+    }
     for (const std::optional<causes>* waits : {&row.gap_causes, &row.delay_causes}) {
       if (!*waits) continue;
       const std::array<duration, cause_count> parts = parts_of(**waits);

@@ -8,6 +8,7 @@
 
 #include "../../../options.hpp"
 #include "../../base/containers/vector.hpp"
+#include "estimates.hpp"
 #include "page.hpp"
 #include "scope_contents.hpp"
 #include "scope_table.hpp"
@@ -52,13 +53,18 @@ BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& r
                                       const text_options& options, std::size_t& asked_for) {
   text_page page{result, limits};
   put_header(page);
+  const std::size_t header = lines_of(page.out);
+  put_cost(page);
+  put_estimates(page, scopes,
+                page.is_full() ? unlimited : std::min<std::size_t>(limits.scopes, 12));
+  asked_for = lines_of(page.out) - header;
   put_devices(page);
   put_findings(page);
   put_warnings(page);
   put_scopes(page, scopes);
   const std::size_t before = lines_of(page.out);
   usage_sections{page, page.is_full() ? unlimited : short_limits[0].kernels}.put_all();
-  asked_for = lines_of(page.out) - before;
+  asked_for += lines_of(page.out) - before;
   put_kernels(page);
   put_copies(page);
   put_api(page);

@@ -37,7 +37,6 @@ class usage_sections {
     if (asked.has(part::memory)) put_section(part::memory, "memory");
     if (asked.has(part::host)) put_section(part::host, "host gaps");
     if (asked.has(part::work)) put_section(part::work, "declared work");
-    if (asked.has(part::estimated)) put_section(part::estimated, "estimated totals");
   }
 
  private:
@@ -76,13 +75,7 @@ class usage_sections {
       put(out, {title, part_ == part::memory ? ": no allocations\n"
                                              : ": nothing was long enough to measure\n"});
     }
-    if (part_ == part::estimated && rows_ > 0) {
-      put_paragraph(out, "  ~ ",
-                    {
-                        "An estimate: the totals of the sampled windows, times ",
-                        significant(result.scale.value_or(1), "."),
-                    });
-    } else if (has_estimates_) {
+    if (has_estimates_) {
       put_paragraph(
           out, "  ~ ",
           {"An estimate: \"alone\" is the share of its time in samples that held nothing else."});
@@ -135,7 +128,7 @@ class usage_sections {
   /// `group` is the struct of the section's part, such as a `counter_figures`.
   BUSYTIME_COLD void put_row(text_table& table, const std::string& label, const void* group) {
     // The only flag of a part says that it is an estimate.
-    bool estimate = part_ == part::estimated;
+    bool estimate = false;
     for (const figure* each : figures_) {
       const fields::value held = read(*each->leaf, group);
       if (held.of->what == fields::kind::flag) estimate = fields::as<bool>(held.at);

@@ -97,7 +97,7 @@ class scope_view {
       const scope_row& row = rows[i];
       while (!above.empty() && !is_inside(row, rows[above.back()])) above.pop_back();
       linked = std::min(linked, above.size());
-      if (above.empty()) busy_ += row.busy.value_or(duration{});
+      if (above.empty()) busy_ += busy_of(row);
       above.push_back(i);
       if (!options.domain.empty() && row.domain != options.domain) continue;
       if (!options.filter.empty() && !contains(joined(row.path), options.filter)) continue;
@@ -141,8 +141,13 @@ class scope_view {
   /// With CUPTI: the share of the busy time, plus a little for the share of the host's time.
   [[nodiscard]] BUSYTIME_COLD double weight_of(const scope_row& row) const {
     const duration wall = std::max(result_.wall, duration{1e-6});
-    if (!(busy_.count() > 0)) return std::max(row.elapsed.value_or(duration{}), row.host) / wall;
-    return row.busy.value_or(duration{}) / busy_ + row.host / wall / 4;
+    const duration host = row.host + row.untraced_host;
+    if (!(busy_.count() > 0)) return std::max(row.elapsed.value_or(duration{}), host) / wall;
+    return busy_of(row) / busy_ + host / wall / 4;
+  }
+
+  static duration busy_of(const scope_row& row) {
+    return row.estimated ? row.estimated->busy : row.busy.value_or(duration{});
   }
 
   BUSYTIME_COLD void add_groups(const row_group& siblings, double parent_weight) {
