@@ -1,2 +1,3 @@
+add_subdirectory(sharing)
 add_subdirectory(launcher)
 add_subdirectory(report)

@@ -9,7 +9,7 @@ target_compile_options(engine_fake_gpu PRIVATE -O1)
 
 # In folders of their own, so that no other program in bin/ takes them for the real ones.
 add_library(engine_fake_driver MODULE fake/driver.cpp)
-add_library(engine_fake_cupti MODULE fake/cupti.cpp fake/pm_sampling.cpp)
+add_library(engine_fake_cupti MODULE fake/cupti.cpp fake/cupti_v2.cpp fake/pm_sampling.cpp)
 add_library(engine_fake_nvml MODULE fake/nvml.cpp)
 set_target_properties(engine_fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 set_target_properties(engine_fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1)

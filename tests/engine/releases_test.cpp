@@ -248,7 +248,7 @@ TEST_CASE("a CUPTI that is missing or is some other library is named") {
 
 TEST_CASE("another subscriber keeps CUPTI") {
   if (ran_in_child(fake_gpu({"FAKE_HOLDER=some profiler"}))) return;
-  check_fall_back_to_events(CUPTI_API_VERSION >= 130000 ? "some profiler" : "another client");
+  check_fall_back_to_events("some profiler");
 }
 
 TEST_CASE("under Nsight Systems CUPTI is not even loaded") {

@@ -70,6 +70,22 @@ def decoding() -> Json:
     return {"operations": additions}
 
 
+def profiled() -> Json:
+    import torch
+
+    wait_for_turn()
+    values = torch.zeros(256, device="cuda")
+    kernels = 0
+    for _ in range(2):
+        with torch.profiler.profile() as profile:
+            for _ in range(STEPS // 2):
+                with torch.cuda.nvtx.range("step"):
+                    values.add_(1)
+        kernels += sum(len(each.kernels) for each in profile.events() if each.name == "aten::add_")
+        values.mul_(1).sum().item()
+    return {"kernels": kernels}
+
+
 def jax_graph() -> Json:
     import jax
     import jax.numpy as jnp
@@ -102,6 +118,12 @@ def check_decoding(report: Json, facts: Json) -> None:
     assert extra in (0, STEPS, 2 * STEPS), extra
 
 
+def check_profiled(report: Json, facts: Json) -> None:
+    """torch.profiler has tied each kernel to its operator, and busytime to its range."""
+    counts = facts["kernels"], step_of(report)["operations"]
+    assert counts == (STEPS, STEPS), counts
+
+
 def check_jax(report: Json, _facts: Json) -> None:
     replayed = [row for row in report["scopes"] if row["replayed_calls"] >= STEPS]
     assert replayed, "XLA made no graph"
@@ -112,6 +134,7 @@ def check_jax(report: Json, _facts: Json) -> None:
 PROGRAMS: dict[str, tuple[Callable[[], Json], Callable[[Json, Json], None]]] = {
     "training": (training, check_training),
     "decoding": (decoding, check_decoding),
+    "profiled": (profiled, check_profiled),
     "jax": (jax_graph, check_jax),
 }
 

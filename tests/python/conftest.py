@@ -47,9 +47,11 @@ def gpu(fake_engine):
 @pytest.fixture
 def run(fakes, tmp_path):
     """Runs a program with `busytime` and the fake `gpu`, and returns how it ended."""
+    usual_start = (
+        f"import busytime, ctypes\ngpu = ctypes.CDLL({str(fakes / 'libextension.so')!r})\n"
+    )
 
-    def run_program(program, *, launcher=(), status=0, **variables):
-        start = f"import busytime, ctypes\ngpu = ctypes.CDLL({str(fakes / 'libextension.so')!r})\n"
+    def run_program(program, *, launcher=(), status=0, start=usual_start, **variables):
         settings = {"LD_LIBRARY_PATH": fakes, "BUSYTIME_CUPTI": fakes / "libfake_cupti.so"}
         done = subprocess.run(
             [*launcher, sys.executable, "-c", start + textwrap.dedent(program)],

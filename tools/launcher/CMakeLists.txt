@@ -4,7 +4,8 @@ file(RELATIVE_PATH from_launcher ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FU
 add_library(busytime_injection MODULE
   injection/injection.cpp injection/ending_signals.cpp injection/exit_hook.cpp
   injection/listener.cpp)
-target_link_libraries(busytime_injection PRIVATE busytime::compiled busytime_warnings rt)
+target_link_libraries(busytime_injection PRIVATE
+  busytime_sharing busytime::compiled busytime_warnings rt)
 target_link_options(busytime_injection PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/injection/injection.map LINKER:-z,nodelete)
 set_property(TARGET busytime_injection PROPERTY LINK_DEPENDS

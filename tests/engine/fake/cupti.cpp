@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "state.hpp"
+#include "cupti.hpp"
 
 namespace {
 
@@ -12,9 +12,26 @@ using fake::state;
 
 template <class Effect>
 CUptiResult answer(const char* function, Effect effect) {
+  ++fake::cupti_calls;
   if (fake::fails(function)) return CUPTI_ERROR_UNKNOWN;
   effect();
   return CUPTI_SUCCESS;
+}
+
+/// For a function that has a V2 twin.
+template <class Effect>
+CUptiResult answer_v1(const char* function, Effect effect) {
+  if (fake::is_shared && !fake::is_in_v2_call) return CUPTI_ERROR_NOT_COMPATIBLE;
+  return answer(function, effect);
+}
+
+std::atomic<CUpti_TimestampCallbackFunc> own_clock{nullptr};
+
+void end_subscription() {
+  state.callback = nullptr;
+  for (auto& domain : state.callbacks) {
+    for (std::atomic<bool>& each : domain) each = false;
+  }
 }
 
 template <class... Numbers>
@@ -56,6 +73,8 @@ decltype(&cuptiActivityGetNextRecord) find_real_iterator() {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
+int fake_cupti_calls() { return fake::cupti_calls; }
+
 CUptiResult cuptiGetVersion(std::uint32_t* version) {
   return answer(__func__, [&] { *version = claimed_version(); });
 }
@@ -65,42 +84,40 @@ CUptiResult cuptiGetResultString(CUptiResult /*result*/, const char** name) {
 }
 
 CUptiResult cuptiGetTimestamp(std::uint64_t* time) {
-  return answer(__func__, [&] { *time = fake::timestamp(); });
+  return answer_v1(__func__,
+                   [&] { *time = own_clock != nullptr ? own_clock.load()() : fake::timestamp(); });
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
                            void* client) {
-  if (std::getenv("FAKE_HOLDER") != nullptr) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  if (std::getenv("FAKE_HOLDER") != nullptr || state.callback != nullptr ||
+      (std::getenv("FAKE_SHARER") != nullptr && !fake::is_in_v2_call)) {
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  }
   return answer(__func__, [&] {
     *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&state);
     if (!state.initialized) state.subscribed_in_time = true;
     if (const auto action = state.on_subscribe.exchange(nullptr)) action();
+    end_subscription();
     state.client = client;
     state.callback = callback;
   });
 }
 
-#if CUPTI_API_VERSION >= 130000
-CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback,
-                              void* client, CUpti_SubscriberParams* parameters) {
-  if (const char* holder = std::getenv("FAKE_HOLDER")) {
-    std::snprintf(parameters->oldSubscriberName, parameters->oldSubscriberSize, "%s", holder);
-  }
-  return cuptiSubscribe(subscriber, callback, client);
-}
-#endif
-
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*subscriber*/) {
-  return answer(__func__, [] { state.callback = nullptr; });
+  return answer(__func__, [] {
+    end_subscription();
+    if (!fake::is_shared.exchange(false)) return;
+    for (std::atomic<bool>& each : state.kinds) each = false;
+  });
 }
 
 CUptiResult cuptiFinalize() {
   return answer(__func__, [] {
+    if (std::getenv("FAKE_SHARER") != nullptr) return;
     if (const auto action = state.on_finalize.exchange(nullptr)) action();
-    state.callback = nullptr;
-    for (auto& domain : state.callbacks) {
-      for (std::atomic<bool>& each : domain) each = false;
-    }
+    end_subscription();
+    fake::is_shared = false;
     for (std::atomic<bool>& each : state.kinds) each = false;
     fake::set_next_correlation(1);
     ++state.finalized;
@@ -117,6 +134,13 @@ CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle /*s
   return answer(__func__, [&] { state.callbacks.at(domain).at(id) = enable != 0; });
 }
 
+CUptiResult cuptiEnableDomain(std::uint32_t enable, CUpti_SubscriberHandle /*subscriber*/,
+                              CUpti_CallbackDomain domain) {
+  return answer(__func__, [&] {
+    for (std::atomic<bool>& each : state.callbacks.at(domain)) each = enable != 0;
+  });
+}
+
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, const char** name) {
   for (const fake::api_call& known : fake::api_calls) {
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API || known.id != id) continue;
@@ -127,7 +151,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, std::uint32_t id, 
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete) {
-  return answer(__func__, [&] {
+  return answer_v1(__func__, [&] {
     state.complete = complete;
     state.request = request;
   });
@@ -136,7 +160,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute which, std::size_t* /*size*/,
                                       void* value) {
   if (is_refused("attribute %d", which)) return CUPTI_ERROR_NOT_SUPPORTED;
-  return answer(__func__, [&] {
+  return answer_v1(__func__, [&] {
     const bool on = *static_cast<std::uint8_t*>(value) != 0;
     if (which == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER) state.buffers_per_thread = on;
     if (which == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED) state.pinned_memory = on;
@@ -145,11 +169,11 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute which, std::size_t
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (is_refused("kind %d", kind)) return CUPTI_ERROR_NOT_SUPPORTED;
-  return answer(__func__, [&] { state.kinds.at(kind) = true; });
+  return answer_v1(__func__, [&] { state.kinds.at(kind) = true; });
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return answer(__func__, [&] { state.kinds.at(kind) = false; });
+  return answer_v1(__func__, [&] { state.kinds.at(kind) = false; });
 }
 
 CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
@@ -159,6 +183,21 @@ CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
     state.counters.at(counters[i].kind) = counters[i].enable != 0;
   }
   return CUPTI_SUCCESS;
+}
+
+/// It changes only what cuptiGetTimestamp gives.
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+  return answer_v1(__func__, [&] { own_clock = clock; });
+}
+
+/// The record comes at once, and not with the next call.
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
+                                                   std::uint64_t id) {
+  const CUpti_ActivityExternalCorrelation record{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind, id,
+                                                 0, 0};
+  return answer_v1(__func__, [&] {
+    if (state.kinds.at(record.kind)) fake::store(&record);
+  });
 }
 
 CUptiResult cuptiActivityFlushAll(std::uint32_t flags) {
@@ -173,12 +212,12 @@ CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t used,
   std::uint8_t* next = buffer;
   if (*record != nullptr) next = reinterpret_cast<std::uint8_t*>(*record) + fake::size_of(*record);
   if (next >= buffer + used) return CUPTI_ERROR_MAX_LIMIT_REACHED;
-  return answer(__func__, [&] { *record = reinterpret_cast<CUpti_Activity*>(next); });
+  return answer_v1(__func__, [&] { *record = reinterpret_cast<CUpti_Activity*>(next); });
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, std::uint32_t /*stream*/,
                                               std::size_t* dropped) {
-  return answer(__func__, [&] { *dropped = state.dropped.exchange(0); });
+  return answer_v1(__func__, [&] { *dropped = state.dropped.exchange(0); });
 }
 
 CUptiResult cuptiGetContextId(CUcontext /*context*/, std::uint32_t* id) {

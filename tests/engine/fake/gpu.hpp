@@ -8,9 +8,10 @@
 //   FAKE_DRIFT=n           CUPTI's clock runs n percent fast
 //   FAKE_REFUSED=what      "callback <domain> <id>", "kind <n>" or "attribute <n>"
 //   FAKE_HOLDER=name       another client has subscribed
+//   FAKE_SHARER=1          another has, and lets clients of the V2 interface in
 //   FAKE_FAIL=n            the n-th call of the driver or CUPTI fails
 //   FAKE_KEEP_FAILING=1    and so does every later call of that function
-//   FAKE_BROKEN=function   every call of this function fails
+//   FAKE_BROKEN=function   every call of this function fails; "sharing": each request for that
 //   FAKE_ITERATOR=library  a real CUPTI, which then walks the buffers
 //   FAKE_PM_ERROR=n        what a failing call of PM sampling gives
 //   FAKE_CHIP=name         the chip, if not GH100

@@ -1,5 +1,5 @@
 # The headers include none of NVIDIA's, so what they repeat of them is checked here.
-set(parts driver cupti_calls cupti_records pm_sampling nvtx)
+set(parts driver cupti_calls cupti_records pm_sampling nvtx profilers)
 set(compile ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${include_dir} ${strict})
 foreach(part IN LISTS parts)
   package_test(matches_toolkit:${part} LABELS toolkit COMMAND

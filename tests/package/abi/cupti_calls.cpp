@@ -2,7 +2,7 @@
 // only compile.
 #include <cupti.h>
 #include <nvtx3/nvToolsExt.h>
-#include <busytime/detail/capture/cupti/library/cupti_api.hpp>
+#include <busytime/detail/capture/cupti/library/shared_subscription.hpp>
 #include <busytime/detail/capture/scopes/nvtx_import.hpp>
 #include <busytime/detail/records/records.hpp>
 
@@ -108,3 +108,23 @@ SAME_CALL(cupti_api::get_node_id, cuptiGetGraphNodeId);
 #if CUPTI_API_VERSION >= 130000
 SAME_CALL(cupti_api::subscribe_by_name, cuptiSubscribe_v2);
 #endif
+#if CUPTI_API_VERSION >= 130301
+using v2 = busytime::detail::shared_subscription::functions;
+SAME_CALL(v2::get_timestamp, cuptiGetTimestamp_v2);
+SAME_CALL(v2::register_buffers, cuptiActivityRegisterCallbacks_v2);
+SAME_CALL(v2::get_attribute, cuptiActivityGetAttribute_v2);
+SAME_CALL(v2::set_attribute, cuptiActivitySetAttribute_v2);
+SAME_CALL(v2::enable, cuptiActivityEnable_v2);
+SAME_CALL(v2::disable, cuptiActivityDisable_v2);
+SAME_CALL(v2::next_record, cuptiActivityGetNextRecord_v2);
+SAME_CALL(v2::get_dropped, cuptiActivityGetNumDroppedRecords_v2);
+SAME_CALL(v2::is_running, cuptiIsTracingSessionRunning);
+static_assert(mirror::same_call(cupti::request_buffer_v2{}, CUpti_BuffersCallbackRequestFunc_v2{}));
+static_assert(mirror::same_call(cupti::complete_buffer_v2{},
+                                CUpti_BuffersCallbackCompleteFunc_v2{}));
+SAME_VALUE(sizeof(cupti::sharing_parameters), CUpti_SubscriberParams_STRUCT_SIZE);
+SAME_VALUE(offsetof(cupti::sharing_parameters, allows_others),
+           offsetof(CUpti_SubscriberParams, allowMultipleSubscribers));
+#endif
+static_assert(cupti::callback_domains >= CUPTI_CB_DOMAIN_SIZE);
+static_assert(cupti::callback_ids >= CUPTI_DRIVER_TRACE_CBID_SIZE);

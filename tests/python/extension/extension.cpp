@@ -1,7 +1,7 @@
 // The fake GPU, for ctypes. Its operations take exactly as long as they are told to.
 #include <busytime/scope.hpp>
 
-#include "../../engine/fake/gpu.hpp"
+#include "../../engine/fake/state.hpp"
 
 namespace {
 
@@ -30,6 +30,12 @@ void kernel_in_stream(CUstream stream) {
   fake::kernel({fake::nanoseconds{1000}, fake::fate::delivered, stream});
 }
 
+void named_kernel(const char* name) {
+  fake::kernel({fake::nanoseconds{1000}, fake::fate::delivered, nullptr, name});
+}
+
+void whole_graph() { fake::whole_graph({}); }
+
 void dropped_kernel() { fake::kernel({fake::nanoseconds{1000}, fake::fate::dropped}); }
 
 void fill(int nanoseconds, int bytes) {
@@ -41,4 +47,14 @@ void allocate(int bytes) { fake::allocate(1 << 20, static_cast<std::size_t>(byte
 void* create_stream() { return fake::create_stream(); }
 
 void hold_buffers(int hold) { fake::hold_buffers(hold != 0); }
+
+void initialize() { fake::initialize(); }
+
+void synchronize() { fake::call("cuCtxSynchronize"); }
+
+void detach() { fake::detach("a fatal error"); }
+
+int is_subscribed() { return fake::is_subscribed() ? 1 : 0; }
+
+int has_buffers_per_thread() { return fake::state.buffers_per_thread ? 1 : 0; }
 }

@@ -3,6 +3,7 @@
 #include <busytime/busytime.hpp>
 #include <cstdlib>
 
+#include "../../sharing/sharing.hpp"
 #include "../markers.hpp"
 #include "ending_signals.hpp"
 #include "exit_hook.hpp"
@@ -31,6 +32,7 @@ extern "C" int InitializeInjection() {
   });
   engine->on_cuda_init();
   busytime::start();
+  sharing::serve_profilers();
   if (injection::listen() && std::getenv(markers::no_handlers_variable) == nullptr) {
     injection::delay_ending_signals(injection::ask_for_last_report);
   }

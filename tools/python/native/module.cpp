@@ -3,6 +3,8 @@
 
 #include <busytime/detail/options/parse.hpp>
 
+#include "../../sharing/sharing.hpp"
+
 namespace python {
 namespace {
 
@@ -98,6 +100,7 @@ PyModuleDef definition{PyModuleDef_HEAD_INIT,
 }  // namespace python
 
 PyMODINIT_FUNC PyInit__native() {
+  sharing::serve_profilers();
   python::reference module{PyModule_Create(&python::definition)};
   const bool filled = module && python::add_contexts(module.get()) &&
                       python::add_calls(module.get()) && python::add_scopes(module.get()) &&

@@ -71,6 +71,39 @@ struct movable {
 /// this one works for; the result is false if that thread's stack is out of date.
 using context_hook = bool (*)(int caller);
 
+/// Another client of CUPTI in the process. It is called on any thread, and must stay loaded.
+struct guest {
+  void (*on_callback)(void* self, unsigned domain, unsigned id, const void* data);
+  /// Shows each buffer of records that CUPTI gives back.
+  void (*on_buffer)(void* self, unsigned char* data, size used);
+  void* self;
+};
+
+struct admission {
+  bool is_admitted;  ///< if not, busytime has left CUPTI for good
+  void* library;     ///< the CUPTI that busytime has used; null if there is none
+  void* subscriber;  ///< null unless the subscription is of CUPTI's V2 interface
+};
+
+/// Serves one guest at a time through the engine's subscription. An int is a CUptiResult.
+struct guest_table {
+  /// True for the first caller alone, and only if busytime may use CUPTI.
+  bool (*expect)();
+  /// Whether every other user of CUPTI in the process comes as a guest.
+  void (*set_all_known)(bool are_all_known);
+  void* (*library)();
+  /// Until `release`, CUPTI stays attached and records kernels, copies and memsets.
+  admission (*admit)(const guest* hooks);
+  void (*release)();
+  /// These two leave alone what busytime itself needs.
+  int (*switch_records)(unsigned kind, bool on);
+  int (*switch_callback)(unsigned domain, unsigned id, bool on);
+  void (*flush)(bool forced);
+  /// For a client that can't be a guest. True if CUPTI is free, until `come_back`.
+  bool (*step_aside)(const char* name);
+  void (*come_back)();
+};
+
 struct table {
   /// Starts with the environment's settings if need be. False when switched off for good.
   bool (*active)();
@@ -131,6 +164,8 @@ struct table {
   /// Writes the files of BUSYTIME_REPORT, and returns whether it could. The `last` ones are those
   /// of the exit, after which nothing is traced.
   bool (*write_reports)(bool last);
+
+  const guest_table* guests;
 };
 
 }  // namespace abi

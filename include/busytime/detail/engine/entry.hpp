@@ -10,34 +10,16 @@
 #include "../abi/wire.hpp"
 #include "../capture/scopes/movable_scopes.hpp"
 #include "../formats/own_writers.hpp"
-#include "start/starter.hpp"
+#include "guest_entry.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 namespace entry {
 
-inline bool is_running() { return starter::state.get() == phase::running; }
-
 inline bool active() noexcept {
-  if (starter::state.get() <= phase::claimed) starter::start({});
+  ensure_started();
+  guest_entry::on_use();
   return starter::state.get() != phase::off;
-}
-
-/// Calls `work(engine, thread)` if there are both.
-template <class Work>
-void serve(Work work) noexcept {
-  if (!is_running()) {
-    // A module asks `active` only once, and may have been told of a start that then did not happen.
-    if (starter::missed_scopes) active();
-    if (!is_running()) return;
-  }
-  engine& running = *engine::instance;
-  thread_state* me = running.watched.threads.current();
-  if (me == nullptr) return;
-  me->log.guarded([&] {
-    running.watched.check_start(*me);
-    work(running, *me);
-  });
 }
 
 inline std::string_view view(abi::text text) { return {text.data, text.length}; }
@@ -121,6 +103,7 @@ inline void start(const abi::setting* chosen, abi::receiver error) noexcept {
     starter::asked_in = process_id();
     answer(starter::start(options_of(chosen)).error, error);
   });
+  guest_entry::on_use();
 }
 
 inline void read_report(abi::id interval, double timeout_ms, abi::receiver to) noexcept {
@@ -243,7 +226,8 @@ inline constexpr abi::table table{
     read_ticket, drop_ticket, open_interval, close_interval, read_report, print, render, evictions,
     start, reset, set_paused,
     check_waits, report_loss, follow_contexts, open_movable, close_movable, move_to,
-    starter::on_cuda_init, inject_nvtx, inject_nvtx_extension, before_immediate_exit, write_reports};
+    starter::on_cuda_init, inject_nvtx, inject_nvtx_extension, before_immediate_exit, write_reports,
+    &guest_entry::table};
 // clang-format on
 
 /// Runs ahead of the module's own static initialisers, once per file that includes this header.

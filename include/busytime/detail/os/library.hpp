@@ -41,6 +41,8 @@ class library {
 
   bool operator==(const library& other) const { return handle_ == other.handle_; }
 
+  [[nodiscard]] void* handle() const { return handle_; }
+
   /// Where it was loaded; 0 if it was not.
   [[nodiscard]] std::uintptr_t base() const {
     link_map* module = nullptr;

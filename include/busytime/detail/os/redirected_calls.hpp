@@ -1,4 +1,4 @@
-// Points the program's table entries for a function of the C library at one of ours. LD_PRELOAD
+// Points a module's table entries for another library's function at one of ours. LD_PRELOAD
 // would do the same, but a header can't ask for it, and AddressSanitizer refuses to start under it.
 #pragma once
 
@@ -31,12 +31,30 @@ inline bool fills_table_entry([[maybe_unused]] const Elf64_Rela& relocation) {
 // NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as integers
 class loaded_module {
  public:
-  loaded_module(const dl_phdr_info& info, replacement_finder replacement_of)
-      : info_{info}, replacement_of_{replacement_of} {}
+  explicit loaded_module(const dl_phdr_info& info) : info_{info} {}
 
-  void redirect_calls() const {
-    redirect_calls(table<Elf64_Rela>(DT_JMPREL), dynamic_value(DT_PLTRELSZ));
-    redirect_calls(table<Elf64_Rela>(DT_RELA), dynamic_value(DT_RELASZ));
+  void redirect_calls(replacement_finder replacement_of) const {
+    for_each_import([&](const char* name, std::uintptr_t entry) {
+      if (void* replacement = replacement_of(name)) redirect(entry, replacement);
+    });
+  }
+
+  /// Whether it has a table entry for a function whose name `matches`.
+  [[nodiscard]] bool imports(bool (*matches)(std::string_view name)) const {
+    bool found = false;
+    for_each_import([&](const char* name, std::uintptr_t) { found = found || matches(name); });
+    return found;
+  }
+
+  /// Whether it links a library whose name begins like this.
+  [[nodiscard]] bool needs(std::string_view library) const {
+    const char* names = table<char>(DT_STRTAB);
+    if (names == nullptr) return false;
+    for (const Elf64_Dyn* entry = dynamic_section(); entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag != DT_NEEDED) continue;
+      if (std::string_view{names + entry->d_un.d_val}.rfind(library, 0) == 0) return true;
+    }
+    return false;
   }
 
  private:
@@ -53,14 +71,19 @@ class loaded_module {
     return info_.dlpi_addr + segment.p_vaddr;
   }
 
-  /// 0 if the module has no such tag.
-  [[nodiscard]] std::uintptr_t dynamic_value(Elf64_Sxword tag) const {
+  [[nodiscard]] const Elf64_Dyn* dynamic_section() const {
     for (int i = 0; i < info_.dlpi_phnum; ++i) {
       if (info_.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
-      const auto* entry = reinterpret_cast<const Elf64_Dyn*>(start_of(info_.dlpi_phdr[i]));
-      for (; entry->d_tag != DT_NULL; ++entry) {
-        if (entry->d_tag == tag) return entry->d_un.d_val;
-      }
+      return reinterpret_cast<const Elf64_Dyn*>(start_of(info_.dlpi_phdr[i]));
+    }
+    static constexpr Elf64_Dyn empty{};
+    return &empty;
+  }
+
+  /// 0 if the module has no such tag.
+  [[nodiscard]] std::uintptr_t dynamic_value(Elf64_Sxword tag) const {
+    for (const Elf64_Dyn* entry = dynamic_section(); entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag) return entry->d_un.d_val;
     }
     return 0;
   }
@@ -74,7 +97,14 @@ class loaded_module {
     return reinterpret_cast<const Entry*>(absolute ? address : info_.dlpi_addr + address);
   }
 
-  void redirect_calls(const Elf64_Rela* relocations, std::size_t bytes) const {
+  template <class Visit>
+  void for_each_import(Visit visit) const {
+    for_each_import(table<Elf64_Rela>(DT_JMPREL), dynamic_value(DT_PLTRELSZ), visit);
+    for_each_import(table<Elf64_Rela>(DT_RELA), dynamic_value(DT_RELASZ), visit);
+  }
+
+  template <class Visit>
+  void for_each_import(const Elf64_Rela* relocations, std::size_t bytes, Visit& visit) const {
     const auto* symbols = table<Elf64_Sym>(DT_SYMTAB);
     const char* names = table<char>(DT_STRTAB);
     if (relocations == nullptr || symbols == nullptr || names == nullptr) return;
@@ -85,9 +115,7 @@ class loaded_module {
       // Without position-independent code, a function whose address is taken has that of its stub
       // in the executable, and calling it from here could come back here.
       if (symbol.st_value != 0) continue;
-      if (void* replacement = replacement_of_(names + symbol.st_name)) {
-        redirect(info_.dlpi_addr + relocations[i].r_offset, replacement);
-      }
+      visit(names + symbol.st_name, info_.dlpi_addr + relocations[i].r_offset);
     }
   }
 
@@ -106,7 +134,6 @@ class loaded_module {
   }
 
   const dl_phdr_info& info_;
-  replacement_finder replacement_of_;
 };
 // NOLINTEND(performance-no-int-to-ptr)
 
@@ -116,7 +143,7 @@ inline void redirect_calls(replacement_finder replacement_of) {
   const auto redirect_in = [](dl_phdr_info* info, std::size_t /*size*/, void* finder) {
     const std::string_view file = info->dlpi_name;
     if (file.empty() || file.find("/libpython") != std::string_view::npos) {
-      loaded_module{*info, *static_cast<replacement_finder*>(finder)}.redirect_calls();
+      loaded_module{*info}.redirect_calls(*static_cast<replacement_finder*>(finder));
     }
     return 0;
   };

@@ -8,7 +8,7 @@
 #include "../../os/thread.hpp"
 #include "../diagnostics.hpp"
 #include "callbacks/call_table.hpp"
-#include "library/cupti_api.hpp"
+#include "guest_link.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -35,26 +35,17 @@ class subscription {
       why = named == cupti::success ? enable_api_callbacks()
                                     : api_.describe("cuptiGetCallbackName", named);
     }
-    why.empty() ? enable_other_callbacks() : static_cast<void>(api_.unsubscribe(subscriber_));
+    why.empty() ? enable_other_callbacks() : guests.end_subscription(api_);
     return why;
   }
 
-  /// After cuptiFinalize: subscribes with only the callbacks that matter in a pause too.
+  /// After cuptiFinalize.
   std::string reopen() {
     std::string why = subscribe();
-    if (why.empty()) why = enable_api_callbacks(call_role::initialize);
-    if (!why.empty()) return why;
-    enable_other_callbacks();
-    enable_calls_with("CtxSetCurrent");
-    return {};
+    if (why.empty()) why = enable_api_callbacks();
+    if (why.empty()) enable_other_callbacks();
+    return why;
   }
-
-  /// Quiet calls, of which a thread that uses CUDA but launches nothing makes some.
-  void enable_signs_of_threads() const {
-    for (const char* part : {"CtxSetCurrent", "CtxPushCurrent", "Query"}) enable_calls_with(part);
-  }
-
-  std::string enable_remaining_callbacks() { return enable_api_callbacks(); }
 
   /// Whether the callbacks report every capture, and the end of every stream and context.
   [[nodiscard]] bool sees_lifetimes() const { return sees_lifetimes_; }
@@ -131,16 +122,24 @@ class subscription {
     std::array<char, 256> holder{};
     cupti::subscriber_parameters parameters{sizeof parameters, "busytime", holder.data(),
                                             holder.size() - 1};
+    guests.before_subscription(callback_, argument_);
     const cupti::result outcome =
         api_.subscribe_by_name != nullptr
-            ? api_.subscribe_by_name(&subscriber_, callback_, argument_, &parameters)
-            : api_.subscribe(&subscriber_, callback_, argument_);
+            ? api_.subscribe_by_name(&guests.subscriber, guest_link::on_callback, &guests,
+                                     &parameters)
+            : api_.subscribe(&guests.subscriber, guest_link::on_callback, &guests);
+    guests.is_subscribed = outcome == cupti::success;
     if (outcome == cupti::another_subscriber) {
       return std::string{"CUPTI is held by "} +
              (holder[0] != '\0' ? holder.data() : "another client");
     }
     if (outcome != cupti::success) return api_.describe("cuptiSubscribe", outcome);
     return {};
+  }
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most callbacks are optional
+  cupti::result listen(cupti::domain domain, std::uint32_t id) const {
+    return guests.switch_callback(api_, guest_link::ours, domain, id, true);
   }
 
   [[nodiscard]] std::string use_safe_memory() const {
@@ -152,15 +151,13 @@ class subscription {
   }
 
   /// A CUPTI that is newer than the driver refuses the calls that the driver lacks, as invalid.
-  std::string enable_api_callbacks(call_role from = call_role::waits) {
-    const bool all = from == call_role::waits;
-    std::string why = all ? "CUPTI does not know cuLaunchKernel" : "";
+  std::string enable_api_callbacks() {
+    std::string why = "CUPTI does not know cuLaunchKernel";
     for (std::uint32_t id = 1; id < call_table::size; ++id) {
-      if (all && calls_.runtime[id].exists)
-        api_.enable_callback(1, subscriber_, cupti::runtime_api, id);
+      if (calls_.runtime[id].exists) listen(cupti::runtime_api, id);
       const call_role role = calls_.driver[id].role;
-      if (role < from) continue;
-      const cupti::result outcome = api_.enable_callback(1, subscriber_, cupti::driver_api, id);
+      if (role == call_role::quiet) continue;
+      const cupti::result outcome = listen(cupti::driver_api, id);
       if (calls_.names[id] == "cuLaunchKernel") {
         why = outcome == cupti::success ? "" : api_.describe("cuptiEnableCallback", outcome);
       } else if (outcome != cupti::success && outcome != cupti::invalid_parameter) {
@@ -171,13 +168,6 @@ class subscription {
       }
     }
     return why;
-  }
-
-  void enable_calls_with(const char* part) const {
-    for (std::uint32_t id = 1; id < call_table::size; ++id) {
-      if (contains(calls_.names[id], part))
-        api_.enable_callback(1, subscriber_, cupti::driver_api, id);
-    }
   }
 
   void enable_other_callbacks() {
@@ -202,7 +192,7 @@ class subscription {
              {resource, cupti::edge_created, "graph edges"},
              {resource, cupti::node_cloned, "cloned graph nodes"},
              {cupti::state, cupti::fatal_error, "its own fatal errors"}}) {
-      const cupti::result outcome = api_.enable_callback(1, subscriber_, each.domain, each.id);
+      const cupti::result outcome = listen(each.domain, each.id);
       if (outcome == cupti::success) continue;
       warn_of_refusal(each.what, outcome);
       if (each.domain == resource && each.id == cupti::context_destroyed) sees_lifetimes_ = false;
@@ -218,7 +208,7 @@ class subscription {
   call_table& calls_;
   diagnostics& log_;
   cupti::callback callback_ = nullptr;
-  void *argument_ = nullptr, *subscriber_ = nullptr;
+  void* argument_ = nullptr;
   bool sees_lifetimes_ = true;
 };
 

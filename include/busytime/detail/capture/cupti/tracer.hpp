@@ -126,7 +126,6 @@ class tracer {
     api_timer::on_restart();
     kernels.device_launches.missed_modules = true;
     if (std::string why = subscription_.reopen(); !why.empty()) return why;
-    if (std::string why = subscription_.enable_remaining_callbacks(); !why.empty()) return why;
     guard.census.count();
     static_cast<void>(subscription_.use_buffers_per_thread());
     std::string why = why_no_records(activity.reopen());

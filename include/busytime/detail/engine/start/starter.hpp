@@ -25,10 +25,14 @@ inline std::atomic<std::int64_t> asked_in{0};
 
 /// The CUPTI that `prepare` has initialised. Guarded by the claim on `state`.
 struct prepared_cupti {
+  driver_api driver;
   cupti_api api;
   std::int64_t process;
 };
 inline prepared_cupti prepared{};
+
+/// Whether all other users of CUPTI in the process come as guests.
+inline std::atomic<bool> knows_all_clients{false};
 
 /// False if `work` throws.
 template <class Work>
@@ -81,21 +85,36 @@ inline void on_cuda_init() noexcept {
   });
 }
 
+inline void post_sentry() {
+  sentry::post(release_guard::of_process(prepared.driver, prepared.api));
+}
+
+/// The sentry would keep a client that is no guest from subscribing, and might finalise its CUPTI.
+inline void set_all_clients_known(bool are_known) noexcept {
+  if (knows_all_clients.exchange(are_known) == are_known) return;
+  as_starter([are_known](bool& claimed) {
+    claimed = state.claim(0) == phase::unstarted;
+    if (!claimed) return;
+    if (prepared.process == process_id()) are_known ? post_sentry() : sentry::dismiss();
+    state.release(phase::unstarted);
+  });
+}
+
 /// Has CUPTI set itself up, by the environment's settings, so that no scope will have to.
 inline void prepare(bool inside_cuinit) noexcept {
   as_starter([inside_cuinit](bool& claimed) {
     const options settings = settings_reader{{}}.values;
     if (state.get() != phase::unstarted || settings.mode != mode::on) return;
-    const cuda_libraries loaded{settings};
+    cuda_libraries loaded{settings};
     if (!loaded.untraced.empty() || loaded.is_too_late(inside_cuinit)) return;
     claimed = state.claim(0) == phase::unstarted;
     if (!claimed) return;
     std::optional<relaxed_capture_mode> relaxed;
     if (!inside_cuinit) relaxed.emplace(loaded.driver);
+    loaded.share_if_possible(settings);
     if (loaded.initialize_cupti()) {
-      prepared = {loaded.api, process_id()};
-      if (!loaded.has_other_user)
-        sentry::post(release_guard::of_process(loaded.driver, loaded.api));
+      prepared = {loaded.driver, loaded.api, process_id()};
+      if (!loaded.has_other_user || knows_all_clients) post_sentry();
     }
     state.release(phase::unstarted);
   });
@@ -165,6 +184,7 @@ inline void start_engine(const settings_reader& settings, cuda_libraries& loaded
     if (starts_with(problem, "BUSYTIME")) complain(problem);
   }
   const bool inside_cuinit = may_be_inside_cuinit();
+  if (loaded.untraced.empty() && !prepared.api.file) loaded.share_if_possible(settings.values);
   const std::string remark = choose_cupti(loaded, inside_cuinit);
   engine::instance = new engine{settings.values, loaded};
   diagnostics& log = engine::instance->watched.log;

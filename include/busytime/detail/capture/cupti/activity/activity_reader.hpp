@@ -7,6 +7,7 @@
 #include "../../../os/gate.hpp"
 #include "../../session/session_state.hpp"
 #include "../../threads/thread_registry.hpp"
+#include "../guest_link.hpp"
 #include "buffer_pool.hpp"
 #include "cupti_clock.hpp"
 #include "decoder.hpp"
@@ -49,10 +50,22 @@ class activity_reader {
     if (!allowed || !present || !state_.has_records()) return;
     if (has_dead_work && has_dead_work.exchange(false)) need = flush_need::forced;
     if (buffers.are_all_back() && !counts_unified_memory) return;
+    if (need <= flush_need::routine && guests.is_here() && !is_due_beside_guest(need)) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{driver_};
     const auto flush_all = [&] { flush_now(me, need == flush_need::forced); };
     buffers_per_thread_ ? launches_.keep_out(need, flush_all) : flush_all();
+  }
+
+  /// At the end of a guest's profile. Forcing costs us the records of running kernels, so they are
+  /// given a moment to end.
+  void flush_everything(thread_state& me) {
+    constexpr nanoseconds patience = 250 * millisecond;
+    for (const nanoseconds asked = now();; sleep_for(millisecond)) {
+      const bool is_late = now() - asked > patience;
+      flush(me, is_late ? flush_need::forced : flush_need::needed);
+      if (is_late || buffers.in_use().since > asked) return;
+    }
   }
 
   /// Adds what CUPTI has handed over to `into`, and returns the clocks' drift. One thread at a
@@ -106,6 +119,14 @@ class activity_reader {
   /// CUPTI gives the buffer callbacks no argument of ours.
   static inline activity_reader* instance = nullptr;
 
+  /// A guest's records of API calls are reserved where the `flush_guard` does not see it, so there
+  /// are as few flushes as will do.
+  bool is_due_beside_guest(flush_need need) {
+    if (need == flush_need::spare || now() < next_beside_guest_) return false;
+    next_beside_guest_ = now() + 200 * millisecond;
+    return true;
+  }
+
   void flush_now(thread_state& me, bool forced) {
     ++flushes;
     const bool fenced = buffers.in_use().fenced;
@@ -154,9 +175,12 @@ class activity_reader {
                           std::size_t size, std::size_t used) {
     constexpr std::size_t many = 8 * buffer_pool::large;
     activity_reader& self = *instance;
+    self.log_.guarded([&] { guests.show(data, used); });
     self.log_.guarded([&] {
       const bool is_spoilt = self.has_lost_record(data, size, used);
-      if (self.buffers.complete(data, used, is_spoilt) >= many) self.listener_.on_backlog(false);
+      if (self.buffers.complete(data, used, is_spoilt, guests.left_at()) >= many) {
+        self.listener_.on_backlog(false);
+      }
     });
   }
 
@@ -170,6 +194,7 @@ class activity_reader {
   flush_guard launches_;
   cupti_clock clock_;
   std::atomic<std::uint64_t> lost_in_flushes_{0};
+  std::atomic<nanoseconds> next_beside_guest_{0};
   nanoseconds drift_ = 0;
   bool buffers_per_thread_ = false;
 };

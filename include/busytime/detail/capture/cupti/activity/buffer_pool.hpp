@@ -23,6 +23,7 @@ class buffer_pool {
     std::uint8_t* data;
     std::size_t size, used;
     bool is_spoilt = false;  ///< CUPTI may still write to it, so it is never used again or freed
+    bool is_shared = false;  ///< it may hold records of a guest's kinds
   };
 
   buffer_pool() { being_read_.reserve(most_per_reading / small); }
@@ -92,13 +93,15 @@ class buffer_pool {
   }
 
   /// Returns how many bytes of buffers now wait to be read.
-  std::size_t complete(std::uint8_t* data, std::size_t used, bool is_spoilt) {
+  std::size_t complete(std::uint8_t* data, std::size_t used, bool is_spoilt,
+                       nanoseconds shared_until) {
     const lock held{mutex_};
     const auto found = find(data);
     if (found == in_use_.end()) return 0;  // an earlier client's, or written off
     const std::size_t size = found->buffer.size;
     found->buffer.used = std::min(used, size);
     found->buffer.is_spoilt = is_spoilt;
+    found->buffer.is_shared = found->since < shared_until;
     cupti::activity kind{};
     if (used >= sizeof kind) std::memcpy(&kind, data, sizeof kind);
     (kind == cupti::context_switch ? switches_ : returned_).push(*found);

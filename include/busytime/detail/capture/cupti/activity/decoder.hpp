@@ -32,7 +32,7 @@ class decoder {
         case cupti::graph: add_graph(as<cupti::graph_record>(record), into); break;
         case cupti::paging: add_unified_memory(as<cupti::paging_record>(record), into); break;
         case cupti::context_switch: add_switch(as<cupti::switch_record>(record), into); break;
-        default: ++into.unknown;
+        default: into.unknown += buffer.is_shared ? 0 : 1;
       }
     }
     if (outcome != cupti::no_more_records) ++into.dropped;  // at least one

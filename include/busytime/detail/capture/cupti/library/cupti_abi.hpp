@@ -35,7 +35,15 @@ enum activity : u32 {
   context_switch = 57,
 };
 
+/// The kinds above, which only busytime switches on and off.
+constexpr bool is_own_kind(u32 kind) {
+  return kind == copy || kind == memory_set || kind == kernel || kind == peer_copy ||
+         kind == paging || kind == graph || kind == context_switch;
+}
+
 enum domain : u32 { driver_api = 1, runtime_api = 2, resource = 3, state = 6 };
+
+inline constexpr u32 callback_domains = 7, callback_ids = 2048;  // bounds
 
 inline constexpr u32 fatal_error = 1;  // in the state domain
 
@@ -210,9 +218,18 @@ struct subscriber_parameters {
   std::size_t holder_size;
 };
 
+/// The same from CUPTI 13.2.
+struct sharing_parameters {
+  subscriber_parameters named;
+  u8 allows_others;
+  std::array<u8, 7> padding;
+};
+
 using callback = void (*)(void*, domain, u32, const void*);
 using request_buffer = void (*)(u8**, std::size_t*, std::size_t*);
 using complete_buffer = void (*)(cu::context, u32, u8*, std::size_t, std::size_t);
+using request_buffer_v2 = void (*)(u8**, std::size_t*, std::size_t*, void*);
+using complete_buffer_v2 = void (*)(u8*, std::size_t, std::size_t, void*);
 
 }  // namespace cupti
 

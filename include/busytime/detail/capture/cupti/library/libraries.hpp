@@ -7,6 +7,7 @@
 #include "../../../os/thread.hpp"
 #include "other_tools.hpp"
 #include "search.hpp"
+#include "shared_subscription.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -28,6 +29,15 @@ struct cuda_libraries {
   /// Whether CUPTI's first call would come too late for a release that needs pinned memory.
   [[nodiscard]] bool is_too_late(bool inside_cuinit) const {
     return api.release->has(cupti::needs_pinned_memory) && !inside_cuinit && driver.has_context();
+  }
+
+  /// Once it is settled that this CUPTI is the one. Whole graphs would be forced on the other
+  /// subscribers, and counters can't be shared.
+  void share_if_possible(const options& settings) {
+    if (settings.graphs == graph_tracing::whole || settings.unified_memory || settings.counters) {
+      return;
+    }
+    shared_subscription::use_if_allowed(api, driver.version);
   }
 
   /// CUPTI's first call waits for all running kernels, and fixes the kind of memory in the contexts

@@ -75,6 +75,10 @@ inline constexpr std::array<release, 7> releases{{
 /// The first driver, 565, with which any release records the bodies of conditional nodes.
 inline constexpr int driver_for_bodies = 12070;
 
+/// Several subscribers need these: 13.3 Update 1, as 13.3 can crash with them, and driver 610.
+inline constexpr std::uint32_t first_to_share = 130301;
+inline constexpr int driver_for_sharing = 13030;
+
 /// Null for a version whose records may have another layout.
 constexpr const release* release_of(std::uint32_t version) {
   for (const release& each : releases) {
