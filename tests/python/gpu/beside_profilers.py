@@ -46,6 +46,7 @@ class Steps:
         with torch.cuda.graph(self.graph):
             for _ in range(NODES):
                 self.values.mul_(1)
+        torch.cuda.synchronize()
 
     def __call__(self, additions: int = 49) -> int:
         for _ in range(additions):
