@@ -288,7 +288,7 @@ def test_a_profiler_is_told_that_graphs_are_traced_whole(beside):
 
 def test_busytime_steps_aside_for_a_build_that_it_cannot_serve_and_comes_back(beside, fakes):
     program = """
-        for round in range(1):
+        for round in range(3):
             with busytime.scope("outside"):
                 launch(2)
             gpu.synchronize()
@@ -298,7 +298,7 @@ def test_busytime_steps_aside_for_a_build_that_it_cannot_serve_and_comes_back(be
         with busytime.scope("outside"):
             launch(2)
         report = busytime.collect()
-        assert report.find("outside").operations == 4, report
+        assert report.find("outside").operations == 8, report
         assert any("torch.profiler" in each for each in report.warnings), report
     """
     beside("stranger", program, BUSYTIME_CUPTI=fakes / "libcupti_of_profiler.so")

@@ -80,9 +80,16 @@ class subscription {
            api_.enable(cupti::context_switch) == cupti::success;
   }
 
-  void disable_records() const {
-    api_.disable(cupti::kernel);
-    for (const optional_kind& each : optional_kinds) api_.disable(each.kind);
+  static void disable_records(const cupti_api& api) {
+    api.disable(cupti::kernel);
+    for (const optional_kind& each : optional_kinds) api.disable(each.kind);
+  }
+
+  /// Leaves CUPTI to another client without finalising it.
+  static cupti::result close(const cupti_api& api) {
+    disable_records(api);
+    if (!api.release->has(cupti::no_switches)) api.disable(cupti::context_switch);
+    return api.unsubscribe(guests.subscriber);
   }
 
   /// Returns why they can't be counted, or nothing.

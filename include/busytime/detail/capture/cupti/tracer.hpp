@@ -74,7 +74,7 @@ class tracer {
     return {};
   }
 
-  void disable_records() const { subscription_.disable_records(); }
+  void disable_records() const { subscription::disable_records(api); }
 
   /// A new CUPTI would miss what is allocated meanwhile.
   [[nodiscard]] bool can_restart() const {

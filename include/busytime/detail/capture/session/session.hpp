@@ -203,6 +203,14 @@ class session {
     plan.has_stepped_aside = true;
     apply_plan(me, no_attempt);
     if (!is_detached()) finalize(me, long_wait);
+    if (!is_detached() && has_had_rival_ && guests_ == 0 && state_.has_records()) {
+      cupti_.guard.instead = subscription::close;
+      cupti_.finalize(
+          me, {true, long_wait},
+          [&] { note_pause(me, pause_stage::at_rest, pause_note::restarted); },
+          [&] { state_.pause_ = pause_stage::detached; });
+      cupti_.guard.instead = nullptr;
+    }
     plan.has_stepped_aside = is_detached();
     apply_plan(me, no_attempt);
     return is_detached();

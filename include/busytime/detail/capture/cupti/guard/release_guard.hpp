@@ -27,9 +27,6 @@ class release_guard {
 
   static constexpr safe_point::terms last_resort{true, patience, true};
 
-  /// The program may use CUPTI itself, in ways that busytime does not see.
-  static inline std::atomic<bool> may_have_hidden_client{false};
-
   /// It is made by the thread that starts, and never destroyed.
   static release_guard& of_process(const driver_api& driver, const cupti_api& api) {
     if (instance == nullptr) instance = new release_guard{driver, api};
@@ -64,7 +61,8 @@ class release_guard {
     bool gone = false;
     const char* obstacle = point.attempt(given, [&] {
       gone = !ended_ && (census.begin() || given.is_last_resort) && may_go() &&
-             point.is_undisturbed() && api.finalize() == cupti::success;
+             point.is_undisturbed() &&
+             (instead != nullptr ? instead.load()(api) : api.finalize()) == cupti::success;
       if (!gone) return;
       forget();
       ended_ = true;
@@ -119,6 +117,8 @@ class release_guard {
                  "gone";
   }
 
+  /// If set, it is called in place of cuptiFinalize.
+  std::atomic<cupti::result (*)(const cupti_api&)> instead{nullptr};
   const driver_api driver;
   const cupti_api api;
   idle_probe probe{driver};

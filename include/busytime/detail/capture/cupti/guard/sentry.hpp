@@ -82,8 +82,7 @@ class sentry {
     const bool failed = parameter<cu::result>(call.returned, 0) != cu::success;
     if (guard_.on_exit(me, profile, failed)) return finalize(release_guard::last_resort);
     if (wasted_ >= most_waste && waits_for_gpu(profile) && !failed && guard_.point.is_due() &&
-        !release_guard::may_have_hidden_client && guard_.can_restart() &&
-        guard_.probe.is_certain()) {
+        guard_.can_restart() && guard_.probe.is_certain()) {
       finalize({true, barrier.has_had_other_callers() ? 20 * millisecond : 0});
     }
   }
