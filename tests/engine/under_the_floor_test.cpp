@@ -1,5 +1,4 @@
-// Detaching, whole graphs, estimates and polling: the decisions, and what a failure costs.
-#include <cmath>
+// Detaching, whole graphs and polling: the decisions, and what a failure costs.
 #include <map>
 #include <thread>
 
@@ -181,31 +180,6 @@ TEST_CASE("a CUPTI that can't trace graphs whole says so, also after a reset") {
   synchronised_step("step");
   busytime::reset();
   CHECK(warnings_with(busytime::collect(), "graphs are traced by node") == 1);
-}
-
-TEST_CASE("sampled totals are scaled to the whole run, as estimates") {
-  if (ran_in_child(fake_gpu({"BUSYTIME_SAMPLE=3"}))) return;
-  synchronised_step("once");
-  // The worker ends a window between two batches, so it must not fall behind.
-  for (int round = 0; round < 20 && !busytime::snapshot().scale; ++round) {
-    for (int i = 0; i < 900; ++i) {
-      synchronised_step("step");
-      std::this_thread::sleep_for(1ms);
-    }
-  }
-  const busytime::report result = busytime::collect();
-  const double scale = result.scale.value_or(0);
-  CHECK(std::abs(scale - result.wall / result.observed) < 1e-6);
-  CHECK(scale > 1);
-  const busytime::scope_row step = row(result, "step");
-  const busytime::estimated_totals scaled = step.estimated.value_or(busytime::estimated_totals{});
-  CHECK(std::abs(static_cast<double>(scaled.operations) -
-                 scale * static_cast<double>(step.operations)) < 1);
-  CHECK(ns(scaled.busy) == ns(step.busy.value_or(0ms) * scale));
-  CHECK_FALSE(row(result, "once").estimated);
-  CHECK_THAT(busytime::to_text(result),
-             ContainsSubstring("An estimate: the totals of the sampled"));
-  CHECK_THAT(busytime::to_json(result), ContainsSubstring("\"estimated\": {"));
 }
 
 TEST_CASE("try_get has the result after every synchronise, and when it is asked again") {

@@ -19,7 +19,7 @@ class feed {
   void open(const run_record& run, const std::string& recording) {
     if (!recording.empty()) recorder_.open(recording, run);
     const lock held{analysis_};
-    analyzer_ = make_owned<analyzer>(run);
+    analyzer_ = make_owned<analyzer>(run, capture_.trace.plan.has_turns());
   }
 
   /// Analyses everything that has come. Returns whether there was anything.

@@ -43,12 +43,12 @@ class detach_policy {
     return may_finalize_ && cupti_.can_restart() && cupti_.can_probe();
   }
 
-  /// Finalising is given up when it has failed for a second in all although the GPU was idle. With
-  /// a release that leaks, a budget alone is no reason for that.
-  [[nodiscard]] bool gives_up_finalizing() {
+  /// Other threads were in the way. If that goes on, pauses disable the records instead, after
+  /// which CUPTI can never be finalised. With a release that leaks, a budget is no reason for that.
+  void on_threads_in_way() {
     failing_since_ = std::min(failing_since_, now());
-    return now() - failing_since_ > second &&
-           (settings_.detach || !cupti_.api.release->has(cupti::leaks));
+    if (!settings_.detach && cupti_.api.release->has(cupti::leaks)) return;
+    if (now() - failing_since_ > (settings_.detach ? 1 : 30) * second) may_finalize_ = false;
   }
   void on_finalized() { failing_since_ = never; }
 
@@ -75,7 +75,7 @@ class detach_policy {
   std::atomic<nanoseconds> next_attempt_{0}, began_{0};
   std::atomic<const char*> obstacle_{""};
   nanoseconds failing_since_ = never;
-  const bool may_finalize_;
+  bool may_finalize_;
 };
 
 BUSYTIME_END_DETAIL

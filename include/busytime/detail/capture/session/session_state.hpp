@@ -57,6 +57,7 @@ class session_state {
 
  private:
   friend class session;
+  friend class session_steps;
 
   [[nodiscard]] pause_stage pause() const { return pause_.load(std::memory_order_relaxed); }
 

@@ -22,6 +22,8 @@ class safe_point {
   };
 
   static constexpr const char* in_flight = "work was in flight";
+  static constexpr const char* other_threads =
+      "other threads were launching, or could have launched graphs";
 
   safe_point(const driver_api& driver, idle_probe& probe) : driver_{driver}, probe_{probe} {}
 
@@ -151,8 +153,7 @@ class safe_point {
     }
     const call_barrier::hold no_captures{barrier, checkpoint::capture};
     calls_at_probe_ = count_calls();
-    if (!are_others_quiet(is_last_resort))
-      return "other threads were launching, or could have launched graphs";
+    if (!are_others_quiet(is_last_resort)) return other_threads;
     if (captures_ > 0) return "a graph was being captured";
     const relaxed_capture_mode relaxed{driver_};
     // cuptiFinalize waits for all work. Only CUPTI 12 can meet a driver that lacks the probe.
