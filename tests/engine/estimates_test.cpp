@@ -46,5 +46,25 @@ TEST_CASE("a sampled run counts every call, and estimates their work") {
   CHECK_THAT(busytime::to_json(result), ContainsSubstring("\"estimated\": {"));
 }
 
+TEST_CASE("an interval between two traced turns has the work of its calls") {
+  if (ran_in_child(fake_gpu({"BUSYTIME_SAMPLE=100"}))) return;
+  launch_and_wait_in("step");
+  busytime::interval period;
+  busytime::report part;
+  for (int round = 0; round < 100 && (round == 0 || part.observed > 0ms); ++round) {
+    for (int i = 0; i < 50; ++i) {
+      launch_and_wait_in("step");
+      std::this_thread::sleep_for(1ms);
+    }
+    part = period.next();
+  }
+  REQUIRE(part.observed == 0ms);
+  const busytime::scope_row step = row(part, "step");
+  CHECK(step.untraced_calls == 50);
+  const busytime::estimated_totals all = step.estimated.value_or(busytime::estimated_totals{});
+  CHECK(all.operations >= 45);
+  CHECK(all.busy > 0ms);
+}
+
 }  // namespace
 }  // namespace rig

@@ -33,6 +33,12 @@ int main(int argc, char** argv) {
   busytime::report labelled = samples::full();
   labelled.sample = 20;
   labelled.recording = true;
+  labelled.scale = 20;
+  labelled.cost = {0.02, 0.025, samples::ms(5), 7, "no <safe> point came"};
+  labelled.scopes[0].untraced_calls = 19 * labelled.scopes[0].calls;
+  labelled.scopes[0].untraced_host = 19 * labelled.scopes[0].host;
+  labelled.scopes[0].estimated = {20 * labelled.scopes[0].calls, 9000, samples::ms(3400),
+                                  samples::ms(170)};
   const std::pair<const char*, busytime::report> reports[] = {
       {"empty", {}},
       {"labelled", labelled},

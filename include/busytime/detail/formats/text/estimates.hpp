@@ -34,6 +34,11 @@ BUSYTIME_COLD vector<std::string> estimate_cells(const scope_row& row) {
   const estimated_totals& all = *row.estimated;
   const std::uint64_t calls = all.calls.value_or(0);
   if (calls > counted) cells[0] = "~" + count(calls);
+  // A stored report may be from a release that did not count in untraced turns.
+  const bool is_uncounted =
+      counted > 0 && row.replayed_calls == 0 && row.untraced_calls == 0 && calls != counted;
+  if (is_uncounted) cells[5] = "n/a";
+  if (is_uncounted && !all.calls) cells[0] = "n/a";
   const bool is_exact = row.busy && nearest_ns(*row.busy) == nearest_ns(all.busy) &&
                         row.untraced_calls + row.partial_calls == 0;
   const char* mark = is_exact ? "" : "~";

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../../base/containers/vector.hpp"
+#include "../../fields/figures.hpp"
 #include "../values/names.hpp"
 #include "../values/units.hpp"
 #include "page.hpp"
@@ -47,8 +48,10 @@ BUSYTIME_COLD void put_header(text_page& page) {
   put_paragraph(out, "busytime: ", {title});
 
   if (result.sample > 1) {
+    const bool has_estimates = fields::part_set{result}.has(fields::part::estimated);
     put_paragraph(out, "sampled: ",
-                  {"one window in ", count(result.sample), "; totals cover only those windows"});
+                  {"one window in ", count(result.sample),
+                   has_estimates ? "" : "; totals cover only those windows"});
   }
   if (const std::uint64_t replays = whole_replays(result); replays > 0) {
     put_paragraph(
