@@ -246,6 +246,16 @@ TEST_CASE_METHOD(turn_taker, "a warm-up fades even if there is only the first tu
   CHECK_THAT(share_of(estimate(report(), "step").busy, busy["step"]), WithinRel(1, 0.01));
 }
 
+TEST_CASE_METHOD(turn_taker, "one long call in the first turn does not make a scope long") {
+  call("step", ms);
+  open("step");
+  wait(90 * ms);
+  change_turn();
+  close();
+  turn_of(*this, 99);
+  CHECK_THAT(share_of(estimate(report(), "step").busy, 100 * ms), WithinRel(1, 0.01));
+}
+
 TEST_CASE_METHOD(turn_taker, "the turns before a reset serve only until there is a later one") {
   for (int i = 0; i < 5; ++i) turn_of(*this, 20);
   out.note(reset_note{});

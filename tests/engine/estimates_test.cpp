@@ -48,7 +48,10 @@ TEST_CASE("a sampled run counts every call, and estimates their work") {
 
 TEST_CASE("an interval between two traced turns has the work of its calls") {
   if (ran_in_child(fake_gpu({"BUSYTIME_SAMPLE=100"}))) return;
-  launch_and_wait_in("step");
+  for (bool has_unbroken = false; !has_unbroken; std::this_thread::sleep_for(1ms)) {
+    launch_and_wait_in("step");
+    has_unbroken = row(busytime::collect(), "step").busy_per_call.has_value();
+  }
   busytime::interval period;
   busytime::report part;
   for (int round = 0; round < 100 && (round == 0 || part.observed > 0ms); ++round) {

@@ -90,7 +90,11 @@ class estimator {
       for (const turn_group& group : turns_.groups) all.add(group.rows[i], group.weight());
       row_estimate& row = rows_[i];
       row.is_on_host = all.traced_time + all.untraced_time + all.untraced_calls > 0;
-      row.has_short_calls = all.unbroken_time > 0 && all.unbroken_time >= all.traced_time / 4;
+      // A call that the first turn's edge cuts may be long only because it warms up.
+      const turn_group& first = turns_.groups.front();
+      const double cut_first = first.rows[i].traced_time - first.rows[i].unbroken_time;
+      row.has_short_calls = all.unbroken_time > 0 &&
+                            all.unbroken_time >= (all.traced_time - cut_first * first.weight()) / 4;
       row.has_replays = all.of_replays.calls > 0;
       const std::uint32_t parent = i != catalog::root ? names.rows[i].parent : i;
       row.launcher = rows_[parent].is_on_host ? parent : rows_[parent].launcher;
