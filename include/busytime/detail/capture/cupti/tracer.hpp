@@ -65,7 +65,8 @@ class tracer {
       began.flags |= tracing_began_note::long_records;
     me.write(stamp(), began);
     if (settings_.graphs == graph_tracing::whole) trace_graphs_whole(me);
-    if (late_ && (settings_.detach || !settings_.budget.empty())) guard.census.count();
+    const bool may_detach = settings_.detach || !settings_.budget.empty();
+    if (may_detach && late_ && !guard.has_seen_all_graphs) guard.census.count();
     if (settings_.unified_memory) {
       unified_memory_trouble.set(subscription_.enable_unified_memory(driver));
       activity.counts_unified_memory = unified_memory_trouble.get().empty();

@@ -60,7 +60,8 @@ class detach_policy {
     const bool is_launching = barrier.is_another_inside(checkpoint::work);
     if (!cupti_.activity.buffers.are_all_back()) return safe_point::in_flight;
     if (is_launching) return launching;
-    if (cupti_.events.streams.has_captures()) return "a graph was being captured";
+    if (cupti_.events.streams.has_captures() || cupti_.guard.point.has_captures())
+      return "a graph was being captured";
     if (cupti_.can_probe() && !cupti_.guard.census.may_hide_capture()) {
       if (!cupti_.guard.probe.is_idle()) return safe_point::in_flight;
     } else if (cupti_.api.release->has(cupti::disabling_waits)) {

@@ -121,9 +121,13 @@ class session : public session_steps {
     if (!could_detach() || !policy_.is_due()) return;
     const errno_guard keep;
     cupti_.guard.probe.see_context(context);
-    // The holder may be inside CUPTI, which may be waiting for this callback.
-    const lock held{control_, std::try_to_lock};
-    if (held && could_detach() && policy_.is_due()) let_cupti_go(me, 0);
+    // The holder may be inside CUPTI, which may be waiting for this callback. Mostly it is the
+    // worker, which a pause has just woken.
+    for (const nanoseconds limit = now() + millisecond; now() < limit; yield()) {
+      const lock held{control_, std::try_to_lock};
+      if (!could_detach() || !policy_.is_due()) return;
+      if (held) return let_cupti_go(me, 0);
+    }
   }
 
   void before_kernel(thread_state& me) const {

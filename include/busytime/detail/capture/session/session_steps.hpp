@@ -123,6 +123,10 @@ class session_steps {
       if (barrier.has_had_other_callers()) patience = std::max(patience, 20 * millisecond);
       if (patience == 0 && !cupti_.activity.buffers.are_all_back()) return safe_point::in_flight;
       const char* obstacle = finalize(me, patience);
+      // A loader's or a watchdog's thread makes a call now and then.
+      for (int tries = 0; tries < 3 && obstacle == release_guard::disturbed; ++tries) {
+        obstacle = finalize(me, patience);
+      }
       if (obstacle == safe_point::other_threads) policy_.on_threads_in_way();
       return obstacle;
     }

@@ -15,7 +15,7 @@ class turns {
  public:
   /// `budget` is a share of the time, or 0. With `finalizes`, each turn costs memory.
   turns(std::uint32_t sample, double budget, bool finalizes, std::uint64_t seed)
-      : sample_{sample}, income_{0.8 * budget}, finalizes_{finalizes}, random_{seed} {
+      : sample_{sample}, income_{0.7 * budget}, finalizes_{finalizes}, random_{seed} {
     credit_ = most_credit(0);
   }
 
@@ -110,7 +110,7 @@ class turns {
   }
 
   const std::uint32_t sample_;
-  const double income_;  ///< a little under the budget, as costs are only estimates
+  const double income_;  ///< under the budget, as costs are estimates and come in lumps
   const bool finalizes_;
   std::uint64_t random_, traced_ = 1;
   bool is_traced_ = true, awaits_resume_ = false;

@@ -25,6 +25,7 @@ class release_guard {
 
   static constexpr nanoseconds patience = 500 * millisecond;
 
+  static constexpr const char* disturbed = "work or calls were under way";
   static constexpr safe_point::terms last_resort{true, patience, true};
 
   /// It is made by the thread that starts, and never destroyed.
@@ -60,21 +61,21 @@ class release_guard {
   const char* finalize(safe_point::terms given, MayGo may_go) {
     bool gone = false;
     const char* obstacle = point.attempt(given, [&] {
-      gone = !ended_ && (census.begin() || given.is_last_resort) && may_go() &&
-             point.is_undisturbed() &&
-             (instead != nullptr ? instead.load()(api) : api.finalize()) == cupti::success;
-      if (!gone) return;
+      if (ended_ || !(census.begin() || given.is_last_resort) || !may_go()) return;
+      if (!point.is_undisturbed()) return;
+      gone = api.finalize() == cupti::success;
+      if (!gone) return has_failed_.store(true);
       forget();
       ended_ = true;
     });
-    return obstacle != nullptr || gone ? obstacle : "work or calls were under way";
+    return obstacle != nullptr || gone ? obstacle : disturbed;
   }
 
   /// Whether CUPTI could come back. A new one would have no pinned memory, and a graph with a
   /// conditional node has no records afterwards.
   [[nodiscard]] bool can_restart() const {
     return api.finalize != nullptr && !api.release->has(cupti::needs_pinned_memory) &&
-           !has_conditionals_;
+           !has_conditionals_ && !has_failed_;
   }
 
   /// cuptiSubscribe holds up every launch until all running kernels have ended, which beside a
@@ -123,6 +124,7 @@ class release_guard {
   const cupti_api api;
   idle_probe probe{driver};
   graph_census census{driver};
+  std::atomic<bool> has_seen_all_graphs{false};  ///< the sentry came before any context
   safe_point point{driver, probe};
 
  private:
@@ -153,7 +155,7 @@ class release_guard {
 
   const bool can_leak_ = has(cupti::leaks), can_crash_ = has(cupti::loses_graph_nodes);
   std::atomic<bool> is_leaking_{false}, has_conditionals_{false}, is_spoilt_{false};
-  std::atomic<bool> knows_graphs_{false}, ended_{false};
+  std::atomic<bool> knows_graphs_{false}, ended_{false}, has_failed_{false};
   alignas(64) std::atomic<std::uint64_t> launches_{0};
 };
 

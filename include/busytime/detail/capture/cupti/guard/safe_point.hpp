@@ -54,6 +54,7 @@ class safe_point {
   }
 
   void begin_capture() { ++captures_; }
+  [[nodiscard]] bool has_captures() const { return captures_ > 0; }
   void end_capture() { decrement_unless_zero(captures_); }
 
   [[nodiscard]] bool is_due() const {

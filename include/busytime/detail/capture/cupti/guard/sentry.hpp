@@ -22,6 +22,7 @@ class sentry {
     instance->on_duty_ =
         guard.api.subscribe(&instance->subscriber_, on_callback, instance) == cupti::success;
     if (!instance->on_duty_) return;
+    guard.has_seen_all_graphs = !guard.driver.has_context();
     instance->listen_from(call_role::graph_launch, call_role::graph_launch);
     instance->listen_from(call_role::capture_begin, call_role::conditional);
   }
