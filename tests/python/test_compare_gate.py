@@ -292,6 +292,26 @@ def sampled(p, *, host, length=40, around=False):
 
 
 @one_run_or_five
+def test_a_scope_that_no_traced_turn_has_seen_has_not_changed(gate, runs):
+    def program(p):
+        sampled(p, host=600)
+        with p.scope("save"):
+            p.kernel(50, "save")
+
+    def under_a_budget(report):
+        report.update(sample=1, scale=10, cost={"budget": 0.02})
+        row = next(row for row in report["scopes"] if row["path"] == ["save"])
+        row.update({key: None for key in row if key != "path"})
+        row.update(calls=0, operations=0, host_ns=0, untraced_calls=1, kernels=[], copies=[])
+
+    result = gate(program, {}, {}, runs=runs, edit=under_a_budget)
+    assert result["gate"] == "passed"
+    assert "differ in budget: none before, 2.0% after" in " ".join(result["warnings"])
+    save = next(scope for scope in result["scopes"] if scope["path"] == ["save"])
+    assert not save["counts"] and not save["figures"]
+
+
+@one_run_or_five
 @pytest.mark.parametrize("around", [False, True])
 def test_sampled_runs_on_a_faster_host_pass(gate, runs, around):
     before, after = ({"host": host, "around": around} for host in (600, 250))

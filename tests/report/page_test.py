@@ -164,6 +164,8 @@ class Page(unittest.TestCase):
         text = browse("labelled", "return document.body.innerText;")
         self.assertIn("(a recording)", text)
         self.assertIn("one window in 20", text)
+        self.assertIn("the budget of 2.0% was not held: no <safe>", text)
+        self.assertRegex(text, r"step +2000 +~9000 +~3.40 s +170 ms(.|\n)*GPU 0")
 
     def test_search_finds_scopes_and_kernels_with_their_ancestors(self):
         found = browse(

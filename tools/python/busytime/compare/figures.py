@@ -123,6 +123,8 @@ def read_scope(row: Node, traced: bool, idle: Counter[str] | None) -> ScopeRun:
     """`idle` is how long the GPUs idled while the host was in this scope, by cause."""
     calls = row.count("calls")
     per_call = calls or 1
+    # A scope that no traced turn has seen did not stop launching.
+    traced = traced and not (calls == 0 and row.number("untraced_calls"))
     counts = {
         "operations": Fraction(row.count("operations"), per_call),
         "bytes": Fraction(sum(copy.count("bytes") for copy in row.children("copies")), per_call),

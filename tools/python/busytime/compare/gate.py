@@ -110,6 +110,8 @@ def refusal(
             return f"only one side has the scope {name(path)}"
     for scope in compared:
         rows = [(run, run.scopes[scope.path]) for run in runs if scope.path in run.scopes]
+        # A rare scope may have missed every traced turn, and then has neither calls nor figures.
+        rows = [(run, row) for run, row in rows if row.calls or row.figures]
         lacking = [run for run, row in rows if figure not in row.figures]
         if 0 < len(lacking) < len(rows):
             return f"{name(lacking[0].file)} has no {label(figure)} of {path_name(scope.path)}"

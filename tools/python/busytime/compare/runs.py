@@ -51,6 +51,7 @@ def _setting(report: Node) -> dict[str, str]:
     known = {
         "GPU": ", ".join(sorted({device.text("name") for device in report.children("devices")})),
         "sampling": "none" if sample == 1 else f"one window in {sample}",
+        "budget": f"{budget:.1%}" if (budget := report.child("cost").number("budget")) else "none",
         "source": report.text("source"),
         "timing of API calls": "on" if report.flag("api_traced") else "off",
         "tracing of graphs": "whole" if report.number("whole_replays") else "by node",
@@ -92,7 +93,7 @@ def _run(file: str, report: Node) -> Run:
         setting=_setting(report),
         clock_hz=sum(clocks) / len(clocks) if clocks else None,
         identity=(report.text("host"), report.number("process"), report.count("wall_ns")),
-        sampled=report.count("sample") > 1,
+        sampled=report.count("sample") > 1 or bool(report.number("scale")),
         total=read_total(devices) if traced else {},
         scopes=scopes,
     )

@@ -26,6 +26,8 @@ function device(d) {
         ['share', i => percent(i.ns / window_ns)], timed('time', 'ns'), counted('gaps')]))];
 }
 
+const preformatted = (id, lines) => el('pre', {id, style: 'overflow-x: auto'},
+  lines.split('\n').map(text => [text, el('br')]));
 const warnings = report.warnings.map(text => line('alert', text));
 const started = new Date(report.started_unix_ms ?? NaN).toJSON();
 const leftOut = [report.left_out.scopes && `${report.left_out.scopes} scopes`,
@@ -44,6 +46,7 @@ document.body.append(el('main', {},
   line('quiet', [report.command, started && `started ${started}`,
     report.driver_version && `driver for CUDA ${report.driver_version}`,
     report.cupti_version && `CUPTI ${report.cupti_version}`].filter(Boolean).join('; ')),
+  report.estimates && preformatted('estimates', report.estimates),
   report.devices.map(device),
   [!report.complete && 'This report is incomplete.', lost.join(', '), report.reason,
    report.sample > 1 && `Sampled: totals cover one window in ${report.sample}.`,
@@ -66,8 +69,7 @@ document.body.append(el('main', {},
     ['busy', ...causes].map(name => [el('span', {className: 'key ' + name}), name]),
     el('label', {style: 'margin-left: 1em'}, withDelay, ' count delay as well as gaps')),
   scopes,
-  report.usage && [el('h2', {}, 'Usage'), el('pre', {id: 'usage', style: 'overflow-x: auto'},
-    report.usage.split('\n').map(text => [text, el('br')]))],
+  report.usage && [el('h2', {}, 'Usage'), preformatted('usage', report.usage)],
   summaries('h2', report)));
 drawScopes();
 )js";
