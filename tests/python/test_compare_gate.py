@@ -308,7 +308,7 @@ def test_a_scope_that_no_traced_turn_has_seen_has_not_changed(gate, runs):
     assert result["gate"] == "passed"
     assert "differ in budget: none before, 2.0% after" in " ".join(result["warnings"])
     save = next(scope for scope in result["scopes"] if scope["path"] == ["save"])
-    assert not save["counts"] and not save["figures"]
+    assert save["presence"] == "both" and not {"operations", "busy"} & save.keys()
 
 
 @one_run_or_five
