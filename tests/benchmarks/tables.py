@@ -213,18 +213,16 @@ def compile_verdicts(results: Results) -> Iterator[Verdict]:
     if not results.compile_s:
         return
     empty = results.compile_s["empty"]
-    for header, wording, limit in (
-        ("scope.hpp", "25%", 0.25 * empty),
-        ("busytime.hpp", "4 s or 4 x", max(4, 4 * empty)),
+    for header, limit in (
+        ("scope.hpp", 1.25),
+        ("results.hpp", 5),
+        ("results.hpp, printing", 5),
+        ("busytime.hpp", 18),
+        ("busytime.hpp, compiled", 2.5),
     ):
-        added = results.compile_s[header] - empty
-        figures = f"{added:+.2f} s on {empty:.2f} s ({added / empty:+.0%})"
-        yield f"{header} adds {wording} of an empty file's time", figures, added <= limit
-    added = results.compile_s["results.hpp"] - empty
-    yield "results.hpp adds 4 s", f"{added:+.2f} s on {empty:.2f} s", added <= 4
-    compiled = results.compile_s["busytime.hpp, compiled"]
-    figures = f"{compiled:.2f} s against {empty:.2f} s ({compiled / empty:.1f} x)"
-    yield "busytime::compiled takes 3 x an empty file's time", figures, compiled <= 3 * empty
+        taken = results.compile_s[header]
+        figures = f"{taken:.2f} s against {empty:.2f} s ({taken / empty:.1f} x)"
+        yield f"{header} takes {limit} x an empty file's time", figures, taken <= limit * empty
 
 
 def print_verdicts(results: Results) -> None:

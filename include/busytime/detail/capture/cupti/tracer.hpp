@@ -57,7 +57,9 @@ class tracer {
     activity.opened = outcome == cupti::success;
     if (outcome == cupti::success) outcome = subscription_.enable_records();
     if (outcome != cupti::success) return why_no_records(outcome);
-    records_switches = subscription_.enable_switches();
+    const bool may_detach = settings_.detach || !settings_.budget.empty();
+    const bool may_finalize = may_detach && !settings_.detach_records && can_restart();
+    records_switches = !may_finalize && subscription_.enable_switches();
     if (records_switches) activity.buffers.await_switches();
     tracing_began_note began;
     if (records_switches) began.flags |= tracing_began_note::switches;
@@ -65,7 +67,6 @@ class tracer {
       began.flags |= tracing_began_note::long_records;
     me.write(stamp(), began);
     if (settings_.graphs == graph_tracing::whole) trace_graphs_whole(me);
-    const bool may_detach = settings_.detach || !settings_.budget.empty();
     if (may_detach && late_ && !guard.has_seen_all_graphs) guard.census.count();
     if (settings_.unified_memory) {
       unified_memory_trouble.set(subscription_.enable_unified_memory(driver));
@@ -77,9 +78,11 @@ class tracer {
 
   void disable_records() const { subscription::disable_records(api); }
 
-  /// A new CUPTI would miss what is allocated meanwhile.
+  /// A new CUPTI would miss what is allocated meanwhile. Beside other processes, finalising with
+  /// the records of context switches on can crash one of CUPTI's threads.
   [[nodiscard]] bool can_restart() const {
-    return guard.can_restart() && can_finalize() && !settings_.memory && !settings_.unified_memory;
+    return guard.can_restart() && !records_switches && can_finalize() && !settings_.memory &&
+           !settings_.unified_memory;
   }
 
   /// After a graph was traced whole, cuptiFinalize makes its next launch fault.
@@ -131,7 +134,6 @@ class tracer {
     static_cast<void>(subscription_.use_buffers_per_thread());
     std::string why = why_no_records(activity.reopen());
     if (why.empty()) why = enable_records(me);
-    if (why.empty()) static_cast<void>(subscription_.enable_switches());
     events.streams.watched = why.empty() && subscription_.sees_lifetimes();
     return why;
   }
