@@ -40,8 +40,12 @@ class Profiler:
         self.ended = self.native.now()
         self.native.stop()
 
+    def buffers(self) -> list[list[list[str]]]:
+        texts = self.native.records().decode().split("end\n")
+        return [[line.split() for line in text.splitlines()] for text in texts if text]
+
     def records(self) -> list[list[str]]:
-        return [line.split() for line in self.native.records().decode().splitlines()]
+        return [record for buffer in self.buffers() for record in buffer]
 
     def kernels(self) -> list[str]:
         return [fields[3] for fields in self.records() if fields[0] == KERNEL]

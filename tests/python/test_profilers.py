@@ -208,6 +208,18 @@ def test_a_profile_ends_with_the_records_that_cupti_holds_back(name, beside):
     beside(name, program)
 
 
+def test_a_correlation_is_in_the_same_buffer_as_its_kernel(beside):
+    program = """
+        with theirs:
+            for count in range(2000):
+                theirs.native.enter_operator()
+                launch(1 + count % 2)
+        assert len(theirs.buffers()) > 10
+        assert all(buffer[0] == [CORRELATION] for buffer in theirs.buffers())
+    """
+    beside("kineto", program)
+
+
 def test_a_program_may_exit_in_the_middle_of_a_profile(beside, tmp_path):
     first = "import busytime, profilers; busytime.start(report='run.json'); profilers.launch(1)"
     beside("kineto", "theirs.native.start(); gpu.hold_buffers(1); launch(500)", first)

@@ -125,13 +125,17 @@ void record_copier::add(const u8* record, std::size_t size, const both_clocks& l
   // The profiler may have been built for a later CUPTI, whose records are longer.
   constexpr std::size_t slack = 256;
   const std::size_t aligned = (size + 7) / 8 * 8, needed = sizeof(frame) + aligned + slack;
-  if (used_ + needed > size_) exchange_buffer(true);
+  // Kineto reads its buffers in any order, and a correlation must precede its launch's records.
+  const auto kind = read<u32>(record);
+  const bool begins_launch = kind == external_correlation && last_kind_ != external_correlation;
+  last_kind_ = kind;
+  if (used_ + needed + (begins_launch ? size_ / 32 : 0) > size_) exchange_buffer(true);
   if (needed > size_) return;  // it has refused, as it does when it wants no more
   write(buffer_ + used_, frame{frame::expected, static_cast<u32>(aligned)});
   u8* const copy = buffer_ + used_ + sizeof(frame);
   std::memcpy(copy, record, size);
 
-  const layout at = layout_of(read<u32>(record));
+  const layout at = layout_of(kind);
   const auto since = [](u64 time, u64 origin) {
     return static_cast<double>(static_cast<std::int64_t>(time - origin));
   };

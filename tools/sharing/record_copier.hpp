@@ -58,6 +58,7 @@ class record_copier {
   std::array<span, cupti::context_switch + 1> wanted_{};
   u8* buffer_ = nullptr;
   std::size_t size_ = 0, used_ = 0;
+  u32 last_kind_ = 0;
   std::unordered_set<std::string_view> names_;  ///< never freed
   bool has_told_of_graphs_ = false;
 };

@@ -8,6 +8,8 @@
 
 namespace sharing {
 
+inline constexpr u32 external_correlation = 39;  // a kind
+
 /// The times follow each other, and so do the names.
 struct layout {
   u32 kind;

@@ -20,6 +20,7 @@ SAME_PLACE(SYNCHRONIZATION, first_time, Synchronization2, start);
 SAME_PLACE(CUDA_EVENT, first_time, CudaEvent2, deviceTimestamp);
 #endif
 
+SAME_VALUE(sharing::external_correlation, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION);
 SAME_VALUE(sharing::invalid_operation, CUPTI_ERROR_INVALID_OPERATION);
 SAME_VALUE(sharing::invalid_kind, CUPTI_ERROR_INVALID_KIND);
 SAME_VALUE(sharing::not_supported, CUPTI_ERROR_NOT_SUPPORTED);

@@ -185,6 +185,7 @@ const char* records() {
       }
       text += '\n';
     }
+    text += "end\n";
   }
   return text.c_str();
 }
