@@ -67,6 +67,12 @@ TEST_CASE("a load that costs less than the budget is traced all the time") {
   CHECK(run.traced == 600 * second);
 }
 
+TEST_CASE("turns go on coming where even the rests cost more than the budget") {
+  turns plan{1, 0.02, true, 1};
+  for (moment time = 0; time < 600 * second; time += second) plan.advance(time, second / 10);
+  CHECK(plan.traced_so_far() >= 5);
+}
+
 TEST_CASE("a day of turns makes CUPTI lose under 50 MB") {
   constexpr moment day = 86400 * second;
   constexpr std::uint64_t most_turns = 50000 / 171;  // kilobytes

@@ -114,6 +114,19 @@ TEST_CASE("a program that launches many graphs and opens no scope is rid of CUPT
   CHECK(ns(result.busy) == 3000);
 }
 
+TEST_CASE("a first scope for which CUPTI can't come back makes the report incomplete") {
+  if (ran_in_child(fake_gpu())) return;
+  for (int i = 0; i < 1000; ++i) {
+    fake::old_graph({0ns});
+    fake::call("cuCtxSynchronize");
+  }
+  fake::make_graph();
+  CHECK_FALSE(busytime::scope{"first"}.stop().get().complete);
+  const busytime::report report = busytime::snapshot();
+  CHECK_FALSE(report.complete);
+  CHECK_THAT(report.reason, ContainsSubstring("the first scopes were not traced"));
+}
+
 TEST_CASE("CUPTI stays if it could not come back") {
   if (ran_for_each(fake_gpu(), "FAKE_CUPTI_VERSION", {"130000", "130501"})) return;
   if (variable("FAKE_CUPTI_VERSION") == "130501") fake::call("cuGraphConditionalHandleCreate");

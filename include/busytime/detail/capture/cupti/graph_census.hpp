@@ -27,8 +27,8 @@ class graph_census {
 
   void count() {
     const std::uint64_t id = next_id();
-    if (id != 0 && id != last_id_ + 1) changed_at_ = now();
-    last_id_ = id;
+    if (id == 0 ? last_id_ != 0 : id != last_id_ + 1) changed_at_ = now();
+    if (id != 0) last_id_ = id;
   }
 
   /// A capture makes a graph as it begins, and is taken to end within this time.

@@ -116,7 +116,10 @@ class tracer {
     });
     if (obstacle != nullptr) return obstacle;
     activity.buffers.abandon(never);
-    if (given.holds_threads) events.lose_sight();
+    if (given.holds_threads) {
+      events.lose_sight();
+      kernels.names.forget_graphs();
+    }
     after();
     return nullptr;
   }

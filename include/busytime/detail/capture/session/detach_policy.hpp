@@ -21,6 +21,7 @@ class detach_policy {
   /// A pause has begun, or is to end.
   void begin(const char* obstacle) {
     next_attempt_ = 0;
+    failures_ = 0;
     obstacle_ = obstacle;
     began_ = now();
   }
@@ -28,15 +29,13 @@ class detach_policy {
   [[nodiscard]] bool is_due() const { return now() >= next_attempt_; }
   [[nodiscard]] nanoseconds waited() const { return now() - began_; }
 
-  /// Null unless it has been in the way for a while.
-  [[nodiscard]] const char* obstacle() const {
-    return waited() > 50 * millisecond ? obstacle_.load() : nullptr;
-  }
+  [[nodiscard]] const char* obstacle() const { return obstacle_; }
 
-  /// Attempts that fail take at most a twentieth of the time.
+  /// Attempts that fail take at most a twentieth of the time, and ever less under a budget.
   void try_later(nanoseconds attempted, const char* obstacle) {
     if (*obstacle != '\0') obstacle_ = obstacle;
-    next_attempt_ = now() + 20 * (now() - attempted);
+    next_attempt_ = now() + (20 * (now() - attempted) << failures_);
+    if (!settings_.budget.empty() && failures_ < 6) ++failures_;
   }
 
   [[nodiscard]] bool may_finalize() const {
@@ -76,6 +75,7 @@ class detach_policy {
   std::atomic<nanoseconds> next_attempt_{0}, began_{0};
   std::atomic<const char*> obstacle_{""};
   nanoseconds failing_since_ = never;
+  unsigned failures_ = 0;
   bool may_finalize_;
 };
 

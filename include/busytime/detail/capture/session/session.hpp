@@ -185,7 +185,8 @@ class session : public session_steps {
     plan.has_stepped_aside = true;
     apply_plan(me, no_attempt);
     if (!is_detached()) finalize(me, long_wait);
-    if (!is_detached() && has_had_rival_ && guests_ == 0 && state_.has_records()) {
+    if (!is_detached() && has_had_rival_ && guests_ == 0 && state_.has_records() &&
+        !cupti_.guard.census.may_hide_capture()) {
       cupti_.guard.instead = subscription::close;
       cupti_.finalize(
           me, {true, long_wait},

@@ -23,8 +23,9 @@ class session_steps {
   /// Empty unless a pause has lasted for a while without detaching, or should have ended.
   [[nodiscard]] std::string why_stuck() const {
     const char* obstacle = policy_.obstacle();
-    if (obstacle == nullptr) return {};
-    if (could_detach()) return concat({"CUPTI stayed attached during a pause, as ", obstacle});
+    if (could_detach() && policy_.waited() > 50 * millisecond) {
+      return concat({"CUPTI stayed attached during a pause, as ", obstacle});
+    }
     // A turn that begins a little late is no news.
     const bool is_late = !plan.has_turns() || policy_.waited() > 10 * second;
     return is_returning_ && is_late
@@ -160,6 +161,10 @@ class session_steps {
     const nanoseconds began = now();
     const char* obstacle = cupti_.guard.why_not_subscribe(patience);
     obstacle == nullptr ? attach(me) : policy_.try_later(began, obstacle);
+    if (obstacle != nullptr && !cupti_.activity.opened) {
+      me.log.report_loss(concat({"the first scopes were not traced, as CUPTI had been let go and ",
+                                 obstacle, "; call busytime::start() earlier"}));
+    }
     plan.charge(now() - began);
   }
 

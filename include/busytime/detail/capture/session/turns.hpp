@@ -28,9 +28,11 @@ class turns {
       return true;
     }
     // A debt is paid off by longer rests, but not without end.
-    const nanoseconds most_debt = earned_in(std::max(10 * period(time), 60 * second));
-    credit_ = std::clamp(credit_ + earned_in(passed) - cost, -most_debt, most_credit(time));
-    const bool is_due = is_traced_ ? credit_ < 0 : credit_ >= wanted_credit_;
+    const nanoseconds longest_rest = std::max(10 * period(time), 60 * second);
+    credit_ =
+        std::clamp(credit_ + earned_in(passed) - cost, -earned_in(longest_rest), most_credit(time));
+    const bool is_due =
+        is_traced_ ? credit_ < 0 : credit_ >= wanted_credit_ || time - changed_at_ > longest_rest;
     if (is_due) due_since_ = std::min(due_since_, time);
     const nanoseconds patience = time - scope_seen_at_ > longest_wait ? 0 : longest_wait;
     if (due_since_ > time - patience) return false;
@@ -100,6 +102,7 @@ class turns {
     is_traced_ = awaits_resume_ = !is_traced_;
     due_since_ = ends_at_ = never;
     depth_ = depth;
+    changed_at_ = time;
     if (is_traced_) {
       ++traced_;
     } else if (income_ > 0) {
@@ -115,7 +118,7 @@ class turns {
   std::uint64_t random_, traced_ = 1;
   bool is_traced_ = true, awaits_resume_ = false;
   std::uint32_t depth_ = 0;  ///< of the scope at which the turn began
-  nanoseconds ends_at_ = sample_length(0), advanced_at_ = 0, due_since_ = never;
+  nanoseconds ends_at_ = sample_length(0), advanced_at_ = 0, changed_at_ = 0, due_since_ = never;
   nanoseconds credit_ = 0, wanted_credit_ = 0, scope_seen_at_ = -longest_wait - 1;
 };
 

@@ -77,7 +77,8 @@ class activity_reader {
     const buffer_pool::reading reading{buffers};
     const vector<buffer_pool::filled>& filled = reading.collect(into.holds);
     const gate::pass allowed{users};
-    if (!allowed || !opened) return drift_;
+    // A launch during cuptiFinalize can leave a record, which points at a name that is gone.
+    if (!allowed || !opened || (state_.is_tracing() && !state_.has_records())) return drift_;
     const own_calls ours{me};
     bool stepped = false;
     into.dropped += lost_in_flushes_.exchange(0);

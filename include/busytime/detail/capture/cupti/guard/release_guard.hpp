@@ -61,9 +61,10 @@ class release_guard {
   const char* finalize(safe_point::terms given, MayGo may_go) {
     bool gone = false;
     const char* obstacle = point.attempt(given, [&] {
-      if (ended_ || !(census.begin() || given.is_last_resort) || !may_go()) return;
-      if (!point.is_undisturbed()) return;
-      gone = api.finalize() == cupti::success;
+      const bool needs_census = given.holds_threads && !given.is_last_resort;
+      if (ended_ || (!census.begin() && needs_census)) return;
+      if (!may_go() || !point.is_undisturbed()) return;
+      gone = (instead != nullptr ? instead.load()(api) : api.finalize()) == cupti::success;
       if (!gone) return has_failed_.store(true);
       forget();
       ended_ = true;
@@ -83,9 +84,16 @@ class release_guard {
   const char* why_not_subscribe(nanoseconds most_wait) {
     point.wait_for_released_threads();
     const relaxed_capture_mode relaxed{driver};
-    census.count();
-    if (census.may_hide_capture()) return graph_census::obstacle;
-    return !probe.exists() || probe.is_idle(most_wait) ? nullptr : safe_point::in_flight;
+    // Such a kernel may be launched during a wait, so only a probe that ends at once counts.
+    for (const nanoseconds limit = now() + most_wait;;) {
+      census.count();
+      if (census.may_hide_capture()) return graph_census::obstacle;
+      const nanoseconds began = now();
+      if (probe.exists() && !probe.is_idle(std::max(limit - began, millisecond))) break;
+      if (now() - began < 2 * millisecond) return nullptr;
+      if (began > limit) break;
+    }
+    return safe_point::in_flight;
   }
 
   [[nodiscard]] bool wants_restart() const {

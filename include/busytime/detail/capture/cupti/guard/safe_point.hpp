@@ -77,7 +77,8 @@ class safe_point {
     }
     // Attempts that hold the program up for long become ever rarer.
     const nanoseconds spent = now() - began;
-    if (spent > 50 * millisecond && costly_failures_ < 16) ++costly_failures_;
+    if (obstacle != nullptr && spent > 10 * millisecond && costly_failures_ < 16)
+      ++costly_failures_;
     next_attempt_ = now() + 100 * millisecond + (4 * spent << costly_failures_);
     return obstacle;
   }
@@ -148,6 +149,8 @@ class safe_point {
   }
 
   const char* find_obstacle(nanoseconds limit, bool is_last_resort) {
+    // No wait makes up for a thread that has launched graphs and ended: another may follow it.
+    if (!is_last_resort && barrier.last_graph_launch_of_ended() != -never) return other_threads;
     while (barrier.is_held(checkpoint::exit) && !are_others_quiet(is_last_resort) &&
            now() < limit) {
       sleep_for(50 * microsecond);

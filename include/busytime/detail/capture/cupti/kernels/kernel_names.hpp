@@ -75,6 +75,12 @@ class kernel_names {
     edited_graphs_.set(graph, 0);
   }
 
+  /// Any graph may have been edited while CUPTI was gone.
+  void forget_graphs() {
+    const lock held{mutex_};
+    by_node_ = recent_map{kept / 4};
+  }
+
   /// `none` if the name was not taken, or too long ago.
   [[nodiscard]] std::uint32_t find(std::uint32_t correlation, std::uint64_t node) const {
     if (node == 0) {
