@@ -176,6 +176,7 @@ SCENARIO(graphs_on_four_threads) {
   std::array<counting_worker, 4> workers;
   std::atomic<bool> stops{false};
   std::vector<std::future<void>> threads;
+  threads.reserve(workers.size());
   for (counting_worker& each : workers) {
     threads.push_back(std::async(std::launch::async, [&stops, &each] {
       while (!stops) each.step("step");
