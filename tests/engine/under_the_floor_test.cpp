@@ -95,8 +95,8 @@ TEST_CASE("it does not come back beside a kernel that goes on, or a capture that
 TEST_CASE("records are disabled where finalising is unwanted, unsafe or fails") {
   if (!is_child()) {
     rerun(fake_gpu({"BUSYTIME_DETACH=records"}));
-    for (const char* setting :
-         {"BUSYTIME_MEMORY=1", "FAKE_CUPTI_VERSION=130000", "FAKE_BROKEN=cuptiFinalize"}) {
+    for (const char* setting : {"BUSYTIME_MEMORY=1", "FAKE_CUPTI_VERSION=130000",
+                                "FAKE_CUPTI_VERSION=24", "FAKE_BROKEN=cuptiFinalize"}) {
       rerun(fake_gpu({"BUSYTIME_DETACH=1", setting}));
     }
     return;

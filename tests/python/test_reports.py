@@ -47,7 +47,25 @@ def test_every_attribute_is_a_field_that_the_engine_writes(run):
             gpu.kernel(300_000_000)
         print(busytime.collect().to_json())
     """
-    keys = set(re.findall(r'"(\w+)":', run(program).stdout))
+    sampled = """
+        import time
+        busytime.start(sample=2)
+        for _ in range(200):
+            for _ in range(50):
+                with busytime.scope("step"):
+                    gpu.kernel(1000)
+                time.sleep(0.002)
+            text = busytime.collect().to_json()
+            if '"margin_ns"' in text:
+                break
+        print(text)
+    """
+    with_budget = """
+        busytime.start(budget="2%")
+        print(busytime.collect().to_json())
+    """
+    written = "".join(run(each).stdout for each in (program, sampled, with_budget))
+    keys = set(re.findall(r'"(\w+)":', written))
     kinds = [Record]
     for kind in kinds:
         kinds += kind.__subclasses__()

@@ -11,7 +11,7 @@ bool warns(const run& done, const std::string& part) {
 
 bool can_finalize(run& done) {
   const double version = number(done.report["cupti_version"]);
-  return version < 27 || version > 130000;
+  return version == 26 || version > 130000;
 }
 
 void check_cycles(int cycles, int threads) {

@@ -73,10 +73,11 @@ class release_guard {
   }
 
   /// Whether CUPTI could come back. A new one would have no pinned memory, and a graph with a
-  /// conditional node has no records afterwards.
+  /// conditional node has no records afterwards. Before 12.8, going and coming back beside threads
+  /// that launch graphs can hang.
   [[nodiscard]] bool can_restart() const {
     return api.finalize != nullptr && !api.release->has(cupti::needs_pinned_memory) &&
-           !has_conditionals_ && !has_failed_;
+           !api.release->has(cupti::shared_buffers) && !has_conditionals_ && !has_failed_;
   }
 
   /// cuptiSubscribe holds up every launch until all running kernels have ended, which beside a
