@@ -20,6 +20,8 @@ namespace mirror {
 
 template <class Ours, class Theirs>
 constexpr bool same_size = sizeof(Ours) == sizeof(Theirs);  // NOLINT(bugprone-sizeof-expression)
+template <>
+inline constexpr bool same_size<void, void> = true;
 
 template <class Ours, class Theirs>
 constexpr bool passed_alike =
