@@ -99,6 +99,8 @@ struct report_types {
     std::string call;  ///< the CUDA call that the host was in, or had waited in; may be empty
     duration time{};
     std::uint64_t gaps = 0;  ///< that it has a part in
+    /// With `options::lines`: the CUDA call, or the code that the host ran. Largest first.
+    std::vector<source_line> lines{};
   };
 
   /// What a device did from its first operation to its last, leaving out the gaps that hold a
@@ -146,6 +148,7 @@ struct report_types {
     duration at_stake{};  ///< an estimate of what the remedy can gain in an untraced run
     std::string evidence;
     std::string remedy;
+    std::vector<source_line> lines{};  ///< with `options::lines`; they share `at_stake` out
   };
 
   /// Where a report of `interval::next` lies, and what it leaves to later ones. The launches in

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "../measurement.hpp"
+#include "source_line.hpp"
 
 BUSYTIME_BEGIN
 
@@ -46,6 +47,7 @@ struct summary_types {
     std::vector<launch_row> launches;           ///< longest first
     std::optional<counter_figures> counters{};  ///< if it had enough samples alone
     bool whole_graph = false;  ///< not a kernel, but the replays of graphs that were traced whole
+    std::vector<source_line> lines{};  ///< that launched it, with `options::lines`; largest first
   };
 
   struct copy_row : statistics {
@@ -54,7 +56,8 @@ struct summary_types {
     double share = 0;    ///< of the table's total time, 0 to 1
     std::uint64_t bytes = 0;
     std::optional<double> bytes_per_second;
-    duration host{};  ///< time that the launching threads spent in the calls
+    duration host{};                   ///< time that the launching threads spent in the calls
+    std::vector<source_line> lines{};  ///< as for a kernel
   };
 
   struct api_row : statistics {

@@ -216,6 +216,9 @@ class analyzer {
         run_.switches = (event.tracing_began().flags & tracing_began_note::switches) != 0;
         run_.long_records = (event.tracing_began().flags & tracing_began_note::long_records) != 0;
         break;
+      case note_kind::stack:
+        history_.stacks.add(event.time, event.stack(), history_.host.needed_from, history_.settled);
+        break;
       case note_kind::neighbours: on_neighbours(event); break;
       case note_kind::fault: correlator_.on_fault(event); break;
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "finding_lines.hpp"
 #include "findings/findings.hpp"
 #include "report/report_builder.hpp"
 
@@ -75,6 +76,7 @@ struct report_draft {
     }
 
     result.findings = find_findings(result, facts);
+    locate_findings(result);
     return result;
   }
 };

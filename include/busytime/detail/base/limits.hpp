@@ -31,6 +31,7 @@ inline constexpr std::size_t idle_entries = 4096;  // causes with a scope and a 
 inline constexpr std::size_t slices_per_call = 128;
 inline constexpr std::size_t timeline = 1U << 18U;
 inline constexpr std::size_t warnings = 32;
+inline constexpr std::uint32_t stacks = 16384;  // distinct ones, for source lines
 /// Of other processes, per device: some 20 minutes, which one kernel and its wait may span.
 inline constexpr std::size_t time_slices = 1U << 18U;
 

@@ -33,6 +33,7 @@ class definitions {
     target.merged_names.swap(waiting_.merged_names);
     target.sites.swap(waiting_.sites);
     target.works.swap(waiting_.works);
+    target.lines.swap(waiting_.lines);
     target.devices.swap(waiting_.devices);
     target.stream_names.swap(waiting_.stream_names);
   }

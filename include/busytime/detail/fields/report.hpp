@@ -12,6 +12,15 @@ BUSYTIME_WORDS(slice::type, "kernel", "copy", "memset", "wait");
 BUSYTIME_WORDS(idle_cause,
   "host", "synchronization", "api_call", "launch", "other", "other_process");
 
+BUSYTIME_FIELDS(source_line,
+  BUSYTIME_FIELD(file, "file").merged(merge::identity),
+  BUSYTIME_FIELD(line, "line").or_null().merged(merge::identity),
+  BUSYTIME_FIELD(function, "function").or_null(),
+  BUSYTIME_FIELD(callee, "callee").or_null(),
+  BUSYTIME_FIELD(caller_file, "caller_file").or_null().merged(merge::identity),
+  BUSYTIME_FIELD(caller_line, "caller_line").or_null().merged(merge::identity),
+  BUSYTIME_FIELD(time, "ns").ranks());
+
 BUSYTIME_FIELDS(statistics,
   BUSYTIME_FIELD(calls, "calls"),
   BUSYTIME_FIELD(sum, "sum_ns").ranks(),
@@ -40,6 +49,7 @@ BUSYTIME_FIELDS(kernel_row,
   BUSYTIME_FIELD(name, "name").merged(merge::identity),
   BUSYTIME_BASE(statistics, calls),
   BUSYTIME_FIELD(share, "share").merged(merge::any_one),
+  BUSYTIME_FIELD(lines, "lines").or_omitted(),
   BUSYTIME_FIELD(launches, "launches").merged(merge::dropped),
   BUSYTIME_FIELD(whole_graph, "whole_graph").or_omitted(),
   BUSYTIME_FIELD(counters, "counters").or_omitted().merged(merge::dropped));
@@ -50,6 +60,7 @@ BUSYTIME_FIELDS(copy_row,
   BUSYTIME_BASE(statistics, calls),
   BUSYTIME_FIELD(share, "share").merged(merge::any_one),
   BUSYTIME_FIELD(bytes, "bytes"),
+  BUSYTIME_FIELD(lines, "lines").or_omitted(),
   BUSYTIME_FIELD(bytes_per_second, "bytes_per_second").merged(merge::any_one),
   BUSYTIME_FIELD(host, "host_ns"));
 
@@ -173,6 +184,7 @@ BUSYTIME_FIELDS(idle_time,
   BUSYTIME_FIELD(path, "path").merged(merge::identity),
   BUSYTIME_FIELD(call, "call").or_null().merged(merge::identity),
   BUSYTIME_FIELD(time, "ns").ranks(),
+  BUSYTIME_FIELD(lines, "lines").or_omitted(),
   BUSYTIME_FIELD(gaps, "gaps"));
 
 BUSYTIME_FIELDS(device_account,
@@ -209,6 +221,7 @@ BUSYTIME_FIELDS(finding,
   BUSYTIME_FIELD(file, "file").or_null(),
   BUSYTIME_FIELD(line, "line").or_null(has_file<record>),
   BUSYTIME_FIELD(at_stake, "at_stake_ns"),
+  BUSYTIME_FIELD(lines, "lines").or_omitted(),
   BUSYTIME_FIELD(evidence, "evidence"),
   BUSYTIME_FIELD(remedy, "remedy"));
 

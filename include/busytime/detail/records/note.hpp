@@ -8,6 +8,7 @@
 
 #include "../base/containers/keys.hpp"
 #include "note_items.hpp"
+#include "stacks.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -17,7 +18,7 @@ enum class note_kind : std::uint8_t {
   event_record, event_wait, event_destroy, capture_begin, capture_end,
   graph_created, graph_destroyed, graph_updated, node_created, node_cloned, node_inlined, edge,
   pause, resume, reset, tracing_lost, stream_destroyed, context_destroyed,
-  declared, allocated, freed, tracing_began, neighbours, fault,
+  declared, allocated, freed, tracing_began, stack, neighbours, fault,
 };
 // clang-format on
 
@@ -60,6 +61,8 @@ class note_item {
   note_item(freed_note x) : note_item{is::freed, x.allocation} {}
   note_item(tracing_began_note x) : note_item{is::tracing_began, 0, 0, 0, x.flags} {}
   note_item(neighbours_note x) : note_item{is::neighbours, word(x.length), 0, x.device, x.flags} {}
+  note_item(stack_note x)
+      : note_item{is::stack, word(x.length), pair_key(x.thread, x.calls), x.stack, x.flags} {}
   note_item(fault_note x) : note_item{is::fault, 0, 0, x.error} {}
 
  private:
@@ -121,6 +124,9 @@ class note {
   [[nodiscard]] freed_note freed() const { return {a}; }
   [[nodiscard]] tracing_began_note tracing_began() const { return {flags}; }
   [[nodiscard]] neighbours_note neighbours() const { return {time_in(a), c, flags}; }
+  [[nodiscard]] stack_note stack() const {
+    return {time_in(a), c, low_half(b), static_cast<std::uint16_t>(high_half(b)), flags};
+  }
   [[nodiscard]] fault_note fault() const { return {c}; }
 
   nanoseconds time;

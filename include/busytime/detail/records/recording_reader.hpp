@@ -108,6 +108,11 @@ class recording_reader {
     } else if (word == "text") {
       into.texts.push_back(in_.name());
       ++texts_;
+    } else if (word == "line") {
+      into.lines.push_back({index("stack", limit::stacks), index("text", texts_),
+                            index("text", texts_), index("text", texts_), index("text", texts_),
+                            in_.number<std::uint32_t>("the line", INT32_MAX),
+                            in_.number<std::uint32_t>("the line", INT32_MAX)});
     } else if (word == "merge") {
       into.merged_names.push_back(in_.name());
     } else if (word == "site") {
@@ -151,7 +156,8 @@ class recording_reader {
       defined("text", event.c, texts_);
     }
     if (kind == note_kind::blocked) in_run(static_cast<nanoseconds>(event.a));
-    if (((kind == note_kind::api || kind == note_kind::neighbours) && event.a > year) ||
+    if (((kind == note_kind::api || kind == note_kind::stack || kind == note_kind::neighbours) &&
+         event.a > year) ||
         (kind == note_kind::elapsed && (event.flags & elapsed_note::unread) == 0 &&
          event.b > year)) {
       in_.fail("the duration is over a year");

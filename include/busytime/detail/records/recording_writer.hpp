@@ -49,6 +49,7 @@ inline constexpr std::array note_words{"open",
                                        "allocated",
                                        "freed",
                                        "tracing_began",
+                                       "stack",
                                        "neighbours",
                                        "fault"};
 static_assert(note_words.size() == static_cast<std::size_t>(note_kind::fault) + 1);
@@ -129,6 +130,11 @@ inline void record_batch(std::string& to, const batch& input) {
   }
   for (const stream_name_record& named : input.stream_names) {
     record_line(to, "stream", now, {}, {named.stream}, {&named.name});
+  }
+  for (const line_record& at : input.lines) {
+    record_line(
+        to, "line", now, {},
+        {at.stack, at.file, at.function, at.callee, at.caller_file, at.line, at.caller_line});
   }
   for (const note& event : input.notes) {
     record_line(to, note_words[static_cast<std::size_t>(event.kind)], now, {event.time},

@@ -103,6 +103,7 @@ struct batch {
   vector<work_record> works;
   vector<device_record> devices;
   vector<stream_name_record> stream_names;
+  vector<line_record> lines;
   vector<note> notes;                   ///< in order of time
   vector<operation_record> operations;  ///< in any order
   vector<switch_record> switches;       ///< those of a device in order of time
@@ -120,6 +121,7 @@ struct batch {
     works.clear();
     devices.clear();
     stream_names.clear();
+    lines.clear();
     notes.clear();
     operations.clear();
     switches.clear();

@@ -6,6 +6,7 @@
 #include "../history/history.hpp"
 #include "../totals/device_totals.hpp"
 #include "../totals/sinks.hpp"
+#include "stack_votes.hpp"
 #include "waits.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -98,6 +99,7 @@ class idle_explainer {
     last.expires = device_.all.operations + refill_operations;
     last.row = scope_at(thread, found->from).row;
     last.text = found->text;
+    last.stack = history_.stacks.of_call(thread, found->from, found->to);
     uncounted_drain_ = true;
     return true;
   }
@@ -166,6 +168,9 @@ class idle_explainer {
     }
     idle_entry& entry = device_.idle_for(cause, row, text);
     entry.time += until - from;
+    if (history_.stacks.any()) {
+      vote_for_gap(entry, history_.stacks, op_, device_.last_drain, brief_, from, until);
+    }
     if (std::exchange(entry.last_gap, device_.all.operations) != device_.all.operations) {
       ++entry.gaps;
     }

@@ -114,6 +114,7 @@ class pipeline {
       summary_totals::entry& totals = period.summaries.at(op.row, op.work, names_.warnings);
       totals.times.add(op.ran_after());
       totals.bytes += op.size;
+      if (history_.stacks.any()) vote_for_launch(totals.lines, history_.stacks, op, op.ran_after());
     }
     append(op);
   }

@@ -8,6 +8,7 @@
 #include "dependencies.hpp"
 #include "host_log.hpp"
 #include "operation.hpp"
+#include "stack_log.hpp"
 #include "stalls.hpp"
 #include "time_sharing.hpp"
 
@@ -114,6 +115,7 @@ class operation_history {
 
   stream_orders orders;
   stall_log stalls;
+  stack_log stacks;
   host_log host;
   time_sharing sharing;
   nanoseconds settled = -never;  ///< operations launched before this have been accumulated

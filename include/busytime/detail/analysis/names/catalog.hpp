@@ -47,6 +47,7 @@ class catalog {
       labels.push_back(labels_by_name_.get(work.name));
       works.push_back(work);
     }
+    for (const line_record& at : input.lines) lines[at.stack] = at;
     for (const device_record& device : input.devices) {
       if (device.id >= devices.size()) devices.resize(device.id + 1);
       devices[device.id] = device;
@@ -125,7 +126,8 @@ class catalog {
   vector<work_record> works;
   vector<std::uint32_t> labels;  ///< for each work, the first one that has its name
   vector<device_record> devices;
-  bool has_new_merges = false;  ///< rows have merged, and their totals have not yet
+  sparse_totals<line_record> lines;  ///< by stack
+  bool has_new_merges = false;       ///< rows have merged, and their totals have not yet
   warning_list warnings;
   stream_table streams{warnings};
 

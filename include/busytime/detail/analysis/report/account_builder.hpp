@@ -7,6 +7,7 @@
 #include "../history/stalls.hpp"
 #include "../names/catalog.hpp"
 #include "../totals/device_totals.hpp"
+#include "line_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -41,6 +42,7 @@ inline device_account account_of(const device_totals& totals, const catalog& nam
     }
     made.time = to_duration(entry.time);
     made.gaps = entry.gaps;
+    made.lines = lines_of(entry.lines, made.time, names);
     detail.idle_by.push_back(entry);
   }
   return account;

@@ -7,8 +7,10 @@
 #include "../../../report/report.hpp"
 #include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
+#include "../history/stack_log.hpp"
 #include "../names/catalog.hpp"
 #include "coverage.hpp"
+#include "line_votes.hpp"
 #include "spread.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -29,6 +31,7 @@ struct idle_entry : idle_detail {
   nanoseconds time = 0;
   std::uint64_t gaps = 0;
   std::uint64_t last_gap = 0;  ///< the number of the operation that ended it
+  line_votes lines;
 };
 
 /// The latest wait that emptied the device's queue.
@@ -37,6 +40,7 @@ struct drain {
   /// How far ahead of the device the host would still be if it had not waited.
   nanoseconds lead = 0;
   std::uint64_t expires = 0;  ///< a count of operations
+  sampled_stack stack;
   std::uint32_t row = 0, text = none;
 };
 
@@ -77,6 +81,7 @@ struct device_totals {
       into.brief_gaps += from.brief_gaps;
       into.drains += from.drains;
       into.lost.merge(from.lost);
+      into.lines.merge(from.lines);
     }
   }
 

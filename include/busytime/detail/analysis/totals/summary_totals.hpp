@@ -5,6 +5,7 @@
 
 #include "../../base/containers/vector.hpp"
 #include "../names/catalog.hpp"
+#include "line_votes.hpp"
 #include "quantile_sketch.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -18,11 +19,13 @@ class summary_totals {
     quantile_sketch times;
     std::uint64_t bytes = 0;
     nanoseconds host = 0;
+    line_votes lines;
 
     void add(const entry& more) {
       times.merge(more.times);
       bytes += more.bytes;
       host += more.host;
+      if (more.lines.total > 0) lines.merge(more.lines);
     }
   };
 

@@ -57,6 +57,10 @@ class thread_registry {
         blocked_note call = each.blocked();
         call.began = clock_.time_of(call.began);
         each = {each.time, each.thread, call};
+      } else if (each.kind == note_kind::stack) {
+        stack_note taken = each.stack();
+        taken.length = clock_.length_of(taken.length);
+        each = {each.time, each.thread, taken};
       } else if (each.kind == note_kind::api) {
         api_note call = each.api();
         call.length = clock_.length_of(call.length);

@@ -12,6 +12,7 @@
 #include "../values/names.hpp"
 #include "../values/units.hpp"
 #include "page.hpp"
+#include "source_lines.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -122,6 +123,7 @@ BUSYTIME_COLD std::size_t put_account(text_page& page, const device_account& acc
     const std::string why = concat({time, " in ", count(idle.gaps, "gap"), ": ", idle_label(idle),
                                     idle.path.empty() ? "" : ", in ", joined(idle.path)});
     put_paragraph(page.out, "    ", {page.cut(why, page_width - 4)});
+    put_lines(page, "      ", idle.lines, idle.time, 2);
   }
   return unlisted;
 }
@@ -167,6 +169,7 @@ BUSYTIME_COLD void put_findings(text_page& page) {
     put_paragraph(
         page.out, concat({"  ", count(i + 1), ". "}),
         {page.cut(title, explained ? 160 : 76), ": ", time_text(found.at_stake), " at stake"});
+    put_lines(page, "     ", found.lines, found.at_stake, explained ? 3 : 1);
     if (!explained) continue;
     put_paragraph(page.out, "     ", {page.cut(found.evidence, 600)});
     put_paragraph(page.out, "     ", {page.cut(found.remedy, 600)});
