@@ -132,6 +132,7 @@ typedef struct busytime_options {
   int detach_records;
   int arguments;
   const char* budget;
+  int lines;
 } busytime_options;
 
 /** Begins tracing now and not at the first scope. `options` may be null. */

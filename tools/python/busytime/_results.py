@@ -91,6 +91,21 @@ class Distribution(Record):
     max: Field[float] = seconds()
 
 
+class SourceLine(Record):
+    """A line of the program's own code. See docs/lines.md."""
+
+    file: Field[str] = Field()
+    line: Field[int | None] = Field()
+    function: Field[str | None] = Field()
+    callee: Field[str | None] = Field()
+    caller_file: Field[str | None] = Field()
+    caller_line: Field[int | None] = Field()
+
+    @property
+    def time(self) -> float:
+        return float(self.json["ns"]) / 1e9
+
+
 class Statistics(Record):
     calls: Field[int] = Field()
     sum: Field[float] = seconds()
@@ -103,11 +118,13 @@ class Statistics(Record):
 class Kernel(Statistics):
     name: Field[str] = Field()
     short_name: Field[str] = Field()
+    lines: Field[list[SourceLine] | None] = each(SourceLine)
 
 
 class Copy(Statistics):
     kind: Field[str] = Field()
     memory: Field[str] = Field()
+    lines: Field[list[SourceLine] | None] = each(SourceLine)
     bytes: Field[int] = Field()
 
 
@@ -124,6 +141,7 @@ class Finding(Record):
     at_stake: Field[float] = seconds()
     evidence: Field[str] = Field()
     remedy: Field[str] = Field()
+    lines: Field[list[SourceLine] | None] = each(SourceLine)
 
 
 class Work(Record):

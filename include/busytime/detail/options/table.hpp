@@ -121,6 +121,8 @@ inline constexpr option option_table[] = {
    option::percentage},
   {BUSYTIME_OPTION(api), "BUSYTIME_API", option::cheaper, "no-api", "all",
    "do not time CUDA API calls, which makes launches cheaper"},
+  {BUSYTIME_OPTION(lines), "BUSYTIME_LINES", option::cheaper, "no-lines", "",
+   "take no stacks, and so name no source lines"},
   {BUSYTIME_OPTION(sample), "BUSYTIME_SAMPLE", option::cheaper, "sample", "N",
    "measure one turn of 100 ms in N", option::positive},
   {BUSYTIME_OPTION(detach), "BUSYTIME_DETACH", option::cheaper, "detach", "records",
