@@ -101,6 +101,7 @@ class marker_folder {
     detail::move_out_of_the_way(folder);
     set_environment(markers::folder_variable, path);
     set_option("injected.failure_file", markers::path_of(markers::report_failed));
+    set_option("injected.child_file", markers::path_of(markers::child_used_cuda));
   }
   marker_folder(const marker_folder&) = delete;
   marker_folder& operator=(const marker_folder&) = delete;
