@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "../measurement.hpp"
+#include "communication.hpp"
 #include "sources.hpp"
 #include "summaries.hpp"
 #include "timeline.hpp"
@@ -33,6 +34,7 @@ enum class idle_cause : std::uint8_t {
 template <class Unused>
 struct report_types {
   using summaries = typename summary_types<Unused>::summaries;
+  using communication_figures = typename communication_types<Unused>::communication_figures;
   using slowest_call = typename timeline_types<Unused>::slowest_call;
   using timeline_window = typename timeline_types<Unused>::timeline_window;
 
@@ -124,6 +126,7 @@ struct report_types {
     std::optional<counter_figures> counters{};  ///< while this process's kernels ran
     std::optional<energy_figures> energy{};     ///< all that the board used, idle or not
     std::optional<device_memory> memory{};
+    std::optional<communication_figures> communication{};  ///< if it ran collectives
   };
 
   /// Counts of the records that the figures are missing, or that were irregular.
@@ -215,6 +218,7 @@ struct report_types {
     std::optional<detachments> detached;  ///< only with `options::detach`
     std::string preempted_reason;         ///< why rows that have busy time lack `preempted`
     std::optional<cost_figures> cost;     ///< only with a budget
+    std::optional<int> ranks;             ///< of the job, from the same environment as `rank`
 
     /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.
     [[nodiscard]] bool lossless() const { return complete || only_pending; }

@@ -39,6 +39,7 @@ class analyzer {
     names_.define(input);
     history_.host.define(input, names_.texts);
     history_.sharing.define(input);
+    history_.collectives.define(input, names_.texts);
     for (const note& event : input.notes) on_note(event);
     // After the notes, so that the names of destroyed streams don't count towards the limit.
     for (const stream_name_record& named : input.stream_names) names_.streams.set_name(named);
@@ -184,6 +185,9 @@ class analyzer {
       case note_kind::node_cloned: graphs_.clone(event.node_cloned()); break;
       case note_kind::node_inlined: graphs_.inline_node(event.node_inlined()); break;
       case note_kind::edge: graphs_.add_edge(event.edge()); break;
+      case note_kind::collective:
+        history_.collectives.on_note(event.thread, event.collective());
+        break;
       case note_kind::pause:
         if ((event.pause().flags & pause_note::listening) == 0)
           correlator_.launches.on_callbacks_off(event.time);

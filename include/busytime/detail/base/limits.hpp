@@ -35,6 +35,12 @@ inline constexpr std::uint32_t stacks = 16384;  // distinct ones, for source lin
 /// Of other processes, per device: some 20 minutes, which one kernel and its wait may span.
 inline constexpr std::size_t time_slices = 1U << 18U;
 
+inline constexpr std::size_t communicators = 256;
+inline constexpr std::size_t collective_sizes = 16384;  // with a communicator and a name
+inline constexpr std::size_t collective_rows = 512;     // per device
+inline constexpr std::size_t collective_samples = 64;   // per row
+inline constexpr std::size_t progress_marks = 32;       // per communicator
+
 /// Operations that may wait for a delayed record before they are accumulated without it.
 inline constexpr std::size_t waiting_operations = 98304;
 /// Those and the ones that are kept to explain later waits.

@@ -2,6 +2,7 @@
 // names every member of its struct; tests/report/wire_test.cpp checks that.
 #pragma once
 
+#include "communication.hpp"
 #include "measurement.hpp"
 
 // clang-format off
@@ -213,6 +214,7 @@ BUSYTIME_FIELDS(device_row,
   BUSYTIME_FIELD(counters, "counters").or_omitted(),
   BUSYTIME_FIELD(energy, nullptr).or_omitted(),
   BUSYTIME_FIELD(memory, "memory").or_omitted(),
+  BUSYTIME_FIELD(communication, "communication").or_omitted().group("communication_"),
   BUSYTIME_FIELD(account, "account"));
 
 BUSYTIME_FIELDS(finding,
@@ -284,6 +286,7 @@ BUSYTIME_FIELDS(report_header,
   BUSYTIME_FIELD(host, "host"),
   BUSYTIME_FIELD(process, "process"),
   BUSYTIME_FIELD(rank, "rank"),
+  BUSYTIME_FIELD(ranks, "ranks").or_omitted(),
   BUSYTIME_FIELD(api_traced, "api_traced"),
   BUSYTIME_FIELD(unified_memory_reason, "unified_memory_reason").or_null(),
   BUSYTIME_FIELD(preempted_reason, "preempted_reason").or_null(),

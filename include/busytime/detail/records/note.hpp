@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "../base/containers/keys.hpp"
+#include "collectives.hpp"
 #include "note_items.hpp"
 #include "stacks.hpp"
 
@@ -17,6 +18,7 @@ enum class note_kind : std::uint8_t {
   open, close, adopt, thread_end, ticket_dropped, elapsed, enter, leave, blocked, api,
   event_record, event_wait, event_destroy, capture_begin, capture_end,
   graph_created, graph_destroyed, graph_updated, node_created, node_cloned, node_inlined, edge,
+  collective,
   pause, resume, reset, tracing_lost, stream_destroyed, context_destroyed,
   declared, allocated, freed, tracing_began, stack, neighbours, fault,
 };
@@ -50,6 +52,8 @@ class note_item {
   note_item(node_cloned_note x) : note_item{is::node_cloned, x.node, x.original} {}
   note_item(node_inlined_note x) : note_item{is::node_inlined, x.node, x.former} {}
   note_item(edge_note x) : note_item{is::edge, x.node, x.after} {}
+  note_item(collective_note x)
+      : note_item{is::collective, x.communicator, x.bytes, x.kind, x.flags} {}
   note_item(pause_note x) : note_item{is::pause, 0, 0, 0, x.flags} {}
   note_item(resume_note x) : note_item{is::resume, 0, 0, 0, x.flags} {}
   note_item(reset_note x) : note_item{is::reset, 0, 0, 0, x.flags} {}
@@ -115,6 +119,7 @@ class note {
   [[nodiscard]] node_cloned_note node_cloned() const { return {a, b}; }
   [[nodiscard]] node_inlined_note node_inlined() const { return {a, b}; }
   [[nodiscard]] edge_note edge() const { return {a, b}; }
+  [[nodiscard]] collective_note collective() const { return {a, b, c, flags}; }
   [[nodiscard]] pause_note pause() const { return {flags}; }
   [[nodiscard]] reset_note reset() const { return {flags}; }
   [[nodiscard]] stream_destroyed_note stream_destroyed() const { return {a}; }

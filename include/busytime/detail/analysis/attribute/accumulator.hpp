@@ -5,6 +5,7 @@
 
 #include "../history/history.hpp"
 #include "../totals/period_totals.hpp"
+#include "collectives.hpp"
 #include "idle.hpp"
 #include "overlaps.hpp"
 #include "waits.hpp"
@@ -53,6 +54,9 @@ class accumulator {
     period.turns.add_operation(op);
     if (op.device >= period.devices.size()) period.devices.resize(op.device + 1U);
     idle_explainer{history_, op, period.devices[op.device], told_of_gaps}.explain();
+    if (op.collective != 0) {
+      add_collective(op, history_.collectives[op.collective], period.devices[op.device]);
+    }
     period.devices[op.device].add(op);
   }
 

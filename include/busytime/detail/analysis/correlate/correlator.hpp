@@ -21,6 +21,8 @@ class correlator {
     added.scope_call = stacks_.owner_of_launch(event);
     added.pause_changes = tree_.pause_changes;
     if (added.flags == 0) history_.sharing.on_call(added.text);
+    if ((added.flags & enter_note::kernels) != 0)
+      added.collective = history_.collectives.take(event.thread);
     if (added.graph_id != 0) added.replayed = graphs.find(added.graph_id);
     if (added.scope_call != none) ++tree_.calls[added.scope_call].producers;
   }
@@ -54,6 +56,7 @@ class correlator {
     graphs.add_node(
         made.node, stacks_.captured_on(event.thread, graphs.created(high_half(made.node))),
         unrecorded ? launches[maker].text : none, (made.flags & node_created_note::at_risk) != 0);
+    if (maker != none) graphs.set_collective(made.node, launches[maker].collective.call);
   }
 
   /// Notes that a thread was inside an API call from `from` until the time of `event`.

@@ -7,6 +7,7 @@
 #include "../../base/containers.hpp"
 #include "../../base/limits.hpp"
 #include "../../records/records.hpp"
+#include "../history/collective_table.hpp"
 #include "../history/operation.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -19,6 +20,7 @@ struct launch_state {
   std::uint32_t shadowed = none;  ///< an older launch with the same id, if ids have wrapped
   std::uint32_t scope_call = none, text = 0, graph_id = 0, pause_changes = 0;
   std::uint32_t records_at_risk = 0;  ///< that have come
+  collective_table::launched collective;
   std::uint16_t thread = 0;
   std::uint8_t flags = 0, stream_flags = 0;
   bool has_records = false, lost_records = false;

@@ -105,6 +105,8 @@ class record_joiner {
     op.thread = submitted.thread;
     op.device = static_cast<std::uint16_t>(work.device);
     op.kind = work.kind;
+    op.collective = history_.collectives.index_for(record.work, submitted.collective.call);
+    op.collective_number = submitted.collective.number;
     op.whole_graph = work.whole_graph;
     op.needs_multiprocessors = names_.needs_multiprocessors(work);
     op.switches = op.needs_multiprocessors ? history_.sharing.switches_of(work.device) : nullptr;
@@ -149,6 +151,7 @@ class record_joiner {
     history_.pin(submitted.replayed, op.end);
     if (graph_node* node = submitted.replayed->find(op.node)) {
       node->ran = true;
+      op.collective = history_.collectives.index_for(record.work, node->collective);
       submitted.records_at_risk += node->at_risk ? 1U : 0U;
       op.scope_call = replayed_scopes_.call_for(index, node->scope.get());
     }

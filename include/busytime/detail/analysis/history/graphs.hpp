@@ -22,6 +22,7 @@ struct graph_node {
   vector<std::uint32_t> after;
   std::uint32_t origin = none;      ///< its index in the graph that it was cloned from
   std::uint32_t unrecorded = none;  ///< the text of the API call, if its work gets no record
+  std::uint16_t collective = 0;     ///< an index of the `collective_table`
   bool ran = false;                 ///< it has had a record, so it is a kernel, copy or memset
   bool at_risk = false;             ///< each replay is checked for its record
   bool inlined = false;             ///< it came from a child graph or a conditional body
@@ -96,6 +97,10 @@ class graph_store {
     }
   }
 
+  void set_collective(std::uint64_t id, std::uint16_t collective) {
+    if (graph_node* node = edit_node(id)) node->collective = collective;
+  }
+
   void create(std::uint32_t id, nanoseconds time) { edit(id).created = time; }
 
   void add_edge(const edge_note& edge) {
@@ -164,6 +169,7 @@ class graph_store {
     const std::shared_ptr<graph> holder = find(high_half(original));
     const graph_node* like = holder ? holder->find(low_half(original)) : nullptr;
     node.scope = like != nullptr ? like->scope : nullptr;
+    node.collective = like != nullptr ? like->collective : std::uint16_t{0};
     node.unrecorded = like != nullptr ? like->unrecorded : none;
     owner.has_unrecorded |= node.unrecorded != none;
   }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "../../base/containers/vector.hpp"
+#include "collective_table.hpp"
 #include "dependencies.hpp"
 #include "host_log.hpp"
 #include "operation.hpp"
@@ -118,6 +119,7 @@ class operation_history {
   stack_log stacks;
   host_log host;
   time_sharing sharing;
+  collective_table collectives;
   nanoseconds settled = -never;  ///< operations launched before this have been accumulated
 
  private:

@@ -35,6 +35,8 @@ struct operation {
   std::uint32_t after;            ///< the last to end of all that it was ordered behind
   std::uint32_t after_run;        ///< along `after`, the first of another scope, name or stream
 
+  std::uint32_t collective_number;  ///< as in `collective_table::launched`
+  std::uint16_t collective;         ///< an index of the `collective_table`; 0 for other work
   std::uint16_t thread, device;
   work_kind kind;
   ordering via;  ///< how `after` came to precede it

@@ -11,6 +11,7 @@
 #include "../totals/doubts.hpp"
 #include "../totals/period_totals.hpp"
 #include "account_builder.hpp"
+#include "communication_builder.hpp"
 #include "estimator.hpp"
 #include "figures_builder.hpp"
 #include "table_builder.hpp"
@@ -193,6 +194,7 @@ class report_builder {
       const bool unsettled = into.interval && into.interval->unsettled_operations > 0;
       if (!run_.traced || (row.operations == 0 && unsettled)) continue;
       row.busy = to_duration(totals.all.busy);
+      fill_communication(row, period_, names_);
       if (row.operations > 0) row.account = account_of(totals, names_, detail);
     }
   }

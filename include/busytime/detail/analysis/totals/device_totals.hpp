@@ -9,6 +9,7 @@
 #include "../../base/limits.hpp"
 #include "../history/stack_log.hpp"
 #include "../names/catalog.hpp"
+#include "communication_totals.hpp"
 #include "coverage.hpp"
 #include "line_votes.hpp"
 #include "spread.hpp"
@@ -46,6 +47,7 @@ struct drain {
 
 struct device_totals {
   coverage all, kernels;
+  communication_totals communication;
   spread copies_alone;  ///< copies and memsets, while no earlier operation ran
   drain last_drain;
   nanoseconds last_pageable_copy = never;  ///< when it was launched
@@ -68,6 +70,7 @@ struct device_totals {
   /// Adds up the entries of rows that have merged. A gap that had a part in two of them is counted
   /// twice, but never more gaps than there were.
   [[gnu::cold]] void merge_rows(const catalog& names) {
+    communication.merge_rows(names);
     const auto is_old = [&](const idle_entry& each) { return names.rows[each.row].merged; };
     if (std::none_of(idle.begin(), idle.end(), is_old)) return;
     indices_ = {};
@@ -104,6 +107,7 @@ struct device_totals {
  private:
   void add_from_start(const operation& op) {
     if (op.kind == work_kind::kernel) {
+      communication.cover(op, kernels);
       kernels.add(op);
     } else if (op.end > all.end) {
       copies_alone.add(all.busy, op.ran_after(all.end));

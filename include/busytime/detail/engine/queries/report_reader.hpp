@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "../../os/thread.hpp"
-#include "../output_paths.hpp"
+#include "../job_size.hpp"
 #include "waiter.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -85,7 +85,9 @@ class report_reader {
 
   /// The program may set its variable late.
   void read_rank() const {
-    if (!is_own_thread()) rank_.set(mpi_rank());
+    if (is_own_thread()) return;
+    rank_.set(mpi_rank());
+    ranks_.set(job_size(rank_.get()));
   }
 
  private:
@@ -118,6 +120,7 @@ class report_reader {
     result.host = host_name();
     result.process = process_id();
     result.rank = rank_.get();
+    result.ranks = ranks_.get();
     result.started_unix_ms = started_ / millisecond;
     result.command_line = command_line_;
     if (const int version = capture_.driver.version; version != 0) {
@@ -196,7 +199,7 @@ class report_reader {
   const nanoseconds started_ = unix_time();
   const std::vector<std::string> command_line_ =
       settings_.arguments ? command_line() : std::vector{program_name()};
-  mutable locked<std::optional<int>> rank_;
+  mutable locked<std::optional<int>> rank_, ranks_;
   /// For each interval, the number of the last loss that it has told of.
   mutable std::array<std::uint64_t, limit::intervals> losses_seen_{};
 };

@@ -66,6 +66,7 @@ BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& r
   usage_sections{page, page.is_full() ? unlimited : short_limits[0].kernels}.put_all();
   asked_for += lines_of(page.out) - before;
   put_kernels(page);
+  put_collectives(page);
   put_copies(page);
   put_api(page);
   put_unified_memory(page);

@@ -11,6 +11,7 @@
 #include "../../fields/figures.hpp"
 #include "../values/names.hpp"
 #include "../values/units.hpp"
+#include "communication.hpp"
 #include "page.hpp"
 #include "source_lines.hpp"
 
@@ -146,6 +147,7 @@ BUSYTIME_COLD void put_devices(text_page& page) {
                    time_text(device->busy), device->busy ? " in " : "",
                    device->busy ? count(device->operations, "operation") : ""});
     if (device->account) unlisted += put_account(page, *device->account, each);
+    put_communication(page, *device);
   }
   page.leave_out(unlisted, "idle time");
 }
