@@ -114,6 +114,13 @@ TEST_CASE("children that do no GPU work leave no files and no messages") {
   CHECK(run.child.err.empty());
 }
 
+TEST_CASE("a parent that leaves the GPU work to its children leaves no file") {
+  const launched run{"worker kernel join cuda range=wait end", {"-q"}};
+  CHECK(run.children.size() == 1);
+  CHECK(run.folder.names().size() == 1);
+  CHECK(run.child.err.empty());
+}
+
 TEST_CASE("_exit after GPU work gives a report, except in a signal handler") {
   CHECK(launched{"kernel _exit"}.operations({"(unscoped)"}) == 1);
   const launched interrupted{"kernel signal"};

@@ -18,6 +18,7 @@ constexpr const char* no_handlers_variable = "BUSYTIME_RUN_NO_HANDLERS";
 
 constexpr const char* not_started = "not-started";  ///< the program could not be executed
 constexpr const char* used_cuda = "used-cuda";
+constexpr const char* child_used_cuda = "child-used-cuda";
 constexpr const char* report_failed = "report-failed";
 
 // These are followed by ".<pid>".

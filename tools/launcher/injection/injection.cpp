@@ -1,6 +1,7 @@
 // The library that the CUDA driver and NVTX load into a program under busytime-run. If the program
 // holds an engine of its own, these calls go to that one.
 #include <busytime/busytime.hpp>
+#include <busytime/detail/options/environment.hpp>
 #include <cstdlib>
 
 #include "../../sharing/sharing.hpp"
@@ -23,6 +24,7 @@ void report_before_immediate_exit() {
 /// Called by the driver, inside cuInit.
 extern "C" int InitializeInjection() {
   markers::create(markers::used_cuda);
+  if (is_child(busytime::detail::injected_options())) markers::create(markers::child_used_cuda);
   const table* engine = busytime::detail::any_engine();
   if (engine == nullptr) return 1;  // the program's own is of another release, which has been said
   markers::create(markers::of_this_process(markers::report_pending));

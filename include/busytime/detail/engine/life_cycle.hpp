@@ -90,7 +90,7 @@ class life_cycle {
 
   /// While the program runs. Returns whether every file that is owed was written.
   bool write_reports_now(thread_state& me) {
-    if (!wants_exit_report() || (is_idle_child() && !has_own_scopes(reports_.read(me, 0)))) {
+    if (!wants_exit_report() || (is_bystander() && !has_own_scopes(reports_.read(me, 0)))) {
       return true;
     }
     return reporter_.write_now(me);
@@ -151,10 +151,10 @@ class life_cycle {
       return;
     }
     if (!wants_exit_report()) return;
-    const bool idle_child = is_idle_child();
+    const bool bystander = is_bystander();
     leave_cuda();
     report result = reports_.read(me, 0);
-    if (idle_child && !has_own_scopes(result)) return;
+    if (bystander && !has_own_scopes(result)) return;
     reporter_.write_last(me, std::move(result), forked_);
   }
 
@@ -164,9 +164,12 @@ class life_cycle {
     return lock::held_by_thread > 0 || me.in_own_call;
   }
 
-  /// Without CUPTI, all that is known is whether the process has initialised CUDA.
-  [[nodiscard]] bool is_idle_child() const {
-    return is_child(settings_.injected) && !capture_.callbacks.saw_work &&
+  /// One of several processes, and without GPU work. Without CUPTI, all that is known is whether
+  /// the process has initialised CUDA.
+  [[nodiscard]] bool is_bystander() const {
+    const bool has_company =
+        is_child(settings_.injected) || ::access(settings_.injected.child_file.c_str(), F_OK) == 0;
+    return has_company && !capture_.callbacks.saw_work &&
            !(asked_to_start_ && !capture_.why_untraced().empty());
   }
 

@@ -21,6 +21,8 @@ struct injection_options {
   std::string library;
   /// It is created if a report can't be written.
   std::string failure_file;
+  /// It exists once a child uses CUDA. The main process then reports only if it has work too.
+  std::string child_file;
   /// Any other process is a child, which reports only if it has work, and to a file of its own.
   std::uint32_t main_process = 0;
   bool follows_autograd = false;
@@ -152,6 +154,7 @@ inline constexpr option option_table[] = {
   // The release is in the name, as a library can serve only an engine of its own.
   {BUSYTIME_INJECTED(library), "BUSYTIME_INJECTION_" BUSYTIME_RELEASE_TEXT, option::hidden},
   {BUSYTIME_INJECTED(failure_file), "BUSYTIME_FAILURE_FILE", option::hidden},
+  {BUSYTIME_INJECTED(child_file), "BUSYTIME_CHILD_FILE", option::hidden},
   {BUSYTIME_INJECTED(main_process), "BUSYTIME_MAIN_PROCESS", option::hidden},
   {BUSYTIME_INJECTED(follows_autograd), "BUSYTIME_FOLLOW_AUTOGRAD", option::hidden},
   {BUSYTIME_INJECTED(skips_trivial_calls), "BUSYTIME_SKIP_TRIVIAL_CALLS", option::hidden},
