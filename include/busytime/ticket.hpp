@@ -44,6 +44,9 @@ class ticket {
   [[nodiscard]] auto get() const;
 
  private:
+  template <class Ticket>
+  friend class basic_series;
+
   template <class Measurement>
   bool read(double timeout_ms, Measurement& result) const;
 

@@ -277,7 +277,7 @@ class Figures(Served):
         program.do("requests " + " ".join(names))
         self.assertEqual(program.finish(), 0)
         series = self.metrics()
-        self.assertLessEqual(len(series), 70000)
+        self.assertLessEqual(len(series), 100000)
         self.assertEqual(total(series, "scope_operations_total", scope="(overflow)"), 2000 - 512)
         busy = total(series, "gpu_busy_seconds_total")
         self.assertLess(total(series, "scope_busy_seconds_total", scope="(overflow)"), busy)

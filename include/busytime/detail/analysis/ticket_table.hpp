@@ -56,6 +56,11 @@ class ticket_table {
 
   [[nodiscard]] bool knows(std::uint64_t ticket) const { return slots_.get(ticket) != none; }
 
+  [[nodiscard]] bool has_records(std::uint64_t ticket) const {
+    const std::uint32_t slot = slots_.get(ticket);
+    return slot != none && tree_.calls[tickets_[slot].scope_call].producers == 0;
+  }
+
   [[nodiscard]] bool is_final(std::uint64_t ticket) const {
     const std::uint32_t slot = slots_.get(ticket);
     return slot == none ||
@@ -98,6 +103,7 @@ class ticket_table {
       measure_work(result, state.scope_call, lost);
       if (wanted.lost_records) lost.add(loss::call_untraced, untraced);
       if (usage_) usage_->measure(result, state.scope_call, lost.is_complete());
+      add_energy_per_item(result);
     }
     return result;
   }
@@ -128,8 +134,10 @@ class ticket_table {
           history_.sharing.was_shared(device.key, wanted.first_start, wanted.last_end);
     }
     doubted.add_to_call(lost);
-    if (!wanted.lacks_work() && totals.unrecorded.empty())
+    if (!wanted.lacks_work() && totals.unrecorded.empty()) {
       result.work = work_of({wanted.declared, totals.all.busy});
+      if (totals.all.operations > 0) result.latency = to_duration(wanted.latency(totals.all));
+    }
     if (wanted.refs == 0 || !may_have_neighbours(launches_, history_.orders, wanted)) return;
     result.shared.reset();
     lost.add(loss::shared_unknown);

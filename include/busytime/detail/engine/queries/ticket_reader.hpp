@@ -54,7 +54,18 @@ class ticket_reader {
     if (has_waited || spins || timeout_ms != 0 || !capture_.state.has_records()) {
       return fetch(me, ticket, timeout_ms, has_waited ? flush_need::needed : flush_need::polling);
     }
-    return has_final(ticket) || fetch_within_budget(me, ticket);
+    return has_final(ticket) || fetch_events(me, ticket) || fetch_within_budget(me, ticket);
+  }
+
+  /// A call that has all its records needs no flush, and so no part of the budget.
+  bool fetch_events(thread_state& me, abi::handle ticket) const {
+    event_pair* pair = capture_.scopes.pair_of(ticket);
+    if (pair == nullptr) return false;
+    bool has_records = false;
+    feed_.read([&](analyzer& analysis) { has_records = analysis.has_records(ticket.call); });
+    if (!has_records || !capture_.events.read(me, *pair, ticket.call)) return false;
+    feed_.pump_notes();
+    return has_final(ticket);
   }
 
   [[nodiscard]] bool has_final(abi::handle ticket) const {

@@ -37,8 +37,18 @@ class metric_value {
   double value_ = -1;
 };
 
-/// The bounds of `histogram` that are exported: 10 us to 10 s.
-inline constexpr std::size_t first_bound = 3, exported_bounds = 19;
+struct histogram_metric {
+  const char *name, *help;
+  fields::member_pointer<scope_row, std::optional<histogram>> of_row;
+  std::size_t first_bound;  ///< of those in `histogram`
+};
+
+/// 10 us to 10 s for busy time, and 100 us to 100 s for latency.
+inline constexpr histogram_metric histogram_metrics[] = {
+    {"call_busy_seconds", "Busy time per call.", &scope_row::busy_histogram, 3},
+    {"call_latency_seconds", "Time from a call's opening to the end of its last operation.",
+     &scope_row::latency_histogram, 6}};
+inline constexpr std::size_t histogram_count = std::size(histogram_metrics), exported_bounds = 19;
 
 inline constexpr fields::figure_table scope_metrics{fields::type_of<scope_row>(), true};
 inline constexpr fields::figure_table gpu_metrics{fields::type_of<device_row>(), true};
@@ -58,13 +68,14 @@ inline void update_metrics(const fields::figure_table& metrics, const void* row,
 /// docs/service.md states these.
 namespace metric_limit {
 
-inline constexpr std::size_t series = 70000;
+inline constexpr std::size_t series = 100000;
 inline constexpr std::size_t scopes = 1024;  ///< besides "(overflow)" and "(unscoped)"
 inline constexpr std::size_t gpus = 64;
 inline constexpr std::size_t scope_gpu_pairs = 4096;
 inline constexpr std::size_t label_bytes = 240;
 
-inline constexpr std::size_t per_scope = scope_metrics.size() + cause_count + exported_bounds + 3;
+inline constexpr std::size_t per_scope =
+    scope_metrics.size() + cause_count + histogram_count * (exported_bounds + 3);
 inline constexpr std::size_t per_gpu = gpu_metrics.size() + idle_cause_count + 3;
 static_assert((scopes + 2) * per_scope + scope_gpu_pairs + gpus * per_gpu + process_metrics.size() +
                   loss_kinds.count + 6 <=

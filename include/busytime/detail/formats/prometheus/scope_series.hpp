@@ -15,12 +15,28 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
+struct histogram_series {
+  std::uint64_t calls_by_bound[exported_bounds + 1]{};
+  metric_value sum;
+
+  void add(const histogram& more, std::size_t first_bound) {
+    for (std::size_t i = 0; i < more.counts.size(); ++i) {
+      calls_by_bound[std::min(i - std::min(i, first_bound), exported_bounds)] += more.counts[i];
+    }
+    sum.add(more.sum);
+  }
+
+  void add(const histogram_series& more) {
+    for (std::size_t i = 0; i <= exported_bounds; ++i) calls_by_bound[i] += more.calls_by_bound[i];
+    sum.add(more.sum);
+  }
+};
+
 struct scope_series {
   scope_path path;
   metric_value figures[scope_metrics.size()];
   metric_value waits[cause_count];
-  std::uint64_t calls_by_bound[exported_bounds + 1]{};
-  metric_value histogram_sum;
+  histogram_series histograms[histogram_count];
   vector<std::pair<int, metric_value>> busy_by_gpu;
 };
 
@@ -35,7 +51,7 @@ class scope_series_set {
       // Its parent's figures include its own, all but this one.
       constexpr std::size_t self_busy = scope_metrics.index_of("self_busy_ns");
       const metric_value kept = part.figures[self_busy];
-      part = {row.path, {}, {}, {}, {}, {}};
+      part = {row.path, {}, {}, {}, {}};
       part.figures[self_busy] = kept;
     }
     add(part);
@@ -64,12 +80,9 @@ class scope_series_set {
       const std::array<duration, cause_count> parts = parts_of(**waits);
       for (std::size_t i = 0; i < cause_count; ++i) made.waits[i].add(parts[i]);
     }
-    if (row.busy_histogram) {
-      const std::vector<std::uint64_t>& counts = row.busy_histogram->counts;
-      for (std::size_t i = 0; i < counts.size(); ++i) {
-        made.calls_by_bound[std::min(i - std::min(i, first_bound), exported_bounds)] += counts[i];
-      }
-      made.histogram_sum.add(row.busy_histogram->sum);
+    for (std::size_t i = 0; i < histogram_count; ++i) {
+      const std::optional<histogram>& calls = row.*histogram_metrics[i].of_row;
+      if (calls) made.histograms[i].add(*calls, histogram_metrics[i].first_bound);
     }
     for (const device_figures& device : row.devices) {
       if (!device.busy) continue;
@@ -152,10 +165,7 @@ class scope_series_set {
       scope.figures[i].update(scope_metrics[i]->rule, *part.figures[i]);
     }
     for (std::size_t i = 0; i < cause_count; ++i) scope.waits[i].add(part.waits[i]);
-    for (std::size_t i = 0; i <= exported_bounds; ++i) {
-      scope.calls_by_bound[i] += part.calls_by_bound[i];
-    }
-    scope.histogram_sum.add(part.histogram_sum);
+    for (std::size_t i = 0; i < histogram_count; ++i) scope.histograms[i].add(part.histograms[i]);
     for (const auto& [gpu, busy] : part.busy_by_gpu) add_on_gpu(scope, gpu, busy);
   }
 

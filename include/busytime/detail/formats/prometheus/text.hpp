@@ -89,25 +89,27 @@ inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
   }
 }
 
-inline void put_histograms(metric_writer& out, const metric_totals& totals) {
+inline void put_histograms(metric_writer& out, const metric_totals& totals, std::size_t kind) {
+  const histogram_metric& metric = histogram_metrics[kind];
   std::string bounds[exported_bounds + 1];
   for (std::size_t i = 0; i < exported_bounds; ++i) {
     char digits[32];
-    const double bound = static_cast<double>(histogram::bounds_ns[first_bound + i]) / 1e9;
+    const double bound = static_cast<double>(histogram::bounds_ns[metric.first_bound + i]) / 1e9;
     bounds[i] = label("le", std::string{digits, metric_digits(digits, bound)});
   }
   bounds[exported_bounds] = label("le", "+Inf");
-  out.family("call_busy_seconds", "histogram", "Busy time per call.");
+  out.family(metric.name, "histogram", metric.help);
   for (const auto& [labels, scope] : totals.scopes.by_label) {
-    if (!scope.histogram_sum) continue;
+    const histogram_series& counted = scope.histograms[kind];
+    if (!counted.sum) continue;
     std::uint64_t calls = 0;
     out.select(labels, "_bucket");
     for (std::size_t i = 0; i <= exported_bounds; ++i) {
-      calls += scope.calls_by_bound[i];
+      calls += counted.calls_by_bound[i];
       out.series(static_cast<double>(calls), bounds[i]);
     }
     out.select(labels, "_sum");
-    out.series(*scope.histogram_sum);
+    out.series(*counted.sum);
     out.select(labels, "_count");
     out.series(static_cast<double>(calls));
   }
@@ -123,7 +125,7 @@ inline void write_metrics(std::string& text, const metric_totals& totals, std::s
   put_process_metrics(out, totals, running);
   put_gpu_metrics(out, totals);
   put_scope_metrics(out, totals);
-  put_histograms(out, totals);
+  for (std::size_t kind = 0; kind < histogram_count; ++kind) put_histograms(out, totals, kind);
 }
 
 /// "api.3" for "/metrics/api.3.prom". node_exporter refuses a series that two of its files have,
