@@ -122,9 +122,8 @@ class slow_call_finder final : public call_sink {
     draft.period.keeps_timeline = true;
     draft.period.add(call, work, end);
     if (left_out_ > 0) {
-      draft.names.warnings.add(
-          std::to_string(std::exchange(left_out_, 0)) +
-          " slow calls since the last file have left none, as they came too often");
+      draft.names.warnings.add(concat({output::count(std::exchange(left_out_, 0), "slow call"),
+                                       " since the last file left none, as they came too often"}));
     }
     copy_timeline(call, draft);
     copy_stalls(found.back());
