@@ -35,6 +35,9 @@ int busytime_pop(void);
 /** Adds to the work of this thread's innermost scope, which reports divide by its busy time. */
 void busytime_add_work(double bytes, double flops);
 
+/** The same for tokens, frames or rows, of which reports give the time and energy per item. */
+void busytime_add_items(double items);
+
 /** Names a stream in reports and for NVTX. */
 void busytime_name_stream(struct CUstream_st* stream, const char* name);
 
@@ -52,6 +55,7 @@ busytime_scope* busytime_open_all_threads(const char* name);
 
 /** `busytime_add_work` for a scope that need not be the innermost. */
 void busytime_scope_add_work(busytime_scope* scope, double bytes, double flops);
+void busytime_scope_add_items(busytime_scope* scope, double items);
 
 void busytime_close(busytime_scope* scope);
 
@@ -70,6 +74,9 @@ typedef struct busytime_measurement {
   char reason[508];
   /** Negative, with no reason, unless CUPTI records context switches. */
   double preempted_ms;
+  double latency_ms;
+  /** From a series: the number that the call was added with. */
+  int64_t number;
 } busytime_measurement;
 
 /** Waits for the call's work. After the options' timeout it gives what is known, as incomplete. */
@@ -80,6 +87,26 @@ int busytime_ticket_get_for(const busytime_ticket* ticket, double timeout_ms,
                             busytime_measurement* result);
 
 void busytime_ticket_free(busytime_ticket* ticket);
+
+/* Series: every call's figures, once and in order. Any thread may add and take. */
+
+typedef struct busytime_series busytime_series;
+
+/** It holds at most `capacity` calls, or 32,768 if that is 0. Null after a failure. */
+busytime_series* busytime_series_create(size_t capacity);
+
+/** Takes over the ticket, and frees it. A full series drops its oldest call. */
+void busytime_series_add(busytime_series* series, busytime_ticket* ticket, int64_t number);
+
+/** Takes the oldest call. BUSYTIME_PENDING if there is none, or it is unfinished after
+ * `timeout_ms`. With 0 it never waits, and a negative one stands for the options' timeout. */
+int busytime_series_take(busytime_series* series, double timeout_ms, busytime_measurement* result);
+
+/** The calls that it holds, and those that it has dropped. */
+size_t busytime_series_size(const busytime_series* series);
+uint64_t busytime_series_lost(const busytime_series* series);
+
+void busytime_series_free(busytime_series* series);
 
 /* Reports: the figures of all calls. Each waits for the work launched so far. */
 
@@ -132,6 +159,7 @@ typedef struct busytime_options {
   int detach_records;
   int arguments;
   const char* budget;
+  const char* slow_calls;
   int lines;
 } busytime_options;
 

@@ -118,6 +118,10 @@ struct figures {
 struct measurement : figures {
   /// False when waiting timed out or some of the call's work went unmeasured; see `reason`.
   bool complete = false;
+  /// From the scope's opening to the end of its last operation. Absent if it had none.
+  std::optional<duration> latency{};
+  /// From a series: the number that the call was added with.
+  std::int64_t number = 0;
 };
 
 BUSYTIME_END

@@ -82,6 +82,8 @@ struct options {
   bool arguments = false;
   /// BUSYTIME_BUDGET: a slowdown such as "2%". Only as much of the time is traced as fits into it.
   std::string budget;
+  /// BUSYTIME_SLOW_CALLS: a folder, in which a call far slower than usual leaves its evidence.
+  std::string slow_calls;
   /// BUSYTIME_LINES=1: sample stacks, so that reports name the lines of the source.
   bool lines = false;
 };

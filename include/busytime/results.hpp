@@ -13,6 +13,7 @@
 #include "report/output.hpp"
 #include "report/report.hpp"
 #include "scope.hpp"
+#include "series.hpp"
 #include "status.hpp"
 
 BUSYTIME_BEGIN

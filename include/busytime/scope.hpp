@@ -50,13 +50,23 @@ struct all_threads_t {
 };
 inline constexpr all_threads_t all_threads{};
 
-/// What a scope's kernels do, as the program counts it: `{bytes, flops}`, of any arithmetic types.
+/// What a scope's kernels do, as the program counts it: `{bytes, flops}`, or `{.items = tokens}`.
 struct work {
-  template <class Bytes, class Flops>
-  constexpr work(Bytes moved, Flops computed) noexcept
-      : bytes{static_cast<double>(moved)}, flops{static_cast<double>(computed)} {}
+  /// A double that braces can make of any arithmetic type, without an error for narrowing.
+  class amount {
+   public:
+    // NOLINTBEGIN(google-explicit-constructor)
+    template <class Number>
+    constexpr amount(Number number) noexcept : value_{static_cast<double>(number)} {}
+    constexpr operator double() const noexcept { return value_; }
+    // NOLINTEND(google-explicit-constructor)
 
-  double bytes, flops;
+   private:
+    double value_;
+  };
+
+  amount bytes = 0, flops = 0;
+  amount items = 0;  ///< such as tokens, frames or rows
 };
 
 /// The scopes that were open on some thread. A plain value: copy it to any thread, at any time.
@@ -74,6 +84,11 @@ template <abi::size Default>
 CUstream_st* explicit_stream(CUstream_st* stream) noexcept {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA's default streams are small integers
   return stream != nullptr ? stream : reinterpret_cast<CUstream_st*>(Default);
+}
+
+inline void declare(const abi::table& engine, abi::id call, work done) noexcept {
+  if (done.bytes != 0 || done.flops != 0) engine.add_work(call, done.bytes, done.flops);
+  if (done.items != 0) engine.add_items(call, done.items);
 }
 
 BUSYTIME_END_DETAIL
@@ -122,9 +137,7 @@ class scope {
 
   /// Adds to this call's declared work, which reports divide by its busy time.
   void add_work(work done) const noexcept {
-    if (engine_ != nullptr && handle_.call != 0) {
-      engine_->add_work(handle_.call, done.bytes, done.flops);
-    }
+    if (engine_ != nullptr && handle_.call != 0) detail::declare(*engine_, handle_.call, done);
   }
 
   /// Closes the scope now. The ticket gives this call's figures; a second call gives an empty one.
@@ -167,9 +180,7 @@ inline bool pop() noexcept {
 
 /// `scope::add_work` for this thread's innermost scope.
 inline void add_work(work done) noexcept {
-  if (const abi::table* engine = detail::running_engine()) {
-    engine->add_work(0, done.bytes, done.flops);
-  }
+  if (const abi::table* engine = detail::running_engine()) detail::declare(*engine, 0, done);
 }
 
 /// The scopes that are open on this thread, for `adopt`.

@@ -77,6 +77,10 @@ struct work_figures {
   double bytes = 0, flops = 0;
   duration busy{};                                           ///< of the calls that declared any
   std::optional<double> bytes_per_second, flops_per_second;  ///< over `busy`
+  double items = 0;
+  std::optional<double> items_per_second{};  ///< over `busy`
+  std::optional<duration> busy_per_item{};
+  std::optional<double> joules_per_item{};  ///< where there is `energy`, but not in an interval
 };
 
 BUSYTIME_END

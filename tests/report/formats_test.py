@@ -109,6 +109,7 @@ class Csv(unittest.TestCase):
                     ("gap_causes", "gap_"),
                     ("delay_causes", "delay_"),
                     ("busy_per_call", "busy_"),
+                    ("latency_per_call", "latency_"),
                     *((group, f"{group}_") for group in USAGE_GROUPS),
                 ]:
                     scope |= {prefix + key: ns for key, ns in (scope.get(group) or {}).items()}
@@ -237,7 +238,8 @@ class Usage(unittest.TestCase):
         plain = table("full.csv")[0]
         self.assertEqual(
             plain[plain.index("reason") + 1 :],
-            ["preempted_ns", "gap_other_process_ns", "delay_other_process_ns"],
+            ["preempted_ns", "gap_other_process_ns", "delay_other_process_ns"]
+            + [f"latency_{name}_ns" for name in ("min", "median", "p95", "p99", "max")],
         )
         self.assertEqual(table("usage.csv")[0][: len(plain)], plain)
 

@@ -41,6 +41,7 @@ busytime::report with_usage() {
   step.memory = {200, 300U << 20U, 2U << 20U};
   step.host_gaps = {{ms(30), 0.9, false}, ms(10), ms(2), ms(17), ms(1), {{"read", ms(17)}}};
   step.work = {8e9, 2e12, ms(40), 2e11, 5e13};
+  step.latency_per_call = {ms(1), ms(2), ms(3), ms(4), ms(50)};
 
   result.scopes[1].usage_reason = "no counters: it had samples alone for 3% of its time";
   result.scopes[2].counters = counters(4.4, 0.5, busytime::verdict::too_small);

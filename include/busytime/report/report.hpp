@@ -27,6 +27,7 @@ enum class idle_cause : std::uint8_t {
   launch,           ///< the next operation was being launched, or handed over
   other,            ///< it had been launched, and waited for another device or for something unseen
   other_process,    ///< the GPU ran another process, inside an operation or before it
+  collection,       ///< Python was collecting garbage, which stops all its threads
 };
 
 // These are plain structs, known by the names at the end of the file. Inside a template, their
@@ -38,12 +39,12 @@ struct report_types {
   using slowest_call = typename timeline_types<Unused>::slowest_call;
   using timeline_window = typename timeline_types<Unused>::timeline_window;
 
-  /// Busy time per call. Min and max are exact, the rest within 1%.
+  /// A time per call. Min and max are exact, the rest within 1%.
   struct distribution {
     duration min{}, median{}, p95{}, p99{}, max{};
   };
 
-  /// Busy time per call in fixed buckets, which can be added up over intervals and processes. A
+  /// A time per call in fixed buckets, which can be added up over intervals and processes. A
   /// call within 1% of a bound may be on its other side.
   struct histogram {
     /// 1, 2.5 and 5 times each power of ten, from 1 us to 100 s.
@@ -92,6 +93,10 @@ struct report_types {
     /// The calls that lay entirely in untraced turns, which `calls` and `host` leave out.
     std::uint64_t untraced_calls = 0;
     duration untraced_host{};
+    /// From a call's opening to the end of its last operation. Of the calls in `busy_per_call` that
+    /// had one, and no reset.
+    std::optional<distribution> latency_per_call;
+    std::optional<histogram> latency_histogram;
   };
 
   /// The part of a device's idle time that has one cause, scope and CUDA call.

@@ -1,11 +1,14 @@
 """The switches of the engine, and its reports."""
 
+import gc
 import os
 
 from . import _native
 from ._results import PathLike, Report
 
 DEFAULT_TIMEOUT = -1.0
+
+gc.callbacks.append(_native.on_collection)
 
 
 def milliseconds(timeout: float | None) -> float:

@@ -82,7 +82,7 @@ class Causes(Record):
 
 
 class Distribution(Record):
-    """Busy time per call. Min and max are exact, the rest within 1%."""
+    """A time per call. Min and max are exact, the rest within 1%."""
 
     min: Field[float] = seconds()
     median: Field[float] = seconds()
@@ -151,6 +151,10 @@ class Work(Record):
     flops: Field[float] = Field()
     bytes_per_second: Field[float | None] = Field()
     flops_per_second: Field[float | None] = Field()
+    items: Field[float] = Field()
+    items_per_second: Field[float | None] = Field()
+    busy_per_item: Field[float | None] = seconds()
+    joules_per_item: Field[float | None] = Field()
 
 
 class Counters(Record):
@@ -224,6 +228,8 @@ class Measurement(Figures):
     """One call of a scope. `complete` is false if some of it went unmeasured; see `reason`."""
 
     complete: Field[bool] = Field()
+    latency: Field[float | None] = seconds()
+    number: Field[int] = Field()
 
 
 class Estimate(Record):
@@ -256,6 +262,7 @@ class Row(Figures):
     line: Field[int | None] = Field()
     calls: Field[int] = Field()
     busy_per_call: Field[Distribution | None] = Field(Distribution)
+    latency_per_call: Field[Distribution | None] = Field(Distribution)
     estimated: Field[Estimate | None] = Field(Estimate)
     untraced_calls: Field[int | None] = Field()
     untraced_host: Field[float | None] = seconds()

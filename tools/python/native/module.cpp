@@ -70,11 +70,11 @@ PyObject* name_stream(PyObject* /*module*/, PyObject* arguments) {
   return none();
 }
 
-/// (bytes, flops)
+/// (bytes, flops, items)
 PyObject* add_work(PyObject* /*module*/, PyObject* arguments) {
-  double bytes = 0, flops = 0;
-  if (PyArg_ParseTuple(arguments, "dd", &bytes, &flops) == 0) return nullptr;
-  busytime::add_work({bytes, flops});
+  double bytes = 0, flops = 0, items = 0;
+  if (PyArg_ParseTuple(arguments, "dd|d", &bytes, &flops, &items) == 0) return nullptr;
+  busytime::add_work({bytes, flops, items});
   return none();
 }
 
@@ -104,7 +104,7 @@ PyMODINIT_FUNC PyInit__native() {
   python::reference module{PyModule_Create(&python::definition)};
   const bool filled = module && python::add_contexts(module.get()) &&
                       python::add_calls(module.get()) && python::add_scopes(module.get()) &&
-                      python::add_reports(module.get()) &&
+                      python::add_reports(module.get()) && python::add_collections(module.get()) &&
                       PyModule_AddStringConstant(module.get(), "version", BUSYTIME_VERSION) == 0;
   return filled ? module.release() : nullptr;
 }

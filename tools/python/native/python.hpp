@@ -21,6 +21,7 @@ bool add_contexts(PyObject* module);
 bool add_calls(PyObject* module);
 bool add_scopes(PyObject* module);
 bool add_reports(PyObject* module);
+bool add_collections(PyObject* module);
 
 /// The fields of a measurement, under their keys in JSON. Null with an exception set.
 PyObject* to_dict(const busytime::measurement& call);

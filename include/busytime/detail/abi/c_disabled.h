@@ -13,11 +13,29 @@ static inline int busytime_off_ok(void) { return BUSYTIME_OK; }
 static inline busytime_scope* busytime_off_scope(void) { return NULL; }
 static inline busytime_ticket* busytime_off_ticket(void) { return NULL; }
 static inline busytime_interval* busytime_off_interval(void) { return NULL; }
+static inline busytime_series* busytime_off_series(void) { return NULL; }
+static inline int busytime_off_pending(void) { return BUSYTIME_PENDING; }
+static inline size_t busytime_off_count(void) { return 0; }
 static inline char* busytime_off_text(void) { return NULL; }
 
 static inline int busytime_off_get(busytime_measurement* result) {
-  static const busytime_measurement absent = {
-      sizeof absent, 0, -1, -1, -1, -1, -1, -1, -1, -1, 0, -1, 0, "busytime is switched off", -1};
+  static const busytime_measurement absent = {sizeof absent,
+                                              0,
+                                              -1,
+                                              -1,
+                                              -1,
+                                              -1,
+                                              -1,
+                                              -1,
+                                              -1,
+                                              -1,
+                                              0,
+                                              -1,
+                                              0,
+                                              "busytime is switched off",
+                                              -1,
+                                              -1,
+                                              0};
   const size_t size = result != NULL && result->size < sizeof absent ? result->size : sizeof absent;
   if (result == NULL || size <= sizeof size) return BUSYTIME_FAILED;
   memcpy(result, &absent, size);
@@ -36,6 +54,8 @@ static inline int busytime_off_get(busytime_measurement* result) {
 #define busytime_add_work(bytes, flops) (BUSYTIME_OFF(bytes), BUSYTIME_OFF(flops))
 #define busytime_scope_add_work(scope, bytes, flops) \
   (BUSYTIME_OFF(scope), busytime_add_work(bytes, flops))
+#define busytime_add_items(items) BUSYTIME_OFF(items)
+#define busytime_scope_add_items(scope, items) (BUSYTIME_OFF(scope), BUSYTIME_OFF(items))
 #define busytime_name_stream(stream, name) (BUSYTIME_OFF(stream), BUSYTIME_OFF(name))
 #define busytime_open(name) (BUSYTIME_OFF(name), busytime_off_scope())
 #define busytime_open_stream(name, stream) (BUSYTIME_OFF(stream), busytime_open(name))
@@ -48,6 +68,14 @@ static inline int busytime_off_get(busytime_measurement* result) {
 #define busytime_ticket_get_for(ticket, timeout_ms, result) \
   (BUSYTIME_OFF(timeout_ms), busytime_ticket_get(ticket, result))
 #define busytime_ticket_free(ticket) BUSYTIME_OFF(ticket)
+#define busytime_series_create(capacity) (BUSYTIME_OFF(capacity), busytime_off_series())
+#define busytime_series_add(series, ticket, number) \
+  (BUSYTIME_OFF(series), BUSYTIME_OFF(ticket), BUSYTIME_OFF(number))
+#define busytime_series_take(series, timeout_ms, result) \
+  (BUSYTIME_OFF(series), BUSYTIME_OFF(timeout_ms), BUSYTIME_OFF(result), busytime_off_pending())
+#define busytime_series_size(series) (BUSYTIME_OFF(series), busytime_off_count())
+#define busytime_series_lost(series) busytime_series_size(series)
+#define busytime_series_free(series) BUSYTIME_OFF(series)
 #define busytime_print() busytime_off_ok()
 #define busytime_write(path) (BUSYTIME_OFF(path), busytime_off_ok())
 #define busytime_report_json(timeout_ms) (BUSYTIME_OFF(timeout_ms), busytime_off_text())

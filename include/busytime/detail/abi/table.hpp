@@ -117,6 +117,7 @@ struct table {
   void (*name_stream)(CUstream_st* stream, text name);
   /// `call` is 0 for the innermost scope of this thread.
   void (*add_work)(id call, double bytes, double flops);
+  void (*add_items)(id call, double items);
 
   /// Sends a measurement, and returns whether it is final.
   bool (*read_ticket)(handle ticket, double timeout_ms, receiver to);
@@ -143,6 +144,8 @@ struct table {
   wait_check (*check_waits)(wait_check check);
   /// Makes reports incomplete until the next reset, for a fault that only the caller can see.
   void (*report_loss)(text why);
+  /// A garbage collection has just ended. The engine need not be active.
+  void (*note_collection)(long long length_ns);
   /// The hook is called before each launch and scope from now on, and must stay loaded.
   void (*follow_contexts)(context_hook hook);
   /// Moves to `parent` first.

@@ -13,6 +13,7 @@
 #include "correlate/correlator.hpp"
 #include "correlate/scope_stacks.hpp"
 #include "report_draft.hpp"
+#include "slow_call_finder.hpp"
 #include "ticket_table.hpp"
 #include "usage/usage_tracker.hpp"
 
@@ -60,6 +61,11 @@ class analyzer {
   /// The same, but false for a ticket whose note has not come yet.
   [[nodiscard]] bool has_final(std::uint64_t ticket) const {
     return tickets_.knows(ticket) && is_final(ticket);
+  }
+
+  /// Whether all that it can still lack is its events and samples.
+  [[nodiscard]] bool has_records(std::uint64_t ticket) const {
+    return tickets_.has_records(ticket);
   }
 
   /// What is known of the scope call that was closed with a ticket. If tracing is off, `untraced`
@@ -128,6 +134,13 @@ class analyzer {
     made.interval = facts;
     return made;
   }
+
+  void find_slow_calls() {
+    slow_calls_ = make_owned<slow_call_finder>(run_, names_, tree_, history_);
+  }
+
+  /// Those that have been found since that call, and not been taken out.
+  vector<slow_call>& slow_calls() { return slow_calls_->found; }
 
   [[nodiscard]] std::size_t graphs_kept() const { return graphs_.size(); }
 
@@ -206,6 +219,9 @@ class analyzer {
       case note_kind::context_destroyed:
         names_.streams.destroy_context(event.context_destroyed().context, event.time);
         history_.orders.destroy_events_of(event.context_destroyed().context);
+        break;
+      case note_kind::collection:
+        history_.collections.add(event.collection().length, event.time, history_.settled);
         break;
       case note_kind::declared: stacks_.declare(event); break;
       case note_kind::allocated:
@@ -318,6 +334,7 @@ class analyzer {
   pipeline pipeline_{names_, tree_, history_};
   interval_feeder interval_feeder_{tree_, history_, pipeline_};
   owned<usage_tracker> usage_;
+  owned<slow_call_finder> slow_calls_;
   ticket_table tickets_{names_, tree_, correlator_.launches, pipeline_, history_, usage_, run_};
 
   vector<operation> joined_;

@@ -14,6 +14,8 @@
 #include "../../status.hpp"
 #include "../options/parse.hpp"
 
+#define BUSYTIME_C_FUNCTION extern "C" [[gnu::used]] inline
+
 BUSYTIME_BEGIN_DETAIL
 
 namespace c_api {
@@ -94,6 +96,18 @@ inline status read_options(const busytime_options& given, option_values& to) {
   return {};
 }
 
+/// Why it can't be filled in; null if it can.
+inline const char* fault_of(const busytime_measurement* result) noexcept {
+  if (result == nullptr) return "the busytime_measurement is null";
+  return is_size_of_struct(result->size) ? nullptr
+                                         : "busytime_measurement::size is not the struct's size";
+}
+
+/// A negative one stands for the one in the options.
+inline std::optional<duration> timeout_of(double timeout_ms) noexcept {
+  return timeout_ms >= 0 ? std::optional{duration{timeout_ms}} : std::nullopt;
+}
+
 inline void write_measurement(const measurement& from, busytime_measurement& given) noexcept {
   const auto ms = [](std::optional<duration> time) { return time ? time->count() : -1; };
   busytime_measurement to{};
@@ -110,6 +124,8 @@ inline void write_measurement(const measurement& from, busytime_measurement& giv
   to.host_ms = ms(from.host);
   to.loading_ms = ms(from.loading);
   to.preempted_ms = ms(from.preempted);
+  to.latency_ms = ms(from.latency);
+  to.number = from.number;
   to.complete = from.complete ? 1 : 0;
   copy_text(from.reason, to.reason);
   std::memcpy(&given, &to, to.size);

@@ -12,8 +12,7 @@
 #include "../../report/write.hpp"
 #include "../../results.hpp"
 #include "c_conversions.hpp"
-
-#define BUSYTIME_C_FUNCTION extern "C" [[gnu::used]] inline
+#include "c_series.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -26,10 +25,7 @@ inline scope* object(busytime_scope* handle) noexcept { return reinterpret_cast<
 /// ticket.
 inline int read_ticket(const busytime_ticket* handle, const double* timeout_ms,
                        busytime_measurement* result) noexcept {
-  if (result == nullptr) return fail("the busytime_measurement is null");
-  if (!is_size_of_struct(result->size)) {
-    return fail("busytime_measurement::size is not the struct's size");
-  }
+  if (const char* fault = fault_of(result)) return fail(fault);
   return without_throwing([&] {
     const ticket empty;
     const ticket& call = handle != nullptr ? *reinterpret_cast<const ticket*>(handle) : empty;
@@ -129,6 +125,12 @@ BUSYTIME_C_FUNCTION void (busytime_scope_add_work)(busytime_scope* scope, double
   if (scope != nullptr) busytime::detail::c_api::object(scope)->add_work({bytes, flops});
 }
 
+BUSYTIME_C_FUNCTION void (busytime_add_items)(double items) { busytime::add_work({0, 0, items}); }
+
+BUSYTIME_C_FUNCTION void (busytime_scope_add_items)(busytime_scope* scope, double items) {
+  if (scope != nullptr) busytime::detail::c_api::object(scope)->add_work({0, 0, items});
+}
+
 BUSYTIME_C_FUNCTION void (busytime_close)(busytime_scope* scope) {
   delete busytime::detail::c_api::object(scope);
 }
@@ -184,7 +186,7 @@ BUSYTIME_C_FUNCTION char* (busytime_interval_next_json)(busytime_interval* inter
     auto* const wanted = reinterpret_cast<busytime::interval*>(interval);
     busytime::interval empty{nullptr};
     return (wanted != nullptr ? *wanted : empty)
-        .next(timeout_ms >= 0 ? std::optional{busytime::duration{timeout_ms}} : std::nullopt);
+        .next(busytime::detail::c_api::timeout_of(timeout_ms));
   });
 }
 
@@ -213,5 +215,3 @@ BUSYTIME_C_FUNCTION void (busytime_resume)() { busytime::resume(); }
 BUSYTIME_C_FUNCTION const char* (busytime_error)() { return busytime::detail::c_api::last_error; }
 
 // clang-format on
-
-#undef BUSYTIME_C_FUNCTION

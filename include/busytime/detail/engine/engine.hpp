@@ -33,6 +33,7 @@ class engine final : capture_listener {
                 keeps_timeline(chosen), settings.injected.is_on(), is_python(), chosen.counters,
                 chosen.energy, chosen.host, chosen.memory},
                chosen.record);
+    slow_calls.start();
     connect_nvtx();
     process.choose_report_files();
     std::atexit([] { instance->process.leave_cuda(); });
@@ -71,8 +72,9 @@ class engine final : capture_listener {
  public:
   ticket_reader tickets{watched, feed_, wait_};
   report_reader reports{watched, feed_, wait_, settings.fixed};
-  worker thread{watched, feed_};
-  life_cycle process{watched, feed_, settings, wait_, reports, thread};
+  slow_call_writer slow_calls{watched, feed_, reports, settings.fixed.slow_calls};
+  worker thread{watched, feed_, slow_calls};
+  life_cycle process{watched, feed_, settings, wait_, reports, thread, slow_calls};
 
  private:
   void on_backlog(bool urgent) noexcept override {

@@ -77,7 +77,11 @@ inline void name_stream(cu::stream stream, abi::text name) noexcept {
 }
 
 inline void add_work(abi::id call, double bytes, double flops) noexcept {
-  serve([&](engine& e, thread_state& me) { e.watched.scopes.add_work(me, call, bytes, flops); });
+  serve([&](engine& e, thread_state& me) { e.watched.scopes.add_work(me, call, bytes, flops, 0); });
+}
+
+inline void add_items(abi::id call, double items) noexcept {
+  serve([&](engine& e, thread_state& me) { e.watched.scopes.add_work(me, call, 0, 0, items); });
 }
 
 inline bool read_ticket(abi::handle ticket, double timeout_ms, abi::receiver to) noexcept {
@@ -195,6 +199,11 @@ inline void report_loss(abi::text why) noexcept {
       [&](engine& e, thread_state& /*me*/) { e.watched.log.report_loss(std::string{view(why)}); });
 }
 
+inline void note_collection(long long length) noexcept {
+  if (!is_running()) return;
+  serve([&](engine& /*e*/, thread_state& me) { me.write(stamp(), collection_note{length}); });
+}
+
 inline void follow_contexts(abi::context_hook hook) noexcept { context_hook = hook; }
 
 inline abi::movable open_movable(abi::position parent, abi::text name, cu::stream stream,
@@ -222,10 +231,11 @@ inline void move_to(abi::position scope) noexcept {
 
 // clang-format off
 inline constexpr abi::table table{
-    active, open, close, push, pop, current, adopt, name_stream, add_work,
+    active, open, close, push, pop, current, adopt, name_stream, add_work, add_items,
     read_ticket, drop_ticket, open_interval, close_interval, read_report, print, render, evictions,
     start, reset, set_paused,
-    check_waits, report_loss, follow_contexts, open_movable, close_movable, move_to,
+    check_waits, report_loss, note_collection,
+    follow_contexts, open_movable, close_movable, move_to,
     starter::on_cuda_init, inject_nvtx, inject_nvtx_extension, before_immediate_exit, write_reports,
     &guest_entry::table};
 // clang-format on

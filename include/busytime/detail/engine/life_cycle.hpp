@@ -14,13 +14,14 @@ BUSYTIME_BEGIN_DETAIL
 class life_cycle {
  public:
   life_cycle(capture& watched, feed& feeder, live_settings& settings, const waiter& wait,
-             const report_reader& reports, worker& thread)
+             const report_reader& reports, worker& thread, slow_call_writer& slow_calls)
       : capture_{watched},
         feed_{feeder},
         settings_{settings},
         wait_{wait},
         reports_{reports},
         worker_{thread},
+        slow_calls_{slow_calls},
         reporter_{reports, settings} {}
 
   /// At the start, and when the list of reports has changed.
@@ -47,9 +48,11 @@ class life_cycle {
     if (me == nullptr || capture_.left_cuda || is_interrupted(*me)) return;
     capture_.log.guarded([&] {
       worker_.stop();
-      const bool waits = wants_exit_report() || !settings_.fixed.record.empty();
+      const bool waits =
+          wants_exit_report() || slow_calls_.is_on() || !settings_.fixed.record.empty();
       wait_.for_all_work(*me, waits ? std::min(settings_.timeout_ms.load(), longest_ms) : 0);
       if (waits) settings_.timeout_ms = std::min(settings_.timeout_ms.load(), longest_ms / 10);
+      slow_calls_.write_last(*me);
       if (!capture_.samplers.stop()) {
         capture_.log.warn("a sampler's thread was still busy when the process exited");
       }
@@ -125,6 +128,7 @@ class life_cycle {
     capture_.cupti.activity.after_fork();
     feed_.after_fork();
     reporter_.after_fork();
+    slow_calls_.after_fork();
     thread_state* me = capture_.threads.current();
     if (me == nullptr) return;
     me->has_deferred_work = true;
@@ -189,6 +193,7 @@ class life_cycle {
   const waiter& wait_;
   const report_reader& reports_;
   worker& worker_;
+  slow_call_writer& slow_calls_;
   reporter reporter_;
   std::atomic<bool> active_{false}, final_written_{false}, had_cuda_{false}, asked_to_start_{false};
   std::atomic<const thread_state*> final_writer_{nullptr};

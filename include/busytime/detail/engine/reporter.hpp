@@ -38,9 +38,7 @@ class reporter {
     for (const std::string& target : report_targets(settings_.report.get())) {
       if (is_stream(target) || find(chosen, target) != nullptr) continue;
       report_file& file = chosen.emplace_back(report_file{target, expand_path(target, forked)});
-      // The files must not follow the program from folder to folder.
-      const std::string folder = link_target("/proc/self/cwd");
-      if (file.path[0] != '/' && !folder.empty()) file.path = concat({folder, "/", file.path});
+      file.path = absolute_path(file.path);
       if (report_file* same = find(old, target)) {
         file.interval = std::exchange(same->interval, 0);
         if (is_live_ && !is_new_process) file.path = same->path;

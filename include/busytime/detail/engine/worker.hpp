@@ -6,12 +6,14 @@
 
 #include "../os/thread.hpp"
 #include "feed.hpp"
+#include "slow_call_writer.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 class worker {
  public:
-  worker(capture& watched, feed& feeder) : capture_{watched}, feed_{feeder} {}
+  worker(capture& watched, feed& feeder, slow_call_writer& slow_calls)
+      : capture_{watched}, feed_{feeder}, slow_calls_{slow_calls} {}
 
   /// Does nothing if the thread is running.
   void start() {
@@ -67,6 +69,7 @@ class worker {
       cupti.activity.flush(me, holds_too_much(used) ? flush_need::forced : flush_need::routine);
     }
     const bool busy = feed_.pump(me);
+    slow_calls_.write_soon();
     feed_.look_for_neighbours(me, 200 * millisecond);
     capture_.events.active.age(now());
     if (trace.is_settling()) {
@@ -96,6 +99,7 @@ class worker {
 
   capture& capture_;
   feed& feed_;
+  slow_call_writer& slow_calls_;
   wakeup wakeup_;
   gate gate_;
   std::atomic<bool> started_{false};

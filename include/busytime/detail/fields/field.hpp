@@ -23,7 +23,7 @@ enum class kind : std::uint8_t {
   dimensions, text, record, optional, list
 };
 enum class unit : std::uint8_t {
-  plain, time, bytes, share, rate, joules, watts, hertz, flops, flop_rate
+  plain, time, bytes, share, rate, joules, watts, hertz, flops, flop_rate, item_rate
 };
 /// A set of figures that a report holds only on request. `samplers` is any of the four before it.
 enum class part : std::uint8_t {

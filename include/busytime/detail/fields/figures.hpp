@@ -63,7 +63,7 @@ class figure_table {
     if (!only_metrics || next->metric_name != nullptr) figures_[size_++] = next;
   }
 
-  figure figures_[96]{};  // one too many does not compile
+  figure figures_[128]{};  // one too many does not compile
   std::size_t size_ = 0;
 };
 

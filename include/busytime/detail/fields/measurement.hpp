@@ -145,11 +145,20 @@ BUSYTIME_FIELDS(work_figures,
     .metric("declared_bytes", "Bytes that were passed to add_work."),
   BUSYTIME_FIELD(flops, "flops").in(unit::flops).titled("operations")
     .metric("declared_flops", "Floating-point operations that were passed to add_work."),
-  BUSYTIME_FIELD(busy, "busy_ns").titled("busy").ranks(),
+  BUSYTIME_FIELD(busy, "busy_ns").titled("busy").ranks()
+    .metric("declared_busy_seconds", "The busy time of the calls that declared work."),
   BUSYTIME_FIELD(bytes_per_second, "bytes_per_second").in(unit::rate).titled("bandwidth")
     .merged(merge::derived, by::rate<&record::bytes>).reduced(&job::bytes_per_second),
   BUSYTIME_FIELD(flops_per_second, "flops_per_second").in(unit::flop_rate).titled("rate")
-    .merged(merge::derived, by::rate<&record::flops>).reduced(&job::flops_per_second));
+    .merged(merge::derived, by::rate<&record::flops>).reduced(&job::flops_per_second),
+  BUSYTIME_FIELD(items, "items").added().titled("items")
+    .metric("declared_items", "Items that were passed to add_work."),
+  BUSYTIME_FIELD(items_per_second, "items_per_second").in(unit::item_rate).titled("throughput")
+    .merged(merge::derived, by::rate<&record::items>),
+  BUSYTIME_FIELD(busy_per_item, "busy_per_item_ns").titled("busy/item")
+    .merged(merge::derived, by::busy_per_item),
+  BUSYTIME_FIELD(joules_per_item, "joules_per_item").in(unit::joules).titled("energy/item")
+    .merged(merge::mean, by::items));
 
 BUSYTIME_FIELDS(figures,
   BUSYTIME_FIELD(operations, "operations")
@@ -213,7 +222,9 @@ BUSYTIME_FIELDS(figures,
 
 BUSYTIME_FIELDS(measurement,
   BUSYTIME_BASE(figures, busy),
-  BUSYTIME_FIELD(complete, "complete"));
+  BUSYTIME_FIELD(complete, "complete"),
+  BUSYTIME_FIELD(latency, "latency_ns"),
+  BUSYTIME_FIELD(number, "number"));
 
 BUSYTIME_END_FIELDS
 // clang-format on

@@ -11,7 +11,7 @@ BUSYTIME_BEGIN_FIELDS
 BUSYTIME_WORDS(source, "none", "events", "cupti");
 BUSYTIME_WORDS(slice::type, "kernel", "copy", "memset", "wait");
 BUSYTIME_WORDS(idle_cause,
-  "host", "synchronization", "api_call", "launch", "other", "other_process");
+  "host", "synchronization", "api_call", "launch", "other", "other_process", "collection");
 
 BUSYTIME_FIELDS(source_line,
   BUSYTIME_FIELD(file, "file").merged(merge::identity),
@@ -167,6 +167,9 @@ BUSYTIME_FIELDS(scope_row,
   BUSYTIME_FIELD(first_call_host, "first_call_host_ns").json_only().merged(merge::any_one),
   BUSYTIME_FIELD(busy_per_call, "busy_per_call").group("busy_").page(html_place::none)
     .merged(merge::dropped),
+  BUSYTIME_FIELD(latency_per_call, "latency_per_call").group("latency_").page(html_place::none)
+    .merged(merge::dropped),
+  BUSYTIME_FIELD(latency_histogram, "latency_histogram").unwritten().merged(merge::dropped),
   BUSYTIME_FIELD(busy_histogram, "busy_histogram").unwritten().merged(merge::dropped),
   BUSYTIME_BASE(figures, busy),
   BUSYTIME_FIELD(estimated, "estimated").only_with(part::estimated).group("estimated_"),

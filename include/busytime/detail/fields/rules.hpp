@@ -66,6 +66,12 @@ inline double active_time(const void* of) {
   return time<counter_figures>(of) * as<counter_figures>(of).sm_active.value_or(1);
 }
 
+inline double items(const void* of) { return as<work_figures>(of).items; }
+
+inline double busy_per_item(const void* of) {
+  return items(of) > 0 ? as<work_figures>(of).busy.count() / items(of) : 0;
+}
+
 template <auto Amount>
 double rate(const void* of) {
   const auto& work = as<work_figures>(of);

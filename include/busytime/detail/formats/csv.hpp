@@ -54,7 +54,8 @@ inline constexpr std::string_view first_columns =
     "gap_host_ns,gap_dependency_ns,gap_contention_ns,gap_launch_ns,gap_other_ns,delay_host_ns,"
     "delay_dependency_ns,delay_contention_ns,delay_launch_ns,delay_other_ns,"
     "file,line,source,complete,sample,recording,reason,"
-    "preempted_ns,gap_other_process_ns,delay_other_process_ns,";
+    "preempted_ns,gap_other_process_ns,delay_other_process_ns,"
+    "latency_min_ns,latency_median_ns,latency_p95_ns,latency_p99_ns,latency_max_ns,";
 
 /// Appends the headings, and returns the figure of each column. Null stands for `file` to `reason`.
 BUSYTIME_COLD vector<const figure*> csv_columns(std::string& out, fields::part_set asked) {

@@ -117,6 +117,8 @@ inline constexpr option option_table[] = {
 
   {BUSYTIME_OPTION(every_ms), "BUSYTIME_EVERY_MS", option::while_running, "every-ms", "N",
    "also write the files every N ms"},
+  {BUSYTIME_OPTION(slow_calls), "BUSYTIME_SLOW_CALLS", option::while_running, "slow-calls",
+   "FOLDER", "write the timeline and causes of each call that is far slower than usual to FOLDER"},
 
   {BUSYTIME_OPTION(budget), "BUSYTIME_BUDGET", option::cheaper, "budget", "N%",
    "trace only as much of the time as fits into this slowdown, and estimate the rest",

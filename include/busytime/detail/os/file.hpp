@@ -94,6 +94,12 @@ inline std::string_view folder_of(std::string_view path) {
   return path.substr(0, path.rfind('/') + 1);
 }
 
+/// A file must not follow the program from folder to folder. An empty path stays empty.
+inline std::string absolute_path(const std::string& path) {
+  const std::string folder = path.empty() || path[0] == '/' ? "" : link_target("/proc/self/cwd");
+  return folder.empty() ? path : concat({folder, "/", path});
+}
+
 /// Where `path` leads, also if nothing is there yet, so that a link is kept and its target written.
 inline std::string behind_links(std::string path) {
   for (int hops = 0; hops < 40; ++hops) {

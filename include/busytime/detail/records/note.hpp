@@ -20,6 +20,7 @@ enum class note_kind : std::uint8_t {
   graph_created, graph_destroyed, graph_updated, node_created, node_cloned, node_inlined, edge,
   collective,
   pause, resume, reset, tracing_lost, stream_destroyed, context_destroyed,
+  collection,
   declared, allocated, freed, tracing_began, stack, neighbours, fault,
 };
 // clang-format on
@@ -60,6 +61,7 @@ class note_item {
   note_item(tracing_lost_note) : note_item{is::tracing_lost} {}
   note_item(stream_destroyed_note x) : note_item{is::stream_destroyed, x.stream} {}
   note_item(context_destroyed_note x) : note_item{is::context_destroyed, x.context} {}
+  note_item(collection_note x) : note_item{is::collection, word(x.length)} {}
   note_item(declared_note x) : note_item{is::declared, x.call, x.amount, 0, x.flags} {}
   note_item(allocated_note x) : note_item{is::allocated, x.allocation, x.bytes, x.device} {}
   note_item(freed_note x) : note_item{is::freed, x.allocation} {}
@@ -124,6 +126,7 @@ class note {
   [[nodiscard]] reset_note reset() const { return {flags}; }
   [[nodiscard]] stream_destroyed_note stream_destroyed() const { return {a}; }
   [[nodiscard]] context_destroyed_note context_destroyed() const { return {low_half(a)}; }
+  [[nodiscard]] collection_note collection() const { return {time_in(a)}; }
   [[nodiscard]] declared_note declared() const { return {a, b, flags}; }
   [[nodiscard]] allocated_note allocated() const { return {a, b, c}; }
   [[nodiscard]] freed_note freed() const { return {a}; }

@@ -62,10 +62,15 @@ struct elapsed_note {
 };
 
 struct declared_note {
-  static constexpr std::uint8_t flops = 1;  ///< the amount is not in bytes
-  std::uint64_t call;                       ///< 0 for the innermost
+  static constexpr std::uint8_t flops = 1, items = 2;  ///< without either, the amount is in bytes
+  std::uint64_t call;                                  ///< 0 for the innermost
   std::uint64_t amount;
   std::uint8_t flags = 0;
+};
+
+/// Python has ended a garbage collection.
+struct collection_note {
+  nanoseconds length;
 };
 
 // API calls

@@ -156,7 +156,8 @@ class recording_reader {
       defined("text", event.c, texts_);
     }
     if (kind == note_kind::blocked) in_run(static_cast<nanoseconds>(event.a));
-    if (((kind == note_kind::api || kind == note_kind::stack || kind == note_kind::neighbours) &&
+    if (((kind == note_kind::api || kind == note_kind::collection || kind == note_kind::stack ||
+          kind == note_kind::neighbours) &&
          event.a > year) ||
         (kind == note_kind::elapsed && (event.flags & elapsed_note::unread) == 0 &&
          event.b > year)) {

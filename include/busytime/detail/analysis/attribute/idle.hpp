@@ -144,6 +144,12 @@ class idle_explainer {
           scope_at(op_.thread, op_.launched).row == catalog::root) {
         stay.row = op_.row;
       }
+      const collection_log::stretch collection = history_.collections.next_after(now_);
+      if (collection.from <= now_) {
+        spend(idle_cause::collection, stay.row, none, std::min(collection.to, until));
+        continue;
+      }
+      stay.until = std::min(stay.until, collection.from);
       spend_or_blame_drain(idle_cause::host, stay.row, std::min(stay.until, until));
     }
   }

@@ -110,6 +110,8 @@ class wait_explainer {
                   std::min(stall.to, until) - std::max(stall.from, now_));
       }
     }
+    add_blame(blame_entry::role::stall, ordering::none, 0, stall_log::collection, none,
+              history_.collections.within(now_, until, history_.stalls.of(op.thread)));
     now_ += spend(cause::host, until - now_);
   }
 

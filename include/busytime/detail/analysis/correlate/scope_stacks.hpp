@@ -119,9 +119,12 @@ class scope_stacks {
       }
     }
     if (index == none) return names_.warnings.add("add_work was called with no scope open");
-    const auto amount = static_cast<double>(work.amount);
-    tree_.add_declared(index, (work.flags & declared_note::flops) != 0 ? declared_work{0, amount}
-                                                                       : declared_work{amount, 0});
+    declared_work done;
+    double& amount = (work.flags & declared_note::flops) != 0   ? done.flops
+                     : (work.flags & declared_note::items) != 0 ? done.items
+                                                                : done.bytes;
+    amount = static_cast<double>(work.amount);
+    tree_.add_declared(index, done);
   }
 
   /// The scopes of a node that the thread makes now, which may be in the capture of a thread it

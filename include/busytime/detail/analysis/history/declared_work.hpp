@@ -6,12 +6,13 @@
 BUSYTIME_BEGIN_DETAIL
 
 struct declared_work {
-  double bytes = 0, flops = 0;
+  double bytes = 0, flops = 0, items = 0;
 
-  [[nodiscard]] bool any() const { return bytes > 0 || flops > 0; }
+  [[nodiscard]] bool any() const { return bytes > 0 || flops > 0 || items > 0; }
   void add(const declared_work& more) {
     bytes += more.bytes;
     flops += more.flops;
+    items += more.items;
   }
 };
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "../../base/containers/vector.hpp"
+#include "collections.hpp"
 #include "collective_table.hpp"
 #include "dependencies.hpp"
 #include "host_log.hpp"
@@ -117,6 +118,7 @@ class operation_history {
   stream_orders orders;
   stall_log stalls;
   stack_log stacks;
+  collection_log collections;
   host_log host;
   time_sharing sharing;
   collective_table collectives;

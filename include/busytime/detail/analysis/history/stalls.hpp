@@ -12,8 +12,8 @@ BUSYTIME_BEGIN_DETAIL
 /// Each thread's recent slow CUDA calls.
 class stall_log {
  public:
-  /// A value of `stall::text`.
-  static constexpr std::uint32_t module_loading = none - 1;
+  /// A value of `stall::text`, and one that only blame has.
+  static constexpr std::uint32_t module_loading = none - 1, collection = none - 2;
 
   struct stall {
     nanoseconds from, to;

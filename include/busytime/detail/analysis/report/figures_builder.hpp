@@ -5,11 +5,16 @@
 
 #include "../../../measurement.hpp"
 #include "../../base/containers/vector.hpp"
-#include "../history/stalls.hpp"
+#include "../history/collections.hpp"
 #include "../names/catalog.hpp"
 #include "../totals/call_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
+
+inline std::string stall_name(std::uint32_t text, const catalog& names) {
+  if (text == stall_log::collection) return collection_name;
+  return text == stall_log::module_loading ? "module loading" : names.texts[text];
+}
 
 class figures_builder {
  public:
@@ -65,10 +70,7 @@ class figures_builder {
     const duration time = to_duration(entry.time);
     const bool others = entry.row == blame_entry::others;
     if (entry.kind == blame_entry::role::stall) {
-      const bool loading = entry.label == stall_log::module_loading;
-      std::string api_call = others ? overflow_name : "module loading";
-      if (!others && !loading) api_call = names_.texts[entry.label];
-      into.host_stalls.push_back({api_call, time});
+      into.host_stalls.push_back({others ? overflow_name : stall_name(entry.label, names_), time});
       return;
     }
     scope_path path{others ? overflow_name : "(earlier work)"};

@@ -139,12 +139,8 @@ class report_builder {
     }
     figures_builder{names_, labels_, run_}.fill(row, from.totals);
     if (index == catalog::root) return keep_what_needs_no_calls(row);
-    if (const quantile_sketch& busy = from.busy_per_call; busy.count() > 0) {
-      row.busy_per_call = {to_duration(busy.percentile(0)), to_duration(busy.percentile(50)),
-                           to_duration(busy.percentile(95)), to_duration(busy.percentile(99)),
-                           to_duration(busy.percentile(100))};
-      row.busy_histogram = busy.in_fixed_buckets();
-    }
+    describe(from.busy_per_call, row.busy_per_call, row.busy_histogram);
+    describe(from.latency_per_call, row.latency_per_call, row.latency_histogram);
     if (from.slowest_span < 0) return;
     row.slowest = {to_duration(from.slowest_busy),
                    to_duration(from.slowest_span),
@@ -152,6 +148,15 @@ class report_builder {
                    from.totals.slices_truncated};
     for (const raw_slice& each : from.totals.slices)
       row.slowest->slices.push_back(public_slice(each, result));
+  }
+
+  static void describe(const quantile_sketch& times, std::optional<distribution>& percentiles,
+                       std::optional<histogram>& buckets) {
+    if (times.count() == 0) return;
+    percentiles = {to_duration(times.percentile(0)), to_duration(times.percentile(50)),
+                   to_duration(times.percentile(95)), to_duration(times.percentile(99)),
+                   to_duration(times.percentile(100))};
+    buckets = times.in_fixed_buckets();
   }
 
   static void explain(scope_row& row, const row_totals& from) {

@@ -51,6 +51,12 @@ class usage_builder {
          (sources.energy.asked && row.operations > 0 && used == nullptr))) {
       add_reason(row.usage_reason, "its samples are left to a later interval");
     }
+    if (!result.interval) {
+      add_energy_per_item(row);
+    } else if (row.energy && row.work && row.work->items > 0) {
+      add_reason(row.usage_reason,
+                 "no energy per item: an interval's samples lag behind its calls");
+    }
     if (lacks_records && row.counters) row.counters->estimate = true;
     if (lacks_records && row.energy) row.energy->estimate = true;
     fill_kernels(row, index);

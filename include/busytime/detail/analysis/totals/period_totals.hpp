@@ -81,6 +81,8 @@ struct period_totals {
 
     if (one.partial == 0 && has_all_records) {
       if (one.open == 0) into.busy_per_call.add(covered.busy);
+      if (one.open == 0 && covered.operations > 0 && !call.spans_reset())
+        into.latency_per_call.add(call.latency(covered));
       if (call.declared.any() && !call.spans_reset())
         usage.work[call.row].add({call.declared, covered.busy});
     }
@@ -137,6 +139,7 @@ struct period_totals {
       const row_totals old = std::exchange(rows[i], {});
       rows[names.current_row(i)].add(old, old.totals);
       rows[names.current_row(i)].busy_per_call.merge(old.busy_per_call);
+      rows[names.current_row(i)].latency_per_call.merge(old.latency_per_call);
     }
     summaries.merge_rows(names);
     turns.merge_rows(names);

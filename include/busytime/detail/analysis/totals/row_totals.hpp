@@ -20,7 +20,7 @@ struct row_counts {
 
 struct row_totals : row_counts {
   call_totals totals;  ///< its slices are those of the slowest call
-  quantile_sketch busy_per_call;
+  quantile_sketch busy_per_call, latency_per_call;
 
   /// Adds one call, or the calls of another row. Inlining folds away what a single call never has.
   [[gnu::always_inline]] void add(const row_counts& more, const call_totals& work) {

@@ -59,6 +59,12 @@ struct scope_call_state : call_part {
   /// Whether its figures may leave out work that was launched in it.
   [[nodiscard]] bool lacks_work() const { return partial || lost_records || spans_reset(); }
 
+  /// `work` has its operations. The host's and the GPU's clocks differ, but it can't be less than
+  /// their span.
+  [[nodiscard]] nanoseconds latency(const coverage& work) const {
+    return std::max(work.end - opened, work.span());
+  }
+
   /// Its time on the host; up to `now` if it is open.
   [[nodiscard]] nanoseconds host(nanoseconds now) const {
     const nanoseconds from = closed < since ? opened : std::max(opened, since);

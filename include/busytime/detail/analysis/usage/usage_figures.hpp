@@ -117,7 +117,19 @@ inline std::optional<work_figures> work_of(const work_totals& of) {
   const double seconds = static_cast<double>(of.busy) / 1e9;
   if (of.busy > 0 && made.bytes > 0) made.bytes_per_second = made.bytes / seconds;
   if (of.busy > 0 && made.flops > 0) made.flops_per_second = made.flops / seconds;
+  made.items = of.declared.items;
+  if (of.busy > 0 && made.items > 0) {
+    made.items_per_second = made.items / seconds;
+    made.busy_per_item = made.busy / made.items;
+  }
   return made;
+}
+
+/// Calls that declared nothing, or were measured only in part, have their share of the energy.
+inline void add_energy_per_item(figures& to) {
+  if (!to.work || !to.work->busy_per_item || !to.energy || !to.energy->joules) return;
+  if (to.busy > duration{})
+    to.work->joules_per_item = *to.energy->joules * (*to.work->busy_per_item / *to.busy);
 }
 
 /// Why the figures of `of` are absent. Nothing if the trouble of its sampler is the reason.

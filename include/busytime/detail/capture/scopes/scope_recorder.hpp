@@ -116,7 +116,7 @@ class scope_recorder {
     return {push_adoption(me, where, false), nullptr};
   }
 
-  void add_work(thread_state& me, std::uint64_t call, double bytes, double flops) {
+  void add_work(thread_state& me, std::uint64_t call, double bytes, double flops, double items) {
     if (call == 0) update_stack(me);
     const auto declare = [&](double amount, std::uint8_t flags) {
       constexpr double too_much = 0x1p64;
@@ -129,6 +129,7 @@ class scope_recorder {
     };
     declare(bytes, 0);
     declare(flops, declared_note::flops);
+    declare(items, declared_note::items);
   }
 
   /// Takes the thread out of the start/end ranges at the top of its stack, down to `depth`. They

@@ -68,6 +68,11 @@ class report_reader {
     return make_report(totals, of_capture);
   }
 
+  /// For a draft that the analysis has made by itself.
+  [[nodiscard]] report report_of(std::optional<report_draft> draft) const {
+    return make_report(draft, {});
+  }
+
   void close_interval(abi::id id) const {
     feed_.read([&](analyzer& analysis) { analysis.close_interval(index_of(id)); });
   }
@@ -188,6 +193,8 @@ class report_reader {
       static_cast<figures&>(row) = std::move(known);
       row.busy_per_call.reset();
       row.busy_histogram.reset();
+      row.latency_per_call.reset();
+      row.latency_histogram.reset();
     }
   }
 

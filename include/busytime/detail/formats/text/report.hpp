@@ -9,6 +9,7 @@
 #include "../../../options.hpp"
 #include "../../base/containers/vector.hpp"
 #include "estimates.hpp"
+#include "latency.hpp"
 #include "page.hpp"
 #include "scope_contents.hpp"
 #include "scope_table.hpp"
@@ -40,6 +41,7 @@ BUSYTIME_COLD void put_scopes(text_page& page, const vector<shown_scope>& scopes
   }
   put_scope_table(page);
   put_scope_notes(page);
+  put_latencies(page);
   put_waits(page);
 }
 

@@ -51,7 +51,7 @@ class usage_sections {
     vector<std::string> headings;
     figures_.clear();
     for (const figure& each : scope_figures) {
-      if (each.top->part != part_) continue;
+      if (each.top->part != part_ || (part_ == part::work && !is_declared(each))) continue;
       figures_.push_back(&each);
       if (each->heading != nullptr) headings.emplace_back(each->heading);
     }
@@ -87,6 +87,13 @@ class usage_sections {
     }
     if (part_ == part::memory) put_peaks();
     if (part_ == part::host && result.host_threads) put_system_calls(*result.host_threads);
+  }
+
+  /// Few programs declare every kind of work, and all columns together would not fit.
+  [[nodiscard]] BUSYTIME_COLD bool is_declared(const figure& column) const {
+    bool found = column->is_rank;
+    for (const scope_row& row : page_.result.scopes) found |= number_of(column.in(&row)) > 0;
+    return found;
   }
 
   /// Returns how many scopes did work but have no figures.

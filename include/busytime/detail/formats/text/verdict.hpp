@@ -82,6 +82,7 @@ BUSYTIME_COLD std::string idle_label(const idle_time& idle) {
     case idle_cause::api_call: return concat({"inside ", call_or("a CUDA call")});
     case idle_cause::launch:
       return concat({"launching", idle.call.empty() ? "" : " by ", idle.call});
+    case idle_cause::collection: return "Python's garbage collection";
     case idle_cause::other_process: return "another process had the GPU";
     default: return "launched, and unexplained";
   }

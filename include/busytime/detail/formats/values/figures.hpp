@@ -21,12 +21,17 @@ struct unit_names {
 };
 
 /// In the order of `fields::unit`.
-inline constexpr unit_names names_of_units[] = {
-    {"", "String"},          {"_ns", "time"},
-    {"_bytes", "bytes"},     {"", "percent"},
-    {"_per_second", "rate"}, {"_j", "joules"},
-    {"_w", "watts"},         {"_hz", "hertz"},
-    {"", "flops"},           {"_per_second", "flopRate"}};
+inline constexpr unit_names names_of_units[] = {{"", "String"},
+                                                {"_ns", "time"},
+                                                {"_bytes", "bytes"},
+                                                {"", "percent"},
+                                                {"_per_second", "rate"},
+                                                {"_j", "joules"},
+                                                {"_w", "watts"},
+                                                {"_hz", "hertz"},
+                                                {"", "flops"},
+                                                {"_per_second", "flopRate"},
+                                                {"_per_second", "itemRate"}};
 
 inline const unit_names& names_of(fields::unit unit) {
   return names_of_units[static_cast<std::size_t>(unit)];
@@ -44,6 +49,7 @@ BUSYTIME_COLD std::string number_text(fields::unit unit, double number) {
     case fields::unit::hertz: return hertz_text(number);
     case fields::unit::flops: return flops_text(number);
     case fields::unit::flop_rate: return flops_text(number) + "/s";
+    case fields::unit::item_rate: return item_rate_text(number);
     default: return decimal(nearest(number));
   }
 }
@@ -75,6 +81,8 @@ inline bool shows_estimate(const figure& of) { return !ends_with(of->key, "alone
 BUSYTIME_COLD vector<const figure*> column_figures() {
   vector<const figure*> found;
   for (const figure& each : scope_figures) {
+    // Latency shares the fields of busy time per call, but has a table of its own.
+    if (starts_with(flat_key(each), "latency_")) continue;
     if (each->column.heading != nullptr) found.push_back(&each);
   }
   sort_by_key(found, [](const figure* each) { return (*each)->column.position; });

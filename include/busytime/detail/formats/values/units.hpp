@@ -47,6 +47,11 @@ BUSYTIME_COLD std::string energy_text(double joules) {
   return in_units(joules * 1e6, 1000, {" uJ", " mJ", " J", " kJ", " MJ", " GJ"});
 }
 
+BUSYTIME_COLD std::string item_rate_text(double rate) {
+  return rate < 999.5 ? significant(rate, " /s")
+                      : in_units(rate, 1000, {" /s", " k/s", " M/s", " G/s", " T/s"});
+}
+
 BUSYTIME_COLD std::string flops_text(double flops) {
   return in_units(flops, 1000,
                   {" FLOP", " kFLOP", " MFLOP", " GFLOP", " TFLOP", " PFLOP", " EFLOP", " ZFLOP"});
