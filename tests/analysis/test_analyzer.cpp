@@ -24,6 +24,16 @@ busytime::measurement test_analyzer::measure(std::uint64_t ticket) const {
   return analysis_->measure(ticket, "tracing is off");
 }
 
+void test_analyzer::find_slow_calls() { analysis_->find_slow_calls(); }
+
+std::vector<busytime::report> test_analyzer::take_slow_calls() {
+  std::vector<busytime::report> files;
+  for (slow_call& each : std::exchange(analysis_->slow_calls(), {})) {
+    explain_slow_call(each, files.emplace_back(each.draft.make_report()));
+  }
+  return files;
+}
+
 busytime::report analyze(record_writer& program, const run_record& run) {
   test_analyzer analysis{run};
   analysis.ingest(program.next_batch());

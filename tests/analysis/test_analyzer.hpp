@@ -25,6 +25,8 @@ class test_analyzer {
   [[nodiscard]] bool is_final(std::uint64_t ticket) const;
   [[nodiscard]] busytime::measurement measure(std::uint64_t ticket) const;
   [[nodiscard]] std::size_t graphs_kept() const;
+  void find_slow_calls();
+  std::vector<busytime::report> take_slow_calls();
   std::uint32_t open_interval();
   void close_interval(std::uint32_t id);
   busytime::report next_interval(std::uint32_t id, bool last = false);

@@ -11,6 +11,7 @@ int main(void) {
   struct CUstream_st* stream = NULL;
   busytime_measurement m = {.size = sizeof m};
   busytime_ticket* ticket = busytime_stop(busytime_open_stream(costly_name(), stream));
+  busytime_series* steps = busytime_series_create(0);
   char* json = busytime_report_json(0);
 
   busytime_start(&chosen);
@@ -26,6 +27,12 @@ int main(void) {
   busytime_close(busytime_open_all_threads_at(costly_name(), __FILE__, __LINE__));
   busytime_add_work(1, 2);
   busytime_scope_add_work(busytime_open(costly_name()), 1, 2);
+  busytime_add_items(1);
+  busytime_scope_add_items(busytime_open(costly_name()), 1);
+  busytime_series_add(steps, ticket, 1);
+  REQUIRE(busytime_series_take(steps, 0, &m) == BUSYTIME_PENDING);
+  REQUIRE(busytime_series_size(steps) == 0 && busytime_series_lost(steps) == 0);
+  busytime_series_free(steps);
   busytime_pause();
   busytime_resume();
   busytime_reset();

@@ -34,6 +34,32 @@ static void scopes(void) {
   busytime_close(outer);
 }
 
+static void take_from_series(void) {
+  busytime_measurement m = {.size = sizeof m};
+  busytime_series* steps = busytime_series_create(2);
+  fake_hold_buffers(1);
+  for (int i = 1; i <= 3; ++i) {
+    busytime_scope* call = busytime_open("in series");
+    fake_kernel(i);
+    busytime_scope_add_items(call, 1);
+    busytime_series_add(steps, busytime_stop(call), 10L * i);
+  }
+  REQUIRE(busytime_series_take(steps, 0, &m) == BUSYTIME_PENDING);
+  REQUIRE(busytime_series_size(steps) == 2 && busytime_series_lost(steps) == 1);
+  fake_hold_buffers(0);
+  REQUIRE(busytime_series_take(steps, 0, NULL) == BUSYTIME_FAILED);
+  REQUIRE(busytime_series_take(steps, -1, &m) == BUSYTIME_OK);
+  REQUIRE(m.number == 20 && is_us(m.busy_ms, 2) && m.latency_ms >= m.busy_ms);
+  REQUIRE(busytime_series_take(steps, -1, &m) == BUSYTIME_OK && m.number == 30);
+  busytime_series_add(steps, NULL, 40);
+  REQUIRE(busytime_series_take(steps, 0, &m) == BUSYTIME_OK && m.number == 40 && !m.complete);
+  REQUIRE(busytime_series_take(steps, -1, &m) == BUSYTIME_PENDING);
+  busytime_series_free(steps);
+  busytime_series_add(NULL, NULL, 0);
+  REQUIRE(busytime_series_take(NULL, 0, &m) == BUSYTIME_PENDING && busytime_series_lost(NULL) == 0);
+  busytime_series_free(NULL);
+}
+
 static void tickets(void) {
   busytime_measurement m = {.size = sizeof m};
   busytime_scope* call = NULL;
@@ -132,6 +158,7 @@ static void misuse(void) {
   m.size = sizeof m;
   REQUIRE(busytime_ticket_get(NULL, &m) == BUSYTIME_OK && m.complete == 0 && m.busy_ms < 0);
   REQUIRE(busytime_stop(NULL) == NULL);
+  take_from_series();
   busytime_close(NULL);
   busytime_ticket_free(NULL);
   busytime_free(NULL);
