@@ -160,6 +160,16 @@ TEST_CASE_METHOD(fixture, "a call that was under way when tracing began is no lo
   CHECK(got.devices.at(0).operations == 1);
 }
 
+TEST_CASE_METHOD(fixture, "an unnoted call is no loss if a noted one has an earlier id") {
+  thread = 1;
+  launch(own, job, 10 * us, 20 * us);
+  ran(++correlation, side, job, 12 * us, 14 * us);
+  launch(own, job, 30 * us, 40 * us);
+  const busytime::report got = finish();
+  CHECK(got.complete);
+  CHECK(got.devices.at(0).operations == 2);
+}
+
 TEST_CASE_METHOD(fixture, "a record that comes before its call returns is kept") {
   open("copy");
   note(enter_note{0, text("cuMemcpyDtoH"), ++correlation, enter_note::submits});

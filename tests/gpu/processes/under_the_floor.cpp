@@ -14,6 +14,13 @@ bool can_finalize(run& done) {
   return version == 26 || version > 130000;
 }
 
+/// Two releases mark kernels that overlap, and lose nothing by that.
+bool lost_nothing(run& done) {
+  const std::string reason = text(done.report["reason"]);
+  return done.report["complete"] == true ||
+         (reason.rfind("with CUPTI 12.9", 0) == 0 && reason.find(';') == std::string::npos);
+}
+
 void check_cycles(int cycles, int threads) {
   run done{{"detaching_on_" + std::to_string(threads) + "_threads", std::to_string(cycles)},
            {"BUSYTIME_DETACH=1"},
@@ -22,7 +29,7 @@ void check_cycles(int cycles, int threads) {
   INFO(threads << ": " << done);
   REQUIRE(done.child.status == 0);
   CHECK(done.facts["right"] == true);
-  CHECK(done.report["complete"] == true);
+  CHECK(lost_nothing(done));
   json counts = done.report["detached"];
   CHECK(number(counts["finalized"]) + number(counts["records_disabled"]) == cycles);
   CHECK((number(counts["finalized"]) > 0) == (threads == 1 && can_finalize(done)));
@@ -84,7 +91,7 @@ TEST_CASE("CUPTI goes and comes beside four threads that launch graphs", "[detac
   CHECK(done.facts["right"] == true);
   if (can_finalize(done)) CHECK(done.report["detached"]["finalized"] == done.facts["pauses"]);
   CHECK(number(done.row({"last"})["operations"]) == 3);
-  CHECK(done.report["complete"] == true);
+  CHECK(lost_nothing(done));
   WARN(done.facts["pauses"] << " pauses: " << done.report["detached"]);
 }
 

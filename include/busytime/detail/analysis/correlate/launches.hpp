@@ -80,6 +80,10 @@ class launch_table {
       const std::uint32_t first =
           std::exchange(callbacks_off_, false) ? last_noted_ : call.correlation;
       unnoted_.push_within(most_unnoted_ranges, {first - calls_under_way, call.correlation});
+      doubtful_notes_ = threads_.size();
+    } else if (doubtful_notes_ > 0) {
+      --doubtful_notes_;
+      unnoted_.back().to = std::max(unnoted_.back().to, call.correlation);
     }
     if (!callbacks_off_) last_noted_ = call.correlation;
     return added;
@@ -108,6 +112,7 @@ class launch_table {
   }
   void on_restart() {
     unnoted_.clear();
+    doubtful_notes_ = 0;
     last_noted_ = 0;
   }
   void on_callbacks_on() { awaits_first_note_ = true; }
@@ -246,6 +251,9 @@ class launch_table {
   vector<nanoseconds> awaited_since_, kept_since_;
   std::size_t release_at_ = limit::unsettled_launches;
   ring<correlation_range> unnoted_;
+  /// A thread may get its id before another's unnoted call, and be noted after it. Only an id from
+  /// a thread's second note is surely later, and there is one among this many more notes.
+  std::size_t doubtful_notes_ = 0;
   std::uint32_t last_noted_ = 0;
   bool awaits_first_note_ = true, callbacks_off_ = false;
 };
