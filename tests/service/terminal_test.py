@@ -114,6 +114,13 @@ class Terminal(rig.Case):
         self.assertRegex(job.stderr(), r"\nkernel +")
         self.assertNotIn("\x1b", job.stderr())
 
+    def test_with_untraced_turns_the_table_has_all_calls(self):
+        job = self.start(LAUNCHER, "--live=20", "--sample=1000", PLAIN)
+        job.calls(7, "step")
+        eventually(lambda: "estimated totals" in job.stderr())
+        job.calls(5, "step")
+        eventually(lambda: re.search(r"^step +12 ", job.stderr(), re.MULTILINE))
+
     def test_a_closed_stderr_does_not_harm_the_job(self):
         job = self.start(LAUNCHER, "--live=20", "--report-signal=USR1", "-o", "run.json", PLAIN)
         job.calls(7, "step")

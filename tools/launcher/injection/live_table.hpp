@@ -18,7 +18,8 @@ inline std::string live_table(const busytime::report& result, const busytime::te
     if (!device.busy || device.operations == 0) continue;
     put(title, {"; GPU ", decimal(device.id), " busy ", time_text(*device.busy)});
   }
-  if (result.sample > 1) title.append("; sampled");
+  const bool estimates = has_estimates(result);
+  if (estimates) title.append(" in the traced turns");
   if (!result.lossless()) title.append("; INCOMPLETE");
 
   text_limits limits = short_limits[std::size(short_limits) - 1];
@@ -32,8 +33,9 @@ inline std::string live_table(const busytime::report& result, const busytime::te
     page.scopes.push_back(&scope);
     hidden -= scope.rows;
   }
-  if (std::any_of(scopes.begin(), scopes.end(), [](const auto& row) { return row.calls > 0; })) {
-    put_scope_table(page);
+  const auto has_calls = [](const auto& row) { return row.calls + row.untraced_calls > 0; };
+  if (std::any_of(scopes.begin(), scopes.end(), has_calls)) {
+    estimates ? put_estimate_table(page, scopes, unlimited) : put_scope_table(page);
     if (hidden > 0) put(page.out, {"and ", count(hidden, "more scope"), "\n"});
   } else {
     put_kernels(page);

@@ -49,10 +49,13 @@ BUSYTIME_COLD vector<std::string> estimate_cells(const scope_row& row) {
   return cells;
 }
 
+inline bool has_estimates(const report& result) {
+  return fields::part_set{result}.has(fields::part::estimated);
+}
+
 /// Lists the `most` scopes that matter most.
-BUSYTIME_COLD void put_estimates(text_page& page, const vector<shown_scope>& scopes,
-                                 std::size_t most) {
-  if (scopes.empty() || !fields::part_set{page.result}.has(fields::part::estimated)) return;
+BUSYTIME_COLD void put_estimate_table(text_page& page, const vector<shown_scope>& scopes,
+                                      std::size_t most) {
   text_table table = page.table(40);
   table.row("estimated totals", {"calls", "operations", "busy", "margin", "busy/call", "host"});
   for (const shown_scope& row : scopes) {
@@ -62,6 +65,12 @@ BUSYTIME_COLD void put_estimates(text_page& page, const vector<shown_scope>& sco
   page.leave_out(scopes.size() - std::min(scopes.size(), most), "scope", "the estimates of ");
   page.out.push_back('\n');
   table.put_into(page.out);
+}
+
+BUSYTIME_COLD void put_estimates(text_page& page, const vector<shown_scope>& scopes,
+                                 std::size_t most) {
+  if (scopes.empty() || !has_estimates(page.result)) return;
+  put_estimate_table(page, scopes, most);
   put_paragraph(page.out, "  ~ ",
                 {"An estimate for traced and untraced turns together. Busy is within its margin "
                  "about 95% of the time. Everything below covers only the traced turns."});
