@@ -103,7 +103,7 @@ struct capture {
   nvtx_importer importer{threads, scopes};
   tracer cupti{listener, driver, api, settings, state, threads, events, defined, log};
   session trace{listener, state, cupti, settings};
-  callback_dispatcher callbacks{trace, state, cupti, threads, settings};
+  callback_dispatcher callbacks{trace, state, cupti, threads};
   sampler_set samplers{listener, driver, api, threads, defined, trace};
   neighbour_watch neighbours{driver};
   std::atomic<bool> left_cuda{false};  ///< the process is exiting, and CUDA may be gone

@@ -49,7 +49,7 @@ class tracer {
   }
 
   /// Switches the records on, once CUDA is initialised: earlier, CUPTI might choose the devices.
-  std::string begin(thread_state& me) {
+  std::string begin(thread_state& me, bool may_detach) {
     if (std::string why = why_unsupported(driver, api, !settings_.cupti.empty()); !why.empty()) {
       return why;
     }
@@ -57,7 +57,6 @@ class tracer {
     activity.opened = outcome == cupti::success;
     if (outcome == cupti::success) outcome = subscription_.enable_records();
     if (outcome != cupti::success) return why_no_records(outcome);
-    const bool may_detach = settings_.detach || !settings_.budget.empty();
     const bool may_finalize = may_detach && !settings_.detach_records && can_restart();
     records_switches = !may_finalize && subscription_.enable_switches();
     if (records_switches) activity.buffers.await_switches();

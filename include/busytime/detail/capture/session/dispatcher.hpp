@@ -12,13 +12,13 @@ BUSYTIME_BEGIN_DETAIL
 class callback_dispatcher {
  public:
   callback_dispatcher(session& trace, const session_state& state, tracer& cupti,
-                      thread_registry& threads, const options& settings)
+                      thread_registry& threads)
       : session_{trace},
         state_{state},
         cupti_{cupti},
         threads_{threads},
-        measures_cost_{!settings.budget.empty()},
-        may_detach_{settings.detach || measures_cost_} {}
+        measures_cost_{trace.plan.budget > 0},
+        may_detach_{trace.plan.detaches} {}
 
   static void on_callback(void* self, cupti::domain domain, std::uint32_t id, const void* data) {
     auto& owner = *static_cast<callback_dispatcher*>(self);

@@ -20,6 +20,7 @@ class schedule {
  public:
   explicit schedule(const options& settings)
       : budget{share_of(settings.budget)},
+        detaches{settings.detach || budget > 0},
         window{settings.window},
         is_sampled_{settings.sample > 1},
         turns_{settings.sample, budget, settings.detach && !settings.detach_records,
@@ -93,6 +94,7 @@ class schedule {
   [[nodiscard]] nanoseconds age() const { return now() - began_; }
 
   const double budget;  ///< a share of the time, or 0
+  const bool detaches;  ///< pauses are to get rid of CUPTI
   std::atomic<bool> paused_by_program{false}, has_stepped_aside{false};
   measuring_window window;
 

@@ -60,7 +60,7 @@ class session : public session_steps {
     if (state_.stage_ != trace_stage::subscribed) return;
     const own_calls ours{me};
     const relaxed_capture_mode relaxed{cupti_.driver};
-    if (const std::string why = cupti_.begin(me); !why.empty()) {
+    if (const std::string why = cupti_.begin(me, plan.detaches); !why.empty()) {
       return stop(me, trace_stage::refused, why);
     }
     state_.stage_ = trace_stage::tracing;
@@ -185,14 +185,8 @@ class session : public session_steps {
     plan.has_stepped_aside = true;
     apply_plan(me, no_attempt);
     if (!is_detached()) finalize(me, long_wait);
-    if (!is_detached() && has_had_rival_ && guests_ == 0 && state_.has_records() &&
-        !cupti_.guard.census.may_hide_capture()) {
-      cupti_.guard.instead = subscription::close;
-      cupti_.finalize(
-          me, {true, long_wait},
-          [&] { note_pause(me, pause_stage::at_rest, pause_note::restarted); },
-          [&] { state_.pause_ = pause_stage::detached; });
-      cupti_.guard.instead = nullptr;
+    if (!is_detached() && has_had_rival_ && guests_ == 0 && state_.has_records()) {
+      detach(me, {true, long_wait, false, subscription::close});
     }
     plan.has_stepped_aside = is_detached();
     apply_plan(me, no_attempt);

@@ -18,7 +18,11 @@ class session_steps {
 
   session_steps(capture_listener& listener, session_state& state, tracer& cupti,
                 const options& settings)
-      : plan{settings}, listener_{listener}, state_{state}, cupti_{cupti}, settings_{settings} {}
+      : plan{settings},
+        listener_{listener},
+        state_{state},
+        cupti_{cupti},
+        policy_{cupti, settings} {}
 
   /// Empty unless a pause has lasted for a while without detaching, or should have ended.
   [[nodiscard]] std::string why_stuck() const {
@@ -98,7 +102,7 @@ class session_steps {
   }
 
   [[nodiscard]] bool could_detach() const {
-    return (settings_.detach || plan.budget > 0) && state_.is_tracing() && state_.is_paused() &&
+    return plan.detaches && state_.is_tracing() && state_.is_paused() &&
            state_.pause_ <= pause_stage::at_rest && guests_ == 0 && cupti_.can_finalize();
   }
 
@@ -120,8 +124,7 @@ class session_steps {
     const bool is_crowded = barrier.is_another_inside(checkpoint::work);
     cupti_.activity.flush(me, is_crowded ? flush_need::routine : flush_need::needed);
     if (policy_.may_finalize() && !bars_finalizing()) {
-      // Other threads need a moment to come to the ends of their calls.
-      if (barrier.has_had_other_callers()) patience = std::max(patience, 20 * millisecond);
+      patience = std::max(patience, safe_point::patience_with_threads());
       if (patience == 0 && !cupti_.activity.buffers.are_all_back()) return safe_point::in_flight;
       const char* obstacle = finalize(me, patience);
       // A loader's or a watchdog's thread makes a call now and then.
@@ -144,12 +147,17 @@ class session_steps {
   /// In a pause. Returns what was in the way, or null.
   const char* finalize(thread_state& me, nanoseconds patience) {
     if (!state_.has_records() || !policy_.may_finalize() || bars_finalizing()) return "";
+    return detach(me, {true, patience});
+  }
+
+  const char* detach(thread_state& me, safe_point::terms given) {
     if (cupti_.guard.census.may_hide_capture()) return graph_census::obstacle;
     return cupti_.finalize(
-        me, {true, patience}, [&] { note_pause(me, pause_stage::at_rest, pause_note::restarted); },
+        me, given, [&] { note_pause(me, pause_stage::at_rest, pause_note::restarted); },
         [&] {
           state_.pause_ = pause_stage::detached;
           counted_at_ = now();
+          if (given.instead != nullptr) return;
           ++times_finalized_;
           policy_.on_finalized();
         });
@@ -176,7 +184,7 @@ class session_steps {
     if (cupti_.activity.opened) {
       why = cupti_.attach_again(me);
     } else if (why = cupti_.subscribe(callback_, argument_, true); why.empty()) {
-      why = cupti_.begin(me);
+      why = cupti_.begin(me, plan.detaches);
       listener_.on_cuda_initialized(false);
     }
     stop_if_failed(me, why);
@@ -212,8 +220,7 @@ class session_steps {
   capture_listener& listener_;
   session_state& state_;
   tracer& cupti_;
-  const options& settings_;
-  detach_policy policy_{cupti_, settings_};
+  detach_policy policy_;
   cupti::callback callback_ = nullptr;
   void* argument_ = nullptr;
   mutex control_{lock_rank::control};

@@ -137,7 +137,7 @@ class report_reader {
   }
 
   void describe_detaching(report& result) const {
-    if (settings_.detach || !settings_.budget.empty()) result.detached = capture_.trace.detached();
+    if (capture_.trace.plan.detaches) result.detached = capture_.trace.detached();
     std::vector<std::string>& said = result.warnings;
     const std::string why = capture_.trace.why_stuck();
     if (!why.empty() && std::find(said.begin(), said.end(), why) == said.end()) said.push_back(why);

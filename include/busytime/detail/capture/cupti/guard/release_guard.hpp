@@ -64,7 +64,7 @@ class release_guard {
       const bool needs_census = given.holds_threads && !given.is_last_resort;
       if (ended_ || (!census.begin() && needs_census)) return;
       if (!may_go() || !point.is_undisturbed()) return;
-      gone = (instead != nullptr ? instead.load()(api) : api.finalize()) == cupti::success;
+      gone = (given.instead != nullptr ? given.instead(api) : api.finalize()) == cupti::success;
       if (!gone) return has_failed_.store(true);
       forget();
       ended_ = true;
@@ -127,8 +127,6 @@ class release_guard {
                  "gone";
   }
 
-  /// If set, it is called in place of cuptiFinalize.
-  std::atomic<cupti::result (*)(const cupti_api&)> instead{nullptr};
   const driver_api driver;
   const cupti_api api;
   idle_probe probe{driver};

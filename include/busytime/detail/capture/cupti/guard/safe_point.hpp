@@ -10,6 +10,7 @@
 #include "../../../base/mutex.hpp"
 #include "../../threads/call_barrier.hpp"
 #include "../idle_probe.hpp"
+#include "../library/cupti_api.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -19,6 +20,7 @@ class safe_point {
     bool holds_threads;    ///< CUPTI is not subscribed to again at once
     nanoseconds patience;  ///< with other threads' calls, and with work in flight
     bool is_last_resort = false;
+    cupti::result (*instead)(const cupti_api&) = nullptr;  ///< of cuptiFinalize
   };
 
   static constexpr const char* in_flight = "work was in flight";
@@ -26,6 +28,11 @@ class safe_point {
       "other threads were launching, or could have launched graphs";
 
   safe_point(const driver_api& driver, idle_probe& probe) : driver_{driver}, probe_{probe} {}
+
+  /// Other threads need a moment to come to the ends of their calls.
+  static nanoseconds patience_with_threads() {
+    return barrier.has_had_other_callers() ? 20 * millisecond : 0;
+  }
 
   void enter(call_barrier::caller& me, bool launches_graph, bool begins_capture) const {
     if (claimant_.load(std::memory_order_relaxed) == &me) return;

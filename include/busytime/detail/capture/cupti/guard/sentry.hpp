@@ -84,7 +84,7 @@ class sentry {
     if (guard_.on_exit(me, profile, failed)) return finalize(release_guard::last_resort);
     if (wasted_ >= most_waste && waits_for_gpu(profile) && !failed && guard_.point.is_due() &&
         guard_.can_restart() && guard_.probe.is_certain()) {
-      finalize({true, barrier.has_had_other_callers() ? 20 * millisecond : 0});
+      finalize({true, safe_point::patience_with_threads()});
     }
   }
 
