@@ -11,13 +11,14 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 add_subdirectory(support)
 
 # busytime_add_test(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...]
-#                   [SKIPPABLE <tag>...] [GPU])
+#                   [SKIPPABLE <tag>...] [SHARDS <count>] [GPU])
 #
 # A Catch2 program, registered with CTest under its own name and labelled with its folder's name.
 # The tests that have a SKIPPABLE tag may call support::skip, and are registered as <name>:<tag>.
+# With Catch2 3, the others are split into SHARDS that run side by side, as <name>:<number>.
 # A GPU test also has the label "gpu", runs alone, and is skipped where there is no GPU.
 function(busytime_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg GPU "" "SOURCES;LIBRARIES;LABELS;SKIPPABLE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg GPU SHARDS "SOURCES;LIBRARIES;LABELS;SKIPPABLE")
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR})
   string(REGEX MATCH "^[^/]+" suite ${folder})
   add_executable(${name} ${arg_SOURCES})
@@ -30,7 +31,17 @@ function(busytime_add_test name)
     list(APPEND tests ${name}:${tag})
     string(APPEND others ~[${tag}])
   endforeach()
-  add_test(NAME ${name} COMMAND ${name} ~[.]${others})
+  set(shard "")
+  if(arg_SHARDS AND Catch2_VERSION_MAJOR GREATER 2)
+    set(shard --order rand --rng-seed 1 --shard-count ${arg_SHARDS} --shard-index)
+    math(EXPR last "${arg_SHARDS} - 1")
+    foreach(index RANGE 1 ${last})
+      add_test(NAME ${name}:${index} COMMAND ${name} ~[.]${others} ${shard} ${index})
+      list(APPEND tests ${name}:${index})
+    endforeach()
+    list(APPEND shard 0)
+  endif()
+  add_test(NAME ${name} COMMAND ${name} ~[.]${others} ${shard})
   set_property(TEST ${tests} PROPERTY LABELS ${suite} ${arg_LABELS})
   set_tests_properties(${tests} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
   if(arg_GPU)

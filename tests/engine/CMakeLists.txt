@@ -34,7 +34,8 @@ busytime_glob(tests *_test.cpp)
 busytime_add_test(engine_test
   SOURCES rig.cpp allocations.cpp ${tests}
   LIBRARIES busytime::compiled engine_fake_gpu nlohmann_json::nlohmann_json
-  SKIPPABLE forks main_thread_exit many_threads proc leak_cap)
+  SKIPPABLE forks main_thread_exit many_threads proc leak_cap
+  SHARDS 4)
 set_tests_properties(engine_test PROPERTIES COST 60)  # the longest test starts first
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_fake_nvml
                  engine_plugin)
