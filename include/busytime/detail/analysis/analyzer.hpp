@@ -97,6 +97,12 @@ class analyzer {
 
   [[nodiscard]] report make_report() const { return totals().make_report(); }
 
+  /// Adds the source lines that have been looked up since the draft was made.
+  void renew_lines(report_draft& draft) const {
+    draft.names.texts = names_.texts;
+    draft.names.lines = names_.lines;
+  }
+
   /// Returns its id, or `none` if there are too many.
   std::uint32_t open_interval() {
     interval_feeder_.run(correlator_.launches, known_, now_);

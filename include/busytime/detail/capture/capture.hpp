@@ -31,6 +31,7 @@ struct capture {
     // Inside cuInit, the driver can't be asked about contexts, and has none.
     const bool late = !inside_cuinit && driver.has_context();
     if (settings.memory) cupti.calls.memory.switch_on(defined, log, late);
+    if (settings.lines) callbacks.lines = make_owned<line_watcher>(threads, state, defined, log);
     trace.start(callback_dispatcher::on_callback, &callbacks, late,
                 may_defer && !driver.is_initialized());
   }
@@ -56,6 +57,7 @@ struct capture {
 
   void reset(thread_state& me, std::uint8_t flags = 0) {
     ++events.resets;
+    if (callbacks.lines) ++callbacks.lines->resets;
     events.skipped = events.crowded = false;
     cupti.activity.records.evictions = 0;
     cupti.kernels.names.reset();
@@ -80,6 +82,11 @@ struct capture {
   /// Returns whether the analysis has new notes on other processes to read.
   bool look_for_neighbours(thread_state& me, nanoseconds fresh) {
     return state.is_tracing() && !cupti.records_switches && neighbours.look(me, fresh);
+  }
+
+  /// Returns whether it has waited, so that the analysis has new source lines to read.
+  [[nodiscard]] bool look_up_lines(bool waits) const {
+    return callbacks.lines && callbacks.lines->look_up(waits);
   }
 
   /// Why there are no records, or no more; empty while there are.

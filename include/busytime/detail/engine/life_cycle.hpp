@@ -66,6 +66,7 @@ class life_cycle {
     capture_.log.guarded([&] {
       if (me == nullptr || is_interrupted(*me)) return;
       if (!wants_exit_report() && settings_.fixed.record.empty()) return;
+      if (!settings_.fixed.record.empty()) static_cast<void>(capture_.look_up_lines(true));
       capture_.cupti.activity.flush(*me, flush_need::forced);
       feed_.pump(*me);
       feed_.end_recording(reports_.losses());
@@ -123,6 +124,7 @@ class life_cycle {
     capture_.callbacks.saw_work = false;
     worker_.after_fork();
     capture_.samplers.after_fork();
+    if (capture_.callbacks.lines) capture_.callbacks.lines->after_fork();
     capture_.neighbours.lookers.after_fork();
     capture_.events.after_fork();
     capture_.cupti.activity.after_fork();

@@ -7,11 +7,11 @@
 
 #include "../../../measurement.hpp"
 #include "../../base/containers.hpp"
+#include "../../base/demangle.hpp"
 #include "../../base/limits.hpp"
 #include "../../base/numbered_names.hpp"
 #include "../../base/warnings.hpp"
 #include "../../records/records.hpp"
-#include "demangle.hpp"
 #include "sparse_totals.hpp"
 #include "stream_table.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "../lines/line_watcher.hpp"
 #include "../threads/autograd.hpp"
 #include "session.hpp"
 
@@ -33,6 +34,7 @@ class callback_dispatcher {
     });
   }
 
+  owned<line_watcher> lines;          ///< only with `options::lines`
   std::atomic<bool> saw_work{false};  ///< in a pause too
   /// The calls so far after which the program may know that some work has finished.
   alignas(64) std::atomic<std::uint64_t> waits{0};
@@ -93,6 +95,7 @@ class callback_dispatcher {
       if (cupti_.timer.is_on()) {
         cupti_.timer.after_driver_call(me, profile, static_cast<tick>(*call.memo));
       }
+      if (lines) lines->after_call(me, profile, call);
     }
     if (waits_for_gpu(profile)) waits.fetch_add(1, std::memory_order_relaxed);
     if (measures_cost_ && profile.flags != 0) count_cost(caller, profile);

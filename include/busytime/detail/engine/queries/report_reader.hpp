@@ -27,6 +27,7 @@ class report_reader {
     feed_.read([&](analyzer& analysis) { totals.emplace(analysis.totals()); });
     loss_set of_capture;
     capture_.log.add_losses(of_capture);
+    add_lines(totals, timeout_ms);
     return make_report(totals, of_capture);
   }
 
@@ -65,6 +66,7 @@ class report_reader {
       capture_.log.add_losses_after(losses_seen_[index_of(id)], of_capture);
     });
     if (!working) capture_.log.add_losses(of_capture);
+    add_lines(totals, timeout_ms);
     return make_report(totals, of_capture);
   }
 
@@ -97,6 +99,15 @@ class report_reader {
 
  private:
   static std::uint32_t index_of(abi::id id) { return static_cast<std::uint32_t>(id - 1); }
+
+  /// A query of the program's that must not wait leaves new source lines to a later one.
+  void add_lines(std::optional<report_draft>& totals, double timeout_ms) const {
+    if (!settings_.lines || !totals ||
+        !capture_.look_up_lines(timeout_ms != 0 || capture_.left_cuda || is_own_thread()))
+      return;
+    feed_.pump_notes();
+    feed_.read([&](analyzer& analysis) { analysis.renew_lines(*totals); });
+  }
 
   /// This is the slow part of reading, so it holds no lock that a launch can need.
   report make_report(std::optional<report_draft>& totals, const loss_set& of_capture) const {
