@@ -1,5 +1,5 @@
 # The programs that the findings are scored on; see docs/findings.md. collect.py runs them on a GPU.
-busytime_strip_programs()
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-g1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-g1>)
 
 foreach(build ptx native)
   add_library(corpus_${build} OBJECT programs/equation_of_state.cu)
@@ -14,6 +14,7 @@ target_link_libraries(corpus PRIVATE corpus_ptx corpus_native CUDA::cudart_stati
                       ${CMAKE_DL_LIBS} busytime_warnings)
 set_target_properties(corpus PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+busytime_strip_programs()
 add_executable(corpus_replay replay.cpp)
 target_link_libraries(corpus_replay PRIVATE busytime::compiled busytime_warnings)
 

@@ -13,6 +13,7 @@ void one_block_norm(run& self) {
     const range step{"step"};
     react(on, state, 6000);
     const range energy{"energy"};
+    // Planted: one_block_norm
     norm(on, state, cells, sum, self.remedied ? 132 : 1);
   });
 }
@@ -23,6 +24,7 @@ void fixed_grid(run& self) {
   const stream on = make_stream();
   self.measure(25, [&](int) {
     const range chemistry{"chemistry"};
+    // Planted: fixed_grid
     react(on, state, 10000, cells, self.remedied ? full_grid : 16);
   });
 }
@@ -38,6 +40,7 @@ void two_models(run& self) {
       react(side, ocean, 250000, size, blocks);
     }
     const range model{"atmosphere"};
+    // Planted: two_models
     react(nullptr, air, 200000, size, blocks);
   });
 }
@@ -61,6 +64,7 @@ void urgent_requests(run& self) {
     const double start = now_ms();
     {
       const range request{"request"};
+      // Planted: urgent_requests
       react(urgent, query, 20000, size, 132);
       check(cudaStreamSynchronize(urgent));
     }

@@ -12,6 +12,7 @@ void small_solver(run& self) {
   const stream on = make_stream();
   const auto sweeps = [&] {
     for (int i = 0; i < 50; ++i) {
+      // Planted: small_solver
       relax(on, a, b, size);
       relax(on, b, a, size);
     }
@@ -33,6 +34,7 @@ void patch_loop(run& self) {
     const range update{"update patches"};
     if (self.remedied) return react(on, mesh, 32, patches * size);
     for (int i = 0; i < patches; ++i) {
+      // Planted: patch_loop
       react(on, static_cast<float*>(mesh) + i * size, 32, size, size / threads_per_block);
     }
   });
@@ -52,6 +54,7 @@ void convergence_check(run& self) {
     if (self.remedied && iteration % 25 != 0) return;
     const range inner{"check"};
     check(cudaMemcpyAsync(on_host, residual, sizeof(float), cudaMemcpyDeviceToHost, on));
+    // Planted: convergence_check
     check(cudaStreamSynchronize(on));
   });
 }
@@ -61,6 +64,7 @@ void checked_launches(run& self) {
   const array state = device_array(cells);
   self.measure(800, [&](int) {
     react(nullptr, state, 2000);
+    // Planted: checked_launches
     check(self.remedied ? cudaGetLastError() : cudaDeviceSynchronize());
   });
 }
@@ -72,6 +76,7 @@ void early_wait(run& self) {
   self.measure(30, [&](int) {
     const range step{"step"};
     react(on, state, 100000);
+    // Planted: early_wait
     if (!self.remedied) check(cudaStreamSynchronize(on));
     const range statistics{"statistics"};
     series(20000);
@@ -87,6 +92,7 @@ void host_coefficients(run& self) {
     react(on, state, 15000);
     if (!self.remedied) {
       const range coefficients{"coefficients"};
+      // Planted: host_coefficients
       series(60000);
     }
     react(on, state, 15000);
@@ -103,6 +109,7 @@ void compiled_at_launch(run& self) {
   self.measure(40, [&](int) {
     const range step{"step"};
     react(on, state, 50000);
+    // Planted: compiled_at_launch
     (self.remedied ? equation_of_state_native : equation_of_state_ptx)(on, state);
   });
 }

@@ -2,6 +2,7 @@
 //
 // Says "ready", waits for a line on stdin, prints "time PROGRAM MILLISECONDS..." for each program,
 // says "done", and ends when stdin does. So processes can start together and take turns.
+// A comment "Planted" precedes the line that a program's finding should name.
 #include <iostream>
 
 #include "program.hpp"

@@ -14,11 +14,13 @@ void scratch_array(run& self) {
   self.measure(40, [&](int) {
     const range smooth{"smooth"};
     void* scratch = kept;
+    // Planted: scratch_array
     if (!self.remedied) check(cudaMalloc(&scratch, bytes_of(size)));
     for (int i = 0; i < 3; ++i) {
       relax(nullptr, field, static_cast<float*>(scratch), size);
       relax(nullptr, static_cast<float*>(scratch), field, size);
     }
+    // Planted: scratch_array
     if (!self.remedied) check(cudaFree(scratch));
   });
 }
@@ -35,11 +37,13 @@ void released_pool(run& self) {
   self.measure(15, [&](int) {
     const range request{"request"};
     void* scratch = nullptr;
+    // Planted: released_pool
     check(cudaMallocAsync(&scratch, bytes_of(size), on));
     for (int i = 0; i < 2; ++i) {
       relax(on, field, static_cast<float*>(scratch), size);
       relax(on, static_cast<float*>(scratch), field, size);
     }
+    // Planted: released_pool
     check(cudaFreeAsync(scratch, on));
     check(cudaStreamSynchronize(on));
   });
@@ -59,6 +63,7 @@ void blocking_upload(run& self, const float* source, int size) {
     if (self.remedied) return ahead.step(index, on, process);
     {
       const range upload{"upload"};
+      // Planted: pageable_upload pinned_upload
       check(cudaMemcpy(batch, source, bytes_of(size), cudaMemcpyHostToDevice));
     }
     process(batch);
@@ -88,6 +93,7 @@ void pageable_frames(run& self) {
     }
     const range save{"save"};
     float* const to = self.remedied ? pinned : pageable.data();
+    // Planted: pageable_frames
     check(cudaMemcpyAsync(to, frame, bytes_of(size), cudaMemcpyDeviceToHost, on));
   });
 }

@@ -1,9 +1,11 @@
 #include "program.hpp"
 
 #include <cuda_profiler_api.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 
 namespace corpus {
@@ -20,6 +22,19 @@ void run::measure(int steps, const std::function<void(int)>& step) {
     check(cudaProfilerStop());
   }
   check(cudaGetLastError());
+}
+
+static const bool has_ranges = [] {
+  const char* value = std::getenv("CORPUS_RANGES");
+  return value == nullptr || std::strcmp(value, "0") != 0;
+}();
+
+range::range(const char* name) {
+  if (has_ranges) nvtxRangePushA(name);
+}
+
+range::~range() {
+  if (has_ranges) nvtxRangePop();
 }
 
 double now_ms() {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
-#include <nvtx3/nvToolsExt.h>
 
 #include <cstddef>
 #include <functional>
@@ -40,12 +39,13 @@ double now_ms();
 /// Keeps the CPU busy for about 20 ns per term.
 float series(int terms);
 
+/// It does nothing with CORPUS_RANGES=0.
 class range {
  public:
-  explicit range(const char* name) { nvtxRangePushA(name); }
+  explicit range(const char* name);
   range(const range&) = delete;
   range& operator=(const range&) = delete;
-  ~range() { nvtxRangePop(); }
+  ~range();
 };
 
 /// Owns a CUDA handle, and converts to it.

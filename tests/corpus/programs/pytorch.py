@@ -1,5 +1,7 @@
 """The corpus's PyTorch programs. Its arguments and its dialogue are those of main.cpp."""
 
+import contextlib
+import os
 import sys
 import time
 import traceback
@@ -8,7 +10,8 @@ from dataclasses import dataclass
 
 import torch
 from torch import nn
-from torch.cuda import nvtx
+
+named = contextlib.nullcontext if os.environ.get("CORPUS_RANGES") == "0" else torch.cuda.nvtx.range
 
 
 @dataclass
@@ -43,12 +46,12 @@ def trainer(inputs: int) -> Callable[[torch.Tensor], torch.Tensor]:
     weights = list(model.parameters())
 
     def train(batch: torch.Tensor) -> torch.Tensor:
-        with nvtx.range("forward"):
+        with named("forward"):
             loss = model(batch).square().mean()
-        with nvtx.range("backward"):
+        with named("backward"):
             loss.backward()
         # What torch.optim.SGD does. That would import torch._dynamo, which takes many seconds.
-        with nvtx.range("optimizer"), torch.no_grad():
+        with named("optimizer"), torch.no_grad():
             torch._foreach_add_(weights, [weight.grad for weight in weights], alpha=-1e-3)
             model.zero_grad()
         return loss.detach()
@@ -77,13 +80,15 @@ def logged_loss(remedied: bool) -> Loop:
     losses = []
 
     def step(index: int) -> None:
-        with nvtx.range("load"):
+        with named("load"):
             batch = torch.cat([sample * 0.5 for sample in samples])
             if remedied:
                 batch = staging[index].copy_(batch)
+            # Planted: torch_logged_loss
             batch = batch.to("cuda", non_blocking=remedied)
         loss = train(batch)
-        with nvtx.range("log"):
+        with named("log"):
+            # Planted: torch_logged_loss
             losses.append(loss if remedied else loss.item())
 
     return Loop(6, step)
@@ -96,8 +101,9 @@ def power_iteration(remedied: bool) -> Loop:
 
     def step(_: int) -> None:
         product = matrix @ vectors
-        with nvtx.range("normalise"):
+        with named("normalise"):
             norm = product.norm()
+            # Planted: torch_power_iteration
             torch.div(product, norm if remedied else norm.item(), out=vectors)
 
     return Loop(150, step)
@@ -110,6 +116,7 @@ def oscillators(remedied: bool) -> Loop:
 
     def integrate() -> None:
         for _ in range(40):
+            # Planted: torch_oscillators
             velocity.sub_(torch.sin(position), alpha=0.01)
             position.add_(velocity, alpha=0.01)
 
@@ -124,11 +131,12 @@ def weight_average(remedied: bool) -> Loop:
     averages = [weight.clone() for weight in weights]
 
     def step(_: int) -> None:
-        with nvtx.range("average"):
+        with named("average"):
             if remedied:
                 torch._foreach_lerp_(averages, weights, 0.01)
             else:
                 for average, weight in zip(averages, weights, strict=True):
+                    # Planted: torch_weight_average
                     average.lerp_(weight, 0.01)
 
     return Loop(12, step)
@@ -142,6 +150,7 @@ def emptied_cache(remedied: bool) -> Loop:
     def step(_: int) -> None:
         train(batch)
         if not remedied:
+            # Planted: torch_emptied_cache
             torch.cuda.empty_cache()
 
     return Loop(6, step)
@@ -155,9 +164,10 @@ def pageable_batches(remedied: bool) -> Loop:
         batch = batch.pin_memory()
 
     def step(_: int) -> None:
-        with nvtx.range("upload"):
+        with named("upload"):
+            # Planted: torch_pageable_batches
             on_device = batch.to("cuda", non_blocking=remedied)
-        with nvtx.range("infer"):
+        with named("infer"):
             model(on_device)
 
     return Loop(12, step)
@@ -172,14 +182,15 @@ def tokenizer(remedied: bool) -> Loop:
     staging = torch.zeros(10, 2048, dtype=torch.int64).pin_memory()
 
     def tokenize() -> torch.Tensor:
+        # Planted: torch_tokenizer
         return torch.tensor([sum(word.lower().encode()) % 4096 for word in text.split()][:2048])
 
     prepared = tokenize()
 
     def step(index: int) -> None:
-        with nvtx.range("tokenize"):
+        with named("tokenize"):
             staging[index].copy_(prepared if remedied else tokenize())
-        with nvtx.range("infer"):
+        with named("infer"):
             model(table[staging[index].to("cuda", non_blocking=True)])
 
     return Loop(10, step)
@@ -194,7 +205,8 @@ def first_request(remedied: bool) -> Loop:
         model(batch)
 
     def step(_: int) -> None:
-        with nvtx.range("request"):
+        with named("request"):
+            # Planted: torch_first_request
             model(batch)
 
     return Loop(15, step, first_call=True)

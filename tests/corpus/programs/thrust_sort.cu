@@ -37,6 +37,7 @@ void thrust_sort(run& self) {
     if (self.remedied) {
       thrust::sort(thrust::cuda::par(allocator), first, first + size);
     } else {
+      // Planted: thrust_sort
       thrust::sort(thrust::device, first, first + size);
     }
   });
