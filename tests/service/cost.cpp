@@ -59,10 +59,14 @@ std::vector<double> serve(const std::vector<std::string>& names, std::chrono::mi
   return calls;
 }
 
-void measure(const fs::path& file, int seconds, const std::string& ending) {
+fs::path file_of(const fs::path& folder, const std::string& process, const std::string& ending) {
+  return folder / ("cost-" + process + "." + ending);
+}
+
+void measure(const fs::path& folder, int seconds, const std::string& ending) {
   busytime::options settings;
   if (ending != "none") {
-    settings.report = file;
+    settings.report = file_of(folder, "%p", ending);
     settings.every_ms = 1000;
   }
   busytime::start(settings);
@@ -73,7 +77,8 @@ void measure(const fs::path& file, int seconds, const std::string& ending) {
   const std::vector<double> calls = serve(names, seconds * 1s);
   const double percent = 0.1 / seconds;
   std::error_code missing;
-  const std::uintmax_t bytes = fs::file_size(file, missing);
+  const std::uintmax_t bytes =
+      fs::file_size(file_of(folder, std::to_string(getpid()), ending), missing);
   std::printf("| %s | %.2f%% | %.2f%% | %.3f ms | %td | %.2f MB |\n", ending.c_str(),
               (reporting_cpu_ms() - reporting) * percent,
               (background_cpu_ms() - background) * percent,
@@ -93,15 +98,14 @@ int main(int argc, char** argv) {
       "| format | reporting thread | all background threads | longest call | over 1 ms | file |");
   std::puts("| --- | --- | --- | --- | --- | --- |");
   for (const std::string& ending : endings) {
-    const fs::path file = fs::path{argv[1]} / ("cost-" + std::to_string(getpid()) + "." + ending);
     std::fflush(stdout);
     if (fork() == 0) {
-      measure(file, seconds, ending);
+      measure(argv[1], seconds, ending);
       return 0;
     }
     int status = 0;
-    wait(&status);
-    fs::remove(file);
+    const pid_t child = wait(&status);
+    fs::remove(file_of(argv[1], std::to_string(child), ending));
     if (status != 0) return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
   }
 }
