@@ -46,7 +46,9 @@ class scope_series_set {
   /// A row comes after its parent.
   void add(const scope_row& row, bool traced) {
     scope_series part = series_of(row, traced);
-    if (is_new(part.path) && is_due_to_merge(part.path)) merge_families();
+    if (scope_series* known = by_label.find(label_of(row.path))) return add_to(*known, part);
+    part.path = row.path;
+    if (is_due_to_merge(part.path)) merge_families();
     if (by_label.size() >= metric_limit::scopes && is_inside_overflow(part.path)) {
       // Its parent's figures include its own, all but this one.
       constexpr std::size_t self_busy = scope_metrics.index_of("self_busy_ns");
@@ -63,7 +65,6 @@ class scope_series_set {
  private:
   static scope_series series_of(const scope_row& row, bool traced) {
     scope_series made;
-    made.path = row.path;
     update_metrics(scope_metrics, &row, made.figures);
     constexpr std::size_t operations = scope_metrics.index_of("operations");
     constexpr std::size_t whole_replays = scope_metrics.index_of("whole_replays");
@@ -91,19 +92,16 @@ class scope_series_set {
     return made;
   }
 
-  [[nodiscard]] scope_path merged(scope_path path) const {
-    if (families_.size() == 0) return path;
-    for (std::string& name : path) {
-      std::string pattern = name_pattern(name);
-      if (families_.find(pattern) != none) name = std::move(pattern);
-    }
-    return path;
+  [[nodiscard]] std::string merged(const std::string& name) const {
+    if (families_.size() == 0) return name;
+    const std::string pattern = name_pattern(name);
+    return families_.find(pattern) != none ? pattern : name;
   }
 
   [[nodiscard]] std::string label_of(const scope_path& path) const {
     std::string text;
     const char* separator = "";
-    for (const std::string& name : merged(path)) put(text, {std::exchange(separator, "/"), name});
+    for (const std::string& name : path) put(text, {std::exchange(separator, "/"), merged(name)});
     return label("scope", text);
   }
 
@@ -152,7 +150,7 @@ class scope_series_set {
     const std::size_t before = by_label.size();
     scope_series& found = by_label[label_of(path)];
     const bool is_added = by_label.size() > before;
-    if (is_added) found.path = merged(path);
+    for (std::size_t i = 0; is_added && i < path.size(); ++i) found.path.push_back(merged(path[i]));
     has_grown_ |= is_added;
     return found;
   }
@@ -160,7 +158,10 @@ class scope_series_set {
   void add(const scope_series& part) {
     const bool has_room =
         by_label.size() < metric_limit::scopes || part.path == scope_path{"(unscoped)"};
-    scope_series& scope = has_room || !is_new(part.path) ? named(part.path) : overflow();
+    add_to(has_room || !is_new(part.path) ? named(part.path) : overflow(), part);
+  }
+
+  void add_to(scope_series& scope, const scope_series& part) {
     for (std::size_t i = 0; i < scope_metrics.size(); ++i) {
       scope.figures[i].update(scope_metrics[i]->rule, *part.figures[i]);
     }

@@ -59,6 +59,9 @@ inline char* metric_digits(char* at, double value) {
     *at++ = 'e';
     return std::to_chars(at, at + 3, exponent).ptr;
   }
+  if (const auto whole = static_cast<std::uint32_t>(value); whole >= value) {
+    return std::to_chars(at, at + 10, whole).ptr;
+  }
   const auto billionths = static_cast<std::uint64_t>(std::llround(value * 1e9));
   at = std::to_chars(at, at + 10, billionths / billion).ptr;
   if (billionths % billion == 0) return at;
@@ -68,11 +71,14 @@ inline char* metric_digits(char* at, double value) {
   return end;
 }
 
-/// Appends families of series to a text.
+/// Writes families of series over a text, whose memory can thus serve again.
 class metric_writer {
  public:
   /// `common` holds the labels of every series, each after a comma.
   metric_writer(std::string& out, std::string common) : out_{out}, common_{std::move(common)} {}
+
+  /// Drops what is left of the earlier text.
+  void finish() { out_.resize(used_); }
 
   /// The heading is written before the family's first series, if it has one.
   BUSYTIME_COLD void family(std::string_view name, std::string_view type, std::string_view help) {
@@ -85,37 +91,36 @@ class metric_writer {
            of->metric_help);
   }
 
-  /// For the series that follow, until the next call. `labels` is as `common`.
-  void select(std::string_view labels, std::string_view suffix = "") {
-    start_.assign(name_).append(suffix);
-    const std::size_t brace = start_.size();
-    start_.append(labels).append(common_);
-    has_labels_ = start_.size() > brace;
-    if (has_labels_) start_[brace] = '{';
-  }
-
-  /// `last_label` is empty, or a short label after a comma that follows others.
-  void series(double value, std::string_view last_label = "") {
-    if (!heading_.empty()) out_.append(std::exchange(heading_, {}));
-    char line[96];
-    char* at = line + last_label.copy(line, 60);
-    if (has_labels_) *at++ = '}';
+  /// `labels` and `last_label` are as `common`. `suffix` goes after the family's name.
+  void series(std::string_view labels, double value, std::string_view last_label = "",
+              std::string_view suffix = "") {
+    const std::size_t longest = heading_.size() + name_.size() + suffix.size() + labels.size() +
+                                common_.size() + last_label.size() + 40;
+    if (used_ + longest > out_.size()) out_.resize(used_ + longest + used_ / 64);
+    char* at = out_.data() + used_;
+    if (!heading_.empty()) at = copy(at, std::exchange(heading_, {}));
+    char* const brace = copy(copy(at, name_), suffix);
+    at = copy(copy(copy(brace, labels), common_), last_label);
+    if (at != brace) {
+      *brace = '{';
+      *at++ = '}';
+    }
     *at++ = ' ';
     at = metric_digits(at, value);
     *at++ = '\n';
-    out_.append(start_).append(line, static_cast<std::size_t>(at - line));
+    used_ = static_cast<std::size_t>(at - out_.data());
   }
 
-  void series(std::string_view labels, metric_value value) {
-    if (!value) return;
-    select(labels);
-    series(*value);
+  void series(std::string_view labels, metric_value value, std::string_view last_label = "") {
+    if (value) series(labels, *value, last_label);
   }
 
  private:
+  static char* copy(char* to, std::string_view text) { return to + text.copy(to, text.size()); }
+
   std::string& out_;
-  std::string common_, name_, heading_, start_;
-  bool has_labels_ = false;
+  std::size_t used_ = 0;
+  std::string common_, name_, heading_;
 };
 
 }  // namespace output

@@ -18,8 +18,7 @@ BUSYTIME_COLD void put_process_metrics(metric_writer& out, const metric_totals& 
   const auto single = [&](const char* name, const char* type, const char* help, double value,
                           std::string_view labels = "") {
     out.family(name, type, help);
-    out.select(labels);
-    out.series(value);
+    out.series(labels, value);
   };
   single("info", "gauge", "The release, and the source of GPU times.", 1,
          label("version", BUSYTIME_VERSION) + label("source", name_of(totals.source)));
@@ -48,8 +47,7 @@ BUSYTIME_COLD void put_process_metrics(metric_writer& out, const metric_totals& 
 BUSYTIME_COLD void put_gpu_metrics(metric_writer& out, const metric_totals& totals) {
   out.family("gpu_info", "gauge", "The GPU that has this CUDA ordinal in the process.");
   for (const auto& [id, gpu] : totals.gpus) {
-    out.select(label("gpu", decimal(id)) + label("name", gpu.name) + label("uuid", gpu.uuid));
-    out.series(1);
+    out.series(label("gpu", decimal(id)) + label("name", gpu.name) + label("uuid", gpu.uuid), 1);
   }
   for (std::size_t i = 0; i < gpu_metrics.size(); ++i) {
     out.family("gpu_", gpu_metrics[i]);
@@ -75,16 +73,13 @@ inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
   }
   out.family("scope_wait_seconds", "counter", "Gaps and delay, by cause.");
   for (const auto& [labels, scope] : totals.scopes.by_label) {
-    out.select(labels);
-    for (std::size_t i = 0; i < cause_count; ++i) {
-      if (scope.waits[i]) out.series(*scope.waits[i], cause_labels[i]);
-    }
+    for (std::size_t i = 0; i < cause_count; ++i)
+      out.series(labels, scope.waits[i], cause_labels[i]);
   }
   out.family("scope_gpu_busy_seconds", "counter", "Busy time on one GPU.");
   for (const auto& [labels, scope] : totals.scopes.by_label) {
-    out.select(labels);
     for (const auto& [id, busy] : scope.busy_by_gpu) {
-      if (busy) out.series(*busy, ",gpu=\"" + std::to_string(id) + '"');
+      out.series(labels, busy, ",gpu=\"" + std::to_string(id) + '"');
     }
   }
 }
@@ -103,15 +98,12 @@ inline void put_histograms(metric_writer& out, const metric_totals& totals, std:
     const histogram_series& counted = scope.histograms[kind];
     if (!counted.sum) continue;
     std::uint64_t calls = 0;
-    out.select(labels, "_bucket");
     for (std::size_t i = 0; i <= exported_bounds; ++i) {
       calls += counted.calls_by_bound[i];
-      out.series(static_cast<double>(calls), bounds[i]);
+      out.series(labels, static_cast<double>(calls), bounds[i], "_bucket");
     }
-    out.select(labels, "_sum");
-    out.series(*counted.sum);
-    out.select(labels, "_count");
-    out.series(static_cast<double>(calls));
+    out.series(labels, *counted.sum, "", "_sum");
+    out.series(labels, static_cast<double>(calls), "", "_count");
   }
 }
 
@@ -119,13 +111,13 @@ inline void put_histograms(metric_writer& out, const metric_totals& totals, std:
 /// is the label "report" of every series.
 inline void write_metrics(std::string& text, const metric_totals& totals, std::string_view name,
                           bool running) {
-  text.clear();
   metric_writer out{text, (name.empty() ? "" : label("report", name)) +
                               (totals.rank ? label("rank", decimal(*totals.rank)) : "")};
   put_process_metrics(out, totals, running);
   put_gpu_metrics(out, totals);
   put_scope_metrics(out, totals);
   for (std::size_t kind = 0; kind < histogram_count; ++kind) put_histograms(out, totals, kind);
+  out.finish();
 }
 
 /// "api.3" for "/metrics/api.3.prom". node_exporter refuses a series that two of its files have,
