@@ -104,7 +104,7 @@ class analyzer {
   }
 
   /// Returns its id, or `none` if there are too many.
-  std::uint32_t open_interval() {
+  std::uint32_t open_interval(bool only_metrics = false) {
     interval_feeder_.run(correlator_.launches, known_, now_);
     tree_.count_open_calls(now_);
     const std::uint32_t id = tree_.periods.open_interval(now_);
@@ -112,6 +112,8 @@ class analyzer {
     period_totals& opened = *tree_.periods.find_interval(id);
     tree_.count_calls_going_on(opened);
     opened.turns.begin_period();
+    opened.only_metrics = only_metrics;
+    opened.turns.is_unused = only_metrics && !takes_turns_;
     return id;
   }
 
@@ -312,6 +314,7 @@ class analyzer {
     const std::uint32_t kind = (call.flags & api_note::startup) != 0 ? summary_totals::startup : 0;
     const std::uint32_t row = owner != none ? tree_.calls[owner].row : catalog::root;
     for (period_totals& period : tree_.periods.all()) {
+      if (period.only_metrics) continue;
       period.summaries.at(row, call.text | summary_totals::api | kind, names_.warnings)
           .times.add(std::max<nanoseconds>(call.length, 0));
     }

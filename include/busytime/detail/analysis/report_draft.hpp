@@ -74,6 +74,7 @@ struct report_draft {
       result.preempted_reason =
           "context switches are recorded only with CUPTI 13.4 or later, and not on MIG or vGPU";
     }
+    if (period.only_metrics) return result;
 
     result.findings = find_findings(result, facts);
     locate_findings(result);

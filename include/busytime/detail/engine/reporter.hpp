@@ -43,7 +43,7 @@ class reporter {
         file.interval = std::exchange(same->interval, 0);
         if (is_live_ && !is_new_process) file.path = same->path;
       } else if (file.is_metrics() || file.is_log()) {
-        file.interval = reports_.open_interval();
+        file.interval = reports_.open_interval(file.is_metrics());
       }
     }
     files_.set(chosen);

@@ -53,6 +53,7 @@ class accumulator {
     if (op.scope_call == none) add_operation(op, true, period.row(catalog::root).totals);
     period.turns.add_operation(op);
     if (op.device >= period.devices.size()) period.devices.resize(op.device + 1U);
+    period.devices[op.device].only_causes = period.only_metrics;
     idle_explainer{history_, op, period.devices[op.device], told_of_gaps}.explain();
     if (op.collective != 0) {
       add_collective(op, history_.collectives[op.collective], period.devices[op.device]);

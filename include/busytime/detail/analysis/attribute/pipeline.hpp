@@ -111,6 +111,7 @@ class pipeline {
     }
     if (op.start < accumulated_until_) admit_late(op);
     for (period_totals& period : tree_.periods.counting(op.launched)) {
+      if (period.only_metrics && !op.whole_graph) continue;
       summary_totals::entry& totals = period.summaries.at(op.row, op.work, names_.warnings);
       totals.times.add(op.ran_after());
       totals.bytes += op.size;

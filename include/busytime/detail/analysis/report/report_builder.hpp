@@ -152,11 +152,11 @@ class report_builder {
 
   static void describe(const quantile_sketch& times, std::optional<distribution>& percentiles,
                        std::optional<histogram>& buckets) {
-    if (times.count() == 0) return;
+    if (times.count() > 0) buckets = times.in_fixed_buckets();
+    if (!times.has_percentiles()) return;
     percentiles = {to_duration(times.percentile(0)), to_duration(times.percentile(50)),
                    to_duration(times.percentile(95)), to_duration(times.percentile(99)),
                    to_duration(times.percentile(100))};
-    buckets = times.in_fixed_buckets();
   }
 
   static void explain(scope_row& row, const row_totals& from) {

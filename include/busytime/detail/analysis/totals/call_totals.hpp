@@ -76,7 +76,8 @@ struct call_totals : call_times {
     }
   }
 
-  void add_call(const call_totals& other) {
+  /// The details are its streams and its blame.
+  void add_call(const call_totals& other, bool with_details) {
     for (const summed_time& each : summed_times) this->*each.sum += other.*each.sum;
     unrecorded.add(other.unrecorded);
     if (other.all.operations == 0) return;
@@ -87,8 +88,9 @@ struct call_totals : call_times {
       gap_causes[i] += other.gap_causes[i];
       delay_causes[i] += other.delay_causes[i];
     }
-    streams.add_call(other.streams, other.all);
     devices.add_call(other.devices, other.all);
+    if (!with_details) return;
+    streams.add_call(other.streams, other.all);
     for (const blame_entry& each : other.blame.entries()) blame.add(each);
   }
 

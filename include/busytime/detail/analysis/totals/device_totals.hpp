@@ -52,6 +52,7 @@ struct device_totals {
   drain last_drain;
   nanoseconds last_pageable_copy = never;  ///< when it was launched
   std::uint16_t last_thread = 0;           ///< launched the operation that ends last
+  bool only_causes = false;                ///< idle time is not split by scope and call
   vector<idle_entry> idle;
 
   void add(const operation& op) {
@@ -89,6 +90,10 @@ struct device_totals {
   }
 
   idle_entry& idle_for(idle_cause cause, std::uint32_t row, std::uint32_t text) {
+    if (only_causes) {
+      row = catalog::root;
+      text = none;
+    }
     const auto key = [&] { return pair_key(row << 3U | static_cast<std::uint32_t>(cause), text); };
     std::uint32_t index = indices_.get(key());
     if (index == none && idle.size() >= limit::idle_entries) {

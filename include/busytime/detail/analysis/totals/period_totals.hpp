@@ -36,6 +36,8 @@ struct period_totals {
   usage_totals usage;
   turn_totals turns;
 
+  /// An interval for Prometheus needs no tables, streams, blame, slices, percentiles or findings.
+  bool only_metrics = false;
   bool keeps_timeline = false;
   ring<raw_slice> slices;
   ring<host_stretch> ranges, waits;
@@ -71,18 +73,18 @@ struct period_totals {
       one.partial = call.partial || call.unobserved;
       one.replayed = call.replayed;
       one.with_events = call.has_events;
-      one.slowest_span = covered.operations > 0 ? covered.span() : -1;
+      one.slowest_span = covered.operations > 0 && !only_metrics ? covered.span() : -1;
       one.slowest_busy = covered.busy;
     }
-    into.add(one, work);
+    into.add(one, work, !only_metrics);
     const bool has_all_records = !call.pending && !call.lost_records && work.unrecorded.empty();
     turns.add_call(call, covered, has_all_records && one.open == 0 && !call.spans_reset());
     if (one.calls == 0) return;
 
     if (one.partial == 0 && has_all_records) {
-      if (one.open == 0) into.busy_per_call.add(covered.busy);
+      if (one.open == 0) into.busy_per_call.add(covered.busy, only_metrics);
       if (one.open == 0 && covered.operations > 0 && !call.spans_reset())
-        into.latency_per_call.add(call.latency(covered));
+        into.latency_per_call.add(call.latency(covered), only_metrics);
       if (call.declared.any() && !call.spans_reset())
         usage.work[call.row].add({call.declared, covered.busy});
     }
@@ -114,6 +116,7 @@ struct period_totals {
     if (with_turns) taken.turns = turns;
     turns.begin_period();
     interval = taken.interval;
+    only_metrics = taken.only_metrics;
     number = taken.number + 1;
     began = paused_at = now;
     // A dropped record is counted at once, and its launch is missed later. It is one loss.

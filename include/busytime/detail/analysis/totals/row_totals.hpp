@@ -23,8 +23,9 @@ struct row_totals : row_counts {
   quantile_sketch busy_per_call, latency_per_call;
 
   /// Adds one call, or the calls of another row. Inlining folds away what a single call never has.
-  [[gnu::always_inline]] void add(const row_counts& more, const call_totals& work) {
-    totals.add_call(work);
+  [[gnu::always_inline]] void add(const row_counts& more, const call_totals& work,
+                                  bool with_details = true) {
+    totals.add_call(work, with_details);
     host += more.host;
     elapsed += more.elapsed;
     calls += more.calls;

@@ -93,6 +93,7 @@ class turn_totals {
   static constexpr std::size_t most_groups = 16;
 
   void add_time(std::uint32_t index, const turn_times& time) {
+    if (is_unused) return;
     turn_cell& cell = groups.back().row(index);
     cell.traced_time += static_cast<double>(time.traced);
     cell.untraced_time += static_cast<double>(time.untraced);
@@ -100,6 +101,7 @@ class turn_totals {
 
   /// In order of their start.
   void add_operation(const operation& op) {
+    if (is_unused) return;
     row_history& history = row(op.row);
     const auto busy = static_cast<double>(op.ran_after(history.own_end));
     history.own_end = std::max(history.own_end, op.end);
@@ -115,6 +117,7 @@ class turn_totals {
 
   /// A call that was at least partly traced. `is_known`: it has ended, and has all its records.
   void add_call(const scope_call_state& call, const coverage& work, bool is_known) {
+    if (is_unused) return;
     const auto traced = static_cast<double>(call.spent.traced);
     const auto untraced = static_cast<double>(call.spent.untraced);
     const double share = untraced > 0 ? traced / (traced + untraced) : 1;
@@ -211,6 +214,7 @@ class turn_totals {
 
   vector<turn_group> groups = vector<turn_group>(1);
   vector<row_history> rows;
+  bool is_unused = false;  ///< no turn will be untraced
 
  private:
   static bool is_alike(double time, double usual) {

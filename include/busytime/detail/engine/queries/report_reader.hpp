@@ -33,10 +33,10 @@ class report_reader {
 
   /// Returns 0 if it can't. It makes no call of CUDA, so what the analysis has not had yet goes
   /// into the first interval.
-  [[nodiscard]] abi::id open_interval() const {
+  [[nodiscard]] abi::id open_interval(bool only_metrics = false) const {
     std::uint32_t index = none;
     const bool working = feed_.read([&](analyzer& analysis) {
-      index = analysis.open_interval();
+      index = analysis.open_interval(only_metrics);
       loss_set earlier;
       if (index != none) capture_.log.add_losses_after(losses_seen_[index], earlier);
     });
