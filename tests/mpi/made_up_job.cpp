@@ -1,9 +1,11 @@
 // `mpi_made_up_job FOLDER` reduces hand-built reports. Every rank writes each result to
-// FOLDER/<case>.<rank>.json and .txt, for reduce.cpp to check.
+// FOLDER/<case>.<rank>.json, .txt and .html, and its own report to own.<case>.<rank>.json, for
+// reduce.cpp to check.
 #include <malloc.h>
 #include <sys/resource.h>
 
 #include <busytime/mpi.hpp>
+#include <busytime/report/write.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -34,10 +36,14 @@ busytime::report traced(std::vector<busytime::scope_row> rows) {
 
 void save(const std::string& name, const busytime::mpi::job_report& job) {
   const std::string stem = folder + "/" + name + "." + std::to_string(rank);
-  if (!write(job, stem + ".json") || !write(job, stem + ".txt")) std::abort();
+  for (const char* ending : {".json", ".txt", ".html"}) {
+    if (!write(job, stem + ending)) std::abort();
+  }
 }
 
-void reduce(const std::string& name, const busytime::report& own) {
+void reduce(const std::string& name, busytime::report own) {
+  own.rank = rank;
+  if (!write(own, folder + "/own." + name + "." + std::to_string(rank) + ".json")) std::abort();
   save(name, busytime::mpi::reduce(own, MPI_COMM_WORLD));
 }
 
@@ -104,6 +110,26 @@ busytime::report with_usage() {
   return own;
 }
 
+/// In each of 20 steps of 10 ms, the host of rank 2 takes 4 ms, for which the others wait.
+busytime::report with_straggler() {
+  const duration stall{rank == 2 ? 4 : 0}, inside = duration{5} - stall, work{5};
+  busytime::report own = traced({row({"step"}, 20 * (work + inside).count())});
+  own.scopes[0].sum = own.scopes[0].busy;
+  own.host = "<node>";
+  busytime::device_row& device = own.devices.emplace_back();
+  device.account = {duration{200}, 20 * (work + inside), {}, 20 * stall, {}};
+  busytime::communication_figures& all = device.communication.emplace();
+  all = {20 * work, {}, 20 * inside, {}, {{"0xa", false, 20, {}}}};
+  all.collectives = {{"AllReduce", "0xa", {"step"}, 20, 20'000'000, 20 * inside, {}, {}}};
+  for (unsigned done = 0; done < 20; ++done) {
+    all.collectives[0].sample_numbers.push_back(done + 1);
+    all.collectives[0].sample_ns.push_back(static_cast<std::uint64_t>(inside.count() * 1e6));
+    all.communicators[0].marks.push_back(
+        {done + 1, done, done * inside, inside, done * duration{10}, done * work, done * stall});
+  }
+  return own;
+}
+
 busytime::report odd_names() {
   const std::string names[] = {"\"a,b\"\n=1\t</script>", "\x1b[31m\xff", std::string{"nul\0l", 5},
                                "\xe6\x97\xa5" + std::string(300, 'x')};
@@ -155,6 +181,7 @@ int main(int argc, char** argv) {
   reduce("untraced", one_rank_untraced());
   reduce("turns", in_turns());
   reduce("usage", with_usage());
+  reduce("straggler", with_straggler());
   reduce("names", odd_names());
   reduce("empty", traced({}));
   save("half", busytime::mpi::reduce(same_scopes(), half));

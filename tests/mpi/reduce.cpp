@@ -58,8 +58,40 @@ TEST_CASE("each figure has its min, mean and max, and the ranks at both ends") {
 }
 
 TEST_CASE("every rank gets the same result") {
-  const std::string name = GENERATE("same", "different", "untraced", "names", "limited", "usage");
+  const std::string name =
+      GENERATE("same", "different", "untraced", "names", "limited", "usage", "straggler");
   for (int rank = 1; rank < 4; ++rank) CHECK(reduced(name, rank) == reduced(name));
+}
+
+TEST_CASE("the ranks' files give the report that MPI gives") {
+  const std::string name = GENERATE("same", "different", "untraced", "turns", "usage", "straggler");
+  const support::scratch folder;
+  std::vector<std::string> command{support::sibling("busytime-report"), "-o", folder / "job.json"};
+  for (const char* rank : {".2", ".0", ".3", ".1"}) {
+    command.push_back(run().folder / ("own." + name + rank + ".json"));
+  }
+  const support::child_result result = support::run_child(command);
+  CAPTURE(name, result);
+  CHECK(support::read_json(folder / "job.json") == reduced(name));
+  const support::child_result again = support::run_child({command[0], folder / "job.json"});
+  CHECK(again.out == text_of(name));
+}
+
+TEST_CASE("a straggler is named in every format, and the waiting for it is not busy") {
+  const json job = reduced("straggler");
+  CHECK(job.at("findings").size() == 1);
+  CHECK(job["findings"][0].at("rank") == 2);
+  CHECK(job["findings"][0].at("cause") == "host");
+  CHECK(job.at("by_rank").at(1).at("other_rank_ns") == 80'000'000);
+  CHECK(job.at("collectives").at(0).at("bus_bytes_per_second") == 1.5e9);
+  CHECK(support::row(job, {"step"})["busy"] == spread(4, 120, 120, 120, 0, 0));
+  CHECK(support::row(job, {"step"})["other_rank"] == spread(4, 0, 60, 80, 2, 0));
+  CHECK_THAT(text_of("straggler"),
+             ContainsSubstring("Rank 2 on <node> held up 3 other ranks for 40%"));
+  const std::string page = support::read_file(run().folder / "straggler.0.html");
+  CHECK_THAT(page,
+             ContainsSubstring("Rank 2 on &lt;node> held up") && !ContainsSubstring("<node>"));
+  CHECK_THAT(support::read_file(run().folder / "names.0.html"), !ContainsSubstring("</script>"));
 }
 
 TEST_CASE("ranks with different scopes give one tree, each row over the ranks that have it") {
@@ -150,6 +182,7 @@ TEST_CASE("paths beyond the lowest limit are left out, and the report says so") 
   CHECK_THAT(text_of("limited"), ContainsSubstring("only the first 100 scopes"));
   CHECK(reduced("fitting")["scopes"].size() == 120);
   CHECK(reduced("fitting")["truncated"] == false);
+  CHECK_THAT(text_of("fitting"), ContainsSubstring("left out: 100 scopes"));
 }
 
 // AddressSanitizer keeps freed memory out of use, so peak memory says nothing under it.

@@ -93,6 +93,14 @@ class RoundTrip(unittest.TestCase):
                     with self.subTest(expected.name):
                         self.assertEqual(converted(original, ending), expected.read_bytes())
 
+    def test_job_reports_of_earlier_releases_keep_every_value(self):
+        reports = list(TESTS.glob("report/earlier_jobs/*.json"))
+        self.assertEqual(len(reports), 2)
+        for path in reports:
+            with self.subTest(path.name):
+                self.assert_holds(json.loads(path.read_bytes()), json.loads(converted(path)))
+                self.assertIn("4 ranks", run(path))
+
     def assert_holds(self, old, new):
         if isinstance(old, dict):
             for key in old.keys() - {"version"}:
@@ -154,13 +162,13 @@ class Options(unittest.TestCase):
         before = report.read_bytes()
         for arguments, cause in (
             ([], "name a JSON report or a recording"),
-            ([report, report], "reads one file, and was given 2"),
+            ([report, report], "unwritten.csv.: unknown ending; use .txt, .json or .html"),
             ([report, "-o", folder / "run.xml"], "unknown ending"),
             ([report, "-o", report], "the file that is being read"),
             ([report, "--depth=x"], "bad depth"),
             ([report, "--fully"], "unknown option"),
         ):
-            self.assertIn(cause, run("-o", output, *arguments, status=2))
+            self.assertRegex(run("-o", output, *arguments, status=2), cause)
         self.assertFalse(output.exists())
         self.assertEqual(report.read_bytes(), before)
         self.assertIn("--filter", run("--help"))
@@ -169,6 +177,46 @@ class Options(unittest.TestCase):
         lost, kept = folder / "absent/run.csv", folder / "kept.html"
         self.assertIn("absent/run.csv", run(RECORDING, "-o", lost, "-o", kept, status=1))
         self.assertIn("<title>busytime report", kept.read_text(encoding="utf-8"))
+
+
+class Jobs(unittest.TestCase):
+    def rank(self, rank, name=None, **more):
+        report = json.loads((folder / "full.json").read_bytes()) | {"rank": rank} | more
+        return saved(json.dumps(report), name or f"rank.{rank}.json")
+
+    def job(self, *arguments, status=0):
+        run(*arguments, "-o", folder / "job.json", status=status)
+        return json.loads((folder / "job.json").read_bytes())
+
+    def test_missing_and_damaged_ranks_are_named_and_the_rest_is_reported(self):
+        files = [self.rank(rank, ranks=8) for rank in (0, 2, 3, 4)]
+        files[2].write_bytes(files[2].read_bytes()[:900])
+        job = self.job(*files, status=1)
+        self.assertEqual((job["ranks"], job["missing_ranks"]), (8, 5))
+        self.assertEqual(job["warnings"][0], "no report from ranks 1, 3, 5-7")
+        self.assertRegex(job["warnings"][1], "rank.3.json: it is cut short")
+        self.assertEqual(job["scopes"][0]["ranks"], 3)
+        self.assertIn("8 ranks; 5 missing", run(folder / "job.json"))
+        self.assertIn("none of the files", run(files[2], folder / "absent", status=1))
+
+    def test_of_two_reports_of_a_rank_the_later_counts(self):
+        first, restart = (self.rank(1, f"{at}.json", started_unix_ms=at) for at in (10, 9))
+        job = self.job(self.rank(0), first, restart, self.rank(None))
+        self.assertEqual(job["ranks"], 2)
+        self.assertRegex(" ".join(job["warnings"]), "9.json is left out.*None.json is left out")
+
+    def test_files_without_ranks_are_numbered(self):
+        job = self.job(RECORDING, self.rank(None))
+        self.assertEqual([row["rank"] for row in job["by_rank"]], [0, 1])
+        self.assertIn("no ranks", job["warnings"][0])
+        self.assertEqual(self.job("--job", RECORDING)["ranks"], 1)
+
+    def test_many_ranks_fit_two_screens_and_flags_choose_the_scopes(self):
+        files = [self.rank(rank) for rank in range(100)]
+        self.assertLess(len(run(*files).splitlines()), 60)
+        self.assertGreater(len(run(*files, "--full").splitlines()), 100)
+        self.assertIn("\n  sort", run(*files[:2], "--filter=sort"))
+        self.assertNotIn("\n  sort", run(*files[:2], "--depth=1"))
 
 
 class BadInput(unittest.TestCase):
@@ -180,7 +228,8 @@ class BadInput(unittest.TestCase):
             (gzip.compress(text.encode()), "compressed"),
             ((folder / "full.trace.json").read_bytes(), "timeline for Perfetto"),
             ((folder / "full.jsonl").read_bytes() * 3, "holds 3 JSON values.*tail -n 1"),
-            ('{"job_schema": 1}', "MPI job"),
+            ('{"job_schema": 1}', "ranks is missing"),
+            ('{"job_schema": 2}', "has schema 2"),
             ("[1]", 'no "schema"'),
             ('{"schema": 2}', "has schema 2"),
             ('{"schema": 1}', "source is missing"),

@@ -16,6 +16,7 @@
 #include "command_line.hpp"
 #include "default_action.hpp"
 #include "job.hpp"
+#include "job_report.hpp"
 #include "live_view.hpp"
 #include "mailbox.hpp"
 #include "markers.hpp"
@@ -63,6 +64,7 @@ void prepare_environment(const command_line& command) {
   const std::string nvtx_tool = other_tool("NVTX_INJECTION64_PATH");
   const bool wants_nvtx = command.variables.count("BUSYTIME_NVTX") == 0;
   if (environment("BUSYTIME_API") != "all") set_option("api", "1");
+  if (environment("BUSYTIME_LINES").empty()) set_option("lines", "1");
   for (const auto& [name, value] : command.variables) set_environment(name.c_str(), value);
   unsetenv("BUSYTIME_NVTX");
   if (!nvtx_tool.empty()) {
@@ -82,7 +84,7 @@ void prepare_environment(const command_line& command) {
   set_option("injected.library", library);
   set_option("injected.follows_autograd", "1");
   set_option("injected.skips_trivial_calls", "1");
-  std::string reports;
+  std::string reports = command.job_reports.empty() ? "" : rank_file_pattern();
   for (const std::string& report : command.reports) detail::put_item(reports, ",", {report});
   set_option("report", reports);
   if (environment("BUSYTIME") == "off") {
@@ -197,19 +199,22 @@ void explain_missing_reports(const command_line& command, const job& processes) 
     }
     print_message("the report of process " + process + " is from when the signal came, as it " +
                   (processes.is_running(process) ? "is still running" : "wrote none at its end"));
-    if (!command.quiet) detail::write_stream(stderr, text);
+    if (!command.quiet && command.job_reports.empty()) detail::write_stream(stderr, text);
   }
 }
 
 /// Returns the wait status that the launcher should end with.
 int run(const command_line& command) {
   if (command.report_now != 0) return visit(command);
-  prepare_environment(command);
   const marker_folder folder;
+  prepare_environment(command);
+  const std::string reporter = command.job_reports.empty() ? "" : installed_file("busytime-report");
   const job processes{folder.path};
   const int status = supervise(command, processes);
   explain_missing_reports(command, processes);
-  if (!processes.has(markers::report_failed)) return status;
+  const bool is_merged =
+      command.job_reports.empty() || write_job_report(command, folder.path, reporter);
+  if (is_merged && !processes.has(markers::report_failed)) return status;
   print_message("a report could not be written");
   return status == 0 ? W_EXITCODE(own_failure, 0) : status;
 }

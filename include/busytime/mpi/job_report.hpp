@@ -1,4 +1,4 @@
-// The reports of all ranks, reduced, as plain data.
+// The reports of all ranks, reduced, as plain data. docs/jobs.md defines the figures.
 #pragma once
 
 #include <cstdint>
@@ -7,63 +7,48 @@
 #include <string_view>
 #include <vector>
 
-#include "../measurement.hpp"
+#include "../report/report.hpp"
 #include "../status.hpp"
+#include "job_row.hpp"
 
 BUSYTIME_BEGIN
 namespace mpi {
 
-/// One figure over the ranks that have it. A tie goes to the lowest rank.
-template <class Value>
-struct spread {
-  int ranks = 0;
-  Value min{}, mean{}, max{};
-  int min_rank = 0, max_rank = 0;
+/// What one rank's GPUs did.
+struct rank_row {
+  int rank = 0;
+  std::string host;
+  duration computing{}, hidden{}, exposed{};  ///< as in `communication_figures`
+  /// The part of hidden and exposed that waited for a peer. Absent unless a collective was matched.
+  std::optional<duration> other_rank;
+  duration idle{};
+  std::optional<duration> late;  ///< by how much it held up the job, if that is of note
 };
 
-/// The figure that ranks are compared by: the first of these that every rank with the scope has.
-/// But `estimated_busy` comes first, as ranks that take turns trace unequal shares of their work.
-enum class basis : std::uint8_t { busy, elapsed, host, estimated_busy };
-
-/// How evenly a scope's time is spread over the ranks that have the scope.
-struct balance {
-  mpi::basis basis = mpi::basis::busy;
-  double imbalance = 1;  ///< max over mean; 1 is even
-  int slowest_rank = 0;
+/// The collectives of one name and about one size, in all communicators of as many ranks.
+struct job_collective {
+  std::string name;
+  int ranks = 0;                       ///< per communicator; 0 if that is unknown
+  std::uint64_t calls = 0;             ///< each rank's counts, here and in the times
+  std::optional<std::uint64_t> bytes;  ///< per call, on average
+  duration sum{};
+  /// These add up to `sum`. They are absent if the ranks' calls could not be matched.
+  std::optional<duration> transfer, other_rank;
+  bool estimate = false;  ///< they come from a sample of the calls
+  std::optional<double> bus_bytes_per_second;
 };
 
-/// One path. Each rank's value is its report row's: the total over that rank's calls.
-struct job_row {
-  scope_path path;
-  int ranks = 0;  ///< that have the scope
-  spread<double> calls;
-  std::optional<spread<double>> operations;
-  std::optional<spread<duration>> busy, self_busy, sum, span, gaps, delay, shared, elapsed, host;
-  std::optional<mpi::balance> balance;  ///< absent when no figure is common to the ranks
-
-  // The figures of docs/usage.md. An `estimate` is 1 on a rank where its figures are one, else 0.
-  std::optional<spread<double>> dram_read_bytes{}, dram_write_bytes{}, dram{}, sm_active{},
-      occupancy{}, issue{}, tensor{}, counters_alone{}, counters_estimate{};
-  std::optional<spread<double>> joules{}, watts{}, clock_hz{}, energy_alone{}, energy_estimate{};
-  std::optional<spread<duration>> throttled{};
-  std::optional<spread<double>> allocations{}, allocated_bytes{}, peak_bytes{};
-  std::optional<spread<duration>> host_computing{}, host_waiting_for_cpu{}, host_system_calls{};
-  std::optional<spread<double>> host_estimate{}, bytes_per_second{}, flops_per_second{};
-  std::optional<spread<duration>> preempted{};
-  /// Over traced and untraced turns, if any rank has the latter.
-  std::optional<spread<double>> estimated_calls{};
-  std::optional<spread<duration>> estimated_busy{};
-
-  /// The spread of the figure that `basis` names.
-  [[nodiscard]] const std::optional<spread<duration>>& of(basis figure) const {
-    if (figure == basis::estimated_busy) return estimated_busy;
-    return figure == basis::busy ? busy : figure == basis::elapsed ? elapsed : host;
-  }
+/// A finding of the kind "straggler". Its path is the scope in which the rank lost the time.
+struct straggler : finding {
+  int rank = 0;
+  /// "loader", "host", "collection", "more_work", "slower_kernels", "throttling", "other_process"
+  /// or "other"
+  std::string cause;
 };
 
 struct job_report {
   status outcome;            ///< why the reduction failed; the rest is then empty
-  int ranks = 0;             ///< of the communicator
+  int ranks = 0;             ///< of the job, missing ones included
   int traced_ranks = 0;      ///< whose source is CUPTI
   int incomplete_ranks = 0;  ///< whose report is not complete
   int sampled_ranks = 0;     ///< whose totals cover only traced turns
@@ -71,6 +56,12 @@ struct job_report {
   std::string reason;
   bool truncated = false;       ///< the ranks have more distinct paths than the limit
   std::vector<job_row> scopes;  ///< depth first: each row is followed by its descendants
+
+  int missing_ranks = 0;
+  std::vector<std::string> warnings;        ///< they name the missing ranks and the files left out
+  std::vector<straggler> findings;          ///< at most three, the most time at stake first
+  std::vector<job_collective> collectives;  ///< the most time first
+  std::vector<rank_row> by_rank;            ///< those whose GPUs ran anything
 
   /// The row whose names, joined by '/', spell `path`; null if there is none.
   [[nodiscard]] const job_row* find(std::string_view path) const {

@@ -1,204 +1,173 @@
-// A job's report as text and as JSON.
+// A job's report as text and as a page, and the files that it can be written to.
 #pragma once
 
 #include <algorithm>
 #include <cerrno>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
-#include <optional>
 #include <string>
-#include <utility>
 
-#include "../../mpi/job_report.hpp"
 #include "../formats/format.hpp"
-#include "../formats/json/report.hpp"
+#include "../formats/html/report.hpp"
 #include "../formats/text/layout.hpp"
-#include "../formats/values/figures.hpp"
-#include "../formats/values/scope_paths.hpp"
-#include "../formats/values/units.hpp"
+#include "../formats/values/source_lines.hpp"
 #include "../os/file.hpp"
+#include "job_tables.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-inline const char* name_of(mpi::basis basis) {
-  if (basis == mpi::basis::estimated_busy) return "estimated_busy";
-  return basis == mpi::basis::busy ? "busy" : basis == mpi::basis::elapsed ? "elapsed" : "host";
-}
-
-inline void put_job_header(std::string& out, const mpi::job_report& job) {
-  const auto remark = [&](int affected, const char* what) {
-    if (affected > 0) put(out, {"; ", decimal(affected), what});
+inline std::string job_title(const mpi::job_report& job) {
+  if (!job.outcome) return job.outcome.error;
+  std::string title = count(static_cast<std::uint64_t>(job.ranks), "rank");
+  const auto remark = [&](std::int64_t affected, const char* what) {
+    if (affected > 0) put(title, {"; ", decimal(affected), what});
   };
-  put(out, {"busytime: ", count(static_cast<std::uint64_t>(job.ranks), "rank")});
-  remark(job.ranks - job.traced_ranks, " without busy times");
+  remark(job.missing_ranks, " missing");
+  remark(std::int64_t{job.ranks} - job.missing_ranks - job.traced_ranks, " without busy times");
   remark(job.incomplete_ranks, " incomplete");
   remark(job.sampled_ranks, " sampled");
-  out.push_back('\n');
-  if (!job.reason.empty()) put_paragraph(out, "  ", {job.reason});
-  if (job.truncated) {
-    put(out, {"  only the first ", count(job.scopes.size(), "scope"), " are shown\n"});
+  return title;
+}
+
+inline vector<std::string> job_remarks(const mpi::job_report& job, bool is_full) {
+  constexpr std::size_t most = 8;
+  vector<std::string> remarks;
+  if (!job.reason.empty()) remarks.push_back(job.reason);
+  if (job.truncated)
+    remarks.push_back(concat({"only the first ", count(job.scopes.size(), "scope"), " are kept"}));
+  for (const std::string& warning : job.warnings) {
+    remarks.push_back(is_full ? warning : fitted(warning, 300));
   }
+  if (is_full || remarks.size() <= most) return remarks;
+  remarks[most - 1] = concat({"and ", count(remarks.size() - most + 1), " more"});
+  remarks.resize(most);
+  return remarks;
 }
 
-inline void put_job_row(text_table& table, const mpi::job_row& row) {
-  const std::size_t depth = row.path.empty() ? 0 : row.path.size() - 1;
-  const std::string label = std::string(2 * std::min<std::size_t>(depth, 16), ' ') +
-                            (row.path.empty() ? "" : row.path.back());
-  const bool is_estimated = row.balance && row.balance->basis == mpi::basis::estimated_busy;
-  const std::string calls =
-      decimal(nearest((is_estimated ? row.estimated_calls.value_or(row.calls) : row.calls).mean));
-  if (!row.balance) {
-    return table.row(label, {decimal(row.ranks), calls, "n/a", "n/a", "n/a", "n/a", "n/a", "n/a"});
+inline std::string straggler_title(const mpi::straggler& found) {
+  return concat({"straggler rank ", decimal(found.rank), found.path.empty() ? "" : " in ",
+                 fitted(joined(found.path), 160), ": ", time_text(found.at_stake), " at stake"});
+}
+
+inline std::string job_text(const mpi::job_report& job, const text_options& options) {
+  std::string out;
+  put_paragraph(out, "busytime: ", {job_title(job)});
+  for (const std::string& remark : job_remarks(job, options.full))
+    put_paragraph(out, "  ", {remark});
+  std::size_t number = 0;
+  for (const mpi::straggler& found : job.findings) {
+    if (++number == 1) out.append("\nfindings\n");
+    put_paragraph(out, concat({"  ", count(number), ". "}), {straggler_title(found)});
+    put_paragraph(out, "     ", {found.evidence});
+    put_paragraph(out, "     ", {found.remedy});
+    for (const source_line& line : found.lines) put_paragraph(out, "     at ", {line_text(line)});
   }
-  const mpi::spread<duration>& time = *row.of(row.balance->basis);
-  table.row(label, {decimal(row.ranks), calls, is_estimated ? "~busy" : name_of(row.balance->basis),
-                    time_text(time.min), time_text(time.mean), time_text(time.max),
-                    significant(row.balance->imbalance), decimal(row.balance->slowest_rank)});
-}
-
-/// With times in milliseconds.
-inline std::optional<mpi::spread<double>> job_spread(const figure& of, const mpi::job_row& row) {
-  if (of->job_number != nullptr) return row.*of->job_number;
-  if (of->job_time == nullptr || !(row.*of->job_time)) return std::nullopt;
-  const mpi::spread<duration>& time = *(row.*of->job_time);
-  return mpi::spread<double>{time.ranks,       time.min.count(), time.mean.count(),
-                             time.max.count(), time.min_rank,    time.max_rank};
-}
-
-/// The only flag of a part says that it is an estimate.
-inline bool is_estimate(fields::part part, const mpi::job_row& row) {
-  for (const figure& each : scope_figures) {
-    if (each.top->part != part || each->of->what != fields::kind::flag) continue;
-    const std::optional<mpi::spread<double>> flags = job_spread(each, row);
-    return flags && flags->max > 0;
+  const job_tables all{job, options};
+  for (const job_table& each : all.tables) {
+    text_table table{options.full ? long_labels::own_line : long_labels::cut};
+    for (const vector<std::string>& row : each)
+      table.row(row.front(), {row.begin() + 1, row.end()});
+    out.push_back('\n');
+    table.put_into(out);
   }
-  return false;
+  if (!all.left_out.empty())
+    put(out, {"\nleft out: ", all.left_out, ". --full shows everything.\n"});
+  return out;
 }
 
-/// The opt-in figures, one per line under their scope.
-inline void put_job_usage(std::string& out, const mpi::job_report& job) {
-  text_table table;
-  table.row("usage (~ marks an estimate)", {"ranks", "min", "mean", "max", "highest"});
-  bool any = false;
-  for (const mpi::job_row& row : job.scopes) {
-    bool named = false;
-    for (const figure& each : scope_figures) {
-      const std::optional<mpi::spread<double>> values = job_spread(each, row);
-      if (each->heading == nullptr || !values) continue;
-      if (!std::exchange(named, true)) table.row(joined(row.path), {});
-      const bool marked = is_estimate(each.top->part, row) && shows_estimate(each);
-      const auto cell = [&](double value) {
-        return concat({marked ? "~" : "", number_text(each->unit, value)});
-      };
-      table.row(concat({"  ", flat_name(each)}),
-                {decimal(values->ranks), cell(values->min), cell(values->mean), cell(values->max),
-                 decimal(values->max_rank)});
-      any = true;
+inline void put_element(std::string& out, std::string_view tag, std::string_view text) {
+  put(out, {"<", tag, ">"});
+  for (const char c : printable(text)) {
+    c == '<' ? out.append("&lt;") : c == '&' ? out.append("&amp;") : out.append(1, c);
+  }
+  put(out, {"</", tag.substr(0, tag.find(' ')), ">"});
+}
+
+/// One bar per rank, all on one scale.
+inline void put_rank_bars(std::string& out, const vector<const mpi::rank_row*>& ranks) {
+  if (ranks.empty()) return;
+  duration longest{};
+  for (const mpi::rank_row* row : ranks) {
+    longest = std::max(longest, row->computing + row->exposed + row->idle);
+  }
+  out.append(
+      "<h2>Ranks</h2><p><span class='key busy'></span>computing<span class='key dependency'>"
+      "</span>exposed transfer<span class='key contention'></span>waiting for other ranks"
+      "<span class='key idle'></span>idle</p><div class=run>");
+  for (const mpi::rank_row* row : ranks) {
+    const auto part = [&](const char* style, duration time) {
+      put(out, {"<div class=", style, " title='", time_text(time),
+                "' style='width:", fine_percent(time / longest), "'></div>"});
+    };
+    const duration waiting = std::min(row->other_rank.value_or(duration{}), row->exposed);
+    put(out,
+        {"<span>rank ", decimal(row->rank), row->late ? " (late)" : "", "</span><div class=bar>"});
+    part("busy", row->computing);
+    part("dependency", row->exposed - waiting);
+    part("contention", waiting);
+    part("idle", row->idle);
+    out.append("</div>\n");
+  }
+  out.append("</div>\n");
+}
+
+inline std::string job_html(const mpi::job_report& job, const text_options& options) {
+  std::string out = html_head;
+  put_element(out, "h1", "busytime: " + job_title(job));
+  for (const std::string& remark : job_remarks(job, options.full))
+    put_element(out, "p class=alert", remark);
+  if (!job.findings.empty()) out.append("<h2>Findings</h2>");
+  for (const mpi::straggler& found : job.findings) {
+    put_element(out, "h3", straggler_title(found));
+    put_element(out, "p", found.evidence);
+    put_element(out, "p", found.remedy);
+    for (const source_line& line : found.lines) put_element(out, "p", "at " + line_text(line));
+  }
+  const job_tables all{job, options};
+  put_rank_bars(out, all.ranks);
+  for (const job_table& table : all.tables) {
+    out.append("<br><table>");
+    for (const vector<std::string>& row : table) {
+      out.append("\n<tr>");
+      for (const std::string& cell : row) {
+        put_element(out, &row == table.begin() ? "th" : "td style=white-space:pre-wrap", cell);
+      }
     }
+    out.append("</table>\n");
   }
-  if (!any) return;
-  out.push_back('\n');
-  table.put_into(out);
-}
-
-inline std::string job_text(const mpi::job_report& job) {
-  std::string out;
-  if (!job.outcome) {
-    put_paragraph(out, "busytime: ", {job.outcome.error});
-    return out;
-  }
-  put_job_header(out, job);
-  text_table table;
-  table.row("scope", {"ranks", "calls", "time", "min", "mean", "max", "max/mean", "slowest"});
-  for (const mpi::job_row& row : job.scopes) put_job_row(table, row);
-  out.push_back('\n');
-  table.put_into(out);
-  put_job_usage(out, job);
-  return out;
-}
-
-inline void json_spread(json_writer& json, const std::string& key, bool is_time,
-                        const std::optional<mpi::spread<double>>& values) {
-  if (!values) return json.null(key.c_str());
-  json.open(key.c_str(), '{');
-  json.integer("ranks", values->ranks);
-  const auto number = [&](std::string_view name, double value, bool is_bound) {
-    const std::string inner = concat({name, is_time ? "_ns" : ""});
-    if (is_time) return json.integer(inner.c_str(), nearest_ns(duration{value}));
-    // The bounds of a count are written as integers.
-    is_bound&& value == std::floor(value) ? json.integer(inner.c_str(), nearest(value))
-                                          : json.real(inner.c_str(), value);
-  };
-  number("min", values->min, true);
-  number("mean", values->mean, false);
-  number("max", values->max, true);
-  json.integer("min_rank", values->min_rank);
-  json.integer("max_rank", values->max_rank);
-  json.close('}');
-}
-
-inline void json_job_row(json_writer& json, const mpi::job_row& row) {
-  json_fields{json}.member("path", row.path);
-  json.integer("ranks", row.ranks);
-  json_spread(json, "calls", false, row.calls);
-  for (const figure& each : scope_figures) {
-    const bool is_time = each->job_time != nullptr;
-    if (!is_time && each->job_number == nullptr) continue;
-    // An opt-in figure is left out where no rank has it. A time's unit is in the keys inside.
-    const std::optional<mpi::spread<double>> values = job_spread(each, row);
-    if (!values && each.top->part != fields::part::none) continue;
-    json_spread(json, is_time ? flat_name(each) : flat_key(each), is_time, values);
-  }
-  if (!row.balance) return json.null("balance");
-  json.open("balance", '{');
-  json.text("basis", name_of(row.balance->basis));
-  json.real("imbalance", row.balance->imbalance);
-  json.integer("slowest_rank", row.balance->slowest_rank);
-  json.close('}');
-}
-
-inline std::string job_json(const mpi::job_report& job) {
-  std::string out;
-  json_writer json{out, 3};
-  json.open(nullptr, '{');
-  json.natural("job_schema", 1);
-  json.text_or_null("error", job.outcome.error);
-  json.integer("ranks", job.ranks);
-  json.integer("traced_ranks", job.traced_ranks);
-  json.integer("incomplete_ranks", job.incomplete_ranks);
-  json.integer("sampled_ranks", job.sampled_ranks);
-  json.text_or_null("reason", job.reason);
-  json.flag("truncated", job.truncated);
-  json.open("scopes", '[');
-  for (const mpi::job_row& row : job.scopes) {
-    json.open(nullptr, '{');
-    json_job_row(json, row);
-    json.close('}');
-  }
-  json.close(']');
-  json.close('}');
-  return out;
+  if (!all.left_out.empty()) put_element(out, "p class=quiet", "Left out: " + all.left_out + '.');
+  return out + "</body>\n</html>\n";
 }
 
 inline constexpr file_format<mpi::job_report> job_formats[] = {
-    {".txt", "the table", job_text},
+    {".txt", "the text report", nullptr, timeline_use::none,
+     [](const mpi::job_report& job, std::string_view /*path*/, const text_options& options) {
+       return job_text(job, options);
+     }},
     {".json", "every figure", job_json},
+    {".html", "a page", nullptr, timeline_use::none,
+     [](const mpi::job_report& job, std::string_view /*path*/, const text_options& options) {
+       return job_html(job, options);
+     }},
 };
 
-inline status print_job(const mpi::job_report& job, std::FILE* to) {
-  return print_status(to != nullptr ? write_stream(to, job_text(job)) : EBADF);
+/// Why a job's report can't have that name; empty if it can.
+inline std::string why_no_job_file(std::string_view path) {
+  // A job has no timeline, and that ending must not pass for plain JSON.
+  const bool is_known = format_of(path, job_formats) != nullptr && !ends_with(path, ".trace.json");
+  return is_known ? "" : unknown_ending(job_formats);
 }
 
-inline status write_job(const mpi::job_report& job, const std::string& path) {
-  const file_format<mpi::job_report>* format = format_of(path, job_formats);
-  // A job has no timeline, and that ending must not pass for plain JSON.
-  if (format == nullptr || ends_with(path, ".trace.json")) {
-    return cannot_write(path, unknown_ending(job_formats));
-  }
-  return write_as(*format, job, path);
+inline status print_job(const mpi::job_report& job, const text_options& options, std::FILE* to) {
+  return print_status(to != nullptr ? write_stream(to, job_text(job, options)) : EBADF);
+}
+
+inline status write_job(const mpi::job_report& job, const std::string& path,
+                        const text_options& options) {
+  const std::string why = why_no_job_file(path);
+  return why.empty() ? write_as(*format_of(path, job_formats), job, path, options)
+                     : cannot_write(path, why);
 }
 
 }  // namespace output

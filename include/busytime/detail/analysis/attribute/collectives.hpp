@@ -19,6 +19,7 @@ inline progress_mark mark_of(const device_totals& device, const channel_totals& 
                      to_duration(device.all.busy - device.kernels.busy + computing.busy)};
   for (const idle_entry& idle : device.idle) {
     (idle.cause == idle_cause::other_process ? mark.other_process
+     : idle.cause == idle_cause::collection  ? mark.collection
      : idle.cause == idle_cause::other       ? mark.other
                                              : mark.host) += to_duration(idle.time);
   }
