@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <busytime/detail/engine/job_size.hpp>
 #include <busytime/detail/formats/formats.hpp>
+#include <busytime/detail/mpi/writers.hpp>
 #include <climits>
 #include <csignal>
 #include <cstdio>
@@ -71,6 +73,19 @@ std::string checked_report(const std::string& name) {
   return fs::path{literal_here} / name;
 }
 
+std::string checked_job_report(const std::string& name) {
+  if (detail::job_size(detail::mpi_rank()) > 1) {
+    throw usage_error{
+        "--job goes before mpirun or torchrun, but this is one rank of a job. Give each rank "
+        "-o FOLDER/run.%r.json, and those files to busytime-report"};
+  }
+  const fs::path path = fs::absolute(name);
+  std::string why = output::why_no_job_file(name);
+  if (why.empty()) why = why_unwritable(path, false);
+  if (!why.empty()) throw std::runtime_error{output::cannot_write(path, why).error};
+  return path;
+}
+
 int checked_number(const char* what, const std::string& value) {
   const std::uint32_t number = detail::parse_count(value).value_or(0);
   if (number == 0 || number > INT_MAX) flags::refuse(what, value, "a whole number from 1");
@@ -98,7 +113,11 @@ class parser {
       made.apply = [&](const char* name) { command.reports.push_back(checked_report(name)); };
     }
     add(option::general,
-        {{"quiet", "", "write only the files, and not the text on stderr",
+        {{"job", "FILE",
+          "give one report for all processes, on stderr and in a .txt, .json or .html FILE; may be "
+          "repeated",
+          [&](const char* name) { command.job_reports.push_back(checked_job_report(name)); }},
+         {"quiet", "", "write only the files, and not the text on stderr",
           [&](const char*) { command.quiet = true; }, 'q'},
          {"help", "", "show this text", [this](const char*) { print_and_exit(help()); }, 'h'},
          {"version", "", "show the version",
@@ -173,7 +192,8 @@ command_line parse(int argc, char** argv) {
   command_line command;
   const int program = parser{command}.read(argc, argv);
   if (command.report_now != 0) {
-    if (program < argc || !command.reports.empty() || !command.variables.empty()) {
+    if (program < argc || !command.reports.empty() || !command.job_reports.empty() ||
+        !command.variables.empty()) {
       throw usage_error{
           "--report-now takes no program, and of the options only --live and --quiet"};
     }
@@ -182,7 +202,8 @@ command_line parse(int argc, char** argv) {
   if (program >= argc) throw usage_error{"no program was given"};
   if (command.reports.empty()) command.reports = files_of_variable();
   if (command.reports.empty()) {
-    if (command.quiet) throw usage_error{"--quiet without --output leaves no report"};
+    if (command.quiet && command.job_reports.empty())
+      throw usage_error{"--quiet without --output leaves no report"};
     if (is_positive(command, "BUSYTIME_EVERY_MS")) {
       throw usage_error{"--every-ms needs a file from --output; --live shows a table"};
     }
@@ -190,7 +211,8 @@ command_line parse(int argc, char** argv) {
   if (is_positive(command, "BUSYTIME_COUNTERS_INTERVAL_US")) {
     command.variables["BUSYTIME_COUNTERS"] = "1";
   }
-  if (!command.quiet) command.reports.insert(command.reports.begin(), "stderr");
+  if (!command.quiet && command.job_reports.empty())
+    command.reports.insert(command.reports.begin(), "stderr");
   command.program = argv + program;
   return command;
 }

@@ -9,7 +9,8 @@
 namespace launcher {
 
 struct command_line {
-  std::vector<std::string> reports;  ///< "stderr" and absolute paths
+  std::vector<std::string> reports;      ///< "stderr" and absolute paths
+  std::vector<std::string> job_reports;  ///< the absolute paths of --job
   bool quiet = false;
   std::map<std::string, std::string> variables;   ///< that flags set, with their values
   std::optional<std::chrono::milliseconds> live;  ///< the period of --live

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "../../mpi/job_report.hpp"
+#include "../../mpi/job_row.hpp"
 #include "../../report/report.hpp"
 
 BUSYTIME_BEGIN_DETAIL
