@@ -22,3 +22,7 @@ endif()
 add_executable(busytime_bench_analysis analysis.cpp)
 target_link_libraries(busytime_bench_analysis PRIVATE busytime::busytime busytime_warnings)
 set_target_properties(busytime_bench_analysis PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+add_executable(busytime_bench_job job.cpp)
+target_link_libraries(busytime_bench_job PRIVATE busytime::compiled busytime_warnings)
+set_target_properties(busytime_bench_job PROPERTIES CXX_VISIBILITY_PRESET hidden)

@@ -22,7 +22,7 @@ configure_file(workloads.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_workloads.py
 configure_file(detaching.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tools_detaching.py COPYONLY)
 configure_file(../benchmarks/launcher_cost.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COPYONLY)
 
-busytime_add_test(tools_tests SOURCES launcher.cpp injection.cpp
+busytime_add_test(tools_tests SOURCES launcher.cpp injection.cpp job.cpp
                   LIBRARIES nlohmann_json::nlohmann_json)
 busytime_add_test(tools_gpu_tests SOURCES gpu.cpp unmodified.cpp
                   LIBRARIES nlohmann_json::nlohmann_json GPU)
@@ -34,6 +34,7 @@ foreach(tag detach cycles)
   add_test(NAME tools_pytorch_${tag} COMMAND tools_pytorch_tests [${tag}])
   set_tests_properties(tools_pytorch_${tag} PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77)
 endforeach()
+add_dependencies(tools_tests busytime-report)
 foreach(test tools_tests tools_gpu_tests tools_pytorch_tests tools_frameworks_tests)
   add_dependencies(${test} busytime-run ${programs})
 endforeach()
