@@ -7,8 +7,10 @@
 #include "../../base/containers.hpp"
 #include "../../base/unicode.hpp"
 #include "../../os/virtual_library.hpp"
+#include "nccl_calls.hpp"
 #include "nvtx_schemas.hpp"
 #include "started_ranges.hpp"
+#include "xla_ranges.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -17,7 +19,7 @@ class nvtx_importer {
   static constexpr const char* library_name = "libbusytime-nvtx-listener.so";
 
   nvtx_importer(thread_registry& threads, scope_recorder& scopes)
-      : threads_{threads}, scopes_{scopes}, started_{threads, scopes} {
+      : threads_{threads}, scopes_{scopes}, started_{threads, scopes}, xla_{scopes} {
     instance = this;
   }
 
@@ -98,6 +100,30 @@ class nvtx_importer {
     return {nullptr, 0, name != nullptr ? name->c_str() : nullptr};
   }
 
+  static bool is_named(const void* domain, std::string_view name) {
+    return domain != nullptr && *static_cast<const std::string*>(domain) == name;
+  }
+
+  void push_range(thread_state& me, const void* domain, const nvtx::attributes& range) {
+    std::string converted;
+    std::string_view name = name_of(domain, range, converted);
+    if (is_named(domain, "NCCL")) nccl_calls::on_range(me, name, range);
+    if (is_named(domain, xla_domain)) return xla_.push(me, name);
+    site_origin origin = origin_of(domain);
+    // PyTorch's emit_nvtx numbers each call of an operator, as in "aten::mm, seq = 4, op_id = 17".
+    const std::size_t numbered = domain == nullptr ? name.find(", op_id = ") : name.npos;
+    if (numbered != name.npos) {
+      name = name.substr(0, std::min(numbered, name.find(", seq = ")));
+      origin.domain = pytorch_domain;
+    }
+    scopes_.push(me, stack_of(domain), name, nullptr, origin);
+  }
+
+  void pop_latest(thread_state& me, const void* domain) {
+    if (is_named(domain, xla_domain)) return xla_.pop(me);
+    scopes_.pop(me, stack_of(domain));
+  }
+
   static nvtx::attributes range_of(const char* text) { return named(nvtx::ascii, text); }
   static nvtx::attributes range_of(const wchar_t* text) { return named(nvtx::wide, text); }
   static nvtx::attributes range_of(const nvtx::attributes* range) {
@@ -136,11 +162,7 @@ class nvtx_importer {
   template <class... Description>
   struct in_domain {
     static int push(const void* domain, Description... range) noexcept {
-      return serve([&](thread_state& me) {
-        std::string converted;
-        instance->scopes_.push(me, stack_of(domain), name_of(domain, range_of(range...), converted),
-                               nullptr, origin_of(domain));
-      });
+      return serve([&](thread_state& me) { instance->push_range(me, domain, range_of(range...)); });
     }
     static std::uint64_t start(const void* domain, Description... range) noexcept {
       std::uint64_t id = 0;
@@ -152,7 +174,7 @@ class nvtx_importer {
       return id;
     }
     static int pop(const void* domain, Description... /*range*/) noexcept {
-      return serve([&](thread_state& me) { instance->scopes_.pop(me, stack_of(domain)); });
+      return serve([&](thread_state& me) { instance->pop_latest(me, domain); });
     }
     static void end(const void* /*domain*/, std::uint64_t id, Description... /*range*/) noexcept {
       serve([&](thread_state& me) { instance->started_.end(me, id); });
@@ -182,13 +204,17 @@ class nvtx_importer {
   /// The handle of a domain or a registered string is the address of our one copy of its text.
   template <class Char>
   static const std::string* handle_of(const Char* text) noexcept {
-    const std::string* handle = nullptr;
-    serve([&](thread_state& /*me*/) { handle = instance->keep(to_utf8(text)); });
-    return handle;
+    return register_text(nullptr, text);
   }
   template <class Char>
-  static const std::string* register_text(const void* /*domain*/, const Char* text) noexcept {
-    return handle_of(text);
+  static const std::string* register_text(const void* domain, const Char* text) noexcept {
+    const std::string* handle = nullptr;
+    serve([&](thread_state& /*me*/) {
+      const std::string whole = to_utf8(text);
+      handle = instance->keep(
+          is_named(domain, xla_domain) ? std::string{xla_ranges::needed_part(whole)} : whole);
+    });
+    return handle;
   }
 
   const std::string* keep(std::string text) {
@@ -220,6 +246,7 @@ class nvtx_importer {
   thread_registry& threads_;
   scope_recorder& scopes_;
   started_ranges started_;
+  xla_ranges xla_;
   nvtx_schemas schemas_;
   mutex mutex_{lock_rank::leaf};
   text_index index_;
