@@ -14,11 +14,23 @@ from . import _native
 from ._context import innermost
 
 
+def explain_compiled() -> bool:
+    _native.warn(
+        "scopes and modules inside code that torch.compile has compiled have no rows, as it fuses"
+        " their work: that counts for the scope around the compiled call"
+    )
+    return True
+
+
+# The mark of torch.compiler.assume_constant_result, which has it called once, while compiling.
+explain_compiled._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 def is_compiling() -> bool:
     """Whether torch.compile is tracing the caller. It can't trace into an extension module."""
     compiler = sys.modules.get("torch.compiler")
     try:
-        return compiler is not None and compiler.is_dynamo_compiling()
+        return compiler is not None and compiler.is_dynamo_compiling() and explain_compiled()
     except AttributeError:  # PyTorch is still being imported, or is older than 2.3
         return False
 

@@ -31,9 +31,9 @@ class Call(_native.Call):
         fields = self._read(milliseconds(timeout))
         return None if fields is None else Measurement(fields)
 
-    def add_work(self, *, bytes: float = 0, flops: float = 0) -> None:
+    def add_work(self, *, bytes: float = 0, flops: float = 0, items: float = 0) -> None:
         """Adds to this call's declared work, which reports divide by its busy time."""
-        self._add_work(bytes, flops)
+        self._add_work(bytes, flops, items)
 
 
 _native.set_call_type(Call)
@@ -75,7 +75,7 @@ class _CompiledScope:
         reason = "the scope is inside torch.compile; put it around the compiled function"
         return Measurement({"complete": False, "reason": reason, "operations": 0, "devices": []})
 
-    def add_work(self, *, bytes: float = 0, flops: float = 0) -> None:
+    def add_work(self, *, bytes: float = 0, flops: float = 0, items: float = 0) -> None:
         """There is no call to add it to."""
 
 
@@ -104,7 +104,7 @@ def scope(name: Any, stream: object = None, *, all_threads: bool = False) -> Any
     return Scope(name, 0 if stream is None else handle_of(stream), all_threads, stream)
 
 
-def add_work(*, bytes: float = 0, flops: float = 0) -> None:
+def add_work(*, bytes: float = 0, flops: float = 0, items: float = 0) -> None:
     """`Call.add_work` for the innermost scope."""
     if not is_compiling():
-        _native.add_work(bytes, flops)
+        _native.add_work(bytes, flops, items)

@@ -33,8 +33,11 @@ PyObject* read_call(PyObject* self, PyObject* timeout) {
     PyErr_SetString(PyExc_RuntimeError, "the scope is still open: read its result after the block");
     return nullptr;
   }
-  const char* doubt = call.is_unfollowed ? unfollowed : nullptr;
-  if (call.link != nullptr) doubt = doubt_about(*call.link);
+  if (call.is_in_series) {
+    PyErr_SetString(PyExc_RuntimeError, "the call was added to a series: take it from there");
+    return nullptr;
+  }
+  const char* const doubt = doubt_of(call);
   // Waiting would stop the event loop that has to end it.
   const bool is_outlived = call.link != nullptr && call.link->open_inside != 0;
   busytime::measurement figures;
@@ -60,16 +63,18 @@ PyObject* read_call(PyObject* self, PyObject* timeout) {
   return is_ready ? to_dict(figures) : none();
 }
 
-/// (bytes, flops)
+/// (bytes, flops, items)
 PyObject* add_work(PyObject* self, PyObject* arguments) {
   const call_object& call = as_call(self);
-  double bytes = 0, flops = 0;
-  if (PyArg_ParseTuple(arguments, "dd", &bytes, &flops) == 0) return nullptr;
+  double bytes = 0, flops = 0, items = 0;
+  if (PyArg_ParseTuple(arguments, "ddd", &bytes, &flops, &items) == 0) return nullptr;
   if (!call.is_open) {
     PyErr_SetString(PyExc_RuntimeError, "the scope has closed: add work inside the block");
     return nullptr;
   }
-  if (call.handle.call != 0) call.engine->add_work(call.handle.call, bytes, flops);
+  if (call.handle.call == 0) return none();
+  call.engine->add_work(call.handle.call, bytes, flops);
+  if (items != 0) call.engine->add_items(call.handle.call, items);
   return none();
 }
 
@@ -85,6 +90,23 @@ PyObject* suspend(PyObject* self, PyObject* /*nothing*/) {
   return none();
 }
 
+/// Unlike freeing it, this keeps its ticket.
+PyObject* close(PyObject* self, PyObject* /*nothing*/) {
+  close_call(as_call(self), false);
+  return none();
+}
+
+/// (text)
+PyObject* warn(PyObject* /*module*/, PyObject* text) {
+  Py_ssize_t length = 0;
+  const char* const letters = PyUnicode_AsUTF8AndSize(text, &length);
+  if (letters == nullptr) return nullptr;
+  if (const abi::table* engine = busytime::detail::running_engine()) {
+    engine->warn({letters, static_cast<abi::size>(length)});
+  }
+  return none();
+}
+
 /// Makes `__enter__` return this subclass of `Call`.
 PyObject* set_call_type(PyObject* /*module*/, PyObject* type) {
   if (!PyType_Check(type) || !PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type), call_type)) {
@@ -95,16 +117,16 @@ PyObject* set_call_type(PyObject* /*module*/, PyObject* type) {
   return none();
 }
 
-PyMethodDef methods[] = {{"_read", read_call, METH_O, nullptr},
-                         {"_add_work", add_work, METH_VARARGS, nullptr},
-                         {"_resume", resume, METH_O, nullptr},
-                         {"_suspend", suspend, METH_NOARGS, nullptr},
-                         {}};
+PyMethodDef methods[] = {
+    {"_read", read_call, METH_O, nullptr},       {"_add_work", add_work, METH_VARARGS, nullptr},
+    {"_resume", resume, METH_O, nullptr},        {"_close", close, METH_NOARGS, nullptr},
+    {"_suspend", suspend, METH_NOARGS, nullptr}, {}};
 PyType_Slot slots[] = {{Py_tp_dealloc, slot(free_call)}, {Py_tp_methods, methods}, {}};
 PyType_Spec spec{"busytime._native.Call", sizeof(call_object), 0,
                  Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
 
-PyMethodDef functions[] = {{"set_call_type", set_call_type, METH_O, nullptr}, {}};
+PyMethodDef functions[] = {
+    {"set_call_type", set_call_type, METH_O, nullptr}, {"warn", warn, METH_O, nullptr}, {}};
 
 }  // namespace
 
@@ -148,6 +170,17 @@ void close_call(call_object& call, bool by_exception) {
     call.engine->close(call.handle, call.has_ticket);
   }
   Py_CLEAR(call.texts);
+}
+
+call_object* checked_call(PyObject* object) {
+  if (PyObject_TypeCheck(object, call_type) != 0) return &as_call(object);
+  PyErr_SetString(PyExc_TypeError, "expected the call that `with scope(...) as call` gives");
+  return nullptr;
+}
+
+const char* doubt_of(const call_object& call) {
+  if (call.link != nullptr) return doubt_about(*call.link);
+  return call.is_unfollowed ? unfollowed : nullptr;
 }
 
 bool add_calls(PyObject* module) {

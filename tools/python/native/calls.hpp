@@ -16,7 +16,7 @@ struct call_object {
   call_object* earlier;  ///< while open: the scope's next open call, owned
   const void* frame;     ///< of a `with` statement that can be suspended; only compared
   unsigned long thread;
-  bool is_open, has_ticket, is_unfollowed;
+  bool is_open, has_ticket, is_unfollowed, is_in_series;
 };
 
 /// A new reference, or null with an exception set. `frame` may be null.
@@ -24,5 +24,11 @@ call_object* open_call(scope_settings scope, PyObject* texts, PyFrameObject* fra
 
 /// It keeps a ticket if the call has another reference than the caller's.
 void close_call(call_object& call, bool by_exception);
+
+/// Null, with an exception set, unless `object` is a `Call`.
+call_object* checked_call(PyObject* object);
+
+/// Why a closed call's figures may be wrong, to follow "it"; null if nothing says so.
+const char* doubt_of(const call_object& call);
 
 }  // namespace python

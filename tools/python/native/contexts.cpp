@@ -214,7 +214,8 @@ call_link* open_link(const scope_settings& scope, call_place place, PyObject* ho
   if (link.parent != nullptr) ++link.parent->open_inside;
   if (place.what == call_place::kind::steps || is_reused || put_into_context(link)) {
     link.call = followed->open_movable(position_of(link.parent), scope.name, scope.stream,
-                                       scope.origin.file, scope.origin.line, scope.all_threads);
+                                       scope.origin.file, scope.origin.line, scope.domain,
+                                       scope.all_threads);
   }
   if (link.call.scope.call == 0) {  // past a limit, its work is its parent's
     leave_parents(link);

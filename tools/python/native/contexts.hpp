@@ -11,6 +11,7 @@ struct scope_settings {
   abi::text name;
   CUstream_st* stream;
   busytime::location origin;
+  const char* domain;  ///< null for a scope of the program's own
   bool all_threads;
 };
 

@@ -1,6 +1,8 @@
 // The type `Scope`. It is in C++ because an empty scope must cost under 1 us.
 #include "python.hpp"
 
+#include <busytime/detail/base/framework_domains.hpp>
+
 #include "calls.hpp"
 
 namespace python {
@@ -59,6 +61,13 @@ PyObject* placed_at(PyObject* self, PyObject* place) {
   return made;
 }
 
+/// Makes it a scope of PyTorch's, which stands nowhere in the program. Returns it.
+PyObject* of_pytorch(PyObject* self, PyObject* /*nothing*/) {
+  as_scope(self).settings.origin = {"", 0};
+  as_scope(self).settings.domain = busytime::detail::pytorch_domain;
+  return Py_NewRef(self);
+}
+
 /// For pickle, which takes a decorated function's scope along to another process.
 PyObject* reduce(PyObject* self, PyObject* /*nothing*/) {
   const scope_object& scope = as_scope(self);
@@ -79,10 +88,11 @@ PyObject* enter(PyObject* self, PyObject* /*nothing*/) {
   return Py_NewRef(&call->head);
 }
 
-/// A call for the steps of a generator. It closes when it is freed.
-PyObject* open_for_steps(PyObject* self, PyObject* /*nothing*/) {
+/// A call that closes when it is freed, on any thread. One for steps is not put into the context.
+template <bool InSteps>
+PyObject* open(PyObject* self, PyObject* /*nothing*/) {
   const scope_object& scope = as_scope(self);
-  return reinterpret_cast<PyObject*>(open_call(scope.settings, scope.arguments, nullptr, true));
+  return reinterpret_cast<PyObject*>(open_call(scope.settings, scope.arguments, nullptr, InSteps));
 }
 
 /// Recursion, threads and tasks can have one scope object open several times.
@@ -123,7 +133,9 @@ void free_scope(PyObject* self) {
 
 PyMethodDef methods[] = {
     {"_at", placed_at, METH_VARARGS, nullptr},
-    {"_open_for_steps", open_for_steps, METH_NOARGS, nullptr},
+    {"_of_pytorch", of_pytorch, METH_NOARGS, nullptr},
+    {"_open", open<false>, METH_NOARGS, nullptr},
+    {"_open_for_steps", open<true>, METH_NOARGS, nullptr},
     {"__reduce__", reduce, METH_NOARGS, nullptr},
     {"__enter__", enter, METH_NOARGS, nullptr},
     {"__exit__", reinterpret_cast<PyCFunction>(slot(leave)), METH_FASTCALL, nullptr},

@@ -1,0 +1,61 @@
+"""The names of modules' rows. A module is named by the way to it from the module that calls it."""
+
+import weakref
+from typing import Any
+
+from .. import _native
+
+known: dict[int, "Name"] = {}  # by id, as a module may have an equality of its own
+
+
+def scope(name: str) -> _native.Scope:
+    return _native.Scope(name)._of_pytorch()
+
+
+class Name:
+    __slots__ = ("alive", "label", "latest", "parent")
+
+    def __init__(self, module: Any) -> None:
+        key, forget = id(module), known.pop
+        self.alive = weakref.ref(module, lambda dead: forget(key, None))
+        self.label = _class_of(module)
+        self.parent: Name | None = None
+        self.latest: tuple[object, _native.Scope | None] = ((), None)  # a caller, and its answer
+        known[key] = self
+
+    def scope_under(self, caller: "Name | None") -> _native.Scope | None:
+        """None if the caller is torch.compile's wrapper of this module, whose row it shares."""
+        labels: list[str] = []
+        each: Name | None = self
+        while each is not None and (each is not caller or not labels):
+            labels.append(each.label)
+            each = each.parent
+        if each is None and any(labels[:-1]):
+            labels.pop()  # the class of the whole model
+        row = ".".join(filter(None, reversed(labels)))
+        made = scope(row) if row else None
+        self.latest = (caller, made)
+        return made
+
+
+def _class_of(module: Any) -> str:
+    return str(getattr(module, "_orig_mod", module)._get_name())
+
+
+def learn(model: Any) -> Name:
+    """Names a model's modules. Those with a number go by their class, so repeated layers fold."""
+    if (root := known.get(id(model))) is not None:
+        return root
+    root = Name(model)
+    parents = [(model, root)]
+    for parent, parent_name in parents:
+        for label, module in parent.named_children():
+            name = known.get(id(module))
+            if name is None:
+                parents.append((module, name := Name(module)))
+            elif name.parent is not None or name is root:
+                continue
+            name.parent, name.latest = parent_name, ((), None)
+            if not label.isdigit():
+                name.label = "" if label == "_orig_mod" else label
+    return root
