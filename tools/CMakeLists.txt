@@ -1,3 +1,6 @@
 add_subdirectory(sharing)
 add_subdirectory(launcher)
 add_subdirectory(report)
+if(NOT SKBUILD)
+  add_subdirectory(kokkos)
+endif()

@@ -1,6 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(MPI QUIET COMPONENTS CXX)
 find_program(BUSYTIME_CLANG clang++)
+find_package(benchmark QUIET)
 
 set(include_dir ${PROJECT_SOURCE_DIR}/include)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${include_dir}/*.hpp ${include_dir}/*.h)

@@ -22,8 +22,11 @@ target_compile_definitions(busytime-run PRIVATE
   BUSYTIME_WITNESS_NAME="$<TARGET_FILE_NAME:busytime_witness>"
   BUSYTIME_INJECTION_DIR="${from_launcher}")
 add_dependencies(busytime-run busytime_injection busytime_witness)
+configure_file(startup/sitecustomize.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/startup/sitecustomize.py
+               COPYONLY)
 
 if(BUSYTIME_INSTALL)
+  install(FILES startup/sitecustomize.py DESTINATION ${library_dir}/startup)
   install(TARGETS busytime-run)
   install(TARGETS busytime_injection LIBRARY DESTINATION ${library_dir})
   install(TARGETS busytime_witness RUNTIME DESTINATION ${library_dir})

@@ -119,6 +119,10 @@ class parser {
           [&](const char* name) { command.job_reports.push_back(checked_job_report(name)); }},
          {"quiet", "", "write only the files, and not the text on stderr",
           [&](const char*) { command.quiet = true; }, 'q'},
+         {"modules", "",
+          "make scopes of PyTorch's modules, loaders, backward passes and optimisers; the "
+          "program's Python needs the busytime package",
+          [&](const char*) { command.modules = true; }},
          {"help", "", "show this text", [this](const char*) { print_and_exit(help()); }, 'h'},
          {"version", "", "show the version",
           [](const char*) { print_and_exit("busytime-run " BUSYTIME_VERSION "\n"); }}});
@@ -193,7 +197,7 @@ command_line parse(int argc, char** argv) {
   const int program = parser{command}.read(argc, argv);
   if (command.report_now != 0) {
     if (program < argc || !command.reports.empty() || !command.job_reports.empty() ||
-        !command.variables.empty()) {
+        !command.variables.empty() || command.modules) {
       throw usage_error{
           "--report-now takes no program, and of the options only --live and --quiet"};
     }

@@ -11,6 +11,7 @@ namespace launcher {
 struct command_line {
   std::vector<std::string> reports;      ///< "stderr" and absolute paths
   std::vector<std::string> job_reports;  ///< the absolute paths of --job
+  bool modules = false;
   bool quiet = false;
   std::map<std::string, std::string> variables;   ///< that flags set, with their values
   std::optional<std::chrono::milliseconds> live;  ///< the period of --live

@@ -11,6 +11,8 @@ foreach(header IN LISTS headers)
   set(needs "")
   if(name MATCHES "^(detail/)?mpi")
     set(needs NEEDS MPI_CXX_FOUND)
+  elseif(name MATCHES "google_benchmark")
+    set(needs NEEDS benchmark_FOUND)
   endif()
   package_test(stands_alone:${name} ${needs} LABELS header COMMAND
     ${CMAKE_CXX_COMPILER} -std=c++17 ${check} ${mpi_includes} -include ${header} -x c++ /dev/null)

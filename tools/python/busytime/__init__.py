@@ -11,6 +11,7 @@ Import it before the program's first CUDA call where you can. See docs/python.md
 from pathlib import Path
 
 from . import _native
+from ._annotate import annotate
 from ._bench import Benchmark, bench
 from ._engine import Interval, collect, interval, pause, replay, reset, resume, snapshot, start
 from ._results import Figures, Measurement, Report, Row
@@ -29,6 +30,7 @@ __all__ = [
     "Row",
     "Scope",
     "add_work",
+    "annotate",
     "bench",
     "collect",
     "get_cmake_dir",

@@ -144,13 +144,15 @@ struct table {
   wait_check (*check_waits)(wait_check check);
   /// Makes reports incomplete until the next reset, for a fault that only the caller can see.
   void (*report_loss)(text why);
+  /// Adds a warning to all later reports.
+  void (*warn)(text warning);
   /// A garbage collection has just ended. The engine need not be active.
   void (*note_collection)(long long length_ns);
   /// The hook is called before each launch and scope from now on, and must stay loaded.
   void (*follow_contexts)(context_hook hook);
   /// Moves to `parent` first.
   movable (*open_movable)(position parent, text name, CUstream_st* stream, const char* file,
-                          int line, bool all_threads);
+                          int line, const char* domain, bool all_threads);
   /// On any thread, and in any order. False if the thread may not be back in the parent.
   bool (*close_movable)(movable scope, bool keep_ticket);
   /// Makes this open scope the thread's innermost movable one; none, if its call is 0.

@@ -204,14 +204,21 @@ inline void note_collection(long long length) noexcept {
   serve([&](engine& /*e*/, thread_state& me) { me.write(stamp(), collection_note{length}); });
 }
 
+inline void warn(abi::text warning) noexcept {
+  serve([&](engine& e, thread_state& /*me*/) {
+    e.watched.log.warn_for_good(std::string{view(warning)});
+  });
+}
+
 inline void follow_contexts(abi::context_hook hook) noexcept { context_hook = hook; }
 
 inline abi::movable open_movable(abi::position parent, abi::text name, cu::stream stream,
-                                 const char* file, int line, bool all_threads) noexcept {
+                                 const char* file, int line, const char* domain,
+                                 bool all_threads) noexcept {
   abi::movable opened{};
   serve([&](engine& e, thread_state& me) {
-    opened = movable_scopes{e.watched.scopes, me}.open(parent, view(name), stream, {file, line},
-                                                       all_threads);
+    opened = movable_scopes{e.watched.scopes, me}.open(parent, view(name), stream,
+                                                       {file, line, domain}, all_threads);
   });
   return opened;
 }
@@ -234,7 +241,7 @@ inline constexpr abi::table table{
     active, open, close, push, pop, current, adopt, name_stream, add_work, add_items,
     read_ticket, drop_ticket, open_interval, close_interval, read_report, print, render, evictions,
     start, reset, set_paused,
-    check_waits, report_loss, note_collection,
+    check_waits, report_loss, warn, note_collection,
     follow_contexts, open_movable, close_movable, move_to,
     starter::on_cuda_init, inject_nvtx, inject_nvtx_extension, before_immediate_exit, write_reports,
     &guest_entry::table};

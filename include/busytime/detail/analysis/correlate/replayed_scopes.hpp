@@ -20,6 +20,8 @@ class replayed_scopes {
     const std::uint32_t known = calls_.get(pair_key(index, scope->serial));
     if (known != none) return known;
     const std::uint32_t parent = call_for(index, scope->parent.get());
+    if (scope->is_of_xla && parent == submitted.scope_call && is_open_in_xla(parent, scope->row))
+      return parent;
     const std::uint32_t above = parent != none ? tree_.calls[parent].row : catalog::root;
     const std::uint32_t made =
         tree_.begin(parent, names_.child_like(above, scope->row), submitted.entered);
@@ -45,6 +47,15 @@ class replayed_scopes {
   }
 
  private:
+  /// XLA launches a graph inside some of the ranges that it built the graph in.
+  [[nodiscard]] bool is_open_in_xla(std::uint32_t call, std::uint32_t like) const {
+    for (; call != none && names_.is_of_xla(tree_.calls[call].row);
+         call = tree_.calls[call].parent) {
+      if (names_.rows[tree_.calls[call].row].name == names_.rows[like].name) return true;
+    }
+    return false;
+  }
+
   catalog& names_;
   scope_call_tree& tree_;
   launch_table& launches_;

@@ -15,7 +15,8 @@ BUSYTIME_BEGIN_DETAIL
 
 class scope_stacks {
  public:
-  scope_stacks(catalog& names, scope_call_tree& tree) : names_{names}, tree_{tree} {}
+  scope_stacks(catalog& names, scope_call_tree& tree)
+      : captures{names}, names_{names}, tree_{tree} {}
 
   /// The call that owns what a thread does now, or `none`.
   [[nodiscard]] std::uint32_t top(std::uint16_t thread) const {

@@ -15,6 +15,7 @@ struct captured_scope {
   std::shared_ptr<const captured_scope> parent;
   std::uint32_t row, serial;
   mutable declared_work declared{};  ///< it may be declared after the first node is made
+  bool is_of_xla = false;
 };
 
 struct graph_node {

@@ -8,6 +8,7 @@
 #include "../../../measurement.hpp"
 #include "../../base/containers.hpp"
 #include "../../base/demangle.hpp"
+#include "../../base/framework_domains.hpp"
 #include "../../base/limits.hpp"
 #include "../../base/numbered_names.hpp"
 #include "../../base/warnings.hpp"
@@ -87,6 +88,10 @@ class catalog {
 
   [[nodiscard]] const std::string& name_of(std::uint32_t index) const {
     return names_[rows[index].name];
+  }
+
+  [[nodiscard]] bool is_of_xla(std::uint32_t index) const {
+    return sites[rows[index].site].domain == xla_domain;
   }
 
   [[nodiscard]] scope_path path_of(std::uint32_t index) const {
