@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 busytime_add_test(analysis_test
   SOURCES test_analyzer.cpp simulator.cpp delivery.cpp model.cpp
-          properties.cpp causes.cpp graphs.cpp summaries.cpp faults.cpp limits.cpp recording.cpp
+          properties.cpp causes.cpp graphs.cpp xla_graphs.cpp summaries.cpp faults.cpp limits.cpp recording.cpp
           real_runs.cpp concurrency.cpp streams.cpp green_contexts.cpp
           unrecorded.cpp account.cpp intervals.cpp usage_notes.cpp usage_properties.cpp
           usage_samples.cpp usage_host.cpp unified_memory.cpp

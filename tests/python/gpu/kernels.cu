@@ -7,7 +7,7 @@ constexpr int block = 1024;
 constexpr int most_threads = 1 << 20;
 
 __device__ unsigned long long last_length;
-__device__ unsigned long long totals[16];
+__device__ unsigned long long totals[64];
 __device__ float values[most_threads];
 
 __device__ unsigned long long global_time() {
@@ -59,7 +59,7 @@ int spun() {
   return static_cast<int>(length);
 }
 
-/// Spins, and adds what it read on the GPU's own clock to the total of `owner`, from 0 to 15.
+/// Spins, and adds what it read on the GPU's own clock to the total of `owner`, from 0 to 63.
 void spin_for(int owner, int nanoseconds) { tally_kernel<<<1, 1>>>(nanoseconds, owner); }
 
 int spun_for(int owner) {
