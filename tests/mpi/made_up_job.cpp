@@ -119,7 +119,7 @@ busytime::report with_straggler() {
   busytime::device_row& device = own.devices.emplace_back();
   device.account = {duration{200}, 20 * (work + inside), {}, 20 * stall, {}};
   busytime::communication_figures& all = device.communication.emplace();
-  all = {20 * work, {}, 20 * inside, {}, {{"0xa", false, 20, {}}}};
+  all = {20 * work, {}, 20 * inside, 20 * stall, {}, {{"0xa", false, 20, {}}}};
   all.collectives = {{"AllReduce", "0xa", {"step"}, 20, 20'000'000, 20 * inside, {}, {}}};
   for (unsigned done = 0; done < 20; ++done) {
     all.collectives[0].sample_numbers.push_back(done + 1);

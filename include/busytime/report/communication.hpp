@@ -45,11 +45,12 @@ struct communication_types {
     std::vector<progress_mark> marks;  ///< up to 32, evenly spaced
   };
 
-  /// Computing and exposed add up to `device_account::kernels`.
+  /// These cover the whole period, also a warm-up that the device's account leaves out.
   struct communication_figures {
     duration computing{};                     ///< a kernel ran that is no collective
     duration hidden{};                        ///< the part of that in which a collective ran too
     duration exposed{};                       ///< only collectives ran
+    duration idle{};                          ///< as in the account
     std::vector<collective_row> collectives;  ///< longest first
     std::vector<communicator_row> communicators;
   };

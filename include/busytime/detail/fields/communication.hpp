@@ -33,6 +33,7 @@ BUSYTIME_FIELDS(communication_figures,
     .metric("hidden_communication_seconds", "Time in which collectives ran beside other kernels."),
   BUSYTIME_FIELD(exposed, "exposed_ns")
     .metric("exposed_communication_seconds", "Time in which only collectives ran or waited."),
+  BUSYTIME_FIELD(idle, "idle_ns"),
   BUSYTIME_FIELD(collectives, "collectives"),
   BUSYTIME_FIELD(communicators, "communicators"));
 

@@ -121,7 +121,7 @@ class job_builder {
   }
 
   void add_device(const device_row& device, mpi::rank_row& row, rank_waits& waits) {
-    row.idle += device.account->idle;
+    row.idle += device.communication ? device.communication->idle : device.account->idle;
     row.computing +=
         device.communication ? device.communication->computing : device.account->kernels;
     if (!device.communication) return;

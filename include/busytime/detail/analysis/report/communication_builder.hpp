@@ -35,6 +35,7 @@ BUSYTIME_COLD void fill_communication(device_row& device, const period_totals& p
   const nanoseconds exposed = std::max<nanoseconds>(all.kernels.busy - totals.computing.busy, 0);
   into.computing = to_duration(all.kernels.busy - exposed);
   into.exposed = to_duration(exposed);
+  into.idle = to_duration(all.all.gaps + all.all.preempted);
   into.hidden = to_duration(std::max<nanoseconds>(totals.collectives.busy - exposed, 0));
 
   // NCCL's payloads do not say which of a process's devices a call is for.

@@ -13,12 +13,11 @@ namespace output {
 
 /// Lines for the device's account.
 BUSYTIME_COLD void put_communication(text_page& page, const device_row& device) {
-  if (!device.communication || !device.account || !(device.account->window.count() > 0)) return;
+  if (!device.communication) return;
   const communication_figures& split = *device.communication;
-  const auto share = [&](duration part) { return fine_percent(part / device.account->window); };
   put_paragraph(page.out, "  ",
-                {"computing ", share(split.computing), ", communication hidden by it ",
-                 share(split.hidden), ", exposed communication ", share(split.exposed)});
+                {"computing ", time_text(split.computing), ", communication hidden by it ",
+                 time_text(split.hidden), ", exposed communication ", time_text(split.exposed)});
 }
 
 BUSYTIME_COLD void put_collectives(text_page& page) {
