@@ -77,6 +77,11 @@ void prepare_environment(const command_line& command) {
   } else {
     unsetenv("NVTX_INJECTION64_PATH");
   }
+  if (command.modules) {
+    std::string path = installed_file("startup");  // holds a sitecustomize.py
+    if (const std::string others = environment("PYTHONPATH"); !others.empty()) path += ':' + others;
+    set_environment("PYTHONPATH", path);
+  }
   set_environment("CUDA_INJECTION64_PATH", library);
   // A module of any release that finds no engine loads this one. The path is spelled differently so
   // that an engine of 0.1 or 0.2 takes the injection for another tool, and leaves CUPTI alone.
