@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from torch._guards import TracingContext
+
 from .. import _native
 from .eager import eager
 from .forward import Place, Thread, local
@@ -112,6 +114,8 @@ def timed(run: Callable[..., Any]) -> Callable[..., Any]:
     """Wraps the function by which `backward` and `grad` call autograd's engine."""
 
     def run_backward(outputs: Sequence[Any], *arguments: Any, **keywords: Any) -> Any:
+        if TracingContext.try_get() is not None:  # the compiler derives a graph
+            return run(outputs, *arguments, **keywords)
         given = dict(zip(("gradients", "keep_graph", "create_graph", "inputs"), arguments))
         given.update(keywords)
         thread = local.thread
