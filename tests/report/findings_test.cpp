@@ -1,4 +1,4 @@
-// The rules that read a report's rows. tests/analysis/account.cpp has those that read the account.
+// The rules that read a report's rows. tests/analysis has those that need the run itself.
 #include <busytime/detail/analysis/findings/findings.hpp>
 #include <string>
 #include <vector>
@@ -98,42 +98,14 @@ TEST_CASE("short work behind another stream's is blocked, and the stream is name
   const auto found = find_findings(program({sort, row({"other"}, 1, 10, 20)}, 300));
   REQUIRE(found.size() == 1);
   CHECK(found[0].kind == "blocked");
+  CHECK(found[0].latency);
   CHECK_THAT(found[0].evidence,
              ContainsSubstring("1.20 ms behind hog in other on stream 21 (background)"));
 }
 
-TEST_CASE("the default stream's ordering costs no more than the shorter of the two ran") {
-  scope_row side = row({"side"}, 50, 50, 50);
-  add_blocker(side, {"other"}, ordering::default_stream, 0, 2500);
-  const auto found = find_findings(program({side, row({"other"}, 50, 50, 50)}, 300));
-  REQUIRE(found.size() == 1);
-  CHECK(found[0].kind == "default_stream");
-  CHECK(found[0].at_stake.count() == Approx(50));
-}
-
-TEST_CASE("the default stream costs nothing between kernels that each fill the device") {
-  scope_row side = row({"side"}, 50, 50, 50);
-  scope_row other = row({"other"}, 50, 50, 50);
-  side.kernels = other.kernels = {kernel("gemm()", 50, 50)};
-  side.kernels[0].launches[0].waves = other.kernels[0].launches[0].waves = 4;
-  add_blocker(side, {"other"}, ordering::default_stream, 0, 2500);
-  add_blocker(other, {"side"}, ordering::default_stream, 0, 2500);
-  CHECK(found_among({side, other}).empty());
-  side.kernels[0].launches[0].waves = other.kernels[0].launches[0].waves = 0.4;
-  CHECK(found_among({side, other}) == "default_stream:other");
-}
-
-TEST_CASE("a scope's own copies rely on the default stream") {
-  scope_row step = row({"step"}, 50, 100, 60);
-  step.kernels = {kernel("solve()", 50, 50)};
-  step.copies = {copy("HtoD", "pinned", 50, 1 << 20, 10, 0.1)};
-  add_blocker(step, {"step"}, ordering::default_stream, 0, 50);
-  CHECK(found_among({step}).empty());
-}
-
-TEST_CASE("pageable and synchronous copies are found, also outside scopes") {
+TEST_CASE("pageable copies are found, also outside scopes") {
   scope_row unscoped = row({"(unscoped)"}, 0, 20, 30);
-  unscoped.copies = {copy("HtoD", GENERATE("pageable", "pinned"), 10, 200U << 20U, 20, 31)};
+  unscoped.copies = {copy("HtoD", "pageable", 10, 200U << 20U, 20, 31)};
   const auto found = find_findings(program({unscoped}, 300));
   REQUIRE(found.size() == 1);
   CHECK(found[0].kind == "blocking_copy");

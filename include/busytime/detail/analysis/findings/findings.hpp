@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "../../../report/report.hpp"
+#include "copy_rules.hpp"
 #include "device_rules.hpp"
 #include "idle_rules.hpp"
+#include "kernel_rules.hpp"
 #include "scope_rules.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -41,25 +43,56 @@ BUSYTIME_COLD void apply_rule(std::vector<finding>& all, const report& result, c
 
 /// Whether `other`, which another rule may have made, already tells of the problem in `found`.
 BUSYTIME_COLD bool covers(const finding& other, const finding& found) {
-  // Each of two scopes waits for the other, and one change frees both.
-  if (found.kind == "default_stream" && other.kind == found.kind && &other != &found) {
-    return other.at_stake > found.at_stake ||
-           (other.at_stake >= found.at_stake && other.path < found.path);
-  }
+  if (!found.kernel.empty()) return other.kernel == found.kernel && other.at_stake > found.at_stake;
   if (!within(other.path, found.path) && !within(found.path, other.path)) return false;
-  if (other.kind == found.kind) {
-    return found.kind != "idle_multiprocessors" && other.at_stake > found.at_stake;
-  }
-  // That the copies block is why they empty the queue.
-  if (found.kind == "synchronization") {
-    return other.kind == "blocking_copy" && other.at_stake > found.at_stake;
-  }
-  // A faster kernel gains nothing while the GPU waits for launches.
-  if (found.kind == "idle_multiprocessors") {
-    return other.kind == "launch_bound" && other.at_stake > found.at_stake;
-  }
+  if (other.kind == found.kind) return other.at_stake > found.at_stake;
   return found.kind == "host_stall" && other.kind == "slow_first_call" &&
          other.at_stake > found.at_stake / 1.5 && other.at_stake < found.at_stake * 1.5;
+}
+
+/// Of the findings whose remedies compete for the time in which no kernel runs.
+BUSYTIME_COLD remedies remedy_of(const finding& found) {
+  if (found.kind == "launch_bound") return remedy::fewer_launches;
+  if (found.kind == "synchronization") return remedy::no_waits;
+  if (found.kind == "allocation") return remedy::no_allocation | remedy::no_release;
+  if (found.kind == "host_stall") return remedy::no_host_work;
+  if (found.kind == "serial_copy") return remedy::overlapped;
+  return found.kind == "blocking_copy" ? remedy::pinned : 0;
+}
+
+/// Gives each part of the run to one finding only, the first that would win it.
+class stake_ledger {
+ public:
+  explicit stake_ledger(const yardstick& scale) : scale_{scale}, left_{ms(scale.result.untraced)} {}
+
+  /// Returns whether enough is left of its stake.
+  BUSYTIME_COLD bool admit(finding& found) {
+    // A first call's set-up can lie before the first operation, where the run is counted from.
+    if (found.latency || found.kind == "slow_first_call" || !scale_.result.untraced) return true;
+    const remedies own = remedy_of(found);
+    const auto others = static_cast<remedies>(applied_ & ~own);
+    double stake = found.at_stake.count();
+    if (const run_model* model = scale_.run.model; own != 0 && others != 0) {
+      const double alone = ms(model->gain({own}));
+      if (alone > 0) stake *= std::min(ms(model->gain({own}, others)) / alone, 1.0);
+    }
+    stake = std::min(stake, left_);
+    if (stake < found.at_stake.count() && !scale_.matters(stake, 0.1)) return false;
+    found.at_stake = duration{stake};
+    applied_ |= own;
+    left_ -= stake;
+    return true;
+  }
+
+ private:
+  const yardstick& scale_;
+  double left_;
+  remedies applied_ = 0;
+};
+
+/// Gains in latency come after those in the run's time.
+inline bool ranks_before(const finding& a, const finding& b) {
+  return a.latency != b.latency ? b.latency : a.at_stake >= b.at_stake;
 }
 
 }  // namespace output
@@ -68,37 +101,39 @@ BUSYTIME_COLD bool covers(const finding& other, const finding& found) {
 /// `result` but its findings.
 BUSYTIME_COLD std::vector<finding> find_findings(const report& result, const run_facts& run = {}) {
   std::vector<finding> all;
+  const output::yardstick scale = output::yardstick_for(result, run);
   for (std::size_t device = 0; device < run.accounts.size(); ++device) {
     if (!result.devices[device].account) continue;
-    output::idle_rules{all, result, run, device}.apply();
+    output::idle_rules{all, scale, device}.apply();
     output::other_process(all, result.devices[device]);
   }
-  for (const auto rule : {output::blocked, output::serialised, output::blocking_copies,
-                          output::slow_first_call, output::throttled}) {
+  for (const auto rule :
+       {output::blocked, output::slow_first_call, output::throttled, output::excess_traffic}) {
     output::apply_rule(all, result, run, rule);
   }
-  for (const kernel_row& kernel : result.kernels) {
-    for (const launch_row& launch : kernel.launches) {
-      for (const device_row& device : result.devices) {
-        if (device.id != launch.device) continue;
-        output::idle_multiprocessors(all, result, kernel, launch, device);
-      }
-    }
-  }
+  output::serialised(all, scale);
+  output::copy_rule{scale, true}.apply(all);
+  output::copy_rule{scale, false}.apply(all);
+  output::kernel_rules{all, scale}.apply();
   output::oversubscribed(all, result);
 
   std::vector<finding> top;
+  output::stake_ledger ledger{scale};
   while (top.size() < 5) {
     finding* next = nullptr;
     for (finding& found : all) {
       if (found.kind.empty()) continue;
-      if (next == nullptr || found.at_stake >= next->at_stake) next = &found;
+      if (next == nullptr || output::ranks_before(found, *next)) next = &found;
     }
     if (next == nullptr) break;
     bool covered = false;
-    for (const finding& other : all) covered |= output::covers(other, *next);
+    for (const finding& other : all) covered |= !other.kind.empty() && output::covers(other, *next);
     for (const finding& other : top) covered |= output::covers(other, *next);
-    if (!covered) top.push_back(std::move(*next));
+    if (!covered && ledger.admit(*next)) {
+      top.push_back(std::move(*next));
+      for (std::size_t i = top.size(); --i > 0 && !output::ranks_before(top[i - 1], top[i]);)
+        std::swap(top[i - 1], top[i]);
+    }
     next->kind.clear();
   }
   return top;

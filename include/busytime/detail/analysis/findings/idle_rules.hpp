@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "../../base/containers/vector.hpp"
+#include "framework_words.hpp"
 #include "idle_share.hpp"
 #include "yardstick.hpp"
 
@@ -12,13 +13,7 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 /// Includes what follows when cudaFree has waited for the device.
-BUSYTIME_COLD bool is_allocation(const idle_time& idle) {
-  for (const char* part : {"lloc", "Free", "HostRegister", "HostUnregister", "cuMemCreate",
-                           "cuMemRelease", "cuMemMap", "cuMemUnmap", "cuMemSetAccess"}) {
-    if (contains(idle.call, part)) return true;
-  }
-  return false;
-}
+inline bool is_allocation(const idle_time& idle) { return allocates(idle.call); }
 
 inline bool is_loading(const idle_time& idle) {
   return idle.call == "module loading" || idle.call == "context creation";
@@ -38,22 +33,25 @@ inline bool is_after_wait(const idle_time& idle) {
   return idle.cause == idle_cause::synchronization && !is_allocation(idle);
 }
 
+inline bool is_host_work_or_after_wait(const idle_time& idle) {
+  return is_host_work(idle) || is_after_wait(idle);
+}
+
 class idle_rules {
  public:
-  idle_rules(std::vector<finding>& all, const report& result, const run_facts& run,
-             std::size_t device)
+  idle_rules(std::vector<finding>& all, const yardstick& scale, std::size_t device)
       : all_{all},
-        device_{result.devices[device]},
-        detail_{run.accounts[device]},
-        scale_{result, run, ms(device_.busy), device_.account->idle.count()} {}
+        device_{scale.result.devices[device]},
+        detail_{scale.run.accounts[device]},
+        scale_{scale} {}
 
   BUSYTIME_COLD void apply() {
     launch_bound();
-    synchronization();
+    const double of_waits = synchronization();
     allocation();
-    idle_share recurring = share(is_host_work);
-    recurring.keep_recurring();
-    scale_.matters(recurring.stake(), 0.1) ? add_host_stall(recurring) : single_host_stall();
+    // Host work that follows a wait is the wait's problem, unless the queue could not hide it.
+    if (!host_stall(is_host_work, 0) && !host_stall(is_host_work_or_after_wait, 1.5 * of_waits))
+      single_host_stall();
   }
 
  private:
@@ -61,6 +59,15 @@ class idle_rules {
 
   [[nodiscard]] idle_share share(idle_share::test wanted) const {
     return {*device_.account, detail_, wanted};
+  }
+
+  /// What `applied` gains of the idle time; 0 unless that is at least `least` of the run.
+  [[nodiscard]] BUSYTIME_COLD double gain(
+      const idle_share& idle, remedies applied, double least,
+      run_stretch::entry::type what = run_stretch::entry::type::lost) const {
+    if (!scale_.matters(idle.stake(), least / 2)) return 0;
+    const double stake = idle.replay(scale_.run, applied, what);
+    return scale_.matters(stake, least) ? stake : 0;
   }
 
   /// "The GPU idled for 2.00 ms of 30.0 ms".
@@ -75,6 +82,8 @@ class idle_rules {
                          pieces remedy) {
     finding found;
     state(found, kind, stake, evidence, remedy);
+    for (const idle_share::part& each : idle.parts)
+      rests_on(found, each.idle->lines, each.idle->time, each.stake);
     keep(all_, found, idle.home(scale_.result));
   }
 
@@ -82,43 +91,44 @@ class idle_rules {
     idle_share idle = share([](const idle_time& each) {
       return each.cause != idle_cause::synchronization && !is_allocation(each) && !is_loading(each);
     });
-    double stake = 0;
     double before_graphs = 0;
     std::uint64_t gaps = 0;
     for (idle_share::part& each : idle.parts) {
-      stake += ms(each.detail->brief);
+      each.stake = ms(each.detail->brief);
       before_graphs += ms(each.detail->brief_before_graphs);
       gaps += each.detail->brief_gaps;
-      // The launch call itself tells best whose operations these are.
-      each.stake = static_cast<double>(each.detail->brief_gaps);
     }
-    if (gaps < many_gaps || !scale_.matters(stake, 0.1)) return;
-    const bool graphs = before_graphs > stake / 2;
+    if (gaps < many_gaps) return;
+    const double lost = idle.stake();
+    const double stake = gain(idle, remedy::fewer_launches, 0.1, run_stretch::entry::type::brief);
+    if (stake <= 0) return;
+    // The launch call itself tells best whose operations these are.
+    for (idle_share::part& each : idle.parts)
+      each.stake = static_cast<double>(each.detail->brief_gaps);
+    const bool graphs = before_graphs > lost / 2;
     add(idle, "launch_bound", stake,
-        {idled(stake), " because its work ends sooner than the host can launch more: it waited ",
-         ms_text(stake / static_cast<double>(gaps)), " on average for each of ", count(gaps),
+        {idled(lost), " because its work ends sooner than the host can launch more: it waited ",
+         ms_text(lost / static_cast<double>(gaps)), " on average for each of ", count(gaps),
          " launches."},
         {graphs ? "The graphs are shorter than their launches: capture more steps in each."
                 : "Launch fewer, larger kernels: fuse or batch them, or replay them as a CUDA "
                   "graph.",
-         !graphs && scale_.run.python
-             ? " In PyTorch, see torch.compile, torch.cuda.graph and the foreach operations."
-             : ""});
+         graphs ? "" : words_.launches});
   }
 
-  BUSYTIME_COLD void synchronization() {
+  /// Returns the stake.
+  BUSYTIME_COLD double synchronization() {
     idle_share idle = share(is_after_wait);
     std::uint64_t drains = 0;
     for (const idle_share::part& each : idle.parts) drains += each.detail->drains;
     if (drains < many_drains) idle.keep_recurring();
-    if (!scale_.matters(idle.stake())) return;
-    add(idle, "synchronization", idle.stake(),
+    const double stake = gain(idle, remedy::no_waits, 0.05);
+    if (stake <= 0) return 0;
+    add(idle, "synchronization", stake,
         {idled(idle.stake()), " after ", count(drains, "wait"),
          " had emptied its queue: ", idle.places(), "."},
-        {"Remove the wait, wait less often, or queue the next work before it.",
-         scale_.run.python ? " In PyTorch, .item(), .cpu(), a test of a tensor's value and a "
-                             ".to() without non_blocking=True all wait."
-                           : ""});
+        {"Remove the wait, wait less often, or queue the next work before it.", words_.waits});
+    return stake;
   }
 
   BUSYTIME_COLD void allocation() {
@@ -133,18 +143,16 @@ class idle_rules {
       });
       idle.keep_recurring();
     }
-    if (!scale_.matters(idle.stake()) || (!pool && !frees_repeatedly())) return;
-    add(idle, "allocation", idle.stake(),
+    if (!pool && !frees_repeatedly()) return;
+    const double stake = gain(idle, remedy::no_allocation | (pool ? remedy::no_release : 0), 0.05);
+    if (stake <= 0) return;
+    add(idle, "allocation", stake,
         {idled(idle.stake()),
          " because memory is allocated and freed again and again: ", idle.places(), "."},
         {pool ? "The pool returns its memory at every synchronisation: raise its "
                 "cudaMemPoolAttrReleaseThreshold."
          : idle.stake("Host") > idle.stake() / 2 ? "Pin the host buffers once, and reuse them."
-         : scale_.run.python
-             ? "Let the framework's allocator reuse its memory: call no empty_cache() in the loop, "
-               "and keep shapes and peak memory steady."
-             : "Allocate once and reuse the memory, or use cudaMallocAsync. Give a library such as "
-               "Thrust a caching allocator."});
+                                                 : words_.allocation});
   }
 
   /// A program that only allocates is still setting up.
@@ -158,25 +166,41 @@ class idle_rules {
     return frees >= 3;
   }
 
-  BUSYTIME_COLD void add_host_stall(const idle_share& idle) {
+  BUSYTIME_COLD void add_host_stall(const idle_share& idle, double stake) {
     const bool in_calls = idle.stake("cu") > idle.stake() / 2;
     const scope_row* home = idle.home(scale_.result);
-    const bool framework = scale_.run.python && (home == nullptr || home->operations > 0);
-    add(idle, "host_stall", idle.stake(),
+    const bool in_framework = home == nullptr || home->operations > 0;
+    add(idle, "host_stall", stake,
         {idled(idle.stake()), " while the host did other work: ", idle.places(), "."},
         {in_calls ? "Take the slow call out of the loop, or queue more work before making it."
                   : "Do that host work beforehand or on another thread, or launch first and let it "
                     "overlap the GPU's work.",
-         framework ? " If it is the framework's own overhead, use larger batches, torch.compile or "
-                     "a CUDA graph."
-                   : ""});
+         in_framework ? words_.overhead : ""});
+  }
+
+  /// Returns whether there is a finding.
+  BUSYTIME_COLD bool host_stall(idle_share::test wanted, double least) {
+    idle_share idle = share(wanted);
+    idle.keep_recurring();
+    double stake = gain(idle, remedy::no_host_work, 0.1);
+    // A thread sleeps while it waits for a DataLoader's workers, but those are the program's own.
+    for (idle_share::part& each : idle.parts) {
+      for (const source_line& line : each.idle->lines) {
+        if (line.callee != data_loader_name) continue;
+        const double asleep = std::min(ms(each.detail->input), line.time.count());
+        each.stake += asleep;
+        stake += asleep;
+      }
+    }
+    if (!scale_.matters(stake, 0.1) || stake < least) return false;
+    add_host_stall(idle, stake);
+    return true;
   }
 
   /// A stall that does not recur counts only between the operations of one scope call. Elsewhere
   /// it is set-up, or a program that has nothing for the GPU to do.
   BUSYTIME_COLD void single_host_stall() {
-    idle_share idle =
-        share([](const idle_time& each) { return is_host_work(each) || is_after_wait(each); });
+    idle_share idle = share(is_host_work_or_after_wait);
     vector<const scope_row*> stalled;
     double gaps = 0;
     for (const scope_row& row : scale_.result.scopes) {
@@ -193,13 +217,15 @@ class idle_rules {
     }
     const double all = idle.stake();
     for (idle_share::part& each : idle.parts) each.stake *= all > gaps ? gaps / all : 1;
-    if (scale_.matters(idle.stake(), 0.1)) add_host_stall(idle);
+    if (const double stake = gain(idle, remedy::no_host_work, 0.1); stake > 0)
+      add_host_stall(idle, stake);
   }
 
   std::vector<finding>& all_;
   const device_row& device_;
   const account_detail& detail_;
-  yardstick scale_;
+  const yardstick& scale_;
+  const framework_words words_ = words_for(scale_.result, scale_.run);
 };
 
 }  // namespace output

@@ -24,7 +24,7 @@ struct idle_share {
   /// The entries that pass `wanted`, each with all that it lost at stake.
   BUSYTIME_COLD idle_share(const device_account& account, const account_detail& details,
                            test wanted)
-      : busy{details.busy} {
+      : busy{details.busy}, wanted_{wanted} {
     for (std::size_t i = 0; i < account.idle_by.size(); ++i) {
       if (!wanted(account.idle_by[i])) continue;
       nanoseconds lost = 0;
@@ -58,6 +58,22 @@ struct idle_share {
       if (contains(each.idle->call, call) && within(each.idle->path, path)) sum += each.stake;
     }
     return sum;
+  }
+
+  /// What `applied` gains of the stakes, which are times of the kind `what`.
+  [[nodiscard]] BUSYTIME_COLD double replay(
+      const run_facts& run, remedies applied,
+      run_stretch::entry::type what = run_stretch::entry::type::lost) const {
+    if (run.model == nullptr) return stake();
+    double in_stretch = 0;
+    for (const auto& [key, lost] : run.model->input.idle.entries()) {
+      if (lost.what != what) continue;
+      idle_time like;
+      like.cause = lost.cause;
+      if (lost.name != none) like.call = run.model->names.text(lost.name);
+      if (wanted_(like)) in_stretch += ms(lost.to);
+    }
+    return gain_in_run(run, {applied}, stake(), in_stretch, stake());
   }
 
   /// The innermost scope that holds most of the stake; null for the program.
@@ -110,6 +126,8 @@ struct idle_share {
   vector<part> parts;
 
  private:
+  test wanted_;
+
   /// A part inside the child of `path` that holds more than half of the children's stake, if one
   /// does: a weighted majority vote.
   [[nodiscard]] BUSYTIME_COLD const part* majority_below(const scope_path& path) const {

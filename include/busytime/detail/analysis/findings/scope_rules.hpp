@@ -7,6 +7,7 @@
 #include "../../base/unicode.hpp"
 #include "../../formats/values/kernel_name.hpp"
 #include "../../formats/values/names.hpp"
+#include "../../records/collectives.hpp"
 #include "yardstick.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -28,6 +29,7 @@ BUSYTIME_COLD bool waits_for(const report& result, const scope_path& path,
 BUSYTIME_COLD double unwanted_wait(const scope_row& row, const blocker& other,
                                    const yardstick& scale) {
   if (other.kernel.empty() || other.path.empty() || within(other.path, row.path)) return 0;
+  if (!collective_in(other.kernel).empty()) return 0;
   if (other.cause == cause::contention) return other.time.count();
   // Ordered work shows up as delay whenever the host runs ahead, and stages of one outer scope
   // wait for each other by design.
@@ -60,6 +62,7 @@ BUSYTIME_COLD void blocked(finding& found, const scope_row& row, const yardstick
     longest = time;
   }
   if (worst == nullptr || !is_long(waited)) return;
+  found.latency = true;
   state(found, "blocked", scale.at_most_busy(waited),
         {"It ran for ", time_text(row.busy), " and waited ", ms_text(longest), " behind ",
          fitted(work_label(worst->path, worst->kernel), 160), " on ", stream_label(worst->stream),
@@ -72,40 +75,27 @@ BUSYTIME_COLD void blocked(finding& found, const scope_row& row, const yardstick
              : "Give it a stream of its own."});
 }
 
-/// The time of a row's work that leaves room on the device for other work.
-BUSYTIME_COLD double time_with_room(const scope_row& row) {
-  double full = 0;
-  for (const kernel_row& kernel : row.kernels) {
-    if (kernel.whole_graph) full += kernel.sum.count();  // it may be
-    for (const launch_row& launch : kernel.launches) {
-      if (launch.waves.value_or(0) >= 1) full += launch.sum.count();
+/// The row that the legacy default stream held up most stands for all: one change frees them.
+BUSYTIME_COLD void serialised(std::vector<finding>& all, const yardstick& scale) {
+  const scope_row* row = nullptr;
+  const blocker* worst = nullptr;
+  for (const scope_row& each : scale.result.scopes) {
+    for (const blocker& other : each.blockers) {
+      if (other.via != ordering::default_stream || each.kernels.empty()) continue;
+      if (worst != nullptr && other.time < worst->time) continue;
+      row = &each;
+      worst = &other;
     }
   }
-  return ms(row.sum) - full;
-}
-
-/// Running two pieces of work side by side saves no more than the shorter takes.
-BUSYTIME_COLD void serialised(finding& found, const scope_row& row, const yardstick& scale) {
-  // A copy that fetches results relies on this ordering.
-  if (row.kernels.empty() && !row.copies.empty()) return;
-  const blocker* worst = nullptr;
-  double waited = 0;
-  for (const blocker& other : row.blockers) {
-    if (other.via != ordering::default_stream) continue;
-    if (worst == nullptr) worst = &other;
-    waited += other.time.count();
-  }
-  if (worst == nullptr || waited < ms(row.busy) / 5 || !scale.matters(waited)) return;
-  double stake = std::min(waited, ms(row.busy));
-  if (const scope_row* other = row_at(scale.result, worst->path)) {
-    const bool nested = within(row.path, other->path) || within(other->path, row.path);
-    // The same holds for the copies between a scope's own kernels.
-    const auto is_transfer = [](const copy_row& copy) { return copy.kind != "memset"; };
-    if (nested && std::any_of(row.copies.begin(), row.copies.end(), is_transfer)) return;
-    const double room = time_with_room(row) + time_with_room(*other);
-    stake = std::min({stake, nested ? ms(row.busy) / 2 : ms(other->busy), room});
-  }
+  const run_model* model = scale.run.model;
+  if (worst == nullptr || model == nullptr) return;
+  double busy = 0;
+  for (const kernel_row& kernel : scale.result.kernels) busy += kernel.sum.count();
+  for (const copy_row& copy : scale.result.copies) busy += copy.sum.count();
+  const double stake =
+      gain_in_run(scale.run, {remedy::no_default_stream}, busy, ms(model->time_of({})), 0);
   if (!scale.matters(stake)) return;
+  finding found;
   state(found, "default_stream", stake,
         {"The legacy default stream ordered it behind ",
          fitted(work_label(worst->path, worst->kernel), 160), " on ", stream_label(worst->stream),
@@ -113,54 +103,7 @@ BUSYTIME_COLD void serialised(finding& found, const scope_row& row, const yardst
         {scale.run.python ? "If the two are independent, run both on non-blocking streams."
                           : "If the two are independent, use cudaStreamNonBlocking streams, or "
                             "compile with --default-stream per-thread."});
-}
-
-/// The most that the copies of `row` can cost: the time in which its devices ran nothing else.
-/// Outside scopes only what recurs counts, which leaves out a program's first uploads.
-BUSYTIME_COLD double exposed_copies(const scope_row& row, const yardstick& scale) {
-  if (scale.run.accounts.empty()) return scale.busy;
-  double time = 0;
-  for (std::size_t i = 0; i < scale.run.accounts.size(); ++i) {
-    const account_detail& detail = scale.run.accounts[i];
-    const spread::parts parts = detail.copies_alone.until(detail.busy);
-    const nanoseconds most = row.calls == 0 ? spread::recurring_limit(parts) : never;
-    nanoseconds sum = 0;
-    for (const nanoseconds part : parts) sum += std::min(part, most);
-    const std::optional<device_account>& account = scale.result.devices[i].account;
-    if (account) time += std::min(ms(sum), account->copies.count());
-  }
-  return time;
-}
-
-/// The stake is device time: a copy's host time includes waiting for earlier kernels.
-BUSYTIME_COLD void blocking_copies(finding& found, const scope_row& row, const yardstick& scale) {
-  const copy_row* worst = nullptr;
-  double stake = 0;
-  for (const copy_row& copy : row.copies) {
-    // A small copy costs its latency, whatever the memory.
-    if ((copy.kind != "HtoD" && copy.kind != "DtoH") || copy.max.count() < 0.02) continue;
-    const bool waited_for = copy.memory == "pinned" && copy.calls >= 4 &&
-                            copy.average.count() >= 0.05 && copy.host >= copy.sum * 0.9;
-    if (copy.memory != "pageable" && !waited_for) continue;
-    if (worst == nullptr) worst = &copy;
-    stake += copy.sum.count();
-  }
-  if (worst == nullptr) return;
-  stake = std::min(stake, exposed_copies(row, scale));
-  if (!scale.matters(stake, 0.1)) return;
-  const bool python = scale.run.python;
-  state(found, "blocking_copy", stake,
-        {count(worst->calls), " ", worst->kind, worst->calls == 1 ? " copy" : " copies", " of ",
-         worst->memory, " memory moved ", bytes_text(worst->bytes), " in ", time_text(worst->sum),
-         " (", rate_text(worst->bytes_per_second), ")",
-         worst->host >= worst->sum / 2 ? " and held the host for " + time_text(worst->host) : "",
-         "."},
-        {worst->memory != "pageable"
-             ? "Copy asynchronously on a stream of its own, so that kernels overlap the copies."
-         : python ? "Pin the buffer and copy asynchronously: in PyTorch, pin_memory() and "
-                    "non_blocking=True."
-                  : "Pin the buffer (cudaMallocHost or cudaHostRegister), so that cudaMemcpyAsync "
-                    "is faster and does not block."});
+  keep(all, found, row);
 }
 
 /// How to leave warm-up out, for the way in which the program was run.
@@ -221,8 +164,10 @@ BUSYTIME_COLD void throttled(finding& found, const scope_row& row, const yardsti
   if (time < shortest || busy < least_busy * time) return;
   const double share = ms(energy.throttled) / time;
   const double slowdown = std::min(share, 1 - *energy.clock_hz / *energy.full_clock_hz);
-  const double stake = scale.at_most_busy(busy) * slowdown;
-  if (share < least_throttled || !scale.matters(stake)) return;
+  if (share < least_throttled || !scale.matters(busy * slowdown)) return;
+  const double stake =
+      gain_of_faster(scale.run, faster(scale.run, row, 1 - slowdown), ms(row.sum), row.operations);
+  if (!scale.matters(stake)) return;
   const bool power = contains(energy.throttle_reason, "power");
   state(found, "throttled", stake,
         {"The GPU was throttled for ", percent(share), " of its time",

@@ -11,6 +11,7 @@
 #include "../../formats/values/scope_paths.hpp"
 #include "../../formats/values/units.hpp"
 #include "../report/account_builder.hpp"
+#include "model/run_model.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -18,6 +19,7 @@ BUSYTIME_BEGIN_DETAIL
 struct run_facts {
   bool injected = false, python = false;
   vector<account_detail> accounts;  ///< in the order of the report's devices
+  const run_model* model = nullptr;
 };
 
 namespace output {
@@ -26,7 +28,7 @@ namespace output {
 struct yardstick {
   const report& result;
   const run_facts& run;
-  double busy;  ///< of the busiest device concerned
+  double busy;  ///< of the busiest device concerned, or the length of the run
   double idle;  ///< the observed time in which the idlest of them did nothing
 
   /// Whether `stake` is worth a reader's time, at this `share` of the device's work.
@@ -59,6 +61,41 @@ BUSYTIME_COLD yardstick yardstick_for(const report& result, const run_facts& run
           observed > 0 && least >= 0 ? observed - least : std::numeric_limits<double>::infinity()};
 }
 
+/// What a stake in the run's time is measured against: the run without what happened only once.
+BUSYTIME_COLD yardstick yardstick_for(const report& result, const run_facts& run) {
+  double longest = 0;
+  double input = 0;
+  for (const device_row& device : result.devices) longest = std::max(longest, ms(device.busy));
+  for (const account_detail& account : run.accounts) {
+    spread lost;
+    nanoseconds time = account.busy;
+    for (const idle_detail& idle : account.idle_by) {
+      lost.merge(idle.lost);
+      time += idle.brief;
+      input += ms(idle.input);
+    }
+    longest = std::max(longest, ms(time + lost.recurring(account.busy)));
+  }
+  if (result.untraced) longest = std::min(longest, std::max(ms(result.untraced) - input, 0.0));
+  return {result, run, longest + input, std::numeric_limits<double>::infinity()};
+}
+
+/// What a change gains in the whole run. It acts on the time `in_run`, of which the stretch holds
+/// `in_stretch`. Where the stretch has missed it, nothing is known to hide `unreplayed`.
+BUSYTIME_COLD double gain_in_run(const run_facts& run, const model_change& wanted, double in_run,
+                                 double in_stretch, double unreplayed) {
+  if (run.model == nullptr || !(in_stretch > in_run / 1e6)) return unreplayed;
+  return ms(run.model->gain(wanted)) * in_run / in_stretch;
+}
+
+/// For a change that makes operations faster, which ran for `time` in `calls` launches.
+BUSYTIME_COLD double gain_of_faster(const run_facts& run, const model_change& wanted, double time,
+                                    std::uint64_t calls) {
+  const double saved = (time - ms(wanted.floor) * static_cast<double>(calls)) * (1 - wanted.factor);
+  return gain_in_run(run, wanted, time, run.model != nullptr ? ms(run.model->time_of(wanted)) : 0,
+                     saved);
+}
+
 /// Rules fill in a finding, or leave its kind empty.
 BUSYTIME_COLD void state(finding& found, const char* kind, double stake, pieces evidence,
                          pieces remedy) {
@@ -76,6 +113,13 @@ BUSYTIME_COLD void keep(std::vector<finding>& all, finding& found, const scope_r
     found.line = row->line;
   }
   all.push_back(std::move(found));
+}
+
+/// A change that makes a row's operations take `factor` times as long.
+BUSYTIME_COLD model_change faster(const run_facts& run, const scope_row& row, double factor) {
+  model_change made{0, factor};
+  if (run.model != nullptr) made.rows = run.model->names.rows_within(row.path);
+  return made;
 }
 
 BUSYTIME_COLD const scope_row* row_at(const report& result, const scope_path& path) {

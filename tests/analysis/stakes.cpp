@@ -1,0 +1,187 @@
+// The findings' stakes, against running the simulated program again with the remedy.
+#include "rerun_program.hpp"
+#include "simulator.hpp"
+#include "support/catch.hpp"
+
+namespace sim {
+namespace {
+
+using Catch::Matchers::ContainsSubstring;
+
+constexpr stream copies{2}, legacy{3, 0, leave_note::legacy}, blocking{4, 0, leave_note::blocking};
+
+TEST_CASE("copies that kernels could overlap gain no more than the shorter of the two takes") {
+  const nanoseconds length = GENERATE(400 * us, 1100 * us);
+  const rerun run{[&](rerun_program& it) {
+    it.in("step", [&] {
+      it.in("upload", [&] { it.transfer("HtoD", 25000000, true, it.changed ? copies : stream{}); });
+      if (it.changed) it.follow(copies, {});
+      it.run("solve", length);
+    }, 100);
+  }};
+  CHECK(run.found() == "serial_copy:step/upload");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.02));
+}
+
+TEST_CASE("copies that overlap already, or have no kernels to overlap, give no finding") {
+  const bool has_kernels = GENERATE(true, false);
+  const rerun run{[&](rerun_program& it) {
+    it.in("step", [&] {
+      it.transfer("HtoD", 25000000, true, copies);
+      it.follow(copies, {});
+      has_kernels ? it.run("solve", 500 * us) : it.transfer("DtoH", 25000000, true, copies);
+    }, 100);
+  }};
+  CHECK(run.found().empty());
+}
+
+TEST_CASE("pageable copies of 100 KB around a small kernel are named, and not the launches") {
+  const rerun run{[](rerun_program& it) {
+    for (int step = 0; step < 500; ++step) {
+      for (int i = 0; i < 3; ++i) it.transfer("HtoD", 100000, it.changed);
+      it.run("solve", 5 * us);
+    }
+  }};
+  CHECK(run.got.findings.at(0).kind == "blocking_copy");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.25));
+}
+
+TEST_CASE("the default stream costs what could overlap, and nothing between full kernels") {
+  const std::uint32_t blocks = GENERATE(300U, 800U);
+  const rerun run{[&](rerun_program& it) {
+    for (int step = 0; step < 50; ++step) {
+      it.in("a", [&] { it.run(it.shaped("a", blocks), 1 * ms, it.changed ? copies : blocking); });
+      it.in("b", [&] { it.run(it.shaped("b", blocks), 600 * us, legacy); });
+    }
+  }};
+  CHECK(run.gain == Approx(blocks == 300 ? 30 : 0).margin(0.1));
+  REQUIRE(run.got.findings.size() == (blocks == 300 ? 1 : 0));
+  if (blocks != 300) return;
+  CHECK(run.got.findings[0].kind == "default_stream");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.01));
+}
+
+TEST_CASE("a scope's own copies rely on the default stream") {
+  const rerun run{[](rerun_program& it) {
+    it.in("step", [&] {
+      it.transfer("HtoD", 5000000, true, legacy);
+      it.run("solve", 1 * ms, blocking);
+    }, 50);
+  }};
+  CHECK(run.found() == "serial_copy:step");
+}
+
+TEST_CASE("a wait gains only as much host work as the GPU's work can hide") {
+  const nanoseconds host = GENERATE(300 * us, 5 * ms);
+  const rerun run{[&](rerun_program& it) {
+    it.in("step", [&] {
+      it.run("solve", 1 * ms);
+      if (!it.changed) it.wait();
+      it.compute(host);
+    }, 100);
+  }};
+  // The work that the second would hide is gone after the first remedy.
+  CHECK(run.found() == (host < ms ? "synchronization:step" : "host_stall:step"));
+  CHECK(run.stake() == Approx(host < ms ? run.gain : 495).epsilon(0.01));
+}
+
+TEST_CASE("a server that sleeps between requests has no problem, and a loop that computes has") {
+  const bool sleeps = GENERATE(true, false);
+  const int kernels = GENERATE(1, 500);
+  const rerun run{[&](rerun_program& it) {
+    for (int request = 0; request < 40; ++request) {
+      sleeps ? it.sleep(20 * ms) : it.compute(20 * ms);
+      it.in("request", [&] {
+        for (int i = 0; i < kernels; ++i) it.run("solve", it.halved(10 * ms / kernels));
+        it.wait();
+      });
+    }
+  }};
+  CHECK(run.found() == (sleeps ? "" : "host_stall:(unscoped)"));
+  CHECK(run.what_if("solve") == Approx(run.gain).epsilon(0.02));
+  CHECK(run.got.untraced.value().count() == Approx(run.untraced - 20).epsilon(0.01));
+}
+
+TEST_CASE("each misuse of a busy GPU is named, with its kernel, unless it is off the critical path") {
+  struct misuse {
+    const char *kind, *kernel, *evidence;
+    std::uint32_t threads, local_bytes;
+    double factor;
+  };
+  const misuse planted = GENERATE(values<misuse>(
+      {{"partial_warps", "_Z4thinv", "in blocks of 4 threads", 4, 0, 1.0 / 8},
+       {"local_memory", "_Z4deepv", "2.00 KiB of local memory", 256, 2048, 0.25},
+       {"fp32_products", "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n", "in FP32", 256, 0, 0.2},
+       {"layout_conversion", "nchwToNhwcKernel", "NHWC 20 times", 256, 0, 0}}));
+  const bool hidden = GENERATE(false, true);
+  const rerun run{[&](rerun_program& it) {
+    const auto length = static_cast<nanoseconds>(2e6 * (it.changed ? planted.factor : 1));
+    it.in("step", [&] {
+      it.run(it.shaped(planted.kernel, 400, planted.threads, planted.local_bytes), length);
+      if (hidden) it.run(it.shaped("healthy", 400), 3 * ms, copies);
+    }, 20);
+  }};
+  CAPTURE(planted.kind);
+  REQUIRE(run.found() == (hidden ? "" : planted.kind + std::string{":step"}));
+  if (hidden) return;
+  const busytime::finding& found = run.got.findings[0];
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.01));
+  CHECK(found.kernel == run.got.kernels.at(0).name);
+  CHECK_THAT(found.evidence, ContainsSubstring(planted.evidence));
+  CHECK_THAT(found.command, ContainsSubstring(std::string{"mangled -k "} + planted.kernel + ' '));
+}
+
+TEST_CASE("products on tensor cores, or on a card without TF32, give no finding") {
+  const char* kernel =
+      GENERATE("sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n", "cutlass_80_tensorop_s1688gemm_64x64",
+               "volta_sgemm_128x64_nn", "my_sgemm");
+  CHECK(rerun{[&](rerun_program& it) { it.run(kernel, 50 * ms); }}.found().empty());
+}
+
+TEST_CASE("a name that a shell would interpret gets no command") {
+  const rerun run{[](rerun_program& it) { it.run(it.shaped("a; b", 1), 50 * ms); }};
+  CHECK(run.got.findings.at(0).kernel == "a; b");
+  CHECK(run.got.findings[0].command.empty());
+}
+
+TEST_CASE("the advice on launches fits the framework, and a compiled model is not told to compile") {
+  const auto [kernel, advice] = GENERATE(table<std::string, std::string>(
+      {{"at::native::add", "torch.compile"}, {"triton_poi_fused_0", "reduce-overhead"},
+       {"loop_add_fusion", "jax.jit"}, {"cupy_add", "cupy.fuse"}}));
+  run_record python{origin};
+  python.python = true;
+  const rerun run{[kernel = kernel](rerun_program& it) {
+    for (int i = 0; i < 2000; ++i) {
+      it.run(kernel, 5 * us);
+      if (!it.changed) it.compute(80 * us);
+    }
+  }, python};
+  REQUIRE(run.found() == "launch_bound:(unscoped)");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.02));
+  const std::string& remedy = run.got.findings[0].remedy;
+  CHECK_THAT(remedy, ContainsSubstring(advice));
+  CHECK(contains(remedy, "torch.compile") == (advice == "torch.compile"));
+}
+
+TEST_CASE("stakes fit into the untraced run, and those in latency come last") {
+  int with_several = 0;
+  for (std::uint64_t seed = 0; seed < seeds(); ++seed) {
+    test_analyzer analysis;
+    analysis.ingest(simulate(seed, 600).records);
+    const busytime::report got = analysis.report();
+    busytime::duration sum{};
+    bool latency = false;
+    for (const busytime::finding& each : got.findings) {
+      CAPTURE(seed, each.kind);
+      CHECK(each.latency >= std::exchange(latency, each.latency));
+      if (!each.latency && each.kind != "slow_first_call") sum += each.at_stake;
+    }
+    if (got.findings.empty()) continue;
+    with_several += got.findings.size() > 1 ? 1 : 0;
+    CHECK(ns(sum) <= ns(got.untraced) + 5);
+  }
+  CHECK(with_several > 0);
+}
+
+}  // namespace
+}  // namespace sim
