@@ -20,7 +20,8 @@ class rerun_program : public record_writer {
               std::uint32_t local_bytes = 0) {
     const auto [known, fresh] = kernels_.try_emplace(name);
     if (!fresh) return known->second;
-    work_record made{work_kind::kernel, text(name), text("warps"), 0, {blocks, 1, 1}, {threads, 1, 1}};
+    work_record made{work_kind::kernel, text(name),     text("warps"), 0,
+                     {blocks, 1, 1},    {threads, 1, 1}};
     made.resident_blocks = 8;
     made.local_bytes = local_bytes;
     known->second = {define(made), std::min(full_device, full_device * blocks / 800)};
@@ -112,7 +113,8 @@ class rerun_program : public record_writer {
 
 /// The report of a program, and what it takes and what its change gains untraced, in milliseconds.
 struct rerun {
-  explicit rerun(const std::function<void(rerun_program&)>& program, const run_record& run = {origin}) {
+  explicit rerun(const std::function<void(rerun_program&)>& program,
+                 const run_record& run = {origin}) {
     rerun_program traced{false, true}, plain{false, false}, changed{true, false};
     for (rerun_program* each : {&traced, &plain, &changed}) program(*each);
     got = analyze(traced, run);

@@ -13,11 +13,15 @@ constexpr stream copies{2}, legacy{3, 0, leave_note::legacy}, blocking{4, 0, lea
 TEST_CASE("copies that kernels could overlap gain no more than the shorter of the two takes") {
   const nanoseconds length = GENERATE(400 * us, 1100 * us);
   const rerun run{[&](rerun_program& it) {
-    it.in("step", [&] {
-      it.in("upload", [&] { it.transfer("HtoD", 25000000, true, it.changed ? copies : stream{}); });
-      if (it.changed) it.follow(copies, {});
-      it.run("solve", length);
-    }, 100);
+    it.in(
+        "step",
+        [&] {
+          it.in("upload",
+                [&] { it.transfer("HtoD", 25000000, true, it.changed ? copies : stream{}); });
+          if (it.changed) it.follow(copies, {});
+          it.run("solve", length);
+        },
+        100);
   }};
   CHECK(run.found() == "serial_copy:step/upload");
   CHECK(run.stake() == Approx(run.gain).epsilon(0.02));
@@ -26,11 +30,14 @@ TEST_CASE("copies that kernels could overlap gain no more than the shorter of th
 TEST_CASE("copies that overlap already, or have no kernels to overlap, give no finding") {
   const bool has_kernels = GENERATE(true, false);
   const rerun run{[&](rerun_program& it) {
-    it.in("step", [&] {
-      it.transfer("HtoD", 25000000, true, copies);
-      it.follow(copies, {});
-      has_kernels ? it.run("solve", 500 * us) : it.transfer("DtoH", 25000000, true, copies);
-    }, 100);
+    it.in(
+        "step",
+        [&] {
+          it.transfer("HtoD", 25000000, true, copies);
+          it.follow(copies, {});
+          has_kernels ? it.run("solve", 500 * us) : it.transfer("DtoH", 25000000, true, copies);
+        },
+        100);
   }};
   CHECK(run.found().empty());
 }
@@ -63,10 +70,13 @@ TEST_CASE("the default stream costs what could overlap, and nothing between full
 
 TEST_CASE("a scope's own copies rely on the default stream") {
   const rerun run{[](rerun_program& it) {
-    it.in("step", [&] {
-      it.transfer("HtoD", 5000000, true, legacy);
-      it.run("solve", 1 * ms, blocking);
-    }, 50);
+    it.in(
+        "step",
+        [&] {
+          it.transfer("HtoD", 5000000, true, legacy);
+          it.run("solve", 1 * ms, blocking);
+        },
+        50);
   }};
   CHECK(run.found() == "serial_copy:step");
 }
@@ -74,11 +84,14 @@ TEST_CASE("a scope's own copies rely on the default stream") {
 TEST_CASE("a wait gains only as much host work as the GPU's work can hide") {
   const nanoseconds host = GENERATE(300 * us, 5 * ms);
   const rerun run{[&](rerun_program& it) {
-    it.in("step", [&] {
-      it.run("solve", 1 * ms);
-      if (!it.changed) it.wait();
-      it.compute(host);
-    }, 100);
+    it.in(
+        "step",
+        [&] {
+          it.run("solve", 1 * ms);
+          if (!it.changed) it.wait();
+          it.compute(host);
+        },
+        100);
   }};
   // The work that the second would hide is gone after the first remedy.
   CHECK(run.found() == (host < ms ? "synchronization:step" : "host_stall:step"));
@@ -97,12 +110,13 @@ TEST_CASE("a server that sleeps between requests has no problem, and a loop that
       });
     }
   }};
-  CHECK(run.found() == (sleeps ? "" : "host_stall:(unscoped)"));
+  CHECK(run.found() == (sleeps ? "" : "host_stall:"));
   CHECK(run.what_if("solve") == Approx(run.gain).epsilon(0.02));
   CHECK(run.got.untraced.value().count() == Approx(run.untraced - 20).epsilon(0.01));
 }
 
-TEST_CASE("each misuse of a busy GPU is named, with its kernel, unless it is off the critical path") {
+TEST_CASE(
+    "each misuse of a busy GPU is named, with its kernel, unless it is off the critical path") {
   struct misuse {
     const char *kind, *kernel, *evidence;
     std::uint32_t threads, local_bytes;
@@ -116,10 +130,13 @@ TEST_CASE("each misuse of a busy GPU is named, with its kernel, unless it is off
   const bool hidden = GENERATE(false, true);
   const rerun run{[&](rerun_program& it) {
     const auto length = static_cast<nanoseconds>(2e6 * (it.changed ? planted.factor : 1));
-    it.in("step", [&] {
-      it.run(it.shaped(planted.kernel, 400, planted.threads, planted.local_bytes), length);
-      if (hidden) it.run(it.shaped("healthy", 400), 3 * ms, copies);
-    }, 20);
+    it.in(
+        "step",
+        [&] {
+          it.run(it.shaped(planted.kernel, 400, planted.threads, planted.local_bytes), length);
+          if (hidden) it.run(it.shaped("healthy", 400), 3 * ms, copies);
+        },
+        20);
   }};
   CAPTURE(planted.kind);
   REQUIRE(run.found() == (hidden ? "" : planted.kind + std::string{":step"}));
@@ -144,18 +161,22 @@ TEST_CASE("a name that a shell would interpret gets no command") {
   CHECK(run.got.findings[0].command.empty());
 }
 
-TEST_CASE("the advice on launches fits the framework, and a compiled model is not told to compile") {
-  const auto [kernel, advice] = GENERATE(table<std::string, std::string>(
-      {{"at::native::add", "torch.compile"}, {"triton_poi_fused_0", "reduce-overhead"},
-       {"loop_add_fusion", "jax.jit"}, {"cupy_add", "cupy.fuse"}}));
+TEST_CASE(
+    "the advice on launches fits the framework, and a compiled model is not told to compile") {
+  const auto [kernel, advice] =
+      GENERATE(table<std::string, std::string>({{"at::native::add", "torch.compile"},
+                                                {"triton_poi_fused_0", "reduce-overhead"},
+                                                {"loop_add_fusion", "jax.jit"},
+                                                {"cupy_add", "cupy.fuse"}}));
   run_record python{origin};
   python.python = true;
   const rerun run{[kernel = kernel](rerun_program& it) {
-    for (int i = 0; i < 2000; ++i) {
-      it.run(kernel, 5 * us);
-      if (!it.changed) it.compute(80 * us);
-    }
-  }, python};
+                    for (int i = 0; i < 2000; ++i) {
+                      it.run(kernel, 5 * us);
+                      if (!it.changed) it.compute(80 * us);
+                    }
+                  },
+                  python};
   REQUIRE(run.found() == "launch_bound:(unscoped)");
   CHECK(run.stake() == Approx(run.gain).epsilon(0.02));
   const std::string& remedy = run.got.findings[0].remedy;

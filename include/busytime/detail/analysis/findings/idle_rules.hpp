@@ -22,7 +22,8 @@ inline bool is_loading(const idle_time& idle) {
 /// Time that the host spent on something of its own. A slow launch call is the driver's set-up, a
 /// slow synchronise waits for another device, and the other calls have rules of their own.
 BUSYTIME_COLD bool is_host_work(const idle_time& idle) {
-  if (idle.cause != idle_cause::api_call) return idle.cause == idle_cause::host;
+  if (idle.cause != idle_cause::api_call)
+    return idle.cause == idle_cause::host || idle.cause == idle_cause::collection;
   for (const char* part : {"Launch", "Synchronize", "Memcpy", "Memset"}) {
     if (contains(idle.call, part)) return false;
   }
@@ -169,12 +170,19 @@ class idle_rules {
   BUSYTIME_COLD void add_host_stall(const idle_share& idle, double stake) {
     const bool in_calls = idle.stake("cu") > idle.stake() / 2;
     const scope_row* home = idle.home(scale_.result);
-    const bool in_framework = home == nullptr || home->operations > 0;
+    double collecting = 0;
+    for (const idle_share::part& each : idle.parts)
+      collecting += each.idle->cause == idle_cause::collection ? each.stake : 0;
+    const bool collects = collecting > idle.stake() / 2;
+    const bool in_framework = !collects && (home == nullptr || home->operations > 0);
     add(idle, "host_stall", stake,
         {idled(idle.stake()), " while the host did other work: ", idle.places(), "."},
-        {in_calls ? "Take the slow call out of the loop, or queue more work before making it."
-                  : "Do that host work beforehand or on another thread, or launch first and let it "
-                    "overlap the GPU's work.",
+        {collects ? "Call gc.freeze() after start-up, or gc.disable() and then gc.collect() at "
+                    "chosen steps."
+         : in_calls
+             ? "Take the slow call out of the loop, or queue more work before making it."
+             : "Do that host work beforehand or on another thread, or launch first and let it "
+               "overlap the GPU's work.",
          in_framework ? words_.overhead : ""});
   }
 

@@ -116,8 +116,10 @@ struct idle_share {
       const std::string where =
           idle.path.empty() ? "outside every scope" : "in " + fitted(joined(idle.path), 80);
       put_item(list, ", ",
-               {idle.call.empty() ? "host code" : idle.call, " ", where, " (",
-                ms_text(stakes[order[i]]), ")"});
+               {idle.cause == idle_cause::collection ? "garbage collection"
+                : idle.call.empty()                  ? "host code"
+                                                     : idle.call,
+                " ", where, " (", ms_text(stakes[order[i]]), ")"});
     }
     return list;
   }

@@ -33,9 +33,10 @@ class device_steps {
     }
   }
 
-  /// Operations are added in order of their end. `launch` is the step that submitted it.
-  BUSYTIME_COLD std::uint32_t add(std::uint32_t index, std::uint32_t launch,
-                                  nanoseconds submitted) {
+  /// Operations are added in order of their end. `launch` is the step that submitted it. The
+  /// host's `lead` at the start of a piece is left out, as a faster device would have used it up.
+  BUSYTIME_COLD std::uint32_t add(std::uint32_t index, std::uint32_t launch, nanoseconds submitted,
+                                  nanoseconds lead) {
     const run_stretch::item& op = ops_[index];
     const work_traits& work = works_[op.work];
     const remedies own = work.remedy_for(op.size);
@@ -57,6 +58,8 @@ class device_steps {
     if (own == remedy::pinned) begin = std::min(begin, ready_ + launch_latency);
     model_link& binding = into_.links[binding_];
     binding.latency = std::max<nanoseconds>(begin - ready_, 0);
+    if (binding_ == first_link_ && binding.latency > launch_latency)
+      binding.latency = std::max(binding.latency - lead, launch_latency);
     if (op.in_graph) binding.latency -= std::min(binding.latency / 2, node_cost);
     model_step step{op.end - begin, op.row};
     step.queue = model_step::first_queue + op.thread;

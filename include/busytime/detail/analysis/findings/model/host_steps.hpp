@@ -72,10 +72,10 @@ class host_steps {
     moment last;
     nanoseconds work_end = -never;
     std::uint32_t row = catalog::root, era = none;
-    vector<host_log::scope_change> changes;  ///< since its last call
-    vector<std::uint32_t> own_work;          ///< its steps since it last launched or waited
-    remedies uploaded = 0;                   ///< what is meant for its last launch
-    bool has_waited = false, has_flushed = false;                 ///< since its last launch
+    vector<host_log::scope_change> changes;        ///< since its last call
+    vector<std::uint32_t> own_work;                ///< its steps since it last launched or waited
+    remedies uploaded = 0;                         ///< what is meant for its last launch
+    bool has_waited = false, has_flushed = false;  ///< since its last launch
   };
 
   thread_steps& state_of(std::uint16_t thread) {

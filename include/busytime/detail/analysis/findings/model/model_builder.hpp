@@ -46,6 +46,7 @@ class model_builder {
  private:
   struct launch {
     std::uint32_t op, era;  ///< its first
+    nanoseconds lead;
     std::uint32_t operations = 0, text = none, step = none;
     nanoseconds submitted = 0;
   };
@@ -78,15 +79,17 @@ class model_builder {
     if (op.after_break || in_.ops.empty()) {
       ++era_;
       in_.span += era_end_ - era_start_;
-      era_start_ = op.launched;
+      lead_ = std::max<nanoseconds>(op.start - op.returned - 10 * microsecond, 0);
+      first_start_ = op.start;
+      era_start_ = op.launched + lead_;
       era_end_ = op.end;
     }
-    era_start_ = std::min(era_start_, op.launched);
+    era_start_ = std::min(era_start_, op.launched + lead_);
     era_end_ = std::max(era_end_, op.end);
     std::uint32_t owner = by_time_.get(key_of(op.launched, op.thread));
     if (owner == none) {
       by_time_.set(key_of(op.launched, op.thread), owner = size32(launches_));
-      launches_.push_back({size32(in_.ops), era_});
+      launches_.push_back({size32(in_.ops), era_, op.launched < first_start_ ? lead_ : 0});
     }
     ++launches_[owner].operations;
     add_event(std::max(op.launched + 1, op.end - skew), {event::type::end, size32(in_.ops), owner});
@@ -212,7 +215,7 @@ class model_builder {
         host.on_scope(static_cast<std::uint16_t>(each.owner), next.key, each.index);
       } else if (each.what == event::type::end) {
         const launch& made = launches_[each.owner];
-        host.on_end(in_.ops[each.index], device.add(each.index, made.step, made.submitted));
+        host.on_end(in_.ops[each.index], device.add(each.index, made.step, made.submitted, made.lead));
       } else if (const std::uint32_t step = host.on_call(calls_[each.index]); each.owner != none) {
         launches_[each.owner].step = step;
         host.in_flight += launches_[each.owner].operations;
@@ -238,7 +241,7 @@ class model_builder {
   vector<keyed_index> order_;
   index_map by_time_, types_, thread_eras_;
   std::uint32_t era_ = 0;
-  nanoseconds era_start_ = 0, era_end_ = 0;
+  nanoseconds era_start_ = 0, era_end_ = 0, first_start_ = 0, lead_ = 0;
 };
 
 BUSYTIME_END_DETAIL
