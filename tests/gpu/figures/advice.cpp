@@ -93,17 +93,19 @@ void part_in_many_launches(micros part) {
 
 TEST_CASE_METHOD(traced, "what-if is within 15% of the gain, and none off the critical path",
                  "[what_if]") {
-  const auto [name, program] = GENERATE(table<const char*, void (*)(micros)>(
-      {{"branch", part_beside_a_branch},
-       {"host work", part_beside_host_work},
-       {"on the host", part_on_the_host},
-       {"pipeline", part_in_a_pipeline},
-       {"launches", part_in_many_launches}}));
+  const auto [name, program] =
+      GENERATE(table<const char*, void (*)(micros)>({{"branch", part_beside_a_branch},
+                                                     {"host work", part_beside_host_work},
+                                                     {"on the host", part_on_the_host},
+                                                     {"pipeline", part_in_a_pipeline},
+                                                     {"launches", part_in_many_launches}}));
   const bool critical = GENERATE(true, false);
   // Half of the longer one is hidden in part, so the gain is not simply half of its time.
   const micros part = critical ? 1700us : 400us;
-  const trial tried{[&, program = program](bool changed) { program(changed ? part / 2 : part); }, 40};
-  const double predicted = us(tried.report.what_if("part").value_or(busytime::what_if_figures{}).gain) ;
+  const trial tried{[&, program = program](bool changed) { program(changed ? part / 2 : part); },
+                    40};
+  const double predicted =
+      us(tried.report.what_if("part").value_or(busytime::what_if_figures{}).gain);
   std::printf("%-12s %-8s run %6.0f us, gain %6.0f, predicted %6.0f\n", name,
               critical ? "critical" : "hidden", tried.length, tried.gain, predicted);
   CAPTURE(name, critical);
@@ -138,7 +140,8 @@ TEST_CASE_METHOD(traced, "uploads on the compute stream are told to overlap", "[
   check_remedy("serial_copy", step, 30);
 }
 
-TEST_CASE_METHOD(traced, "pageable copies of 100 KB are named, and not the launches", "[remedies]") {
+TEST_CASE_METHOD(traced, "pageable copies of 100 KB are named, and not the launches",
+                 "[remedies]") {
   const std::vector<char> pageable(100000, 1);
   const memory pinned = pinned_memory(pageable.size()), device = device_memory(pageable.size());
   const auto step = [&](bool changed) {
@@ -152,14 +155,14 @@ TEST_CASE_METHOD(traced, "pageable copies of 100 KB are named, and not the launc
 }
 
 TEST_CASE_METHOD(traced, "blocks of four threads are found", "[remedies]") {
-  const busytime::finding found =
-      check_remedy("partial_warps", [](bool changed) { polish(changed ? 256 : 4); }, 20);
+  const busytime::finding found = check_remedy(
+      "partial_warps", [](bool changed) { polish(changed ? 256 : 4); }, 20);
   CHECK_THAT(found.command, has("ncu ") && has("polish_kernel"));
 }
 
 TEST_CASE_METHOD(traced, "a local array of 2 KiB is found", "[remedies]") {
-  const busytime::finding found =
-      check_remedy("local_memory", [](bool changed) { sum_window(!changed); }, 20);
+  const busytime::finding found = check_remedy(
+      "local_memory", [](bool changed) { sum_window(!changed); }, 20);
   CHECK_THAT(found.evidence, has("KiB of local memory"));
 }
 

@@ -44,7 +44,8 @@ TEST_CASE("short phases get figures near the truth or none, and the interval tha
   }
 }
 
-TEST_CASE("a strided read is found by the bytes that it moves beyond those declared", "[counters]") {
+TEST_CASE("a strided read is found by the bytes that it moves beyond those declared",
+          "[counters]") {
   begin_test();
   skip_if_withheld(&busytime::usage_sources::counters,
                    {"may not read", "another process", "needs CUPTI 12.6", "no metric names"});

@@ -152,7 +152,7 @@ class model_builder {
   /// Tracing takes about two fifths of a launch, and nearly all of a graph's. A launch far ahead of
   /// the device may have waited for room in the queue.
   [[nodiscard]] nanoseconds cost_of(const run_stretch::item& op, remedies copy) const {
-    constexpr nanoseconds most = 15000, of_graph = 10000, queued = 5000, far_ahead = 100000;
+    constexpr nanoseconds most = 15000, of_graph = 10000, queued = 3000, far_ahead = 100000;
     const nanoseconds length = op.returned - op.launched;
     const nanoseconds least =
         run_.api ? idle_explainer::launch_cost_with_api : idle_explainer::launch_cost;
@@ -215,7 +215,8 @@ class model_builder {
         host.on_scope(static_cast<std::uint16_t>(each.owner), next.key, each.index);
       } else if (each.what == event::type::end) {
         const launch& made = launches_[each.owner];
-        host.on_end(in_.ops[each.index], device.add(each.index, made.step, made.submitted, made.lead));
+        host.on_end(in_.ops[each.index],
+                    device.add(each.index, made.step, made.submitted, made.lead));
       } else if (const std::uint32_t step = host.on_call(calls_[each.index]); each.owner != none) {
         launches_[each.owner].step = step;
         host.in_flight += launches_[each.owner].operations;
