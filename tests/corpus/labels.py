@@ -21,7 +21,7 @@ PAIRS = {
     "thrust_sort": Label("allocation", "allocator"),
     "released_pool": Label("allocation", "cudaMemPoolAttrReleaseThreshold"),
     "pageable_upload": Label("blocking_copy", "Pin"),
-    "pinned_upload": Label("blocking_copy", "stream of its own"),
+    "pinned_upload": Label("serial_copy", "stream of its own"),
     "pageable_frames": Label("blocking_copy", "Pin"),
     "one_block_norm": Label("idle_multiprocessors", "more blocks"),
     "fixed_grid": Label("idle_multiprocessors", "more blocks"),
@@ -55,5 +55,8 @@ HEALTHY = (
     "torch_attention",
     "torch_training.whole",
 )
+
+# These multiply in FP32, which is their only problem. The PyTorch pairs do so beside their own.
+IN_FP32 = ("torch_training", "torch_long_steps", "torch_graphed_inference", "torch_training.whole")
 
 VARIANTS = tuple(name + variant for name in PAIRS for variant in ("", ".remedied"))

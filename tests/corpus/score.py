@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from labels import HEALTHY, PAIRS
+from labels import HEALTHY, IN_FP32, PAIRS
 
 Finding = dict[str, Any]
 
@@ -22,16 +22,18 @@ class Score:
     advice_off: list[str] = field(default_factory=list)
     not_gone: list[str] = field(default_factory=list)
     false_alarms: list[str] = field(default_factory=list)
+    fp32_missed: list[str] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         lines = [*self.lines, ""]
         for what, misses, total in (
-            ("the planted problem is the top finding", self.not_top, len(PAIRS)),
+            ("the planted problem is the top finding, apart from FP32", self.not_top, len(PAIRS)),
             ("its stake is within a factor of 2 of the gain", self.stake_off, len(PAIRS)),
             ("it gives the remedy that was applied", self.advice_off, len(PAIRS)),
             ("it is gone after the remedy", self.not_gone, len(PAIRS)),
-            ("a healthy program has no finding", self.false_alarms, len(HEALTHY)),
+            ("a healthy program has no other finding", self.false_alarms, len(HEALTHY)),
+            ("a program in FP32 is told so", self.fp32_missed, len(IN_FP32)),
         ):
             missed = f" (not {', '.join(misses)})" if misses else ""
             line = f"{total - len(misses)} of {total}: {what}{missed}"
@@ -67,7 +69,8 @@ def score_pair(result: Score, folder: Path, name: str, times: dict[str, list[flo
     gain = slow - fast
     planted = next((each for each in before or [] if each["kind"] == label.kind), None)
     stake = planted["at_stake_ns"] / 1e6 if planted else float("nan")
-    if not before or before[0] is not planted:
+    top = next((each for each in before or [] if each["kind"] != "fp32_products"), None)
+    if top is None or top is not planted:
         result.not_top.append(name)
     if not gain / 2 <= stake <= gain * 2:
         result.stake_off.append(name)
@@ -76,7 +79,9 @@ def score_pair(result: Score, folder: Path, name: str, times: dict[str, list[flo
     if after is None or any(each["kind"] == label.kind for each in after):
         result.not_gone.append(name)
     result.lines.append(
-        f"{name:26}{column(slow)}{column(gain)}{column(stake)}  {kinds(before)} / {kinds(after)}"
+        f"{name:26}{column(slow)}{column(gain)}{column(stake)}  {kinds(before)} / {kinds(after)}".replace(
+            "fp32_products", "fp32"
+        )
     )
 
 
@@ -89,8 +94,12 @@ def score(folder: Path) -> Score:
     for name in HEALTHY:
         findings = findings_of(folder, name)
         # That a run's first calls are slow is true, and the finding says how to leave them out.
-        allowed = "slow_first_call" if name.endswith(".whole") else None
-        if findings is None or any(each["kind"] != allowed for each in findings):
+        allowed = ["slow_first_call"] if name.endswith(".whole") else []
+        if name in IN_FP32:
+            allowed.append("fp32_products")
+            if "fp32_products" not in kinds(findings):
+                result.fp32_missed.append(name)
+        if findings is None or any(each["kind"] not in allowed for each in findings):
             result.false_alarms.append(name)
         result.lines.append(f"{name:52}{kinds(findings)}")
     return result
