@@ -97,6 +97,8 @@ struct report_types {
     /// had one, and no reset.
     std::optional<distribution> latency_per_call;
     std::optional<histogram> latency_histogram;
+    /// Absent if the replayed stretch of the run has none of it.
+    std::optional<what_if_figures> what_if{};
   };
 
   /// The part of a device's idle time that has one cause, scope and CUDA call.
@@ -146,9 +148,7 @@ struct report_types {
 
   /// Something worth fixing, in plain words.
   struct finding {
-    /// "launch_bound", "synchronization", "allocation", "host_stall", "blocked", "default_stream",
-    /// "blocking_copy", "slow_first_call", "idle_multiprocessors", "oversubscribed",
-    /// "throttled" or "other_process"
+    /// Such as "launch_bound" or "fp32_products"; docs/findings.md lists them.
     std::string kind;
     scope_path path;  ///< empty when it concerns the whole program
     std::string file;
@@ -157,6 +157,9 @@ struct report_types {
     std::string evidence;
     std::string remedy;
     std::vector<source_line> lines{};  ///< with `options::lines`; they share `at_stake` out
+    bool latency = false;   ///< the stake is that scope's latency, and not the run's time
+    std::string kernel{};   ///< the name of the kernel that it is about, if any
+    std::string command{};  ///< has Nsight Compute examine that kernel
   };
 
   /// Where a report of `interval::next` lies, and what it leaves to later ones. The launches in
@@ -224,9 +227,23 @@ struct report_types {
     std::string preempted_reason;         ///< why rows that have busy time lack `preempted`
     std::optional<cost_figures> cost;     ///< only with a budget
     std::optional<int> ranks;             ///< of the job, from the same environment as `rank`
+    /// An estimate of the time from the first operation to the last without busytime.
+    std::optional<duration> untraced;
 
     /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.
     [[nodiscard]] bool lossless() const { return complete || only_pending; }
+
+    /// What the run would gain if a scope, or else a kernel, were twice as fast. A kernel's name
+    /// needs no parameter list.
+    [[nodiscard]] std::optional<what_if_figures> what_if(std::string_view name) const {
+      if (const scope_row* row = find(name)) return row->what_if;
+      for (const auto& kernel : this->kernels) {
+        const std::string_view full = kernel.name;
+        if (full.substr(0, name.size()) == name && (full == name || full[name.size()] == '('))
+          return kernel.what_if;
+      }
+      return std::nullopt;
+    }
 
     /// The row whose names, joined by '/', spell `path`; null if there is none.
     [[nodiscard]] const scope_row* find(std::string_view path) const {

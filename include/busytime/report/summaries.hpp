@@ -9,6 +9,7 @@
 
 #include "../measurement.hpp"
 #include "source_line.hpp"
+#include "what_if.hpp"
 
 BUSYTIME_BEGIN
 
@@ -48,6 +49,7 @@ struct summary_types {
     std::optional<counter_figures> counters{};  ///< if it had enough samples alone
     bool whole_graph = false;  ///< not a kernel, but the replays of graphs that were traced whole
     std::vector<source_line> lines{};  ///< that launched it, with `options::lines`; largest first
+    std::optional<what_if_figures> what_if{};  ///< only in the table of the whole program
   };
 
   struct copy_row : statistics {

@@ -115,9 +115,17 @@ class Statistics(Record):
     max: Field[float] = seconds()
 
 
+class WhatIf(Record):
+    """Its time on the critical path, and what the run would gain if it were twice as fast."""
+
+    critical: Field[float] = seconds()
+    gain: Field[float | None] = seconds()
+
+
 class Kernel(Statistics):
     name: Field[str] = Field()
     short_name: Field[str] = Field()
+    what_if: Field[WhatIf | None] = Field(WhatIf)
     lines: Field[list[SourceLine] | None] = each(SourceLine)
 
 
@@ -141,6 +149,9 @@ class Finding(Record):
     at_stake: Field[float] = seconds()
     evidence: Field[str] = Field()
     remedy: Field[str] = Field()
+    latency: Field[bool | None] = Field()
+    kernel: Field[str | None] = Field()
+    command: Field[str | None] = Field()
     lines: Field[list[SourceLine] | None] = each(SourceLine)
 
 
@@ -266,6 +277,7 @@ class Row(Figures):
     estimated: Field[Estimate | None] = Field(Estimate)
     untraced_calls: Field[int | None] = Field()
     untraced_host: Field[float | None] = seconds()
+    what_if: Field[WhatIf | None] = Field(WhatIf)
     kernels: Field[list[Kernel]] = each(Kernel)
     copies: Field[list[Copy]] = each(Copy)
 
@@ -280,6 +292,7 @@ class Report(Record):
     lost: Field[dict[str, int]] = Field()
     wall: Field[float] = seconds()
     observed: Field[float] = seconds()
+    untraced: Field[float | None] = seconds()
     sample: Field[int] = Field()
     cost: Field[Cost | None] = Field(Cost)
     devices: Field[list[Device]] = each(Device)
@@ -307,6 +320,12 @@ class Report(Record):
         return next(
             (Row(row) for row in self.json["scopes"] if "/".join(row["path"]) == path), None
         )
+
+    def what_if(self, name: str) -> WhatIf | None:
+        """Of the scope with this path, or else of the kernel, which needs no parameter list."""
+        kernels = (row for row in self.kernels if f"{row.name}(".startswith(f"{name}("))
+        found = self.find(name) or next(kernels, None)
+        return found.what_if if found else None
 
     def to_text(
         self, *, full: bool = False, depth: int = 0, filter: str = "", domain: str = ""

@@ -25,6 +25,7 @@ class analyzer {
   explicit analyzer(const run_record& run, bool takes_turns = false)
       : run_{run}, now_{run.start}, takes_turns_{takes_turns} {
     history_.host.times_api_calls = run.api;
+    history_.host.runs_python = run.python;
     if (usage_tracker::is_wanted(run)) {
       usage_ = make_owned<usage_tracker>(run_, names_, tree_, pipeline_);
     }

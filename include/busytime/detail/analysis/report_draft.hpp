@@ -7,6 +7,7 @@
 
 #include "finding_lines.hpp"
 #include "findings/findings.hpp"
+#include "findings/what_if.hpp"
 #include "report/report_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -76,7 +77,11 @@ struct report_draft {
     }
     if (period.only_metrics) return result;
 
+    const run_model model{period.stretch, names, run, -never};
+    facts.model = &model;
+    result.untraced = untraced_run(result, model);
     result.findings = find_findings(result, facts);
+    what_if_builder{result, model}.fill();
     locate_findings(result);
     return result;
   }

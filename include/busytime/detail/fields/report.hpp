@@ -46,6 +46,9 @@ BUSYTIME_FIELDS(launch_row,
   BUSYTIME_FIELD(multiprocessors, "multiprocessors"),
   BUSYTIME_FIELD(slowed_by_tracing, "slowed_by_tracing").added());
 
+BUSYTIME_FIELDS(what_if_figures,
+  BUSYTIME_FIELD(critical, "critical_ns"), BUSYTIME_FIELD(gain, "gain_ns"));
+
 BUSYTIME_FIELDS(kernel_row,
   BUSYTIME_FIELD(name, "name").merged(merge::identity),
   BUSYTIME_BASE(statistics, calls),
@@ -53,6 +56,7 @@ BUSYTIME_FIELDS(kernel_row,
   BUSYTIME_FIELD(lines, "lines").or_omitted(),
   BUSYTIME_FIELD(launches, "launches").merged(merge::dropped),
   BUSYTIME_FIELD(whole_graph, "whole_graph").or_omitted(),
+  BUSYTIME_FIELD(what_if, "what_if").or_omitted().merged(merge::dropped),
   BUSYTIME_FIELD(counters, "counters").or_omitted().merged(merge::dropped));
 
 BUSYTIME_FIELDS(copy_row,
@@ -180,6 +184,7 @@ BUSYTIME_FIELDS(scope_row,
   BUSYTIME_FIELD(whole_replays, "whole_replays").only_with(part::whole_graphs)
     .page(html_place::none)
     .metric("whole_replays", "Replays of graphs whose busy time includes their inner gaps."),
+  BUSYTIME_FIELD(what_if, "what_if").or_omitted().json_only().merged(merge::dropped),
   BUSYTIME_BASE(summaries, kernels),
   BUSYTIME_FIELD(slowest, "slowest").merged(merge::dropped));
 
@@ -226,6 +231,9 @@ BUSYTIME_FIELDS(finding,
   BUSYTIME_FIELD(file, "file").or_null(),
   BUSYTIME_FIELD(line, "line").or_null(has_file<record>),
   BUSYTIME_FIELD(at_stake, "at_stake_ns"),
+  BUSYTIME_FIELD(latency, "latency").or_omitted(),
+  BUSYTIME_FIELD(kernel, "kernel").or_omitted(),
+  BUSYTIME_FIELD(command, "command").or_omitted(),
   BUSYTIME_FIELD(lines, "lines").or_omitted(),
   BUSYTIME_FIELD(evidence, "evidence"),
   BUSYTIME_FIELD(remedy, "remedy"));
@@ -298,6 +306,7 @@ BUSYTIME_FIELDS(report_header,
   BUSYTIME_FIELD(cupti_version, "cupti_version").or_null(),
   BUSYTIME_FIELD(interval, "interval").or_omitted().group("interval_"),
   BUSYTIME_FIELD(scale, "scale").or_omitted(),
+  BUSYTIME_FIELD(untraced, "untraced_ns").or_omitted().merged(merge::dropped),
   BUSYTIME_FIELD(detached, "detached").or_omitted(),
   BUSYTIME_FIELD(cost, "cost").or_omitted().group("cost_"));
 

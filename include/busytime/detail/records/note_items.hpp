@@ -94,6 +94,8 @@ struct leave_note {
   static constexpr std::uint8_t nothing = 4;   ///< it failed, or was captured into a graph
   static constexpr std::uint8_t loaded = 8;    ///< a module was loaded during it
   static constexpr std::uint8_t failed = 16;
+  /// The thread had waited for its results, and then slept until this launch.
+  static constexpr std::uint8_t after_sleep = 32;
   std::uint64_t stream;  ///< 0 if it is unknown
   std::uint32_t error;   ///< a text, if it `failed`
   std::uint8_t flags = 0;

@@ -252,6 +252,7 @@ class recording_reader {
       work.blocks_in_clusters = in_.number<std::uint32_t>("the count of blocks in clusters");
     }
     work.whole_graph = version_ >= 3 && in_.number<unsigned>("the whole graph flag", 1) != 0;
+    if (has_optional_field()) work.local_bytes = in_.number<std::uint32_t>("the local memory");
     ++works_;
     return work;
   }

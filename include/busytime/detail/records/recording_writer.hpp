@@ -124,7 +124,7 @@ inline void record_batch(std::string& to, const batch& input) {
         {static_cast<std::uint8_t>(work.kind), work.name, work.detail, work.device, work.grid[0],
          work.grid[1], work.grid[2], work.block[0], work.block[1], work.block[2], work.registers,
          work.static_shared, work.dynamic_shared, work.resident_blocks, work.multiprocessors,
-         work.launches_from_device, work.blocks_in_clusters, work.whole_graph});
+         work.launches_from_device, work.blocks_in_clusters, work.whole_graph, work.local_bytes});
   }
   for (const device_record& device : input.devices) {
     record_line(to, "device", now, {}, {device.id, device.multiprocessors, device.resident_threads},

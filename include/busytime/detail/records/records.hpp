@@ -50,6 +50,7 @@ struct work_record {
   std::uint32_t blocks_in_clusters = 0;  ///< resident at once, if clusters limit that; else 0
   bool launches_from_device = false;     ///< it can launch kernels or graphs, which get no records
   bool whole_graph = false;              ///< no kernel, but a replay with the gaps in it
+  std::uint32_t local_bytes = 0;         ///< per thread
 };
 
 struct device_record {

@@ -54,7 +54,12 @@ class accumulator {
     period.turns.add_operation(op);
     if (op.device >= period.devices.size()) period.devices.resize(op.device + 1U);
     period.devices[op.device].only_causes = period.only_metrics;
-    idle_explainer{history_, op, period.devices[op.device], told_of_gaps}.explain();
+    const bool kept = !period.only_metrics &&
+                      period.stretch.add(op, history_,
+                                         period.interval == none ? run_stretch::long_piece
+                                                                 : run_stretch::short_piece);
+    idle_explainer{history_, op, period.devices[op.device], told_of_gaps}.explain(
+        kept ? &period.stretch : nullptr);
     if (op.collective != 0) {
       add_collective(op, history_.collectives[op.collective], period.devices[op.device]);
     }

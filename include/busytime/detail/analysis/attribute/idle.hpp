@@ -5,6 +5,7 @@
 
 #include "../history/history.hpp"
 #include "../totals/device_totals.hpp"
+#include "../totals/run_stretch.hpp"
 #include "../totals/sinks.hpp"
 #include "stack_votes.hpp"
 #include "waits.hpp"
@@ -16,8 +17,11 @@ class idle_explainer {
  public:
   /// What tracing adds to a launch and to a graph node; see docs/performance.md.
   static constexpr nanoseconds launch_cost = 2000, launch_cost_with_api = 2500, node_cost = 800;
-  /// A gap up to this long is the pace of launching, even from Python.
+  /// A gap up to this long is the pace of launching.
   static constexpr nanoseconds brief_gap = 50 * microsecond;
+  static constexpr nanoseconds brief_gap_for(bool python) {
+    return python ? 4 * brief_gap : brief_gap;
+  }
   /// How far the end of a wait can be from the end of the work that it waited for.
   static constexpr nanoseconds wake_up = 30 * microsecond;
   /// The operations after a drain whose gaps can still be due to it.
@@ -32,8 +36,10 @@ class idle_explainer {
         from_{device.all.end},
         now_{from_} {}
 
-  /// Must be called for each operation, before it is added to the device.
-  void explain() {
+  /// Must be called for each operation, before it is added to the device. `stretch` is null unless
+  /// it has kept the operation.
+  void explain(run_stretch* stretch) {
+    stretch_ = stretch;
     explain_gap();
     if (op_.kind == work_kind::copy && history_.host.copies_pageable_memory(op_.work)) {
       device_.last_pageable_copy = op_.launched;
@@ -52,7 +58,7 @@ class idle_explainer {
     }
     if (device_.all.operations > last.expires) last.lead = 0;
     host_late_ = op_.returned > from_;
-    brief_ = host_late_ && op_.start - from_ <= brief_gap;
+    brief_ = host_late_ && op_.start - from_ <= brief_gap_for(history_.host.runs_python);
     own_from_ = op_.start - own_cost();
 
     if (host_late_) {
@@ -187,6 +193,13 @@ class idle_explainer {
 
     const nanoseconds untraced = std::min(until, own_from_) - std::max(from, own_until_);
     if (untraced <= 0) return;
+    if (op_.after_sleep && !brief_ &&
+        (cause == idle_cause::synchronization ||
+         (cause == idle_cause::host && row == catalog::root))) {
+      entry.input += untraced;
+      return;
+    }
+    if (stretch_ != nullptr) stretch_->add_idle(brief_, cause, text, untraced);
     if (brief_) entry.brief += untraced;
     if (brief_ && (op_.node != none || op_.whole_graph)) entry.brief_before_graphs += untraced;
     if (!brief_ || cause != idle_cause::host) entry.lost.add(device_.all.busy, untraced);
@@ -196,6 +209,7 @@ class idle_explainer {
   const operation& op_;
   device_totals& device_;
   operation_sink* sink_;  ///< is told of the host's gaps outside every scope; may be null
+  run_stretch* stretch_ = nullptr;
   nanoseconds from_, now_;
   nanoseconds own_from_ = 0;        ///< the rest of the gap is taken to be busytime's own cost
   nanoseconds own_until_ = -never;  ///< and so is the beginning of the call that the thread is in

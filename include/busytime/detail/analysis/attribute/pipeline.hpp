@@ -182,6 +182,7 @@ class pipeline {
     history_.settled = std::max(history_.settled, horizon);
     nanoseconds idle_from = history_.settled - clock_slack;
     for (const period_totals& period : tree_.periods.all()) {
+      idle_from = std::min(idle_from, period.stretch.needs_scopes_from());
       for (const device_totals& device : period.devices) {
         if (device.all.operations > 0) idle_from = std::min(idle_from, device.all.end);
       }

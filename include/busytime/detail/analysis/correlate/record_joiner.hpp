@@ -103,6 +103,7 @@ class record_joiner {
     op.green_context = work.multiprocessors != 0 ? high_half(record.stream) : none;
     op.context_share = names_.context_share(work);
     op.thread = submitted.thread;
+    op.after_sleep = (submitted.stream_flags & leave_note::after_sleep) != 0;
     op.device = static_cast<std::uint16_t>(work.device);
     op.kind = work.kind;
     op.collective = history_.collectives.index_for(record.work, submitted.collective.call);

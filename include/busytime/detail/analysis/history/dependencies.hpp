@@ -22,7 +22,7 @@ class dependency_linker {
     const entry last = own.entries.empty() ? entry{-never, 0, 0, 0, 0} : own.entries.back();
     const sequence before = same_launch ? last.latest_before : last.latest;
 
-    op.after = 0;
+    op.after = op.also_after = 0;
     op.via = ordering::none;
     consider(at, before, ordering::stream);
     op.after_in_stream = op.after;
@@ -66,9 +66,16 @@ class dependency_linker {
     // Only programmatic launch lets an operation start before one that it is ordered behind ends.
     const bool may_overlap = via == ordering::stream || via == ordering::graph;
     if (end > op.start + tolerance && !may_overlap) return;
-    if (op.after != 0 && end <= operations_[at - op.after].end) return;
-    op.after = static_cast<std::uint32_t>(at - earlier);
-    op.via = via;
+    auto link = static_cast<std::uint32_t>(at - earlier);
+    if (op.after == 0 || end > operations_[at - op.after].end) {
+      std::swap(op.after, link);
+      std::swap(op.via, via);
+    }
+    if (link == 0 || link == op.after || via == ordering::stream) return;
+    if (op.also_after != 0 && operations_[at - link].end <= operations_[at - op.also_after].end)
+      return;
+    op.also_after = link;
+    op.also_via = via;
   }
 
   [[nodiscard]] sequence across_default_stream(const stream_order& own) const {

@@ -51,6 +51,7 @@ class host_log {
   }
 
   bool times_api_calls = false;
+  bool runs_python = false;
   nanoseconds needed_from = -never;  ///< no gap that is still to be explained begins earlier
 
  private:

@@ -33,13 +33,15 @@ struct operation {
   std::uint32_t longer;           ///< the nearest that ends later than this one
   std::uint32_t after_in_stream;  ///< what its stream made it wait for
   std::uint32_t after;            ///< the last to end of all that it was ordered behind
+  std::uint32_t also_after;       ///< the last but one, if that was not in its own stream
   std::uint32_t after_run;        ///< along `after`, the first of another scope, name or stream
 
   std::uint32_t collective_number;  ///< as in `collective_table::launched`
   std::uint16_t collective;         ///< an index of the `collective_table`; 0 for other work
   std::uint16_t thread, device;
   work_kind kind;
-  ordering via;  ///< how `after` came to precede it
+  ordering via, also_via;  ///< how `after` and `also_after` came to precede it
+  bool after_sleep;        ///< as in its `leave_note`
   bool needs_multiprocessors, whole_graph;
   bool blocking;               ///< its stream is ordered against the legacy default stream
   bool accumulated, released;  ///< the latter: it no longer keeps its scope call alive

@@ -23,7 +23,8 @@ struct idle_detail {
   nanoseconds brief_before_graphs = 0;  ///< the part of `brief` that the launch of a graph ended
   std::uint64_t brief_gaps = 0;         ///< each counts for the entry that has its last moment
   std::uint64_t drains = 0;             ///< waits that emptied the queue
-  spread lost;                          ///< everything, except the host's time in brief gaps
+  nanoseconds input = 0;  ///< the program slept until it had input; in none of the others
+  spread lost;            ///< everything, except the host's time in brief gaps
 };
 
 struct idle_entry : idle_detail {
@@ -84,6 +85,7 @@ struct device_totals {
       into.brief_before_graphs += from.brief_before_graphs;
       into.brief_gaps += from.brief_gaps;
       into.drains += from.drains;
+      into.input += from.input;
       into.lost.merge(from.lost);
       into.lines.merge(from.lines);
     }

@@ -8,6 +8,7 @@
 #include "../../../report/report.hpp"
 #include "device_totals.hpp"
 #include "row_totals.hpp"
+#include "run_stretch.hpp"
 #include "scope_call.hpp"
 #include "summary_totals.hpp"
 #include "turn_totals.hpp"
@@ -35,6 +36,7 @@ struct period_totals {
   summary_totals summaries;
   usage_totals usage;
   turn_totals turns;
+  run_stretch stretch;
 
   /// An interval for Prometheus needs no tables, streams, blame, slices, percentiles or findings.
   bool only_metrics = false;

@@ -40,6 +40,15 @@ class spread {
     return 2 * *std::max_element(times.begin(), times.end());
   }
 
+  /// The sum, without what one part has beyond that limit.
+  [[nodiscard]] nanoseconds recurring(nanoseconds progress) const {
+    const parts times = until(progress);
+    const nanoseconds most = recurring_limit(times);
+    nanoseconds sum = 0;
+    for (const nanoseconds time : times) sum += std::min(time, most);
+    return sum;
+  }
+
  private:
   void widen_for(nanoseconds progress) {
     for (; progress >> shift_ >= static_cast<nanoseconds>(size); ++shift_) {

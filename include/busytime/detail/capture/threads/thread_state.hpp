@@ -10,6 +10,7 @@
 #include "../listener.hpp"
 #include "note_queue.hpp"
 #include "scope_stack.hpp"
+#include "sleep_watch.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -17,7 +18,7 @@ BUSYTIME_BEGIN_DETAIL
 struct driver_call {
   std::uint32_t id = 0;  ///< 0 unless its entry was noted
   bool loaded_module = false, made_context = false, made_kernel_node = false;
-  bool instantiates = false;
+  bool instantiates = false, after_sleep = false;
   void* made_node = nullptr;
 };
 
@@ -42,6 +43,7 @@ struct thread_state {
   bool has_work_before_scope = false;  ///< the same
   bool in_own_call = false;            ///< busytime is calling CUDA: callbacks are to ignore it
   driver_call call;
+  sleep_watch sleep;
 
   // Other threads read the rest too.
   std::atomic<int> linux_id{0};

@@ -8,6 +8,7 @@
 
 #include "../../../options.hpp"
 #include "../../base/containers/vector.hpp"
+#include "critical_path.hpp"
 #include "estimates.hpp"
 #include "latency.hpp"
 #include "page.hpp"
@@ -61,6 +62,7 @@ BUSYTIME_COLD std::string text_within(const text_limits& limits, const report& r
                 page.is_full() ? unlimited : std::min<std::size_t>(limits.scopes, 12));
   asked_for = lines_of(page.out) - header;
   put_devices(page);
+  put_critical_path(page);
   put_findings(page);
   put_warnings(page);
   put_scopes(page, scopes);

@@ -169,13 +169,20 @@ BUSYTIME_COLD void put_findings(text_page& page) {
       const std::string_view file = std::string_view{found.file}.substr(found.file.rfind('/') + 1);
       put(title, {" (", file, ":", decimal(found.line), ")"});
     }
-    put_paragraph(
-        page.out, concat({"  ", count(i + 1), ". "}),
-        {page.cut(title, explained ? 160 : 76), ": ", time_text(found.at_stake), " at stake"});
+    put_paragraph(page.out, concat({"  ", count(i + 1), ". "}),
+                  {page.cut(title, explained ? 160 : 76), ": ", time_text(found.at_stake),
+                   found.latency ? " of its latency at stake" : " at stake"});
     put_lines(page, "     ", found.lines, found.at_stake, explained ? 3 : 1);
     if (!explained) continue;
     put_paragraph(page.out, "     ", {page.cut(found.evidence, 600)});
     put_paragraph(page.out, "     ", {page.cut(found.remedy, 600)});
+    // A command that is cut or wrapped can't be pasted, so a long one is left to the full report.
+    if (found.command.empty()) continue;
+    if (page.is_full() || width_of(found.command) <= page_width - 5) {
+      put(page.out, {"     ", printable(found.command), "\n"});
+    } else {
+      page.leave_out(1, "ncu command");
+    }
   }
   page.leave_out(listed - std::min(listed, page.limits.explained_findings), "finding",
                  "the evidence of ");

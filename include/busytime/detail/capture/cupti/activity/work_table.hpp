@@ -170,6 +170,7 @@ class work_table {
     work.detail = defined_.text(clusters_limit ? "clusters" : fit.limiter);
     work.multiprocessors = partition;
     work.launches_from_device = entry.launches;
+    work.local_bytes = kernel.local_per_thread;
     if (listed) {
       ++entry.configurations;
       work.grid = kernel.grid;

@@ -62,6 +62,7 @@ class api_call_watcher {
       // The wait for the samplers is no part of the launch. API times set it apart as start-up.
       me.call.made_context = me.listener.on_launch_context(me);
     }
+    me.call.after_sleep = profile.flags != 0 && me.sleep.on_launch();
     const tick time = profile.flags != 0 ? quick_stamp() : stamp();
     *call.memo = static_cast<std::uint64_t>(time);
     if (profile.role == call_role::may_submit || profile.role == call_role::graph_launch ||
@@ -87,6 +88,7 @@ class api_call_watcher {
       case call_role::graph_launch: leave_launch(me, profile, call, failed, time); break;
       case call_role::waits:
         if (!failed) end_waited_streams(me, profile, call);
+        me.sleep.on_wait();
         if (time - began < noticeable) break;
         me.write(time, blocked_note{static_cast<nanoseconds>(began), profile.familiar_name});
         break;
@@ -163,6 +165,8 @@ class api_call_watcher {
   void leave_launch(thread_state& me, const call_profile& profile, const cupti::api_call& call,
                     bool failed, tick time) {
     std::uint8_t flags = me.call.loaded_module ? leave_note::loaded : 0;
+    if (me.call.after_sleep) flags |= leave_note::after_sleep;
+    if (profile.stream_at == call_profile::default_stream) me.sleep.on_wait();
     std::uint64_t key = 0;
     std::uint32_t error = 0;
     if (failed && profile.flags != 0) {
