@@ -89,7 +89,8 @@ TEST_CASE_METHOD(actor, "a wait in every step is found, less busytime's own cost
   settings.python = GENERATE(true, false);
   CHECK(found(settings) == "synchronization:step/check");
   CHECK(idle(idle_cause::synchronization, "step/check") / (200 * us) == 12);
-  CHECK(stake() == Approx(200 * 0.010).epsilon(0.01));
+  // Of each gap, 2 us are tracing, and 1 us would remain between two queued kernels.
+  CHECK(stake() == Approx(200 * 0.009).epsilon(0.01));
   CHECK_THAT(result.findings[0].evidence,
              ContainsSubstring("200 waits") && ContainsSubstring("Synchronize in step/check"));
   CHECK((remedy().find(".item()") != std::string::npos) == settings.python);

@@ -38,7 +38,7 @@ class simulated_gpus {
       }
     }
     const nanoseconds longest = rng_.one_in(60) ? 15 * ms : rng_.one_in(3) ? 1 * ms : 30 * us;
-    op.end = op.start + rng_.between(1 * us, longest);
+    op.end = op.start + rng_.between(1 * us, longest) / (op.name == twice_as_fast ? 2 : 1);
     scheduled_.push_back(op);
     state(into).starts = std::max(state(into).starts, op.start);
     state(into).ends = std::max(state(into).ends, op.end);
@@ -46,6 +46,7 @@ class simulated_gpus {
   }
 
   nanoseconds idle_at = 0;
+  std::string twice_as_fast;  ///< a kernel
 
  private:
   struct stream_state {

@@ -49,6 +49,14 @@ class program {
     pauses_allowed_ = rng_.one_in(3);
   }
 
+  void make_plain(const std::string& twice_as_fast) {
+    stacks_.resize(1);
+    notes_waits_ = true;
+    resets_ = pauses_allowed_ = false;
+    host_speed_ = 10;
+    gpu_.twice_as_fast = twice_as_fast;
+  }
+
   simulation run(int steps) {
     for (int i = 0; i < steps; ++i) step();
     if (pauses_ % 2 == 1) toggle_pause();
@@ -63,7 +71,10 @@ class program {
  private:
   void step() {
     out_.thread = static_cast<std::uint16_t>(rng_.below(stacks_.size()));
-    out_.now += rng_.below(rng_.one_in(100) ? 25 * ms : rng_.one_in(4) ? 500 * us : 5 * us);
+    out_.now += rng_.below(rng_.one_in(100) ? 25 * ms
+                           : rng_.one_in(4) ? 500 * us
+                                            : 5 * us) /
+                host_speed_;
     const int roll = rng_.below(200);
     if (roll < 80) return launch(rng_.pick(streams_));
     if (roll < 120) return stack().size() < 4 ? open() : close();
@@ -336,12 +347,18 @@ class program {
   std::vector<executable> graphs_;
   std::vector<std::string> captured_paths_;
   std::uint32_t graph_ids_ = 0, relays_ = 0;
-  int pauses_ = 0;
+  int pauses_ = 0, host_speed_ = 1;
   bool resets_ = false, pauses_allowed_ = false;
 };
 
 }  // namespace
 
 simulation simulate(std::uint64_t seed, int steps) { return program{seed}.run(steps); }
+
+simulation simulate_plainly(std::uint64_t seed, int steps, const std::string& twice_as_fast) {
+  program plain{seed};
+  plain.make_plain(twice_as_fast);
+  return plain.run(steps);
+}
 
 }  // namespace sim

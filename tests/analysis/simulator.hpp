@@ -102,6 +102,10 @@ inline std::uint64_t seeds() {
 
 simulation simulate(std::uint64_t seed, int steps);
 
+/// One quick thread, whose waits are noted, with no pause or reset. The kernel `twice_as_fast`
+/// changes the times, but not the program.
+simulation simulate_plainly(std::uint64_t seed, int steps, const std::string& twice_as_fast);
+
 /// Cuts records into batches in one of the many ways that capture might.
 std::vector<batch> deliver(const batch& records, std::uint64_t seed);
 

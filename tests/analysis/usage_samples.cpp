@@ -29,7 +29,10 @@ class planted_device : public record_writer {
  public:
   /// A scope of the load's name, which begins at once when the one before it has ended.
   std::uint64_t run(const load& what, nanoseconds length, std::uint8_t flags = 0) {
-    if (kernels_.count(what.name) == 0) kernels_[what.name] = kernel(what.name);
+    if (kernels_.count(what.name) == 0) {
+      kernels_[what.name] = kernel(what.name);
+      out.works.back().grid[0] = 100;  // a single block would have the whole run at stake
+    }
     open(what.name);
     const nanoseconds start = std::max(free_at, now + 10 * us);
     launch({}, kernels_[what.name], start, free_at = start + length);

@@ -90,7 +90,7 @@ TEST_CASE("the text shows streams, waits, summaries, warnings and findings") {
         "stddev cudaMemcpyAsync 68.4%", "start-up, set apart: context creation 180 ms",
         "HtoD coherence 8 1.00 MiB 200 us", "unified an estimate: 1.00 MiB migrated",
         "step/upload copies HtoD pageable 400 MiB",
-        "1. blocked in step/sort (solver.cu:57): 120 ms at stake"}) {
+        "2. blocked in step/sort (solver.cu:57): 120 ms of its latency at stake"}) {
     CHECK_THAT(text, ContainsSubstring(part));
   }
 }
