@@ -43,10 +43,12 @@ struct counter_figures : sample_quality {
 
 /// The whole board's energy. A scope gets that of its operations, and of the gaps between them.
 struct energy_figures : sample_quality {
-  std::optional<double> joules;
-  std::optional<double> self_joules;  ///< leaving out nested scopes; for a device, outside all
-  std::optional<double> watts;        ///< the mean over `time`
-  std::optional<double> clock_hz;     ///< the SMs' mean clock
+  std::optional<double> joules;  ///< absent for a row whose work is far shorter than the readings
+  /// Leaving out nested scopes; for a device, outside all. Without `joules` it is only the row's
+  /// share by time, which makes the rows add up.
+  std::optional<double> self_joules;
+  std::optional<double> watts;     ///< the mean over `time`
+  std::optional<double> clock_hz;  ///< the SMs' mean clock
   std::optional<double> full_clock_hz;
   std::optional<duration> throttled;
   std::string throttle_reason;  ///< the main one, such as "power"; empty if not throttled

@@ -117,10 +117,22 @@ double write_random_energy(simulation& run, std::uint64_t seed) {
   return joules;
 }
 
+/// Its descendants' own joules and its own. Where it has a total, that must be the same.
+double joules_within(const busytime::report& report, const busytime::scope_row& outer) {
+  double joules = 0;
+  for (const busytime::scope_row& each : report.scopes) {
+    const bool inside = each.path.size() >= outer.path.size() &&
+                        std::equal(outer.path.begin(), outer.path.end(), each.path.begin());
+    if (inside && each.energy) joules += each.energy->self_joules.value();
+  }
+  if (outer.energy.value().joules) REQUIRE(*outer.energy->joules == Approx(joules));
+  return joules;
+}
+
 double joules_of_top_rows(const busytime::report& report) {
   double joules = 0;
   for (const busytime::scope_row& each : report.scopes) {
-    if (each.path.size() == 1 && each.energy) joules += each.energy->joules.value();
+    if (each.path.size() == 1 && each.energy) joules += joules_within(report, each);
   }
   return joules;
 }
@@ -184,7 +196,7 @@ TEST_CASE("at constant power, a row has the energy of its operations and of the 
     for (const auto& [path, want] : time) {
       if (path.empty() || path == "(unscoped)") continue;
       CAPTURE(seed, path);
-      REQUIRE(row(got, path.c_str()).energy.value().joules.value() == Approx(watts * want / 1e9));
+      REQUIRE(joules_within(got, row(got, path.c_str())) == Approx(watts * want / 1e9));
     }
   }
 }

@@ -122,6 +122,63 @@ TEST_CASE_METHOD(planted_device, "kernels that take turns get their own counters
   CHECK(got.devices.at(0).counters.value().verdict == verdict::mixed);
 }
 
+TEST_CASE_METHOD(planted_device,
+                 "short phases get figures near the truth or none, and an interval") {
+  const load writing{"write", 0.1, 1, 0.5, 0.1, 0, 300, verdict::latency};
+  const nanoseconds length = GENERATE(600 * us, 1450 * us, 1900 * us, 3100 * us);
+  for (int frame = 0; frame < 100; ++frame) {
+    run(copying, 433 * us);
+    run(writing, length);
+    run(computing, 371 * us);
+  }
+  sample_counters(free_at);
+  sample_energy(free_at);
+  const busytime::report got = analyze(*this, with_usage);
+  const busytime::scope_row& scope = row(got, "write");
+  CHECK_THAT(scope.usage_reason, ContainsSubstring(length < ms       ? "_US=50 "
+                                                   : length < 2 * ms ? "_US=100 "
+                                                                     : "_US=250 "));
+  CHECK_FALSE(row(got, "copy").energy.value().joules.has_value());
+  CHECK(scope.energy.value().joules.has_value() == (length > ms));
+  REQUIRE(scope.counters.has_value() == (length > ms));
+  if (!scope.counters || !scope.counters->dram_write_bytes) return;
+  const double truth = 0.25 * writing.dram * peak_bytes_per_ns * 100 * static_cast<double>(length);
+  CHECK(*scope.counters->dram_write_bytes == Approx(truth).epsilon(0.5));
+}
+
+TEST_CASE_METHOD(planted_device, "an estimate that its own samples do not bear out is absent") {
+  // The samples at its edges hold bytes that are neither its own nor its neighbour's.
+  const load light{"compute", 0.02, 0.5, 0.4, 0.5, 0, 600, verdict::arithmetic};
+  run(small, 3 * ms);
+  for (int frame = 1; frame < 50; ++frame) {
+    now = frame * 4 * ms;
+    run(light, 1500 * us);
+    run_unrecorded({"", 0.9, 0, 0, 0, 0, 0, verdict::memory}, free_at, free_at + 400 * us);
+    run(small, 400 * us);
+  }
+  sample_counters(free_at);
+  const busytime::scope_row scope = row(analyze(*this, with_usage), "compute");
+  CHECK(scope.counters.value().estimate);
+  CHECK_FALSE(scope.counters->dram_read_bytes.has_value());
+}
+
+TEST_CASE_METHOD(planted_device, "bytes moved far over those declared are a finding") {
+  const double declared = GENERATE(0.1, 0.8);
+  for (int call = 0; call < 10; ++call) {
+    open("outer");
+    run(copying, 10 * ms);
+    note(
+        declared_note{0, static_cast<std::uint64_t>(declared * 0.9 * peak_bytes_per_ns * 10 * ms)});
+    close();
+  }
+  sample_counters(free_at);
+  const busytime::report got = analyze(*this, with_usage);
+  const auto finding = std::find_if(got.findings.begin(), got.findings.end(),
+                                    [](const auto& each) { return each.kind == "excess_traffic"; });
+  REQUIRE((finding != got.findings.end()) == (declared < 0.5));
+  if (declared < 0.5) CHECK(finding->at_stake.count() == Approx(90).epsilon(0.01));
+}
+
 TEST_CASE_METHOD(planted_device, "short kernels with idle time around them keep their counters") {
   for (int call = 0; call < 20; ++call, now += 3 * ms) run(copying, 100 * us);
   sample_counters(now);

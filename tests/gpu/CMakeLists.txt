@@ -10,6 +10,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 busytime_strip_programs()
 
+add_library(gpu_misuses STATIC rig/misuses.cu)
+target_link_libraries(gpu_misuses PUBLIC CUDA::cudart_static PRIVATE busytime_warnings)
+
 add_library(gpu_rig STATIC rig/kernels.cu rig/limited_kernels.cu rig/libraries.cu rig/jit.cpp
             rig/per_thread.cpp rig/plants.cpp rig/repeat.cu)
 target_link_libraries(gpu_rig PUBLIC busytime::compiled CUDA::cudart_static
@@ -45,7 +48,7 @@ busytime_glob(figures figures/*.cpp)
 # Odd work leaves its traces in the process, so it runs last.
 list(FILTER figures EXCLUDE REGEX odd_work)
 list(APPEND figures figures/odd_work.cpp)
-busytime_add_test(gpu_figure_tests GPU SOURCES ${figures} LIBRARIES gpu_rig OpenMP::OpenMP_CXX
+busytime_add_test(gpu_figure_tests GPU SOURCES ${figures} LIBRARIES gpu_rig gpu_misuses OpenMP::OpenMP_CXX
                   SKIPPABLE own_buffers many_streams)
 busytime_glob(processes processes/*.cpp)
 busytime_add_test(gpu_process_tests GPU SOURCES ${processes}

@@ -11,8 +11,8 @@ foreach(program planted cost)
   target_link_libraries(gpu_usage_${program} PRIVATE gpu_usage_kernels busytime_warnings)
 endforeach()
 
-busytime_add_test(gpu_usage_tests GPU LIBRARIES gpu_usage_kernels nlohmann_json::nlohmann_json
-  SOURCES counters.cpp energy.cpp host.cpp memory.cpp
+busytime_add_test(gpu_usage_tests GPU LIBRARIES gpu_usage_kernels gpu_misuses nlohmann_json::nlohmann_json
+  SOURCES counters.cpp energy.cpp fit.cpp host.cpp memory.cpp
   SKIPPABLE counters energy host)
 add_hidden_test(gpu_usage_tests ncu_counters)
 add_dependencies(gpu_usage_tests gpu_usage_planted)

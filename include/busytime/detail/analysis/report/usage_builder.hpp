@@ -41,6 +41,17 @@ class usage_builder {
     if (used != nullptr && !(row.energy = energy_of(*used, names_))) {
       explain("energy", *used, sources.energy);
     }
+    if (counted != nullptr && row.busy && row.calls > 0 &&
+        (!row.counters || row.counters->estimate)) {
+      const double busy = row.busy->count() * 1e6 / static_cast<double>(row.calls);
+      add_reason(row.usage_reason, interval_advice(*counted, busy));
+    }
+    if (used != nullptr && row.energy && index != catalog::root &&
+        !has_most_of_its_samples(*used)) {
+      row.energy->joules.reset();
+      row.energy->watts.reset();
+      add_reason(row.usage_reason, "no energy: it had under half of the readings that it was in");
+    }
     if (const host_totals* gaps = totals_.host_gaps.find(index)) {
       row.host_gaps = host_of(*gaps, names_);
       if (!row.host_gaps)

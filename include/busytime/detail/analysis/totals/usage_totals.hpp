@@ -28,6 +28,9 @@ struct share_totals {
   amounts values{};
   amounts sampled{};  ///< the part of `time` that has a value of each counter
   double time = 0, alone = 0;
+  amounts own_values{};  ///< the part of `values` from samples that it had alone
+  /// Sums of its time in each sample, times its share of the sample and times the sample's length.
+  double weighted = 0, sample_lengths = 0;
   double own_energy = 0;
   std::array<double, 6> verdicts{};  ///< the parts of `alone`, by `verdict`
   std::uint32_t text = none;         ///< the main reason for throttling
@@ -46,9 +49,12 @@ struct share_totals {
     for (std::size_t i = 0; i < values.size(); ++i) {
       values[i] += more.values[i];
       sampled[i] += more.sampled[i];
+      own_values[i] += more.own_values[i];
     }
     time += more.time;
     alone += more.alone;
+    weighted += more.weighted;
+    sample_lengths += more.sample_lengths;
     own_energy += more.own_energy;
     for (std::size_t i = 0; i < verdicts.size(); ++i) verdicts[i] += more.verdicts[i];
     add_throttling(more.text, more.text_lead);

@@ -128,7 +128,10 @@ class share_adder {
     }
     into.own_energy += got.own_energy;
     into.add_throttling(split.sample.text, got.time);
+    if (split.time > 0) into.weighted += got.time * got.time / split.time;
+    into.sample_lengths += got.time * split.sample.length();
     if (got.time < alone_share * split.time) return;
+    for (std::size_t i = 0; i < got.values.size(); ++i) into.own_values[i] += got.values[i];
     into.alone += got.time;
     if (split.verdict) into.verdicts[static_cast<std::size_t>(*split.verdict)] += got.time;
   }

@@ -9,6 +9,7 @@
 #include "../names/catalog.hpp"
 #include "../names/longest_first.hpp"
 #include "host_samples.hpp"
+#include "sample_fit.hpp"
 #include "verdicts.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -42,8 +43,13 @@ inline std::optional<double> mean_of(const share_totals& of, counter what) {
 
 inline std::optional<counter_figures> counters_of(const share_totals& of) {
   if (of.alone <= 0 || of.alone < trust::least * of.time) return std::nullopt;
+  const auto trusted = [&](counter what, double noise) {
+    const bool is_sure =
+        of.alone >= trust::exact * of.time || agrees_with_own_samples(of, what, noise);
+    return is_sure ? mean_of(of, what) : std::nullopt;
+  };
   const auto level = [&](counter what) -> std::optional<double> {
-    const std::optional<double> mean = mean_of(of, what);
+    const std::optional<double> mean = trusted(what, 0.02e6);
     return mean ? std::optional{std::min(*mean / 1e6, 1.0)} : std::nullopt;
   };
   const auto total = [&](double rate) {
@@ -51,8 +57,8 @@ inline std::optional<counter_figures> counters_of(const share_totals& of) {
   };
   counter_figures made;
   set_quality(made, of.time, of.alone, most_sampled(of), trust::exact);
-  const std::optional<double> read = mean_of(of, counter::dram_read);
-  const std::optional<double> written = mean_of(of, counter::dram_write);
+  const std::optional<double> read = trusted(counter::dram_read, 0);
+  const std::optional<double> written = trusted(counter::dram_write, 0);
   const double capacity = mean_of(of, counter::dram_capacity).value_or(0);
   if (read) made.dram_read_bytes = total(*read);
   if (written) made.dram_write_bytes = total(*written);
@@ -74,7 +80,7 @@ inline std::optional<counter_figures> counters_of(const share_totals& of) {
   return made;
 }
 
-/// The joules are given however little of them was measured alone, so that rows add up.
+/// The joules are given however little of them was measured alone, so that a row's own add up.
 inline std::optional<energy_figures> energy_of(const share_totals& of, const catalog& names) {
   if (of.time <= 0 || most_sampled(of) < trust::least_sampled * of.time) return std::nullopt;
   energy_figures made;
