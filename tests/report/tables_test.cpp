@@ -145,3 +145,38 @@ TEST_CASE("every format of the table is written, and is offered after an unknown
     CHECK(busytime::write(samples::small(), path).ok() == !needs_timeline);
   }
 }
+
+TEST_CASE("the kernels that hold 90% of the time come before any launch configuration") {
+  const std::size_t needed = GENERATE(3U, 20U, 30U, 200U);
+  busytime::report report = samples::small();
+  report.kernels.clear();
+  for (std::size_t i = 0; i < needed + 50; ++i) {
+    report.kernels.push_back(samples::kernel("kernel_" + std::to_string(i) + "_", 1, 1));
+    report.kernels.back().share = i < needed ? 0.901 / static_cast<double>(needed) : 0.001;
+  }
+  const std::string text = output::text_report(report);
+  const bool lists_them = busytime::detail::contains(text, "_" + std::to_string(needed - 1) + "_");
+  CHECK(lists_them == (needed < 200));
+  CHECK(busytime::detail::contains(text, "grid ") == lists_them);
+}
+
+TEST_CASE("no two kernels of a table read alike") {
+  const std::string head = "sm90_xmma_gemm_f32f32_tf32f32_f32_cluster_", tail(40, 'x');
+  const std::string functor = "void at::native::reduce<at::Sum<at::Op>, ";
+  std::vector<busytime::kernel_row> kernels;
+  for (const std::string& name :
+       {head + "tn_tile128_" + tail, head + "nn_tile128_" + tail, head + "tn_tile1280_" + tail,
+        functor + "float>(int)", functor + "double>(int)", std::string{"twin"}, std::string{"twin"},
+        std::string{"plain(int)"}}) {
+    kernels.push_back(samples::kernel(name, 1, 1));
+  }
+  const std::vector<std::string> labels = output::kernel_labels(kernels, kernels.size(), 52);
+  CHECK_THAT(labels[0], ContainsSubstring("[tn tile128]"));
+  CHECK_THAT(labels[1], ContainsSubstring("[nn]"));
+  CHECK_THAT(labels[2], ContainsSubstring("[tn tile1280]"));
+  CHECK_THAT(labels[3], ContainsSubstring("[float]"));
+  CHECK_THAT(labels[4], ContainsSubstring("[double]"));
+  CHECK(labels[6] == "twin #2");
+  CHECK(labels[7] == "plain");
+  for (const std::string& label : labels) CHECK(label.size() <= 52);
+}

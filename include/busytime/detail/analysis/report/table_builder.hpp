@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 #include <vector>
 
 #include "../../../report/summaries.hpp"
@@ -9,6 +10,7 @@
 #include "../names/catalog.hpp"
 #include "../names/longest_first.hpp"
 #include "../totals/summary_totals.hpp"
+#include "line_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -26,7 +28,9 @@ inline bool is_slowed_by_tracing(std::uint32_t threads_per_block, double waves, 
 class table_builder {
  public:
   table_builder(const summary_totals& totals, const catalog& names, label_cache& labels)
-      : totals_{totals}, names_{names}, labels_{labels} {}
+      : totals_{totals}, names_{names}, labels_{labels} {
+    find_variants();
+  }
 
   void fill(summaries& into, const vector<std::uint32_t>& entries) {
     sparse_totals<entry> subjects, kernels;
@@ -45,18 +49,21 @@ class table_builder {
         into.copies.push_back(copy_row_of(work, each));
         continue;
       }
-      const std::uint32_t label = names_.labels[subject];
-      if (kernels.find(label) == nullptr) positions.set(label, size32(into.kernels));
-      kernels[label].add(each);
+      const std::uint32_t code = codes_[subject];
+      if (kernels.find(code) == nullptr) positions.set(code, size32(into.kernels));
+      kernels[code].add(each);
       into.kernels.resize(kernels.entries().size());
       if (work.block[0] != 0)
-        into.kernels[positions.get(label)].launches.push_back(launch_row_of(work, each));
+        into.kernels[positions.get(code)].launches.push_back(launch_row_of(work, each));
     }
-    for (const auto& [label, each] : kernels.entries()) {
-      kernel_row& row = into.kernels[positions.get(label)];
+    for (const auto& [code, each] : kernels.entries()) {
+      kernel_row& row = into.kernels[positions.get(code)];
+      const work_record& work = names_.works[code];
       static_cast<statistics&>(row) = each.times.summary();
-      row.name = labels_.of(low_half(label));
-      row.whole_graph = names_.works[label].whole_graph;
+      row.name = labels_.of(names_.labels[code]);
+      if (has_variants_[names_.labels[code]]) row.variant = variant_of(work);
+      row.whole_graph = work.whole_graph;
+      row.lines = lines_of(each.lines, row.sum, names_);
       sort_longest_first(row.launches, &launch_row::sum);
     }
     rank(into.kernels);
@@ -66,6 +73,34 @@ class table_builder {
 
  private:
   using entry = summary_totals::entry;
+
+  /// An autotuner compiles one kernel into many modules. No record names the module, but registers
+  /// and static shared memory are fixed when a kernel is compiled.
+  void find_variants() {
+    index_map firsts, of_label;
+    has_variants_.resize(names_.works.size());
+    for (std::uint32_t i = 0; i < names_.works.size(); ++i) {
+      const work_record& work = names_.works[i];
+      const std::uint32_t label = names_.labels[i];
+      const std::uint64_t key = pair_key(label << 9U | work.registers, work.static_shared);
+      if (firsts.get(key) == none) firsts.set(key, i);
+      codes_.push_back(firsts.get(key));
+      // Past the limit on configurations, neither is known.
+      if (work.registers == 0) continue;
+      const std::uint32_t other = of_label.set(label, codes_[i]);
+      has_variants_[label] |= other != none && other != codes_[i];
+    }
+    for (std::uint32_t i = 0; i < codes_.size(); ++i) {
+      if (!has_variants_[names_.labels[i]]) codes_[i] = names_.labels[i];
+    }
+  }
+
+  static std::string variant_of(const work_record& work) {
+    if (work.registers == 0) return "any variant";
+    std::string text = concat({std::to_string(work.registers), " registers"});
+    if (work.static_shared > 0) put(text, {", ", std::to_string(work.static_shared), " B shared"});
+    return text;
+  }
 
   /// Copies of one direction and kind of memory share a row, whatever their device.
   std::uint32_t first_alike(std::uint32_t subject, index_map& copies) const {
@@ -99,6 +134,7 @@ class table_builder {
     copy_row row{
         total.times.summary(), names_.texts[work.name], names_.texts[work.detail], 0, total.bytes,
         std::nullopt,          to_duration(total.host)};
+    row.lines = lines_of(total.lines, row.sum, names_);
     if (total.times.sum() > 0) {
       row.bytes_per_second =
           static_cast<double>(total.bytes) * 1e9 / static_cast<double>(total.times.sum());
@@ -139,6 +175,8 @@ class table_builder {
   const summary_totals& totals_;
   const catalog& names_;
   label_cache& labels_;
+  vector<std::uint32_t> codes_;  ///< for each work, the first one that has the same code
+  vector<bool> has_variants_;    ///< by label
 };
 
 BUSYTIME_END_DETAIL

@@ -10,7 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "../values/kernel_name.hpp"
+#include "../values/kernel_labels.hpp"
+#include "../values/source_lines.hpp"
 #include "../values/units.hpp"
 #include "page.hpp"
 
@@ -96,17 +97,44 @@ BUSYTIME_COLD std::size_t put_launches(text_table& table, const text_page& page,
   return launches - shown;
 }
 
+/// Where a kernel or a copy is launched most.
+BUSYTIME_COLD void put_launch_line(text_table& table, const text_page& page,
+                                   const std::vector<source_line>& lines, duration whole) {
+  if (lines.empty()) return;
+  const double share = lines[0].time / whole;
+  table.note({"at ", page.cut(line_text(lines[0]), page_width - 14),
+              share < 0.95 ? concat({" (", percent(share), ")"}) : ""});
+}
+
+/// How many of the kernels are listed, and how many of those with their details.
+struct kernel_room {
+  std::size_t listed, detailed;
+};
+
+/// The kernels that hold 90% of the time get the lines of the details first.
+BUSYTIME_COLD kernel_room room_for_kernels(const text_page& page) {
+  const text_limits& limits = page.limits;
+  if (page.is_full()) return {unlimited, unlimited};
+  std::size_t needed = 0;
+  for (double share = 0; needed < page.result.kernels.size() && share < 0.9; ++needed)
+    share += page.result.kernels[needed].share;
+  constexpr std::size_t lines_of_details = 3;
+  const std::size_t room = limits.kernels + lines_of_details * limits.configured_kernels;
+  const std::size_t listed = std::clamp(needed, limits.kernels, room);
+  return {listed, (room - listed) / lines_of_details};
+}
+
 BUSYTIME_COLD void put_kernels(text_page& page) {
   const std::vector<kernel_row>& kernels = page.result.kernels;
   if (kernels.empty()) return;
   text_table table = page.table(56);
   put_statistics_header(table, "kernel");
   unlisted_rows rest;
-  text_index names;
-  vector<std::size_t> uses(kernels.size());
   bool any_slowed = false;
   std::size_t unlisted_launches = 0;
-  const std::size_t listed = page.listed(kernels.size(), page.limits.kernels, "kernel");
+  const kernel_room room = room_for_kernels(page);
+  const std::size_t listed = page.listed(kernels.size(), room.listed, "kernel");
+  const std::vector<std::string> labels = kernel_labels(kernels, listed, page.is_full() ? 100 : 52);
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     const kernel_row& row = kernels[i];
     const bool slowed = std::any_of(row.launches.begin(), row.launches.end(),
@@ -117,11 +145,9 @@ BUSYTIME_COLD void put_kernels(text_page& page) {
       rest.add(row, row.share);
       continue;
     }
-    const std::string name = short_kernel_name(row.name);
-    const std::size_t alike = ++uses[names.add(name)];
-    const std::string number = alike > 1 ? concat({" #", count(alike)}) : "";
-    put_statistics(table, concat({name, number, slowed ? " *" : ""}), fine_percent(row.share), row);
-    unlisted_launches += put_launches(table, page, row, i < page.limits.configured_kernels);
+    put_statistics(table, concat({labels[i], slowed ? " *" : ""}), fine_percent(row.share), row);
+    if (i < room.detailed) put_launch_line(table, page, row.lines, row.sum);
+    unlisted_launches += put_launches(table, page, row, i < room.detailed);
   }
   page.leave_out(unlisted_launches, "launch configuration");
   rest.put_into(table);
@@ -147,6 +173,7 @@ BUSYTIME_COLD void put_copies(text_page& page) {
     if (row.calls > 1) put(each, {" (", bytes_text(row.bytes / row.calls), " per call)"});
     table.note({bytes_text(row.bytes), each, " at ", rate_text(row.bytes_per_second), "; device ",
                 time_text(row.sum), ", host ", time_text(row.host)});
+    if (i < page.limits.configured_kernels) put_launch_line(table, page, row.lines, row.sum);
   }
   put_statistics_table(page, table);
 }
