@@ -87,15 +87,18 @@ class Page(unittest.TestCase):
         self.assertRegex(details[1], "^sum 652 us, span 652 us, loading 0; busy")
 
     def test_bars_and_the_slowest_call_are_drawn_to_scale(self):
-        with_delay, without, timeline = browse(
+        busy, with_delay, without, timeline = browse(
             "full",
             """const sort = () => widths('#scopes > tr:nth-child(4) .bar div');
-               const before = sort();
+               const busy = sort();
+               click('#with-gaps');
+               const without = sort();
                click('#with-delay');
-               const after = sort();
+               const both = sort();
                click('.name');
-               return [before, after, widths('.lane div')];""",
+               return [busy, both, without, widths('.lane div')];""",
         )
+        self.assertEqual([name for name, _ in busy], ["busy"])
         longest = 198.1  # the bar of "step", which sets the scale of all
         call = [("launch", 0.01), ("busy", 0.4), ("host", 0.29), ("contention", 1.2)]
         for drawn, whole, times in [
@@ -199,6 +202,27 @@ class Page(unittest.TestCase):
         self.assertEqual(lanes[2:4], ["thread 4242, waits", "GPU 0, stream 14 (copy)"])
         self.assertEqual(painted, [True, False])
         self.assertRegex(" ".join(axes), r"^\+2.02 ms \+50\d us \+2.02 ms$")
+
+    def test_the_timeline_opens_on_one_labelled_step(self):
+        caption, lanes, legend, axes = browse(
+            "steps",
+            """const length = () => texts('#run-axis span')[4];
+               const opened = [texts('#run-caption')[0], texts('.run > span'), texts('#legend span')];
+               const lengths = [length()];
+               for (const id of ['#whole-run', '#one-step']) lengths.push((click(id), length()));
+               return [...opened, lengths];""",
+        )
+        self.assertEqual(caption, "One typical step of 9000. ")
+        self.assertEqual(lanes[0], "steps on the GPU")
+        # The run has too many events for a box each, but the step that is shown has not.
+        self.assertEqual([text[:9] for text in legend if text], ["sweep 620", "halo 100 "])
+        self.assertEqual(axes, ["+1.04 ms", "+9.00 s", "+1.04 ms"])
+
+    def test_source_lines_and_kernels_of_one_name_are_shown(self):
+        lines, text = browse("steps", "return [texts('.source'), document.body.innerText];")
+        self.assertEqual(lines, ["at <b>.py:42 in step, calling Tensor.item (75.0%)"] * 2)
+        self.assertIn("sweep [96 registers]", text)
+        self.assertIn("sweep [168 registers]", text)
 
     def test_without_a_timeline_the_page_says_how_to_keep_one(self):
         self.assertIn("BUSYTIME_TIMELINE=1", browse("small", "return document.body.innerText;"))

@@ -12,6 +12,7 @@
 #include "../text/estimates.hpp"
 #include "../text/usage.hpp"
 #include "../text/verdict.hpp"
+#include "../values/kernel_labels.hpp"
 #include "../view/scope_view.hpp"
 #include "lanes.hpp"
 
@@ -63,6 +64,8 @@ class page_data {
                      first(result_.api, size / 2), copy_of(result_.unified_memory)};
     if (size != unlimited) shorten(tables, unlimited, 4);
     walker.members(tables);
+    std::vector<std::string> labels = kernel_labels(tables.kernels, tables.kernels.size(), 120);
+    walker.member("kernel_labels", labels);
     put_totals(json, size);
     put_usage(json, size);
     put_names(json);
@@ -142,6 +145,14 @@ class page_data {
       }
     }
     if (device.memory) device.memory->at_peak.clear();
+    if (device.communication) {
+      device.communication->communicators.clear();
+      shorten(device.communication->collectives, 10);
+      for (collective_row& each : device.communication->collectives) {
+        each.sample_numbers.clear();
+        each.sample_ns.clear();
+      }
+    }
     json_fields{json}.members(device);
     json_fields{json}.member("idle_labels", labels);
     json.close('}');

@@ -7,6 +7,14 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 inline constexpr char html_page_script[] = R"js(
+const hasWarmUp = report.scopes.some(row => path(row) == '(warm-up)');
+
+const communication = ({computing_ns, hidden_ns, exposed_ns, collectives}) => [
+  line('', `Computing ${time(computing_ns)}, communication hidden by it ${time(hidden_ns)}, `,
+    `exposed communication ${time(exposed_ns)}. A collective's time includes waiting for peers.`),
+  table('h3', 'Collectives', collectives, [counted('name'), counted('communicator'),
+    counted('calls'), ['bytes/call', c => bytes(c.bytes / c.calls)], timed('total', 'sum_ns')])];
+
 function device(d) {
   const head = line('', el('b', {title: d.uuid ?? ''}, `GPU ${d.id}`),
     `: ${d.name}, busy ${time(d.busy_ns)}, operations ${d.operations}`);
@@ -16,14 +24,17 @@ function device(d) {
                  ['idle', idle_ns, 'idle']];
   const idle = idle_by.map((part, i) => ({...part, label: d.idle_labels[i]}));
   return [head, bar(parts, window_ns, 'bar account'),
-    line('', `${time(window_ns)} from first to last operation:`, parts.map(([style, ns, label]) =>
-      [el('span', {className: 'key ' + style}), `${label} ${percent(ns / window_ns)}`])),
+    line('', time(window_ns), hasWarmUp ? ' after the warm-up:' : ' from first to last operation:',
+      parts.map(([style, ns, label]) =>
+        [el('span', {className: 'key ' + style}), `${label} ${percent(ns / window_ns)}`])),
     idle.length > 0 && el('details',
       {open: idle_ns > window_ns / 20 && report.devices.length * idle.length <= 16},
       el('summary', {}, 'Idle: ', d.idle_causes),
       table('h3', 'Why it idled', idle, [
-        ['why', i => [i.label, i.path.length > 0 && [', in ', el('bdi', {}, path(i))]]],
-        ['share', i => percent(i.ns / window_ns)], timed('time', 'ns'), counted('gaps')]))];
+        ['why', i => [i.label, i.path.length > 0 && [', in ', el('bdi', {}, path(i))],
+                      sourceLines(i.lines, i.ns, 2)]],
+        ['share', i => percent(i.ns / window_ns)], timed('time', 'ns'), counted('gaps')])),
+    d.communication && communication(d.communication)];
 }
 
 const preformatted = (id, lines) => el('pre', {id, style: 'overflow-x: auto'},
@@ -57,9 +68,11 @@ document.body.append(el('main', {},
   report.findings.length > 0 && [el('h2', {}, 'Findings'), el('ol', {id: 'findings'},
     report.findings.map(f => el('li', {},
       line('', el('b', {}, f.kind.replaceAll('_', ' ')),
-        f.path.length > 0 && [' in ', el('bdi', {}, path(f))], `: ${time(f.at_stake_ns)} at stake `,
+        f.path.length > 0 && [' in ', el('bdi', {}, path(f))],
+        `: ${time(f.at_stake_ns)} ${f.latency ? 'of latency ' : ''}at stake `,
         el('bdi', {className: 'quiet'}, place(f))),
-      line('', f.evidence), line('', f.remedy))))],
+      sourceLines(f.lines, f.at_stake_ns, 3), line('', f.evidence), line('', f.remedy),
+      f.command && line('source', f.command))))],
   leftOut.length > 0 && line('alert', `To keep the page small, it leaves out ${leftOut.join(', ')}`,
     '. A .json report has everything.'),
   el('h2', {}, 'Timeline'), runTimeline(report.timeline),
@@ -67,7 +80,8 @@ document.body.append(el('main', {},
   line('quiet', 'Click a heading to sort, and a name for its slowest call and its summaries.'),
   line('', search,
     ['busy', ...causes].map(name => [el('span', {className: 'key ' + name}), name]),
-    el('label', {style: 'margin-left: 1em'}, withDelay, ' count delay as well as gaps')),
+    el('label', {style: 'margin-left: 1em'}, withGaps, ' draw gaps'),
+    el('label', {style: 'margin-left: 1em'}, withDelay, ' draw delay')),
   scopes,
   report.usage && [el('h2', {}, 'Usage'), preformatted('usage', report.usage)],
   summaries('h2', report)));

@@ -14,6 +14,8 @@ const layout = JSON.parse(document.getElementById('layout').textContent);
 const causes = ['host', 'dependency', 'contention', 'launch', 'other', 'other_process'];
 const shortNames = new Map(report.kernels.map(k => [k.name, k.short_name]));
 const short = name => shortNames.get(name) ?? name;
+const identity = k => JSON.stringify([k.name, k.variant]);
+const kernelLabels = new Map(report.kernels.map((k, i) => [identity(k), report.kernel_labels[i]]));
 
 const controls = /[\0-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff]/g;
 const visible = text => String(text).replace(controls, c =>
@@ -44,7 +46,7 @@ const scaled = (unit, prefixes) => n => inUnits(n, 1000, prefixes.map(prefix => 
 const large = ['', 'k', 'M', 'G', 'T', 'P', 'E'];
 const units = {rate, hertz: scaled('Hz', large), watts: scaled('W', large),
   joules: n => scaled('J', ['u', 'm', ...large])(n * 1e6),
-  flops: scaled('FLOP', large), flopRate: scaled('FLOP/s', large)};
+  flops: scaled('FLOP', large), flopRate: scaled('FLOP/s', large), itemRate: scaled('/s', large)};
 const percent = share => share == null ? 'n/a' : (share * 100).toFixed(1) + '%';
 // A figure of the layout as [label, a row's value, its format].
 const repeated = report.scopes.some(row => row.calls > 1);
@@ -58,6 +60,17 @@ const place = row => row.file ? `${row.file}:${row.line}` : '';
 const stream = s => (s.id || s.name ? `stream ${s.id}` : 'other streams') +
   (s.name ? ` (${s.name})` : '') + (report.devices.length > 1 ? `, GPU ${s.device}` : '');
 const kernel = name => el('span', {title: name}, short(name));
+const kernelOf = k => el('span', {title: k.name}, kernelLabels.get(identity(k)) ?? short(k.name));
+
+// The first of the lines that make up `whole`, and up to `most` in all that have a tenth of it.
+function sourceLines(lines, whole, most) {
+  const at = (file, number) => file.split('/').at(-1) + (number ? `:${number}` : '');
+  return (lines ?? []).filter((l, i) => !i || i < most && l.ns >= whole / 10).map(l =>
+    el('p', {className: 'source', title: l.file}, 'at ', el('b', {}, at(l.file, l.line)),
+      l.function && ` in ${l.function}`, l.callee && `, calling ${l.callee}`,
+      l.caller_file && `, from ${at(l.caller_file, l.caller_line)}`,
+      l.ns < 0.95 * whole && ` (${percent(l.ns / whole)})`));
+}
 
 // A column is [heading, a row's cell].
 function table(heading, title, rows, columns) {
@@ -74,7 +87,7 @@ function summaries(heading, of) {
   // Of scopes that were added up, only the totals are known.
   const folded = of.rows > 1;
   const statistics = folded ? allStatistics.slice(1, 3) : allStatistics;
-  const launches = of.kernels.flatMap(k => k.launches.map(launch => ({...launch, name: k.name})));
+  const launches = of.kernels.flatMap(k => k.launches.map(launch => ({...launch, kernel: k})));
   const memory = of.unified_memory;
   const slowed = launch => launch.slowed_by_tracing;
   const greenContexts = launches.some(l => l.multiprocessors != null)
@@ -82,16 +95,18 @@ function summaries(heading, of) {
     : [];
   return [
     table(heading, 'Kernels', of.kernels,
-      [['kernel', k => [kernel(k.name), k.launches.some(slowed) && ' *']], ...statistics]),
+      [['kernel', k => [kernelOf(k), k.launches.some(slowed) && ' *',
+                        sourceLines(k.lines, k.sum_ns, 2)]], ...statistics]),
     launches.some(slowed) && line('quiet', '* ', layout.slowed_note),
-    table(heading, 'Launches', launches, [['kernel', l => [kernel(l.name), slowed(l) && ' *']],
+    table(heading, 'Launches', launches, [['kernel', l => [kernelOf(l.kernel), slowed(l) && ' *']],
       counted('calls'),
       timed('total', 'sum_ns'), ['grid', l => l.grid.join('x')], ['block', l => l.block.join('x')],
       counted('registers'), ['shared', l => bytes(l.static_shared_bytes + l.dynamic_shared_bytes)],
       ...greenContexts,
       ['waves', l => l.waves?.toFixed(2) ?? 'n/a'],
       ['occupancy limit', l => percent(l.occupancy)], counted('limiter')]),
-    table(heading, 'Copies and memsets', of.copies, [['kind', c => `${c.kind} ${c.memory}`],
+    table(heading, 'Copies and memsets', of.copies, [
+      ['kind', c => [`${c.kind} ${c.memory}`, sourceLines(c.lines, c.sum_ns, 2)]],
       ...statistics, ['bytes', c => bytes(c.bytes)],
       ['bandwidth', c => rate(folded ? c.sum_ns ? c.bytes / c.sum_ns * 1e9 : null
                                      : c.bytes_per_second)], timed('host')]),
@@ -143,7 +158,9 @@ function details(row) {
     .filter(w => w[1]);
   const wait = ([name, split], cause) =>
     time(name == 'gaps' ? split[cause + '_ns'] : perCall(row, split[cause + '_ns']));
-  const each = row.busy_per_call;
+  const percentiles = of => row[of + '_per_call'] && `; ${of} per call: ` +
+    ['min', 'median', 'p95', 'p99', 'max']
+      .map(n => `${n} ${time(row[of + '_per_call'][n + '_ns'])}`).join(', ');
   return [
     line('quiet', [path(row), place(row), row.domain && `NVTX domain ${row.domain}`,
       row.rows > 1 && `${row.rows} scopes added up`].filter(Boolean).join(', ')),
@@ -153,8 +170,7 @@ function details(row) {
       row[kind + '_calls'] > 0 && line('', `${kind} calls: ${row[kind + '_calls']}`)),
     line('', layout.details.map(fromLayout)
       .map(([label, value, format]) => `${label} ${format(value(row))}`).join(', '),
-      each && '; busy per call: ' + ['min', 'median', 'p95', 'p99', 'max']
-        .map(n => `${n} ${time(each[n + '_ns'])}`).join(', ')),
+      percentiles('busy'), percentiles('latency')),
     timeline(row.slowest),
     table('h3', 'Causes', waits,
       [['wait', w => w[0]], ...causes.map(c => [c, w => wait(w, c)])]),

@@ -17,9 +17,13 @@ function runTimeline(run) {
   }
   if (!run.lanes.length) return line('quiet', 'The timeline is empty.');
   const whole = [0, Math.max(run.length_ns, 1)];
-  let [from, to] = whole;
-  const styles = {scope: 'scope', synchronization: 'wait for the GPU', busy: 'kernel',
-                  copy: 'copy or memset'};
+  const margin = run.step && Math.max((run.step.to - run.step.from) / 50, 1);
+  const oneStep = run.step && [Math.max(run.step.from - margin, 0), run.step.to + margin];
+  let [from, to] = oneStep ?? whole;
+  const styles = {step: 'step', scope: 'scope', synchronization: 'wait for the GPU',
+                  busy: 'other kernel', copy: 'copy or memset'};
+  const palette = ['#e69f00', '#b892e0', '#f2606b', '#8fd3e8', '#e78ac3', '#a6d854'];
+  const legend = el('p', {id: 'legend'}), caption = el('b', {id: 'run-caption'});
   const keys = Object.fromEntries(
     Object.keys(styles).map(style => [style, el('span', {className: 'key ' + style})]));
   const axis = el('div', {className: 'axis quiet', id: 'run-axis'});
@@ -29,7 +33,7 @@ function runTimeline(run) {
     for (let i = 0; i < numbers.length; i += 5) {
       const [start, length, covered, count, label] = numbers.slice(i, i + 5);
       const [style, name] = run.labels[label];
-      boxes.push({start, length, covered, count, style, name});
+      boxes.push({start, length, covered, count, style, name, label});
     }
     const canvas = el('canvas');
     const timeAt = event => from + (to - from) * event.offsetX / canvas.clientWidth;
@@ -51,7 +55,25 @@ function runTimeline(run) {
     return {title, boxes, canvas};
   });
 
+  // Most boxes are too narrow for a name, so the longest kernels in view get a colour each.
+  function colourKernels() {
+    const times = new Map();
+    for (const box of lanes.flatMap(lane => lane.boxes)) {
+      const inView = Math.min(box.start + box.length, to) - Math.max(box.start, from);
+      if (box.style != 'busy' || box.count > 1 || inView <= 0) continue;
+      times.set(box.label, (times.get(box.label) ?? 0) + inView);
+    }
+    const longest = [...times].sort((a, b) => b[1] - a[1]).slice(0, palette.length);
+    legend.replaceChildren(...longest.map(([label, ns], i) => el('span', {},
+      el('span', {className: 'key', style: 'background: ' + palette[i]}),
+      el('bdi', {}, run.labels[label][1]), ' ', time(ns))));
+    return new Map(longest.map(([label], i) => [label, palette[i]]));
+  }
+
   function draw() {
+    const ofKernels = colourKernels();
+    caption.textContent = from == oneStep?.[0] && to == oneStep[1]
+      ? `One typical step of ${run.step.count}. ` : '';
     const colours = Object.fromEntries(
       Object.entries(keys).map(([style, key]) => [style, getComputedStyle(key).backgroundColor]));
     for (const {boxes, canvas} of lanes) {
@@ -67,10 +89,10 @@ function runTimeline(run) {
         const size = Math.min((box.start + box.length - from) * scale, width) - left;
         // A box of several events is as high as the share of it that they cover.
         const height = box.length ? Math.max(20 * box.covered / box.length, 1) : 20;
-        pen.fillStyle = colours[box.style];
+        pen.fillStyle = box.count == 1 && ofKernels.get(box.label) || colours[box.style];
         pen.fillRect(left, 20 - height, size > 4 ? size - 1 : Math.max(size, 0.5), height);
         pen.fillStyle = '#000';
-        if (box.count == 1 && size > 30) pen.fillText(box.name.slice(0, size / 7), left + 3, 14);
+        if (box.count == 1 && size > 30) pen.fillText(box.name.slice(0, size / 7.5), left + 3, 14);
       }
     }
     axis.replaceChildren(...[0, 1, 2, 3, 4].map(i =>
@@ -83,11 +105,14 @@ function runTimeline(run) {
   addEventListener('resize', draw);
   queueMicrotask(draw);
   return [
-    line('quiet', 'Drag to zoom. ',
-      el('button', {id: 'whole-run', onclick: () => zoom(whole)}, 'Zoom out'),
+    line('', caption, 'Drag to zoom. ',
+      el('button', {id: 'whole-run', onclick: () => zoom(whole)}, 'Whole run'), ' ',
+      oneStep && el('button', {id: 'one-step', onclick: () => zoom(oneStep)}, 'One step')),
+    line('quiet',
       Object.entries(styles).map(([style, name]) => [keys[style], name])),
     el('div', {className: 'run'},
       lanes.map(({title, canvas}) => [el('span', {title}, title), canvas]), el('span'), axis),
+    legend,
     line('quiet', run.truncated && 'Older activity was discarded. ',
       run.merged && 'Neighbouring events share a box, whose height is the share that they cover. ',
       run.lanes_left_out > 0 && `The ${run.lanes_left_out} quietest lanes are left out. `,

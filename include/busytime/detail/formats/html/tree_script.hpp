@@ -7,19 +7,20 @@ BUSYTIME_BEGIN_DETAIL
 namespace output {
 
 inline constexpr char html_tree_script[] = R"js(
-// Where the host runs far ahead, calls wait side by side and their delay would dwarf the rest.
-const withDelay = el('input', {type: 'checkbox', id: 'with-delay', onchange: drawScopes,
-                               checked: report.scopes.every(s => s.delay_ns <= report.wall_ns)});
+// Waits can dwarf the work, above all where the host runs ahead, so they are drawn on request.
+const withGaps = el('input', {type: 'checkbox', id: 'with-gaps', onchange: drawScopes});
+const withDelay = el('input', {type: 'checkbox', id: 'with-delay', onchange: drawScopes});
 
 const search = el('input', {type: 'search', id: 'search', placeholder: 'Search scopes and kernels',
                             ariaLabel: 'Search scopes and kernels', oninput: drawScopes});
 
 function barParts(row) {
-  const wait = key =>
-    (row.gap_causes?.[key] ?? 0) + (withDelay.checked ? row.delay_causes?.[key] ?? 0 : 0);
+  const gap = cause => !withGaps.checked ? 0 : (row.gap_causes?.[cause + '_ns'] ?? 0) +
+    (cause == 'other_process' ? row.preempted_ns ?? 0 : 0);
+  const delay = cause => withDelay.checked ? row.delay_causes?.[cause + '_ns'] ?? 0 : 0;
+  const unsplit = withGaps.checked && !row.gap_causes ? row.gaps_ns ?? 0 : 0;
   return report.source == 'cupti'
-    ? [['busy', row.busy_ns], ...causes.map(c =>
-        [c, wait(c + '_ns') + (c == 'other_process' ? row.preempted_ns ?? 0 : 0)])]
+    ? [['busy', row.busy_ns], ...causes.map(c => [c, gap(c) + delay(c)]), ['idle', unsplit, 'gaps']]
     : [row.elapsed_ns != null ? ['other', row.elapsed_ns, 'elapsed'] : ['host', row.host_ns]];
 }
 let barScale = 1;
