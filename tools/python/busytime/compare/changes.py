@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from . import noise
+from . import noise, steps
 from .doubts import Doubt, Rows, calls_of, doubts_of, values_of
 from .figures import SHARES, TRAFFIC, ScopeRun
 from .lengths import at_common_length
@@ -129,8 +129,14 @@ def compare_scopes(
     before: list[Run], after: list[Run], figures: list[str], tolerance: float, chosen: list[str]
 ) -> tuple[ScopeChange | None, list[ScopeChange], bool]:
     """The total, unless paths are `chosen`; the scopes; and whether runs had to be scaled."""
+    sides = before, after
+    if steps.have_same_step(before, after):
+        before, after = (list(map(steps.per_step, side)) for side in sides)
+        parts = [list(map(steps.in_parts, side)) for side in sides]
+    else:
+        before, after = parts = [list(map(steps.without_steps, side)) for side in sides]
     former = former_paths(before, after)
-    scaled = at_common_length(before, after, former)
+    scaled = at_common_length(parts[0], parts[1], former)
     runs = [
         replace(run, scopes=run.scopes | {UNSCOPED: each.unscoped})
         if UNSCOPED in run.scopes
@@ -156,7 +162,7 @@ def compare_scopes(
         totals = [each.total for each in scaled]
         rows[TOTAL] = totals[: len(before)], totals[len(before) :]
     rules = _rules(rows.values(), figures, tolerance, not any(run.flaw for run in runs))
-    changes = {path: _scope(path, sides, rules, doubts[path]) for path, sides in rows.items()}
+    changes = {path: _scope(path, both, rules, doubts[path]) for path, both in rows.items()}
     for path in former.keys() & changes.keys():
         changes[path].presence, changes[path].former = "came", former[path]
     return changes.pop(TOTAL, None), list(changes.values()), is_scaled

@@ -8,7 +8,8 @@ from . import gate
 from .changes import ScopeChange, compare_scopes
 from .headline import headline
 from .markup import name, path_name
-from .runs import InputError, Run
+from .runs import STEP, InputError, Run
+from .steps import have_same_step
 from .wording import plural
 
 CLOCK_TOLERANCE = 0.02
@@ -55,6 +56,8 @@ def _warnings(before: list[Run], after: list[Run], scopes: list[ScopeChange]) ->
     yield from _settings_warnings(before, after)
     if len(before) == len(after) == 1:
         yield "one run per side can't tell a change in time from noise; give folders of 5 runs"
+    if any(STEP in run.scopes for run in runs) and not have_same_step(before, after):
+        yield "the runs do not have the same step, so they are compared whole, warm-up included"
     for run in runs:
         if run.flaw:
             yield f"{name(run.file)} is incomplete: {name(run.flaw, 400)}"

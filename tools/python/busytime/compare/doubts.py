@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from . import noise
 from .figures import ScopeRun
-from .runs import TOTAL, UNSCOPED, ScopePath
+from .runs import STEP, TOTAL, UNSCOPED, ScopePath
 
 Rows = tuple[list[ScopeRun], list[ScopeRun]]  # one scope, in the runs before and after
 
@@ -64,6 +64,16 @@ def _of_scope(rows: Rows, sampled: bool) -> Doubt:
     return doubt
 
 
+def _allow_for_ends(rows: Rows, steps: Doubt, total: Doubt) -> None:
+    """The last step's host time ends early, and a part of a step may be left over."""
+    old, new = calls_of(rows)
+    step = rows[0][0]
+    for key in {"time", "host"} & step.figures.keys():
+        steps.bias[key] = steps.bias.get(key, 0) + step.figures[key] * abs(1 / new - 1 / old)
+    total.bias["busy"] = total.bias.get("busy", 0) + step.figures["busy"]
+    total.operations += float(step.counts["operations"])
+
+
 def doubts_of(
     rows: dict[ScopePath, Rows], sampled: bool, is_scaled: bool
 ) -> dict[ScopePath, Doubt]:
@@ -77,4 +87,6 @@ def doubts_of(
             for key, bias in doubts[path].bias.items():
                 total.bias[key] = total.bias.get(key, 0) + bias * calls
             total.operations += max(doubts[path].operations - HALF, 0) * calls
+    if STEP in rows and all(rows[STEP]):
+        _allow_for_ends(rows[STEP], doubts[STEP], total)
     return doubts | {TOTAL: total}

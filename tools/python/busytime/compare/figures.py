@@ -8,7 +8,7 @@ from .node import Node
 
 TIMES = ("busy", "self_busy", "span", "gaps")
 CAUSES = ("host", "dependency", "contention", "launch", "other", "other_process")
-IDLE_CAUSES = ("host", "synchronization", "api_call", "launch", "other")
+IDLE_CAUSES = ("host", "synchronization", "api_call", "launch", "other", "collection")
 # The rest of a delay is a host that runs ahead of the GPU, and the latency of every launch.
 DELAYING = ("host", "contention", "other")
 TRAFFIC = ("dram_read_bytes", "dram_write_bytes")

@@ -6,7 +6,7 @@ from operator import attrgetter
 from .changes import ScopeChange
 from .gate import Failure, Request, is_worse
 from .markup import path_name
-from .runs import TOTAL
+from .runs import STEP, TOTAL
 from .verdicts import Change
 from .wording import causes, causes_text, from_to, label, per, plural, signed, work_text
 
@@ -74,6 +74,8 @@ def _cause(scope: ScopeChange, key: str, change: Change) -> str:
     part = _largest_part(scope, key, change) if key in ("time", "span", "elapsed") else key
     if part not in ("gaps", "delay", "idle"):
         return _work_cause(scope, change)
+    if scope.path == STEP:  # only the GPU's account splits its gaps
+        part = "idle"
     text = causes_text(scope, part)
     if part == "idle":
         return "; most of it on the host" + (

@@ -10,6 +10,7 @@ from .node import Node
 
 ScopePath = tuple[str, ...]
 UNSCOPED = ("(unscoped)",)
+STEP = ("(step)",)
 TOTAL: ScopePath = ()
 LARGEST_FILE = 512 << 20
 
@@ -33,15 +34,16 @@ class Run:
 
 
 def _idle_in_scopes(devices: list[Node]) -> dict[ScopePath, Counter[str]] | None:
-    """Nested scopes included. None for a release that does not tell."""
+    """Nested scopes included, and all of it for the steps. None for a release that does not tell."""
     if not any("account" in device.fields for device in devices):
         return None
     idle: dict[ScopePath, Counter[str]] = defaultdict(Counter)
     for device in devices:
         for part in device.child("account").children("idle_by", required=False):
             path, cause = tuple(part.texts("path")), part.text("cause")
-            for depth in range(len(path) if cause in IDLE_CAUSES else 0):
-                idle[path[: depth + 1]][cause] += part.count("ns")
+            if cause in IDLE_CAUSES:
+                for within in STEP, *(path[: depth + 1] for depth in range(len(path))):
+                    idle[within][cause] += part.count("ns")
     return idle
 
 

@@ -6,6 +6,7 @@ from .._native import bytes_text, energy_text, time_text
 from .changes import ScopeChange, WorkChange
 from .figures import SHARES, TRAFFIC
 from .markup import name
+from .runs import STEP
 from .verdicts import Change
 
 LABELS = {
@@ -65,7 +66,7 @@ def from_to(key: str, change: Change) -> str:
 
 
 def per(scope: ScopeChange) -> str:
-    return "per call" if any(scope.calls) else "per run"
+    return "per step" if scope.path == STEP else "per call" if any(scope.calls) else "per run"
 
 
 def causes(scope: ScopeChange, wait: str) -> dict[str, float]:
