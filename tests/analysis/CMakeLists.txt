@@ -6,7 +6,7 @@ busytime_add_test(analysis_test
           real_runs.cpp concurrency.cpp streams.cpp green_contexts.cpp
           unrecorded.cpp account.cpp intervals.cpp usage_notes.cpp usage_properties.cpp
           usage_samples.cpp usage_host.cpp unified_memory.cpp
-          collectives.cpp jobs.cpp time_slices.cpp what_if.cpp stakes.cpp slow_calls.cpp estimates.cpp
+          collectives.cpp jobs.cpp steps.cpp time_slices.cpp what_if.cpp stakes.cpp slow_calls.cpp estimates.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
 # The tests' types hold the library's hidden ones.
 set_target_properties(analysis_test PROPERTIES CXX_VISIBILITY_PRESET hidden)

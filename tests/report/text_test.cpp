@@ -160,7 +160,7 @@ TEST_CASE("a long list of kernels ends in a row for the rest, and equal names ar
   report.kernels.assign(25, samples::kernel("twin(int)", 2, 1));
   for (busytime::kernel_row& kernel : report.kernels) kernel.share = 0.04;
   CHECK_THAT(single_spaced(report), ContainsSubstring("twin #12 4.0%"));
-  CHECK_THAT(single_spaced(report), ContainsSubstring("(13 more) 52.0% 13.0 ms 26"));
+  CHECK_THAT(single_spaced(report), ContainsSubstring("(2 more) 8.0% 2.00 ms 4"));
 }
 
 TEST_CASE("a launch in a green context shows its SM count") {

@@ -50,6 +50,8 @@ struct summary_types {
     bool whole_graph = false;  ///< not a kernel, but the replays of graphs that were traced whole
     std::vector<source_line> lines{};  ///< that launched it, with `options::lines`; largest first
     std::optional<what_if_figures> what_if{};  ///< only in the table of the whole program
+    /// Such as "168 registers", if kernels with other code have the same name, as after autotuning.
+    std::string variant{};
   };
 
   struct copy_row : statistics {

@@ -125,6 +125,7 @@ class WhatIf(Record):
 class Kernel(Statistics):
     name: Field[str] = Field()
     short_name: Field[str] = Field()
+    variant: Field[str | None] = Field()
     what_if: Field[WhatIf | None] = Field(WhatIf)
     lines: Field[list[SourceLine] | None] = each(SourceLine)
 

@@ -39,6 +39,11 @@ class analyzer {
   void ingest(const batch& input, bool hurry = false) {
     now_ = std::max(now_, input.now);
     names_.define(input);
+    // A library's ranges have a domain, and the program's own scopes have none.
+    for (const site_record& site : input.sites) {
+      if (site.domain.empty() && tree_.periods.current().steps.is_wanted)
+        tree_.periods.current().steps = {};
+    }
     history_.host.define(input, names_.texts);
     history_.sharing.define(input);
     history_.collectives.define(input, names_.texts);

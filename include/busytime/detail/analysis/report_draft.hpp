@@ -9,6 +9,7 @@
 #include "findings/findings.hpp"
 #include "findings/what_if.hpp"
 #include "report/report_builder.hpp"
+#include "report/step_builder.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
@@ -77,11 +78,13 @@ struct report_draft {
     }
     if (period.only_metrics) return result;
 
-    const run_model model{period.stretch, names, run, -never};
+    step_builder steps{names, period, run, result, facts.accounts};
+    const run_model model{period.stretch, names, run, period.steps.warm_up_end};
     facts.model = &model;
     result.untraced = untraced_run(result, model);
     result.findings = find_findings(result, facts);
     what_if_builder{result, model}.fill();
+    steps.finish();
     locate_findings(result);
     return result;
   }

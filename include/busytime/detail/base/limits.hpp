@@ -30,6 +30,8 @@ inline constexpr std::size_t blame_entries = 64;   // blockers, neighbours and s
 inline constexpr std::size_t idle_entries = 4096;  // causes with a scope and a call, per device
 inline constexpr std::size_t slices_per_call = 128;
 inline constexpr std::size_t timeline = 1U << 18U;
+/// Operations among which steps are looked for.
+inline constexpr std::size_t step_operations = 1U << 17U;
 inline constexpr std::size_t warnings = 32;
 inline constexpr std::uint32_t stacks = 16384;  // distinct ones, for source lines
 /// Of other processes, per device: some 20 minutes, which one kernel and its wait may span.

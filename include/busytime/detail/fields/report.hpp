@@ -51,6 +51,7 @@ BUSYTIME_FIELDS(what_if_figures,
 
 BUSYTIME_FIELDS(kernel_row,
   BUSYTIME_FIELD(name, "name").merged(merge::identity),
+  BUSYTIME_FIELD(variant, "variant").or_omitted().merged(merge::identity),
   BUSYTIME_BASE(statistics, calls),
   BUSYTIME_FIELD(share, "share").merged(merge::any_one),
   BUSYTIME_FIELD(lines, "lines").or_omitted(),

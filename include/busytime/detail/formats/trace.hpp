@@ -11,6 +11,7 @@
 #include "json/report.hpp"
 #include "values/kernel_name.hpp"
 #include "values/names.hpp"
+#include "values/step_rows.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -33,6 +34,8 @@ class trace_writer {
     json_.close('}');
     json_.open("traceEvents", '[');
     name_track("process_name", {process_, 0}, host_title());
+    if (result_.find(step_name) != nullptr)
+      name_track("thread_name", {process_, step_thread}, "steps");
     for (const host_range& range : result_.timeline->ranges) put_range(range);
     for (const host_wait& wait : result_.timeline->waits) put_host_wait(wait);
     put_slices();

@@ -44,6 +44,8 @@ class accumulator {
     }
     if (!counts) return;
     add_to_device(op, *period, sink);
+    if (period->steps.is_wanted)
+      period->steps.add(op, history_.host.reads_back(op.work), period->devices);
     if (period->keeps_timeline) period->slices.push_within(limit::timeline, slice_of(op));
   }
 

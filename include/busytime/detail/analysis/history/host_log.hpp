@@ -24,10 +24,12 @@ class host_log {
   void define(const batch& input, const std::vector<std::string>& all_texts) {
     for (const std::string& text : input.texts) kinds_.push_back(kind_of_name(text));
     for (const work_record& work : input.works) {
+      reads_back_.push_back(work.kind == work_kind::copy && all_texts[work.name] == "DtoH");
       pageable_.push_back(work.kind == work_kind::copy && all_texts[work.detail] == "pageable");
     }
   }
 
+  [[nodiscard]] bool reads_back(std::uint32_t work) const { return reads_back_[work]; }
   [[nodiscard]] bool copies_pageable_memory(std::uint32_t work) const { return pageable_[work]; }
 
   [[nodiscard]] call_kind kind_of(std::uint32_t text) const {
@@ -66,6 +68,7 @@ class host_log {
   ring<scope_change> no_changes_;
   vector<call_kind> kinds_;  ///< by text
   vector<bool> pageable_;    ///< by work
+  vector<bool> reads_back_;  ///< by work
 };
 
 BUSYTIME_END_DETAIL

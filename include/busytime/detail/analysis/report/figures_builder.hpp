@@ -51,7 +51,6 @@ class figures_builder {
     for (const blame_entry& each : blamed) add_blame(into, each);
   }
 
- private:
   template <class Figures>
   static void fill_coverage(Figures& into, const coverage& from) {
     into.operations = from.operations;
@@ -61,6 +60,7 @@ class figures_builder {
     into.gaps = to_duration(from.gaps);
   }
 
+ private:
   static causes causes_of(const cause_times& times) {
     return {to_duration(times[0]), to_duration(times[1]), to_duration(times[2]),
             to_duration(times[3]), to_duration(times[4]), to_duration(times[5])};

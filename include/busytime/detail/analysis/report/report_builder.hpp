@@ -67,6 +67,8 @@ class report_builder {
   }
 
  private:
+  friend class step_builder;
+
   /// The rows that have something to show, with their ancestors; overflow and unscoped last. In
   /// an interval, a row's tables and readings can come without a finished call.
   [[nodiscard]] vector<std::uint32_t> depth_first(const vector<vector<std::uint32_t>>& entries,

@@ -105,7 +105,7 @@ class usage_builder {
     for (const kernel_counters& each : *known) {
       const std::string name = labels_.of(each.label);
       for (kernel_row& kernel : into.kernels) {
-        if (kernel.name == name) kernel.counters = each.counters;
+        if (kernel.name == name && kernel.variant.empty()) kernel.counters = each.counters;
       }
     }
   }

@@ -40,6 +40,15 @@ struct coverage {
     preempted += other.preempted;
     operations += other.operations;
   }
+
+  /// Leaves what has been added since this was equal to `earlier`.
+  void subtract(const coverage& earlier) {
+    busy -= earlier.busy;
+    sum -= earlier.sum;
+    gaps -= earlier.gaps;
+    preempted -= earlier.preempted;
+    operations -= earlier.operations;
+  }
 };
 
 /// Coverage per stream, or per device. Most scope calls use only one, whose coverage equals the

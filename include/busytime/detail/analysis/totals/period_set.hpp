@@ -19,7 +19,8 @@ class period_set final : public call_sink {
  public:
   explicit period_set(const run_record& run) {
     current().began = current().paused_at = run.start;
-    current().keeps_timeline = run.timeline;
+    current().keeps_timeline = current().steps.keeps_timeline = run.timeline;
+    current().steps.is_wanted = true;
   }
 
   period_totals& current() { return periods_.front(); }
@@ -32,7 +33,8 @@ class period_set final : public call_sink {
 
   void reset(nanoseconds time) {
     period_totals old = std::exchange(current(), {});
-    current().keeps_timeline = old.keeps_timeline;
+    current().keeps_timeline = current().steps.keeps_timeline = old.keeps_timeline;
+    current().steps.is_wanted = old.steps.is_wanted;
     current().turns = std::move(old.turns);
     current().turns.reset();
     current().since = current().began = current().paused_at = time;

@@ -10,6 +10,7 @@
 #include "row_totals.hpp"
 #include "run_stretch.hpp"
 #include "scope_call.hpp"
+#include "steps/step_totals.hpp"
 #include "summary_totals.hpp"
 #include "turn_totals.hpp"
 #include "usage_totals.hpp"
@@ -36,6 +37,7 @@ struct period_totals {
   summary_totals summaries;
   usage_totals usage;
   turn_totals turns;
+  step_totals steps;  ///< an interval has none
   run_stretch stretch;
 
   /// An interval for Prometheus needs no tables, streams, blame, slices, percentiles or findings.

@@ -27,6 +27,12 @@ class spread {
     for (std::size_t i = 0; i < size; ++i) parts_[i] += other.parts_[i];
   }
 
+  /// Leaves what has been added since this was equal to `earlier`.
+  void subtract(spread earlier) {
+    for (nanoseconds& part : earlier.parts_) part = -part;
+    merge(earlier);
+  }
+
   /// The parts of a run that ended at `progress`. They are the same parts for all spreads.
   [[nodiscard]] parts until(nanoseconds progress) const {
     spread widened = *this;

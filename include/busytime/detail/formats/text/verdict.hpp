@@ -10,6 +10,7 @@
 #include "../../base/containers/vector.hpp"
 #include "../../fields/figures.hpp"
 #include "../values/names.hpp"
+#include "../values/step_rows.hpp"
 #include "../values/units.hpp"
 #include "communication.hpp"
 #include "page.hpp"
@@ -110,7 +111,8 @@ BUSYTIME_COLD std::size_t put_account(text_page& page, const device_account& acc
   put_paragraph(page.out, "  ",
                 {"kernels ", share(account.kernels), ", only copies ", share(account.copies),
                  ", idle ", share(account.idle), " of the ", time_text(account.window),
-                 " from first to last operation"});
+                 page.result.find(warm_up_name) != nullptr ? " after the warm-up"
+                                                           : " from first to last operation"});
   if (account.idle_by.empty() || (is_kept_busy(account) && !page.is_full())) return 0;
   if (most > 1) put_paragraph(page.out, "  idle: ", {idle_causes_text(account)});
   std::size_t listed = 0, unlisted = 0;

@@ -16,6 +16,7 @@
 #include "../../fields/merge.hpp"
 #include "../../fields/report.hpp"
 #include "../values/scope_paths.hpp"
+#include "../values/step_rows.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {
@@ -97,7 +98,7 @@ class scope_view {
       const scope_row& row = rows[i];
       while (!above.empty() && !is_inside(row, rows[above.back()])) above.pop_back();
       linked = std::min(linked, above.size());
-      if (above.empty()) busy_ += busy_of(row);
+      if (above.empty() && !is_step_view(row.path)) busy_ += busy_of(row);
       above.push_back(i);
       if (!options.domain.empty() && row.domain != options.domain) continue;
       if (!options.filter.empty() && !contains(joined(row.path), options.filter)) continue;
