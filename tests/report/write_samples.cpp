@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "samples.hpp"
+#include "step_sample.hpp"
 
 namespace {
 
@@ -24,6 +25,7 @@ int main(int argc, char** argv) {
   const std::string folder = std::string{argv[1]} + "/";
   if (argc > 2) {
     const bool written = write_or_say(samples::numbered(), folder + "numbered.html") &&
+                         write_or_say(samples::steps(), folder + "steps.html") &&
                          write_or_say(samples::huge(), folder + "huge.html");
     return written ? 0 : 1;
   }

@@ -113,7 +113,7 @@ inline void put_rank_bars(std::string& out, const vector<const mpi::rank_row*>& 
 }
 
 inline std::string job_html(const mpi::job_report& job, const text_options& options) {
-  std::string out = html_head;
+  std::string out = concat({html_head, html_style, "</style>\n<body>\n"});
   put_element(out, "h1", "busytime: " + job_title(job));
   for (const std::string& remark : job_remarks(job, options.full))
     put_element(out, "p class=alert", remark);
