@@ -113,7 +113,8 @@ struct report_types {
   };
 
   /// What a device did from its first operation to its last, leaving out the gaps that hold a
-  /// pause. Kernels, copies and idle add up to `window`, and `idle_by` to idle.
+  /// pause. Kernels, copies and idle add up to `window`, and `idle_by` to idle. If there is a row
+  /// "(warm-up)", it begins just after that.
   struct device_account {
     duration window{};
     duration kernels{};  ///< at least one kernel ran
