@@ -326,6 +326,15 @@ def test_a_compiled_model_compiles_as_it_would_have(way, row):
     assert rows()[row] == (3, 3000 if way == "whole graph" else 6000)
 
 
+def test_an_annotated_model_keeps_its_row_when_it_is_compiled():
+    model = nn.Sequential(nn.Linear(2, 2))
+    with busytime.annotate(model):
+        torch.compile(model, backend="aot_eager")(inputs()).sum().backward()
+    paths = {"/".join(row.path) for row in busytime.collect().scopes}
+    assert paths >= {"Sequential", "backward/Sequential"}
+    assert "Sequential/backward" not in paths
+
+
 def test_the_report_says_why_compiled_scopes_and_modules_have_no_rows(run):
     program = """
         import torch

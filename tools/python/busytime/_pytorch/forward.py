@@ -78,7 +78,7 @@ def enter(module: object, arguments: object) -> None:
         thread.close_to(0)
     name = names.known.get(id(module))
     if name is None:
-        if not stack and not takes_all:
+        if not (stack or takes_all or id(names.unwrapped(module)) in names.known):
             return
         name = names.learn(module)
     if stack:
@@ -104,8 +104,10 @@ def leave(module: object, arguments: object, result: object) -> None:
     if is_dynamo_compiling():
         return
     thread = local.thread
-    depth = len(thread.stack) - 1
-    while depth >= 0 and thread.stack[depth][0] is not module:
-        depth -= 1
-    if depth >= 0:
-        thread.close_to(depth)
+    stack = thread.stack
+    if len(stack) > 1 and stack[-1][0] is module:  # the usual case, for speed
+        if (end := next_node_number()) != thread.ends[-1]:
+            thread.end_run(end)
+        del stack[-1]
+    elif depths := [depth for depth, each in enumerate(stack) if each[0] is module]:
+        thread.close_to(depths[-1])

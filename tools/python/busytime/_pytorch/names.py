@@ -18,7 +18,7 @@ class Name:
     def __init__(self, module: Any) -> None:
         key, forget = id(module), known.pop
         self.alive = weakref.ref(module, lambda dead: forget(key, None))
-        self.label = _class_of(module)
+        self.label: str = unwrapped(module)._get_name()
         self.parent: Name | None = None
         self.latest: tuple[object, _native.Scope | None] = ((), None)  # a caller, and its answer
         known[key] = self
@@ -38,8 +38,9 @@ class Name:
         return made
 
 
-def _class_of(module: Any) -> str:
-    return str(getattr(module, "_orig_mod", module)._get_name())
+def unwrapped(module: Any) -> Any:
+    """The module that was given to torch.compile, if this is its result."""
+    return module._modules["_orig_mod"] if "_orig_mod" in module._modules else module
 
 
 def learn(model: Any) -> Name:
