@@ -43,13 +43,12 @@ class ticket {
   template <class Measurement = measurement>
   [[nodiscard]] auto get() const;
 
- private:
-  template <class Ticket>
-  friend class basic_series;
-
+  /// What the three are made of. Returns whether `result` is final. A negative `timeout_ms` waits
+  /// as `get` does.
   template <class Measurement>
   bool read(double timeout_ms, Measurement& result) const;
 
+ private:
   const abi::table* engine_ = nullptr;
   abi::handle call_{};
 };
