@@ -24,6 +24,9 @@ foreach(program plain engine cost)
   endforeach()
 endforeach()
 
+add_executable(series_cost series_cost.cpp)
+target_link_libraries(series_cost PRIVATE busytime::compiled service_device busytime_warnings)
+
 # service_test(<name> <script> <labels> <argument>...)
 function(service_test name script labels)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B
