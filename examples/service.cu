@@ -1,5 +1,6 @@
 // A service that leaves busytime on. Four workers answer made-up requests, and the figures go to
-// FOLDER/service.prom and FOLDER/service.jsonl each second. See docs/service.md.
+// FOLDER/service.prom and FOLDER/service.jsonl each second. A request that is far slower than usual
+// leaves a file in FOLDER/slow. See docs/service.md.
 // Usage: service [FOLDER [SECONDS]]    It also ends on Ctrl-C or SIGTERM.
 #include <atomic>
 #include <busytime/busytime.hpp>
@@ -27,14 +28,16 @@ void answer_requests(unsigned seed) {
     std::this_thread::sleep_for(busytime::duration{milliseconds(random)});
     // A scope's name becomes a label, so it names a kind of request, and never one request.
     const bool is_long = random() % 10 == 0;
+    const auto tokens = is_long ? 16 + random() % 32 : 2 + random() % 5;
     BUSYTIME_SCOPE(is_long ? "generate" : "classify");
+    busytime::add_work({0, 0, tokens});  // bytes, operations and items
     {
       BUSYTIME_SCOPE("embed");
       embed<<<8, block_size, 0, stream>>>();
     }
     {
       BUSYTIME_SCOPE("layers");
-      for (int i = 0; i < (is_long ? 32 : 4); ++i) {
+      for (unsigned i = 0; i < tokens; ++i) {
         layer<<<8, block_size, 0, stream>>>(100 * slowdown);
       }
     }
@@ -49,6 +52,7 @@ int main(int argc, char** argv) {
   busytime::options settings;
   settings.report = folder + "/service.prom," + folder + "/service.jsonl";
   settings.every_ms = 1000;
+  settings.slow_calls = folder + "/slow";
   if (const busytime::status started = busytime::start(settings); !started) {
     std::fprintf(stderr, "%s\n", started.error.c_str());
   }
@@ -66,9 +70,11 @@ int main(int argc, char** argv) {
     std::this_thread::sleep_for(std::chrono::seconds{1});
     const busytime::report latest = each_second.next();
     const busytime::scope_row* row = latest.find("classify");
-    if (row == nullptr || !row->busy_per_call) continue;
-    std::printf("%3d s: %4llu calls of classify, p95 of busy time %.2f ms\n", second,
-                static_cast<unsigned long long>(row->calls), row->busy_per_call->p95.count());
+    if (row == nullptr || !row->latency_per_call || !row->work) continue;
+    std::printf(
+        "%3d s: %4llu calls of classify; p95 latency %.2f ms, busy %.2f ms; %.3f ms per token\n",
+        second, static_cast<unsigned long long>(row->calls), row->latency_per_call->p95.count(),
+        row->busy_per_call->p95.count(), row->work->busy.count() / row->work->items);
   }
   stopping = true;
   for (std::thread& worker : workers) worker.join();

@@ -15,6 +15,10 @@ __global__ void spin(long long microseconds) {
 
 }  // namespace
 
+__global__ void ncclDevKernel_AllReduce_Sum_f32_RING_LL() {}
+
+void launch_collective() { ncclDevKernel_AllReduce_Sum_f32_RING_LL<<<1, 1>>>(); }
+
 bool launch_kernel(int microseconds) {
   spin<<<1, 1>>>(microseconds);
   return cudaGetLastError() == cudaSuccess;

@@ -4,4 +4,6 @@
 
 /// Launches a kernel that runs for that long. False if there is no GPU.
 bool launch_kernel(int microseconds);
+/// Launches a short kernel that has the name of one of NCCL's.
+void launch_collective();
 void synchronize();

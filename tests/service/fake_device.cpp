@@ -6,4 +6,10 @@ bool launch_kernel(int microseconds) {
   return true;
 }
 
+void launch_collective() {
+  fake::work collective;
+  collective.name = "ncclDevKernel_AllReduce_Sum_f32_RING_LL";
+  fake::kernel(collective);
+}
+
 void synchronize() {}

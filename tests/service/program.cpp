@@ -3,6 +3,8 @@
 //
 //   calls N US NAME   N calls of a scope, each with a kernel of US microseconds. NAME is in hex
 //   numbered N NAME   a call each of the scopes "NAME 1" to "NAME N"
+//   batch N           a call of "batch" that declares N items, with a kernel of 100 us
+//   collective        one of NCCL's kernels, outside every scope
 //   open NAME         a scope that stays open, with a kernel
 //   requests NAME...  a call of each scope, with a call of "decode" inside. Spaces are written as +
 //   reset, chdir
@@ -43,12 +45,14 @@ void push(const std::string& name) { busytime::push(name); }
 void pop() { busytime::pop(); }
 void reset() { busytime::reset(); }
 void start() { busytime::start(); }
+void add_items(int items) { busytime::add_work({0, 0, items}); }
 void open_interval() { static const busytime::interval kept; }
 #else
 void push(const std::string& name) { nvtxRangePushA(name.c_str()); }
 void pop() { nvtxRangePop(); }
 void reset() {}
 void start() {}
+void add_items(int /*items*/) {}
 void open_interval() {}
 #endif
 
@@ -131,6 +135,11 @@ void obey(std::istream& words) {
       push(name);
       call("decode", 1);
     }
+  } else if (verb == "batch") {
+    push("batch");
+    add_items(next<int>(words));
+    kernel(100);
+    pop();
   } else if (verb == "scope") {
     push("setup");
     pop();
@@ -159,6 +168,7 @@ void obey(std::istream& words) {
     pause();
     _exit(3);
   }
+  if (verb == "collective") launch_collective();
   if (verb == "reset") reset();
   if (verb == "chdir" && chdir("/") != 0) std::abort();
   if (verb == "fork" && fork() != 0) wait(nullptr);

@@ -130,6 +130,8 @@ class Servers(rig.Case):
         for calls in [10, 20, 30]:
             for rank in ranks:
                 rank.calls(10, "step", microseconds=700)
+                rank.do("batch 4")
+                rank.do("collective")
                 rank.do("reset")
             query = 'busytime_scope_calls_total{scope="step",rank!=""}'
             wanted = {"0": calls, "1": calls}
@@ -150,10 +152,20 @@ class Servers(rig.Case):
         buckets = 'sum by (le) (rate(busytime_call_busy_seconds_bucket{rank="0"}[1h]))'
         self.assertTrue(0.0005 < self.values(f"histogram_quantile(0.95, {buckets})")[None] <= 0.001)
 
+        self.assertEqual(self.values('busytime_call_latency_seconds_count{rank="0"}')["step"], 30)
+        self.assertEqual(
+            self.values('busytime_call_latency_seconds_bucket{rank="0",le="0.0005"}')["step"], 0
+        )
+        per_item = (
+            "busytime_scope_declared_busy_seconds_total / busytime_scope_declared_items_total"
+        )
+        self.assertAlmostEqual(self.values(per_item)["batch"], 25e-6)
+
         self.check_dashboard()
         rules = [rule for group in self.api("rules")["groups"] for rule in group["rules"]]
         self.assertEqual(
-            [(rule["health"], rule["state"]) for rule in rules], [("ok", "inactive")] * 2
+            [(rule["health"], rule.get("state", "inactive")) for rule in rules],
+            [("ok", "inactive")] * 6,
         )
 
         self.assertEqual(ranks[0].finish(), 0)
