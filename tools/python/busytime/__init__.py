@@ -16,6 +16,7 @@ from ._bench import Benchmark, bench
 from ._engine import Interval, collect, interval, pause, replay, reset, resume, snapshot, start
 from ._results import Figures, Measurement, Report, Row
 from ._scope import Call, Scope, add_work, scope
+from ._series import Series, series
 from ._streams import name_stream
 
 __version__ = _native.version
@@ -29,6 +30,7 @@ __all__ = [
     "Report",
     "Row",
     "Scope",
+    "Series",
     "add_work",
     "annotate",
     "bench",
@@ -42,6 +44,7 @@ __all__ = [
     "reset",
     "resume",
     "scope",
+    "series",
     "snapshot",
     "start",
 ]
