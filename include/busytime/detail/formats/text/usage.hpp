@@ -118,7 +118,7 @@ class usage_sections {
       if (row == nullptr) continue;
       const bool outside = part_ == part::energy && row->path == scope_path{"(unscoped)"};
       put_row(table, outside ? "(outside every scope)" : joined(row->path),
-              figures_[0]->holder_in(row));
+              figures_[0]->holder_in(row), row->energy && row->energy->estimate);
     }
     return absent;
   }
@@ -133,7 +133,8 @@ class usage_sections {
   }
 
   /// `group` is the struct of the section's part, such as a `counter_figures`.
-  BUSYTIME_COLD void put_row(text_table& table, const std::string& label, const void* group) {
+  BUSYTIME_COLD void put_row(text_table& table, const std::string& label, const void* group,
+                             bool has_estimated_energy = false) {
     // The only flag of a part says that it is an estimate.
     bool estimate = false;
     for (const figure* each : figures_) {
@@ -149,8 +150,9 @@ class usage_sections {
       } else if (held.of->what == fields::kind::word) {
         cells.emplace_back(verdict_text(fields::as<verdict>(held.at)));
       } else {
-        cells.push_back(
-            concat({estimate && shows_estimate(*each) ? "~" : "", figure_text(*each, held)}));
+        const bool is_marked = (estimate && shows_estimate(*each)) ||
+                               (has_estimated_energy && each->leaf->unit == fields::unit::joules);
+        cells.push_back(concat({is_marked ? "~" : "", figure_text(*each, held)}));
       }
     }
     table.row(concat({"  ", label}), std::move(cells));
