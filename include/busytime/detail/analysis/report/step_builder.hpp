@@ -18,13 +18,12 @@ class step_builder {
  public:
   BUSYTIME_COLD step_builder(const catalog& names, period_totals& period, const run_record& run,
                              report& result, vector<account_detail>& accounts)
-      : names_{names}, run_{run}, totals_{period.steps}, result_{result} {
+      : names_{names}, run_{run}, totals_{period.steps}, whole_{period.summaries}, result_{result} {
     has_steps_ = totals_.finish();
     if (!has_steps_) {
       totals_.warm_up_end = -never;
       return;
     }
-    borrow_lines(period.summaries);
     if (totals_.warm_up_end == -never) return;
     devices_.resize(result.devices.size());
     for (std::size_t i = 0; i < result.devices.size(); ++i) {
@@ -39,12 +38,13 @@ class step_builder {
       row.account = account_of(steady, names, accounts[i] = {});
       devices_[i] = {to_duration(steady.all.busy), steady.all.operations};
     }
-    fill_tables(tables_, totals_.rest.id, none);
+    totals_.rest.add_work(totals_.steps);
+    fill_tables(tables_, totals_.rest);
     observed_ = std::min(result.observed, result.wall - since(period.began, totals_.warm_up_end));
     if (!result.scopes.empty() && result.scopes.back().path == names.path_of(catalog::root)) {
       unscoped_ = &result.scopes.back();
       // Beside libraries' ranges, it is not known which of the later work was outside them.
-      if (result.scopes.size() == 1) fill_tables(unscoped_tables_, totals_.rest.id, none);
+      if (result.scopes.size() == 1) fill_tables(unscoped_tables_, totals_.rest);
     }
     swap_views();
   }
@@ -80,23 +80,19 @@ class step_builder {
 
   static duration since(nanoseconds from, nanoseconds to) { return to_duration(to - from); }
 
-  /// Stacks are sampled too sparsely to split them by step.
-  BUSYTIME_COLD void borrow_lines(const summary_totals& whole) {
+  /// Stacks are sampled too sparsely to split them by step, so the lines are the whole run's.
+  BUSYTIME_COLD void fill_tables(summaries& into, const step_part& part) {
+    summary_totals sums;
     warning_list unread;
-    for (const auto& [key, each] : whole.entries()) {
-      if (each.lines.votes.empty()) continue;
-      for (const std::uint32_t id : {totals_.set_up.id, totals_.steps.id})
-        totals_.summaries.at(id, low_half(key), unread).lines.merge(each.lines);
+    for (std::uint32_t work = 0; work < part.by_work.size(); ++work)
+      sums.at(catalog::root, work, unread).add(part.by_work[work]);
+    for (const auto& [key, each] : whole_.entries()) {
+      if (!each.lines.votes.empty())
+        sums.at(catalog::root, low_half(key), unread).lines.merge(each.lines);
     }
-  }
-
-  BUSYTIME_COLD void fill_tables(summaries& into, std::uint32_t first_id, std::uint32_t last_id) {
     vector<std::uint32_t> entries;
-    for (std::uint32_t i = 0; i < totals_.summaries.entries().size(); ++i) {
-      const std::uint32_t id = high_half(totals_.summaries.entries()[i].key);
-      if (id >= first_id && id <= last_id) entries.push_back(i);
-    }
-    table_builder{totals_.summaries, names_, labels_}.fill(into, entries);
+    while (entries.size() < sums.entries().size()) entries.push_back(size32(entries));
+    table_builder{sums, names_, labels_}.fill(into, entries);
   }
 
   BUSYTIME_COLD void swap_views() {
@@ -128,14 +124,15 @@ class step_builder {
     row.first_call_host = to_duration(from.first_host);
     figures_builder::fill_coverage(row, from.work);
     if (run_.switches) row.preempted = to_duration(from.work.preempted);
-    fill_tables(row, row.path.back() == output::warm_up_name ? 0 : from.id, from.id);
+    fill_tables(row, from);
     report_builder::describe(from.busy_per_call, row.busy_per_call, row.busy_histogram);
     report_builder::describe(from.latency_per_call, row.latency_per_call, row.latency_histogram);
   }
 
   BUSYTIME_COLD void fill_warm_up(scope_row& row) {
-    step_part whole{totals_.slow_steps.id, totals_.set_up.work, 1};
-    whole.work.add_call(totals_.slow_steps.work);
+    step_part& whole = totals_.set_up;
+    whole.add_work(totals_.slow_steps);
+    whole.calls = 1;
     whole.busy_per_call.add(whole.work.busy);
     whole.host = whole.first_host =
         std::max<nanoseconds>(totals_.warm_up_end - totals_.first_launch, 0);
@@ -192,6 +189,7 @@ class step_builder {
   const catalog& names_;
   const run_record& run_;
   step_totals& totals_;
+  const summary_totals& whole_;
   report& result_;
   label_cache labels_{names_};
   bool has_steps_ = false;

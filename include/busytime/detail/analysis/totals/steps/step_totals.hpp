@@ -13,11 +13,17 @@ BUSYTIME_BEGIN_DETAIL
 
 /// Some steps, or work outside them.
 struct step_part {
-  std::uint32_t id = 0;  ///< stands for the row in the summaries
   coverage work{};
+  vector<summary_totals::entry> by_work{};
   std::uint64_t calls = 0;
   nanoseconds host = 0, first_host = 0;
   quantile_sketch busy_per_call{}, latency_per_call{};
+
+  [[gnu::cold]] void add_work(const step_part& other) {
+    work.add_call(other.work);
+    by_work.resize(std::max(by_work.size(), other.by_work.size()));
+    for (std::size_t i = 0; i < other.by_work.size(); ++i) by_work[i].add(other.by_work[i]);
+  }
 };
 
 class step_totals {
@@ -29,17 +35,29 @@ class step_totals {
 
   void add(const operation& op, bool reads_back, const vector<device_totals>& devices) {
     const bool goes_on = op.node != none && op.launched <= last_replay_;
-    if (log_.size() >= (goes_on ? limit::step_operations : fold_at_)) fold(goes_on);
+    if (log_.size() >= (goes_on ? limit::step_operations : fold_at_)) {
+      fold(goes_on);
+      if (!is_wanted) return;
+    }
     if (!goes_on || launches_.empty()) log_launch(op, reads_back, goes_on);
-    const coverage before = all;
-    all.add(op);
-    const nanoseconds ran = all.sum - before.sum;
-    log_.push_back({op.launched, op.returned, all.end, ran, all.busy - before.busy,
-                    all.gaps - before.gaps, all.preempted - before.preempted, op.size, op.work,
-                    op.kind != work_kind::kernel && op.node == none});
+    // Member by member, as copying a struct that has just been built stalls the processor.
+    logged_operation& added = log_.emplace_back();
+    added.launched = op.launched;
+    added.returned = op.returned;
+    added.size = op.size;
+    added.work = op.work;
+    added.holds_host = op.kind != work_kind::kernel && op.node == none;
+    added.ran = op.ran_after();
+    added.busy = op.ran_after(all.end);
+    added.gap = all.has_gap_before(op) ? op.start - all.end : 0;
+    added.preempted = op.away(std::max(op.start, all.end), op.end);
+    added.end = all.end = std::max(all.end, op.end);
+    all.busy += added.busy;
+    all.pause_changes = std::max(all.pause_changes, op.pause_changes);
+    ++all.operations;
     logged_launch& launch = launches_.back();
     ++launch.operations;
-    launch.weight += (launch.flags & logged_launch::transfer) != 0 ? ran / 16 : ran;
+    launch.weight += (launch.flags & logged_launch::transfer) != 0 ? added.ran / 16 : added.ran;
     if (!is_steady_) checkpoints_.offer(all, devices);
   }
 
@@ -53,10 +71,8 @@ class step_totals {
 
   bool is_wanted = false, keeps_timeline = false;
 
-  coverage all;
-  /// The warm-up is the set-up and the slow steps. Their ids lie above the overflow row.
-  step_part set_up{2}, slow_steps{3}, rest{4}, steps{5};
-  summary_totals summaries;
+  coverage all;                               ///< its operations and its busy time
+  step_part set_up, slow_steps, steps, rest;  ///< the first two are the warm-up
   ring<stretch> timeline;
   nanoseconds first_launch = never, warm_up_end = -never;
   nanoseconds slow_time = 0;  ///< of the slow steps, to the end of their work
@@ -82,7 +98,7 @@ class step_totals {
     std::uint32_t launches, operations;
   };
 
-  static constexpr std::size_t piece = 2048;
+  static constexpr std::size_t piece = 256;
 
   void log_launch(const operation& op, bool reads_back, bool goes_on) {
     const bool is_graph = op.node != none || op.whole_graph;
@@ -96,19 +112,28 @@ class step_totals {
       flags |= logged_launch::transfer | (reads_back ? logged_launch::reads_back : 0);
     }
     if (op.pause_changes > all.pause_changes) flags |= logged_launch::after_pause;
-    launches_.push_back({symbol, std::exchange(last_symbol_, symbol), 0, op.thread, flags, 0});
+    logged_launch& added = launches_.emplace_back();
+    added.symbol = symbol;
+    added.previous_symbol = std::exchange(last_symbol_, symbol);
+    added.thread = op.thread;
+    added.flags = flags;
     first_launch = std::min(first_launch, op.launched);
   }
 
   /// The program has done more outside its steps than in them, so it may have moved on.
   [[nodiscard]] bool should_search() const {
-    return unit_.length == 0 || rest_since_search_ > steps.work.operations;
+    return unit_.length == 0 || rest_since_search_ > steps.work.operations + patience_;
   }
 
-  /// With `all_of_it`, nothing stays in the log.
-  void fold(bool all_of_it) {
+  /// With `all_of_it`, nothing stays in the log. It gives up on a program that goes on not
+  /// repeating.
+  [[gnu::noinline]] void fold(bool all_of_it) {
     const bool was_steady = is_steady_;
     const std::uint32_t earlier_loop = should_search() ? search() : none;
+    if (unit_.length == 0 && all.operations >= 8 * limit::step_operations) {
+      *this = {};
+      return;
+    }
     progress done = cut(all_of_it);
     if (log_.size() - done.operations >= limit::step_operations * 3 / 4) done = cut(true);
     std::uint32_t at = 0;
@@ -129,14 +154,16 @@ class step_totals {
   /// Returns the operation at which an earlier loop begins, or `none`.
   [[gnu::cold]] std::uint32_t search() {
     const step_finder found{launches_};
-    if (found.unit.length == 0) return none;
     rest_since_search_ = 0;
+    patience_ = found.unit.length == 0 ? all.operations : 0;
+    if (found.unit.length == 0) return none;
     const bool is_same = found.unit.symbol == unit_.symbol && found.unit.length == unit_.length;
     if (!is_same && steps.calls > 0) {
       // At the end of a run the log may hold only a small loop, which must not replace a large one.
       if (2 * log_.size() < std::min<std::uint64_t>(steps.work.operations, limit::step_operations))
         return none;
-      steps = {steps.id + 1};
+      rest.add_work(steps);
+      steps = {};
       timeline.clear();
     }
     unit_ = found.unit;
@@ -239,18 +266,21 @@ class step_totals {
   }
 
   void add_work(step_part& into, std::uint32_t begin, std::uint32_t end) {
-    into.work.operations += end - begin;
+    coverage work;
+    work.operations = end - begin;
     for (std::uint32_t i = begin; i < end; ++i) {
       const logged_operation& op = log_[i];
-      into.work.busy += op.busy;
-      into.work.sum += op.ran;
-      into.work.gaps += op.gap;
-      into.work.preempted += op.preempted;
-      summary_totals::entry& entry = summaries.at(into.id, op.work, unread_warnings_);
+      work.busy += op.busy;
+      work.sum += op.ran;
+      work.gaps += op.gap;
+      work.preempted += op.preempted;
+      if (op.work >= into.by_work.size()) into.by_work.resize(op.work + 1);
+      summary_totals::entry& entry = into.by_work[op.work];
       entry.times.add(op.ran);
       entry.bytes += op.size;
       if (op.holds_host) entry.host += std::max<nanoseconds>(op.returned - op.launched, 0);
     }
+    into.work.add_call(work);
   }
 
   vector<logged_operation> log_;
@@ -260,8 +290,7 @@ class step_totals {
   std::size_t fold_at_ = limit::step_operations;
   repeating_unit unit_;
   device_checkpoints checkpoints_;
-  warning_list unread_warnings_;
-  std::uint64_t rest_since_search_ = 0;
+  std::uint64_t rest_since_search_ = 0, patience_ = 0;  ///< in operations
   nanoseconds last_replay_ = -never;
   std::uint32_t last_symbol_ = none - 1;
   bool is_steady_ = false;
