@@ -7,6 +7,7 @@
 
 #include "../../../report/report.hpp"
 #include "copy_rules.hpp"
+#include "default_stream_rule.hpp"
 #include "device_rules.hpp"
 #include "idle_rules.hpp"
 #include "kernel_rules.hpp"
@@ -111,7 +112,7 @@ BUSYTIME_COLD std::vector<finding> find_findings(const report& result, const run
        {output::blocked, output::slow_first_call, output::throttled, output::excess_traffic}) {
     output::apply_rule(all, result, run, rule);
   }
-  output::serialised(all, scale);
+  output::default_stream(all, scale);
   output::copy_rule{scale, true}.apply(all);
   output::copy_rule{scale, false}.apply(all);
   output::kernel_rules{all, scale}.apply();

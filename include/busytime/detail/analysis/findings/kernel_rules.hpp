@@ -231,7 +231,7 @@ BUSYTIME_COLD void excess_traffic(finding& found, const scope_row& row, const ya
   const std::uint64_t moved =
       counted.dram_read_bytes.value_or(0) + counted.dram_write_bytes.value_or(0);
   const double times = static_cast<double>(moved) / row.work->bytes;
-  if (times < 3) return;
+  if (times < 3 || !scale.matters(ms(row.busy), 0.1)) return;
   const double stake =
       gain_of_faster(scale.run, faster(scale.run, row, 1 / times), ms(row.sum), row.operations);
   if (!scale.matters(stake, 0.1)) return;

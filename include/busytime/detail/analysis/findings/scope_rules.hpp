@@ -75,37 +75,6 @@ BUSYTIME_COLD void blocked(finding& found, const scope_row& row, const yardstick
              : "Give it a stream of its own."});
 }
 
-/// The row that the legacy default stream held up most stands for all: one change frees them.
-BUSYTIME_COLD void serialised(std::vector<finding>& all, const yardstick& scale) {
-  const scope_row* row = nullptr;
-  const blocker* worst = nullptr;
-  for (const scope_row& each : scale.result.scopes) {
-    for (const blocker& other : each.blockers) {
-      if (other.via != ordering::default_stream || each.kernels.empty()) continue;
-      if (worst != nullptr && other.time < worst->time) continue;
-      row = &each;
-      worst = &other;
-    }
-  }
-  const run_model* model = scale.run.model;
-  if (worst == nullptr || model == nullptr) return;
-  double busy = 0;
-  for (const kernel_row& kernel : scale.result.kernels) busy += kernel.sum.count();
-  for (const copy_row& copy : scale.result.copies) busy += copy.sum.count();
-  const double stake =
-      gain_in_run(scale.run, {remedy::no_default_stream}, busy, ms(model->time_of({})), 0);
-  if (!scale.matters(stake)) return;
-  finding found;
-  state(found, "default_stream", stake,
-        {"The legacy default stream ordered it behind ",
-         fitted(work_label(worst->path, worst->kernel), 160), " on ", stream_label(worst->stream),
-         "."},
-        {scale.run.python ? "If the two are independent, run both on non-blocking streams."
-                          : "If the two are independent, use cudaStreamNonBlocking streams, or "
-                            "compile with --default-stream per-thread."});
-  keep(all, found, row);
-}
-
 /// How to leave warm-up out, for the way in which the program was run.
 inline const char* warm_up_advice(const run_facts& run) {
   return run.injected ? "warm up first, and leave that out with --window."
