@@ -116,6 +116,7 @@ class idle_explainer {
   };
 
   [[nodiscard]] scope_stay scope_at(std::uint16_t thread, nanoseconds time) const {
+    if (device_.only_causes) return {catalog::root, never};
     const ring<host_log::scope_change>& log = history_.host.of(thread);
     const sequence next = log.lower_bound(&host_log::scope_change::time, time + 1);
     const std::uint32_t unknown = log.first() > 1 ? catalog::overflow : catalog::root;

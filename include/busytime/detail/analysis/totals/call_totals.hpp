@@ -81,6 +81,8 @@ struct call_totals : call_times {
     for (const summed_time& each : summed_times) this->*each.sum += other.*each.sum;
     unrecorded.add(other.unrecorded);
     if (other.all.operations == 0) return;
+    devices.add_call(other.devices, other.all, all);
+    if (with_details) streams.add_call(other.streams, other.all, all);
     all.add_call(other.all);
 
     beside_another_process |= other.beside_another_process;
@@ -88,9 +90,7 @@ struct call_totals : call_times {
       gap_causes[i] += other.gap_causes[i];
       delay_causes[i] += other.delay_causes[i];
     }
-    devices.add_call(other.devices, other.all);
     if (!with_details) return;
-    streams.add_call(other.streams, other.all);
     for (const blame_entry& each : other.blame.entries()) blame.add(each);
   }
 

@@ -72,7 +72,15 @@ class coverage_parts {
     at(key).add(op);
   }
 
-  void add_call(const coverage_parts& other, const coverage& all) {
+  /// `all` is the coverage of the other's call, and `own` that of this one before it.
+  void add_call(const coverage_parts& other, const coverage& all, const coverage& own) {
+    if (parts_.empty()) {
+      if (other.parts_.empty() && (only_ == none || only_ == other.only_)) {
+        only_ = other.only_;
+        return;
+      }
+      if (only_ != none) parts_.push_back({only_, own});
+    }
     if (other.parts_.empty() && other.only_ != none) at(other.only_).add_call(all);
     for (const part& each : other.parts_) at(each.key).add_call(each.covered);
   }
