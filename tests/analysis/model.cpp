@@ -223,6 +223,12 @@ std::map<std::string, true_figures> model_rows(const simulation& run) {
       ++row.partial_calls;
     } else {
       row.busy_per_call.push_back(busy);
+      nanoseconds end = 0;
+      for (const true_operation* op : launched_since(run, run.last_reset)) {
+        if (belongs_to(run, *op, i)) end = std::max(end, op->end);
+      }
+      if (end > 0 && call.opened >= run.last_reset)
+        row.latency_per_call.push_back(end - call.opened);
     }
   }
   const operations loose =

@@ -37,7 +37,7 @@ struct true_figures {
   nanoseconds self_busy = 0, shared = 0, host = 0;
   true_waits gaps, delay;
   std::uint64_t calls = 0, partial_calls = 0, replayed_calls = 0;
-  std::vector<nanoseconds> busy_per_call;
+  std::vector<nanoseconds> busy_per_call, latency_per_call;
   std::map<std::string, true_work> works;
 };
 

@@ -118,6 +118,11 @@ void check_row(const busytime::scope_row& got, const true_figures& want) {
   check_percentile(got.busy_per_call->p95, want.busy_per_call, 95);
   check_percentile(got.busy_per_call->p99, want.busy_per_call, 99);
   check_percentile(got.busy_per_call->max, want.busy_per_call, 100);
+  REQUIRE(got.latency_per_call.has_value() == !want.latency_per_call.empty());
+  if (!got.latency_per_call) return;
+  check_percentile(got.latency_per_call->min, want.latency_per_call, 0);
+  check_percentile(got.latency_per_call->median, want.latency_per_call, 50);
+  check_percentile(got.latency_per_call->max, want.latency_per_call, 100);
 }
 
 /// Returns the time of the cause `synchronization`, which is taken out of the model's causes. Where
