@@ -206,8 +206,9 @@ class Jobs(unittest.TestCase):
         self.assertRegex(" ".join(job["warnings"]), "9.json is left out.*None.json is left out")
 
     def test_files_without_ranks_are_numbered(self):
-        job = self.job(RECORDING, self.rank(None))
+        job = self.job(RECORDING, folder / "empty.json", self.rank(None))
         self.assertEqual([row["rank"] for row in job["by_rank"]], [0, 1])
+        self.assertEqual(job["ranks"], 2)
         self.assertIn("no ranks", job["warnings"][0])
         self.assertEqual(self.job("--job", RECORDING)["ranks"], 1)
 

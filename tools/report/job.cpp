@@ -20,6 +20,7 @@ struct rank_file {
   std::optional<int> rank;
   /// Of two processes of one rank, a worker goes before its helper, and a restart before both.
   std::pair<bool, std::int64_t> precedence;
+  bool has_work = false;
 };
 
 rank_file file_of(const std::string& path, busytime::report own) {
@@ -27,12 +28,19 @@ rank_file file_of(const std::string& path, busytime::report own) {
       own.devices.begin(), own.devices.end(),
       [](const busytime::device_row& device) { return device.communication.has_value(); });
   rank_file file{path, {}, own.rank, {communicates, own.started_unix_ms}};
+  for (const busytime::device_row& device : own.devices) file.has_work |= device.operations > 0;
   if (file.rank && (*file.rank < 0 || *file.rank == INT_MAX)) file.rank.reset();
   file.share = detail::ranks::share_of(std::move(own));
   return file;
 }
 
 std::map<int, rank_file> by_rank(std::vector<rank_file> files, std::vector<std::string>& warnings) {
+  // A launcher such as torchrun can leave a recording, but it is no rank.
+  if (std::any_of(files.begin(), files.end(),
+                  [](const rank_file& file) { return file.has_work; })) {
+    const auto is_launcher = [](const rank_file& file) { return !file.rank && !file.has_work; };
+    files.erase(std::remove_if(files.begin(), files.end(), is_launcher), files.end());
+  }
   const bool has_no_ranks = std::all_of(files.begin(), files.end(), [&](const rank_file& file) {
     return file.rank == files[0].rank && file.rank.value_or(0) == 0;
   });
