@@ -148,8 +148,25 @@ TEST_CASE("waiting that a scope's own kernels hide stays its busy time") {
   busytime::report own = analyze(program);
   const busytime::communication_figures& device = own.devices.at(0).communication.value();
   ranks::rank_waits waits;
-  waits.add(device.collectives.at(0), busytime::duration{10}, device.hidden);
+  waits.add(device.collectives.at(0), busytime::duration{1}, device.hidden);
   for (busytime::scope_row& each : own.scopes) CHECK(ns(waits.take_from(each)) == 10 * ms);
   CHECK(ns(row(own, "backward").busy) == 10 * ms);
   CHECK(ns(row(own, "backward/reduce").busy) == ms);
+}
+
+TEST_CASE("the steps of a program without scopes lose their waiting too") {
+  record_writer program;
+  const record_writer::work gemm = program.kernel("gemm"), nccl = program.kernel(all_reduce);
+  for (int step = 0; step < 100; ++step) {
+    run_next(program, gemm);
+    run_next(program, nccl);
+  }
+  busytime::report own = analyze(program);
+  const busytime::communication_figures& device = own.devices.at(0).communication.value();
+  ranks::rank_waits waits;
+  waits.add(device.collectives.at(0), to_duration(100 * 10 * us), device.hidden);
+  for (busytime::scope_row& each : own.scopes) waits.take_from(each);
+  CHECK(ns(row(own, "(unscoped)").busy) == 100 * 50 * us);
+  CHECK(ns(row(own, "(step)").busy) ==
+        static_cast<nanoseconds>(row(own, "(step)").calls) * 50 * us);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "../abi/wire.hpp"
+#include "../formats/values/step_rows.hpp"
 #include "transfers.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -13,19 +14,20 @@ namespace ranks {
 class rank_waits {
  public:
   /// `hidden` is how much of the device's communication its computing hid.
-  void add(const collective_row& row, duration waited, duration hidden) {
+  void add(const collective_row& row, std::optional<duration> transfer, duration hidden) {
     hidden_ = std::max(hidden_, hidden);
-    all_.add({row.sum, waited, {}});
+    calls_ += static_cast<double>(row.calls);
+    transfer_ += transfer.value_or(row.sum);
+    if (!transfer) return;
+    const duration waited = row.sum - *transfer;
+    total = total.value_or(duration{}) + waited;
     for (scope_path path = row.path; !path.empty(); path.pop_back()) {
       const std::uint32_t index = paths_.add(encode(path));
       if (index == scopes_.size()) scopes_.emplace_back();
-      scopes_[index].add({row.sum, waited, path.size() == row.path.size() ? waited : duration{}});
+      scopes_[index].collectives += row.sum;
+      scopes_[index].waited += waited;
+      if (path.size() == row.path.size()) scopes_[index].own += waited;
     }
-  }
-
-  /// Absent if no collective was matched.
-  [[nodiscard]] std::optional<duration> total() const {
-    return paths_.size() > 0 ? std::optional{all_.waited} : std::nullopt;
   }
 
   /// Returns the row's `other_rank`. Waiting that the scope's own kernels hid stays busy time.
@@ -42,30 +44,33 @@ class rank_waits {
     return found.waited;
   }
 
+  std::optional<duration> total;  ///< absent if no collective was matched
+
  private:
   struct waits {
     duration collectives{}, waited{};
     duration own{};  ///< the part of `waited` outside nested scopes
-
-    void add(const waits& more) {
-      collectives += more.collectives;
-      waited += more.waited;
-      own += more.own;
-    }
   };
 
   [[nodiscard]] waits waits_in(const scope_row& row) const {
-    if (!(all_.collectives > duration{})) return {};
-    if (const std::uint32_t index = paths_.find(encode(row.path)); index != none) {
+    if (!total) return {};
+    if (const std::uint32_t index = paths_.find(encode(row.path)); index != none)
       return scopes_[index];
+    // Steps are no scopes, so their collectives are taken to have the average transfer.
+    waits found;
+    for (const kernel_row& kernel : row.kernels) {
+      if (!output::is_step_view(row.path) || collective_in(kernel.name).empty()) continue;
+      found.collectives += kernel.sum;
+      found.waited += kernel.sum - transfer_ * (static_cast<double>(kernel.calls) / calls_);
     }
-    return {};
+    found.waited = std::max(duration{}, found.waited);
+    return found;
   }
 
   text_index paths_;
   vector<waits> scopes_;
-  waits all_;
-  duration hidden_{};
+  double calls_ = 0;
+  duration transfer_{}, hidden_{};
 };
 
 }  // namespace ranks

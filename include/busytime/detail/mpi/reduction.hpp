@@ -22,7 +22,7 @@ inline std::string share_of(report own) {
   own.timeline.reset();
   own.api.clear();
   for (scope_row& row : own.scopes) {
-    static_cast<summaries&>(row) = {};
+    if (!output::is_step_view(row.path)) static_cast<summaries&>(row) = {};
     row.slowest.reset();
     row.blockers.clear();
     row.shared_with.clear();
@@ -83,7 +83,7 @@ class job_builder {
     for (scope_row& scope : own.scopes) scopes_.add(rank, own, scope, waits.take_from(scope));
     row.rank = rank;
     row.host = own.host;
-    row.other_rank = waits.total();
+    row.other_rank = waits.total;
     if (const std::uint32_t at = costs_.get(key_of(rank)); at != none) row.late = late_[at].cost;
     if (has_work) job_.by_rank.push_back(std::move(row));
   }
@@ -131,7 +131,7 @@ class job_builder {
       const match found = transfers_.of(each);
       collectives_.add(each, found);
       lacks_communicators_ |= each.communicator.empty();
-      if (found.transfer) waits.add(each, each.sum - *found.transfer, device.communication->hidden);
+      waits.add(each, found.transfer, device.communication->hidden);
     }
   }
 
