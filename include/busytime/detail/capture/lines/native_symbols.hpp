@@ -1,4 +1,4 @@
-// The functions, files and lines of return addresses. binutils' addr2line reads debug information.
+// The functions, files and lines of return addresses. Only addr2line reads debug information.
 #pragma once
 
 #include <dlfcn.h>
@@ -145,11 +145,14 @@ class native_symbols {
     return size32(modules) - 1;
   }
 
+  /// That of binutils comes with every compiler, but it reads all that precedes an address.
   [[nodiscard]] std::string find_tool() const {
-    for (std::size_t at = 0, end = 0; at < folders_.size(); at = end + 1) {
-      end = std::min(folders_.find(':', at), folders_.size());
-      std::string tool = folders_.substr(at, end - at) + "/addr2line";
-      if (folders_[at] == '/' && access(tool.c_str(), X_OK) == 0) return tool;
+    for (const char* name : {"/llvm-addr2line", "/addr2line"}) {
+      for (std::size_t at = 0, end = 0; at < folders_.size(); at = end + 1) {
+        end = std::min(folders_.find(':', at), folders_.size());
+        std::string tool = folders_.substr(at, end - at) + name;
+        if (folders_[at] == '/' && access(tool.c_str(), X_OK) == 0) return tool;
+      }
     }
     return {};
   }
@@ -160,7 +163,8 @@ class native_symbols {
                   const vector<std::uint32_t>& asked) {
     const hidden_tool tool{command, deadline};
     if (!tool.has_succeeded)
-      return now() > deadline ? "addr2line took too long" : "addr2line failed";
+      return now() > deadline ? "addr2line took too long; llvm-addr2line is faster"
+                              : "addr2line failed";
     const bool has_names = has_symbol_table(command[3]);
     std::string_view rest = tool.output;
     const auto next_line = [&] {
