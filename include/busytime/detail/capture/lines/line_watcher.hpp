@@ -32,7 +32,7 @@ class line_watcher {
     const bool replays = profile.role == call_role::graph_launch;
     if (!replays && profile.role != call_role::may_submit && profile.role != call_role::waits)
       return;
-    if (state_.is_paused()) return;
+    if (!state_.is_tracing() || state_.is_paused()) return;
     watched_thread* own = watched_[me.number].load(std::memory_order_relaxed);
     if (own == nullptr) watched_[me.number] = own = new watched_thread{python_};
     const std::uint32_t so_far = resets.load(std::memory_order_relaxed);
@@ -51,16 +51,15 @@ class line_watcher {
     if (is_resting_.load(std::memory_order_relaxed) && is_resting_.exchange(false)) wake();
   }
 
-  /// Has the lines of all stacks so far looked up. Returns whether it has waited for any.
-  bool look_up(bool waits) {
-    if (table_.unfinished == 0) return false;
+  /// Has the lines of all stacks so far looked up.
+  void look_up(bool waits) {
+    if (table_.unfinished == 0) return;
     const std::uint64_t request = ++requests_;
     wake();
     for (const nanoseconds limit = now() + native_symbols::patience + second;
          waits && served_ < request && now() < limit && wake();) {
       sleep_for(millisecond);
     }
-    return waits;
   }
 
   /// A child can't use CUDA if its parent has, so it will not need what the thread has left.
@@ -75,7 +74,6 @@ class line_watcher {
 
     memory_reader memory;
     python_lines python;
-    new_stack native;
   };
 
   struct watched_thread {
@@ -89,7 +87,7 @@ class line_watcher {
     std::atomic<tick> left_at{};  ///< its latest call
     std::atomic<std::uintptr_t> python_state{0};
     std::atomic<std::uint16_t> leader{any_thread};  ///< which waits for its backward pass
-    native_stack latest;                            ///< under the mutex
+    native_stack latest;                            ///< changes under the mutex
     tick visited_at{};                              ///< by the sampler
   };
 
@@ -103,10 +101,12 @@ class line_watcher {
                                   leader != nullptr ? leader->python_state.load() : 0, table_);
   }
 
-  std::uint32_t number_of(const new_stack& native) {
+  std::uint32_t number_of(const native_stack& frames) {
     std::uint64_t key = 0;
-    for (const native_frame& each : native.frames) key = (key + each.address) * golden_ratio;
-    return table_.number_of(key, native);
+    for (const native_frame& each : frames) key = (key + each.address) * golden_ratio;
+    new_stack stack;
+    stack.frames = frames;
+    return table_.number_of(key, stack);
   }
 
   [[gnu::noinline]] void take_own_stack(thread_state& me, watched_thread& own, tick began,
@@ -119,14 +119,12 @@ class line_watcher {
       own.python_state = reinterpret_cast<std::uintptr_t>(python_.state_of_this_thread());
     }
     std::uint32_t stack = python_stack(own, own.taker);
-    own.taker.native.frames.clear();
     if (stack == none) {
-      take_native_stack(own.taker.native.frames);
-      stack = number_of(own.taker.native);
-    }
-    {
-      const lock held{mutex_};
-      own.latest.swap(own.taker.native.frames);
+      {
+        const lock held{mutex_};
+        take_native_stack(own.latest);
+      }
+      stack = number_of(own.latest);
     }
     const tick time = quick_stamp();
     me.write(time, stack_note{time - began, stack, calls, me.number});
@@ -215,10 +213,10 @@ class line_watcher {
     if (const std::uint32_t stack = python_stack(thread, taker_); stack != none) return stack;
     {
       const lock held{mutex_};
-      taker_.native.frames = thread.latest;
+      followed_ = thread.latest;
+      follow_native_stack(followed_, taker_.memory);
     }
-    follow_native_stack(taker_.native.frames, taker_.memory);
-    return number_of(taker_.native);
+    return number_of(followed_);
   }
 
   thread_registry& threads_;
@@ -226,6 +224,8 @@ class line_watcher {
   diagnostics& log_;
   const python_runtime python_;
   stack_table table_;
+  /// Also held while the unwinder runs. Before glibc 2.35, that takes a lock which a forked child
+  /// would find taken for good, and under which the loader runs none of the program's code.
   mutex mutex_{lock_rank::leaf};
   std::array<std::atomic<watched_thread*>, limit::threads> watched_{};
   std::atomic<bool> is_resting_{true}, is_running_{false};
@@ -236,6 +236,7 @@ class line_watcher {
   stack_taker taker_{python_};
   native_symbols symbols_{log_};
   vector<new_stack> unfinished_;
+  native_stack followed_;
 };
 
 BUSYTIME_END_DETAIL

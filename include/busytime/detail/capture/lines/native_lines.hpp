@@ -50,7 +50,7 @@ inline bool is_library_code(const code_place& place) {
                                           "at::", "c10::", "torch::", "busytime::", "libcudart"}) ||
          contains_any(place.file,
                       {"/usr/include/", "/include/c++/", "/include/busytime/", "/thrust/", "/cub/",
-                       "/cccl/", "/cuda_runtime.h", "/cutlass/", "-packages/"});
+                       "/cccl/", "/cuda_runtime.h", "/include/crt/", "/cutlass/", "-packages/"});
 }
 
 /// The frames that lead into CUDA, innermost first, with one entry per inlined function.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unwind.h>
+#include <algorithm>
 #include <cstdint>
 
 #include "../../base/containers/vector.hpp"
@@ -12,7 +13,7 @@ BUSYTIME_BEGIN_DETAIL
 struct native_frame {
   std::uintptr_t address;   ///< to which its call returns
   std::uintptr_t function;  ///< where its code begins
-  std::uintptr_t slot;      ///< where each of its calls stores the return address, on x86-64
+  std::uintptr_t slot;      ///< where that address is stored, on x86-64
 };
 
 /// Innermost first.
@@ -33,25 +34,39 @@ inline void take_native_stack(native_stack& into) {
       &into);
 }
 
+/// Where the function's latest call returns to, searching down from `highest`; 0 if that is
+/// unknown. A call that passes arguments on the stack, as a launch does, has its slot a few words
+/// lower.
+inline std::uintptr_t latest_call(const native_frame& frame, std::uintptr_t highest,
+                                  memory_reader& memory) {
+  constexpr std::uintptr_t reach = 12 * sizeof(void*), longest_function = 1U << 20U;
+  for (std::uintptr_t slot = std::min(highest, frame.slot + reach); slot + reach >= frame.slot;
+       slot -= sizeof(void*)) {
+    const std::uintptr_t word = memory.at(slot);
+    if (word - frame.function > longest_function) continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const void* const function = _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(word));
+    if (reinterpret_cast<std::uintptr_t>(function) == frame.function) return word;
+  }
+  return 0;
+}
+
 /// Turns a stack that another thread had earlier into the part of its present one that can be told
 /// without a signal, which would interrupt its system calls. The outermost function whose slot has
-/// changed is still running, and the slot says which call it has made last.
+/// changed is still running, and has made another call.
 inline void follow_native_stack(native_stack& stack, memory_reader& memory) {
-#ifdef __x86_64__
-  constexpr std::uintptr_t longest_function = 1U << 18U;
-  for (native_frame* frame = stack.end(); frame != stack.begin();) {
-    --frame;
-    const std::uintptr_t address = memory.at(frame->slot);
-    if (address == frame->address) continue;
-    frame->address = address;
-    // A call that passes arguments on the stack has its return address elsewhere.
-    stack.erase(stack.begin(), address - frame->function < longest_function ? frame : frame + 1);
-    return;
-  }
-#else
-  static_cast<void>(memory);
+#ifndef __x86_64__
   stack.clear();
 #endif
+  std::uintptr_t highest = UINTPTR_MAX;
+  for (native_frame* frame = stack.end(); frame != stack.begin();
+       highest = frame->slot - sizeof(void*)) {
+    --frame;
+    if (memory.at(frame->slot) == frame->address) continue;
+    frame->address = latest_call(*frame, highest, memory);
+    stack.erase(stack.begin(), frame->address != 0 ? frame : frame + 1);
+    return;
+  }
 }
 
 BUSYTIME_END_DETAIL

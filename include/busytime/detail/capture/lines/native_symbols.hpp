@@ -85,8 +85,11 @@ class native_symbols {
       for (std::uint32_t i = 0; i < addresses_.size(); ++i) {
         if (addresses_[i].module != index || std::exchange(addresses_[i].is_looked_up, true))
           continue;
-        asked.push_back(i);
-        command.push_back(hexadecimal(addresses_[i].offset));
+        // The first time, binutils gives an inlined static function the name of the one around it.
+        for (int times = 0; times < 2; ++times) {
+          asked.push_back(i);
+          command.push_back(hexadecimal(addresses_[i].offset));
+        }
       }
       if (asked.empty()) continue;
       const char* trouble = command[0].empty() ? "addr2line, of binutils, is not on the PATH"
