@@ -67,7 +67,7 @@ set(BUSYTIME_TEST_SUITES "" CACHE STRING "The folders of tests/ to build; empty 
 option(BUSYTIME_TEST_TOOLCHAINS "Also test with other compilers, standards and options" OFF)
 set(suites ${BUSYTIME_TEST_SUITES})
 if(NOT suites)
-  set(suites report analysis engine c gpu tools service adapters mpi benchmarks corpus package)
+  set(suites report analysis engine c gpu tools lines service adapters mpi benchmarks corpus package)
 endif()
 foreach(suite IN LISTS suites)
   add_subdirectory(${suite})
