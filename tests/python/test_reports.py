@@ -36,7 +36,7 @@ def test_a_report_has_typed_rows(gpu):
 def test_every_attribute_is_a_field_that_the_engine_writes(run):
     program = """
         import time
-        busytime.start(counters=True, energy=True, memory=True, host=True)
+        busytime.start(lines=True, counters=True, energy=True, memory=True, host=True)
         gpu.kernel(1000)
         time.sleep(0.5)
         with busytime.scope("step"):
