@@ -84,9 +84,8 @@ struct capture {
     return state.is_tracing() && !cupti.records_switches && neighbours.look(me, fresh);
   }
 
-  /// Returns whether it has waited, so that the analysis has new source lines to read.
-  [[nodiscard]] bool look_up_lines(bool waits) const {
-    return callbacks.lines && callbacks.lines->look_up(waits);
+  void look_up_lines(bool waits) const {
+    if (callbacks.lines) callbacks.lines->look_up(waits);
   }
 
   /// Why there are no records, or no more; empty while there are.

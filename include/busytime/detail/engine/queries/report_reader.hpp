@@ -102,9 +102,8 @@ class report_reader {
 
   /// A query of the program's that must not wait leaves new source lines to a later one.
   void add_lines(std::optional<report_draft>& totals, double timeout_ms) const {
-    if (!settings_.lines || !totals ||
-        !capture_.look_up_lines(timeout_ms != 0 || capture_.left_cuda || is_own_thread()))
-      return;
+    if (!settings_.lines || !totals || totals->period.only_metrics) return;
+    capture_.look_up_lines(timeout_ms != 0 || capture_.left_cuda || is_own_thread());
     feed_.pump_notes();
     feed_.read([&](analyzer& analysis) { analysis.renew_lines(*totals); });
   }
