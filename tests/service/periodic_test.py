@@ -67,6 +67,36 @@ class Files(Served):
         self.assertEqual(program.finish(), 0)
         self.assertEqual(self.names(), sorted(names))
 
+    def test_the_metrics_add_up_what_the_log_has_with_and_without_turns(self):
+        for turns in ({}, {"BUSYTIME_SAMPLE": "2"}):
+            with self.subTest(turns):
+                self.new_folder()
+                program = self.serve("run.prom,run.jsonl", **turns)
+                for _ in range(40):
+                    program.calls(10, "step", microseconds=1000)
+                    program.do("batch 3")
+                self.assertEqual(program.finish(), 0)
+                self.check_metrics_against_log(has_turns=bool(turns))
+
+    def check_metrics_against_log(self, has_turns):
+        series, lines = self.metrics(), read_lines(self.folder / "run.jsonl")
+        rows = [row for line in lines for row in line["scopes"]]
+        steps = [row for row in rows if row["path"] == ["step"]]
+        unbroken = sum(row["calls"] - row["partial_calls"] for row in steps)
+        wanted = {
+            "scope_calls_total": sum(row["calls"] for row in steps),
+            "scope_busy_seconds_total": sum(row["busy_ns"] or 0 for row in steps) / 1e9,
+            "scope_gpu_busy_seconds_total": sum(row["busy_ns"] or 0 for row in steps) / 1e9,
+            "call_latency_seconds_count": unbroken,
+            "scope_estimated_calls_total": 400 if has_turns else 0,
+        }
+        for name, value in wanted.items():
+            self.assertAlmostEqual(total(series, name, scope="step"), value, 6, name)
+        self.assertEqual(total(series, "call_busy_seconds_bucket", scope="step", le="0.0005"), 0)
+        items = sum(row["work"]["items"] for row in rows if row.get("work"))
+        self.assertEqual(total(series, "scope_declared_items_total"), items)
+        self.assertTrue(has_turns or (items, unbroken) == (120, 400))
+
     def test_the_library_catches_no_signal_and_opens_no_socket(self):
         program = self.serve("run.prom,run.jsonl")
         process = Path(f"/proc/{program.calls(1, 'step')}")
