@@ -14,7 +14,7 @@ namespace sim {
 /// 3 us, and 2 us more if it is traced.
 class rerun_program : public record_writer {
  public:
-  rerun_program(bool is_changed, bool traced) : changed{is_changed}, traced_{traced} {}
+  rerun_program(bool is_changed, bool is_traced) : changed{is_changed}, traced{is_traced} {}
 
   work shaped(const std::string& name, std::uint32_t blocks = 800, std::uint32_t threads = 256,
               std::uint32_t local_bytes = 0) {
@@ -81,13 +81,13 @@ class rerun_program : public record_writer {
   /// Half of `length` in the run with the change.
   [[nodiscard]] nanoseconds halved(nanoseconds length) const { return length / (changed ? 2 : 1); }
 
-  const bool changed;
+  const bool changed, traced;
   nanoseconds end = 0;
 
  private:
   std::uint32_t call(stream into, std::uint8_t flags, const char* api, nanoseconds at_least) {
     if (std::exchange(slept_, false)) into.flags |= leave_note::after_sleep;
-    return submit(into, enter_note::submits | flags, std::max(traced_ ? 5 * us : 3 * us, at_least),
+    return submit(into, enter_note::submits | flags, std::max(traced ? 5 * us : 3 * us, at_least),
                   0, api);
   }
 
@@ -104,7 +104,7 @@ class rerun_program : public record_writer {
     ran(launch, in, what, start, start + length);
   }
 
-  bool traced_, slept_ = false;
+  bool slept_ = false;
   std::map<std::string, work> kernels_;
   std::map<std::uint32_t, nanoseconds> tails_;
   std::map<std::string, nanoseconds> free_;

@@ -98,6 +98,20 @@ TEST_CASE("a wait gains only as much host work as the GPU's work can hide") {
   CHECK(run.stake() == Approx(host < ms ? run.gain : 495).epsilon(0.01));
 }
 
+TEST_CASE("quicker launches are not credited with hiding a stall that happens once") {
+  const rerun run{[](rerun_program& it) {
+    it.in(
+        "request",
+        [&, step = 0]() mutable {
+          it.run("solve", 40 * us);
+          it.compute(++step == 4000 ? 150 * ms : 40 * us);
+        },
+        5000);
+  }};
+  // The gaps between the launches take 15 ms untraced.
+  CHECK((run.got.findings.empty() || run.stake() < 35));
+}
+
 TEST_CASE("a server that sleeps between requests has no problem, and a loop that computes has") {
   const bool sleeps = GENERATE(true, false);
   const int kernels = GENERATE(1, 500);
@@ -148,6 +162,18 @@ TEST_CASE(
   CHECK_THAT(found.command, ContainsSubstring(std::string{"mangled -k "} + planted.kernel + ' '));
 }
 
+TEST_CASE("batch norm gains from the layout too, but gives no finding by itself") {
+  const bool converts = GENERATE(true, false);
+  const rerun run{[&](rerun_program& it) {
+    for (int step = 0; step < 20; ++step) {
+      if (converts && !it.changed) it.run("nchwToNhwcKernel", 1 * ms);
+      it.run("at::native::batch_norm_backward_kernel", it.changed ? 1 * ms : 3 * ms);
+    }
+  }};
+  REQUIRE(run.got.findings.size() == (converts ? 1 : 0));
+  if (converts) CHECK(run.stake() == Approx(run.gain).epsilon(0.01));
+}
+
 TEST_CASE("products on tensor cores, or on a card without TF32, give no finding") {
   const char* kernel =
       GENERATE("sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n", "cutlass_80_tensorop_s1688gemm_64x64",
@@ -173,7 +199,7 @@ TEST_CASE(
   const rerun run{[kernel = kernel](rerun_program& it) {
                     for (int i = 0; i < 2000; ++i) {
                       it.run(kernel, 5 * us);
-                      if (!it.changed) it.compute(80 * us);
+                      if (!it.changed) it.compute(it.traced ? 96 * us : 80 * us);
                     }
                   },
                   python};

@@ -42,9 +42,12 @@ class copy_rule {
            " (", rate_text(worst->bytes_per_second), ")",
            worst->host >= worst->sum / 2 ? " and held the host for " + time_text(worst->host) : "",
            pageable_ ? "." : ", while the kernels waited."},
-          {pageable_ ? words_for(scale_.result, scale_.run).pinning
-                     : "Copy asynchronously on a stream of its own, so that kernels overlap the "
-                       "copies: upload the next step's data while this one computes."});
+          {pageable_
+               ? words_for(scale_.result, scale_.run).pinning
+               : "Copy asynchronously on a stream of its own, so that kernels overlap the copies: ",
+           pageable_               ? ""
+           : worst->kind == "HtoD" ? "upload the next step's data while this one computes."
+                                   : "download this step's result while the next one computes."});
     rests_on(found, worst->lines, worst->sum, 1);
     keep(all, found, home);
   }

@@ -67,7 +67,9 @@ class idle_rules {
       const idle_share& idle, remedies applied, double least,
       run_stretch::entry::type what = run_stretch::entry::type::lost) const {
     if (!scale_.matters(idle.stake(), least / 2)) return 0;
-    const double stake = idle.replay(scale_.run, applied, what);
+    // A host that runs ahead hides other idle time too, but only what recurs can be counted on.
+    const double most = std::max(1.5 * idle.stake(), ms(recurring_idle(detail_)));
+    const double stake = std::min(idle.replay(scale_.run, applied, what), most);
     return scale_.matters(stake, least) ? stake : 0;
   }
 

@@ -209,10 +209,20 @@ class kernel_rules {
     for (const kernel_row& kernel : result_.kernels) {
       if (contains_any(kernel.name, {"nchwToNhwc", "nhwcToNchw"})) add(these, kernel, nullptr);
     }
-    if (these.longest == nullptr) return;
-    judge(these, 0, "layout_conversion", 0.05,
-          {"cuDNN converted tensors between NCHW and NHWC ", count(these.calls, "time"), ", for ",
-           ms_text(these.time), " in all."},
+    if (!scale_.matters(these.time, 0.05)) return;
+    const double converting = these.time;
+    const std::string conversions = count(these.calls, "time");
+    // PyTorch's own batch norm takes about three times as long in NCHW.
+    for (const kernel_row& kernel : result_.kernels) {
+      if (contains(kernel.name, "at::native::batch_norm_") &&
+          !contains(kernel.name, "channels_last"))
+        add(these, kernel, nullptr);
+    }
+    const double norms = these.time - converting;
+    judge(these, norms / 3 / these.time, "layout_conversion", 0.05,
+          {"cuDNN converted tensors between NCHW and NHWC ", conversions, ", for ",
+           ms_text(converting), " in all.",
+           norms > converting / 10 ? " Batch norm in NCHW took " + ms_text(norms) + " more." : ""},
           {"Keep the tensors in NHWC, which the tensor cores need.",
            words_for(result_, scale_.run).layout});
   }

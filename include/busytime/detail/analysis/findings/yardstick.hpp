@@ -61,20 +61,24 @@ BUSYTIME_COLD yardstick yardstick_for(const report& result, const run_facts& run
           observed > 0 && least >= 0 ? observed - least : std::numeric_limits<double>::infinity()};
 }
 
+BUSYTIME_COLD nanoseconds recurring_idle(const account_detail& account) {
+  spread lost;
+  nanoseconds brief = 0;
+  for (const idle_detail& idle : account.idle_by) {
+    lost.merge(idle.lost);
+    brief += idle.brief;
+  }
+  return brief + lost.recurring(account.busy);
+}
+
 /// What a stake in the run's time is measured against: the run without what happened only once.
 BUSYTIME_COLD yardstick yardstick_for(const report& result, const run_facts& run) {
   double longest = 0;
   double input = 0;
   for (const device_row& device : result.devices) longest = std::max(longest, ms(device.busy));
   for (const account_detail& account : run.accounts) {
-    spread lost;
-    nanoseconds time = account.busy;
-    for (const idle_detail& idle : account.idle_by) {
-      lost.merge(idle.lost);
-      time += idle.brief;
-      input += ms(idle.input);
-    }
-    longest = std::max(longest, ms(time + lost.recurring(account.busy)));
+    for (const idle_detail& idle : account.idle_by) input += ms(idle.input);
+    longest = std::max(longest, ms(account.busy + recurring_idle(account)));
   }
   if (result.untraced) longest = std::min(longest, std::max(ms(result.untraced) - input, 0.0));
   return {result, run, longest + input, std::numeric_limits<double>::infinity()};

@@ -26,7 +26,7 @@ struct host_call {
 /// Gets calls, scope changes and the ends of operations in order of time; waits as they return.
 class host_steps {
  public:
-  host_steps(step_list& into, nanoseconds brief_gap) : into_{into}, brief_gap_{brief_gap} {}
+  host_steps(step_list& into, bool python) : into_{into}, python_{python} {}
 
   void on_scope(std::uint16_t thread, nanoseconds time, std::uint32_t row) {
     state_of(thread).changes.push_back({time, row});
@@ -150,9 +150,15 @@ class host_steps {
   void end_own_work(thread_steps& me) {
     nanoseconds length = 0;
     for (const std::uint32_t step : me.own_work) length += into_.steps[step].length;
-    const remedies brief = me.has_waited ? 0 : remedy::fewer_launches;
-    for (const std::uint32_t step : me.own_work)
-      into_.steps[step].removed_by = length > brief_gap_ ? remedy::no_host_work : brief;
+    const bool is_brief = length <= idle_explainer::brief_gap_for(python_);
+    for (const std::uint32_t index : me.own_work) {
+      model_step& step = into_.steps[index];
+      step.removed_by = !is_brief       ? remedy::no_host_work
+                        : me.has_waited ? 0
+                                        : remedy::fewer_launches;
+      // A framework makes several more CUDA calls per launch, and tracing slows each of them.
+      if (python_ && step.removed_by == remedy::fewer_launches) step.length -= step.length / 6;
+    }
     me.own_work.clear();
   }
 
@@ -193,7 +199,7 @@ class host_steps {
   }
 
   step_list& into_;
-  nanoseconds brief_gap_;
+  bool python_;
   vector<thread_steps> threads_;
   moment work_;    ///< the latest end of an operation
   moment latest_;  ///< the latest end of a call

@@ -207,7 +207,7 @@ class model_builder {
   }
 
   void add_steps() {
-    host_steps host{into_, idle_explainer::brief_gap_for(run_.python)};
+    host_steps host{into_, run_.python};
     device_steps device{in_.ops, in_.works, into_};
     for (const keyed_index& next : order_) {
       const event& each = events_[next.index];
