@@ -38,6 +38,8 @@ def train(epochs: int) -> float:
     return losses[-1].item()
 
 
+if remedies >= 3:
+    torch.set_float32_matmul_precision("high")
 train(1)
 busytime.reset()  # leaves the warm-up out
 

@@ -1,6 +1,8 @@
 // Counters, energy and the host's time, for programs whose true use of the GPU is planted.
 #include <algorithm>
 
+#include <busytime/report/write.hpp>
+
 #include "sample_writer.hpp"
 #include "support/catch.hpp"
 #include "test_analyzer.hpp"
@@ -138,6 +140,7 @@ TEST_CASE_METHOD(planted_device,
   CHECK_THAT(scope.usage_reason, ContainsSubstring(length < ms       ? "_US=50 "
                                                    : length < 2 * ms ? "_US=100 "
                                                                      : "_US=250 "));
+  CHECK_THAT(busytime::to_text(got), ContainsSubstring("_US=50 would fit it."));
   CHECK_FALSE(row(got, "copy").energy.value().joules.has_value());
   CHECK(scope.energy.value().joules.has_value() == (length > ms));
   REQUIRE(scope.counters.has_value() == (length > ms));

@@ -85,8 +85,27 @@ class usage_sections {
                     {"No figures for ", count(absent, "other scope"),
                      ", whose samples held other work too, or are missing."});
     }
+    if (part_ == part::counters) put_interval();
     if (part_ == part::memory) put_peaks();
     if (part_ == part::host && result.host_threads) put_system_calls(*result.host_threads);
+  }
+
+  /// Of the busiest scope for which the samples are too long; one without figures comes first.
+  BUSYTIME_COLD void put_interval() {
+    constexpr std::string_view advice = "BUSYTIME_COUNTERS_INTERVAL_US=";
+    const scope_row* busiest = nullptr;
+    for (const scope_row* row : page_.scopes) {
+      if (!contains(row->usage_reason, advice)) continue;
+      if (busiest == nullptr || (busiest->counters && !row->counters) ||
+          (busiest->counters.has_value() == row->counters.has_value() && row->busy > busiest->busy))
+        busiest = row;
+    }
+    if (busiest == nullptr) return;
+    const std::string_view rest =
+        std::string_view{busiest->usage_reason}.substr(busiest->usage_reason.find(advice));
+    put_paragraph(page_.out, "  * ",
+                  {"The samples are too long for ", page_.cut(joined(busiest->path), 60), ": ",
+                   rest.substr(0, rest.find(';')), "."});
   }
 
   /// Few programs declare every kind of work, and all columns together would not fit.

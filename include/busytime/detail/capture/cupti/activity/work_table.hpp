@@ -145,6 +145,18 @@ class work_table {
     return shapes_[by_shape_.get(shape)];
   }
 
+  /// A record has 0 per thread for arrays and spills. Its total is for all resident threads, and
+  /// includes a reserve of the driver's: the least of any kernel, or else what an H200 has.
+  std::uint32_t local_bytes_of(const cupti::kernel_record& kernel, const device_record& on) {
+    constexpr std::uint64_t usual_reserve = 576, largest_reserve = 1023;
+    const std::uint64_t threads = std::uint64_t{on.multiprocessors} * on.resident_threads;
+    if (kernel.local_per_thread != 0 || threads == 0) return kernel.local_per_thread;
+    const std::uint64_t each = kernel.local_total_wide / threads;
+    if (each < usual_reserve) return 0;
+    least_local_ = std::min(least_local_, each);
+    return low_half(each - (least_local_ <= largest_reserve ? least_local_ : usual_reserve));
+  }
+
   kernel_work define_kernel(const cupti::kernel_record& kernel, std::uint32_t name,
                             std::uint32_t partition, std::uint64_t shape, std::uint64_t key) {
     const device_record& on = device(kernel.device);
@@ -170,7 +182,7 @@ class work_table {
     work.detail = defined_.text(clusters_limit ? "clusters" : fit.limiter);
     work.multiprocessors = partition;
     work.launches_from_device = entry.launches;
-    work.local_bytes = kernel.local_per_thread;
+    work.local_bytes = local_bytes_of(kernel, on);
     if (listed) {
       ++entry.configurations;
       work.grid = kernel.grid;
@@ -226,6 +238,7 @@ class work_table {
   vector<residency> shapes_;
   vector<kernel_work> kernels_;
   index_map by_shape_, by_key_, transfers_;  // by 64-bit hashes, too wide to collide in practice
+  std::uint64_t least_local_ = UINT64_MAX;
   std::uint32_t works_ = 0;
 };
 
