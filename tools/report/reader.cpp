@@ -217,7 +217,9 @@ void read_members(const object& members, const position& at, const fields::type&
 
 template <class T>
 void read_required(const object& members, const position& at, T& to) {
-  read_value(required(members, at), at, type_of<T>(), &to);
+  const json_value& found = required(members, at);
+  if (found.is_null()) refuse(at, found, "a value");
+  read_value(found, at, type_of<T>(), &to);
 }
 
 template <class Value>

@@ -94,8 +94,8 @@ class job_tables {
   }
 
   job_table of_collectives() {
-    job_table table{{"collective, per call", "ranks", "calls", "bytes", "transfer", "other rank",
-                     "bus bandwidth"}};
+    job_table table{{"collective, per call", "ranks", "calls", "bytes", "time", "transfer",
+                     "other rank", "bus bandwidth"}};
     const std::size_t shown = listed(job_.collectives.size(), most_collectives, "collective");
     for (std::size_t i = 0; i < shown; ++i) {
       const mpi::job_collective& row = job_.collectives[i];
@@ -105,7 +105,8 @@ class job_tables {
       };
       table.push_back(
           {row.name, row.ranks > 0 ? decimal(row.ranks) : "n/a", count(row.calls),
-           row.bytes ? bytes_text(*row.bytes) : "n/a", per_call(row.transfer),
+           row.bytes ? bytes_text(*row.bytes) : "n/a",
+           time_text(row.sum / static_cast<double>(row.calls)), per_call(row.transfer),
            per_call(row.other_rank),
            (row.bus_bytes_per_second ? mark : "") + rate_text(row.bus_bytes_per_second)});
     }
@@ -135,6 +136,7 @@ class job_tables {
       table.front().resize(10, "other rank");
       table.back().push_back(time_text(row->other_rank->mean));
     }
+    for (vector<std::string>& row : table) row.resize(table.front().size(), "-");
     return table;
   }
 

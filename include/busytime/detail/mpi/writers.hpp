@@ -93,7 +93,8 @@ inline void put_rank_bars(std::string& out, const vector<const mpi::rank_row*>& 
   }
   out.append(
       "<h2>Ranks</h2><p><span class='key busy'></span>computing<span class='key dependency'>"
-      "</span>exposed transfer<span class='key contention'></span>waiting for other ranks"
+      "</span>other exposed communication<span class='key contention'></span>waiting for other "
+      "ranks"
       "<span class='key idle'></span>idle</p><div class=run>");
   for (const mpi::rank_row* row : ranks) {
     const auto part = [&](const char* style, duration time) {
