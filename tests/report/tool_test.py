@@ -199,6 +199,24 @@ class Jobs(unittest.TestCase):
         self.assertIn("8 ranks; 5 missing", run(folder / "job.json"))
         self.assertIn("none of the files", run(files[2], folder / "absent", status=1))
 
+    def test_real_ranks_name_what_was_planted_in_rank_1(self):
+        """These are reports of tests/mpi/nccl_ranks.py, from an H200."""
+        with tarfile.open(TESTS / "report/nccl_ranks.tar.xz") as stored:
+            for each in stored:
+                saved(stored.extractfile(each).read(), each.name)
+        for launcher in ("torchrun", "mpirun"):
+            for phase, expected in (
+                ("even", []),
+                ("stall", [(1, "host", ["step", "prepare"])]),
+                ("pause", [(1, "host", ["step", "prepare"])]),
+                ("collection", [(1, "collection", ["step", "prepare"])]),
+                ("work", [(1, "more_work", ["step", "compute"])]),
+                ("loader", [(1, "loader", [])]),
+            ):
+                found = self.job(*folder.glob(f"{launcher}.{phase}.*"))["findings"]
+                named = [(each["rank"], each["cause"], each["path"]) for each in found]
+                self.assertEqual(named, expected, (launcher, phase))
+
     def test_of_two_reports_of_a_rank_the_later_counts(self):
         first, restart = (self.rank(1, f"{at}.json", started_unix_ms=at) for at in (10, 9))
         job = self.job(self.rank(0), first, restart, self.rank(None))

@@ -37,8 +37,9 @@ def run_job(launcher, folder, phases):
     """The job's report, which covers the last phase."""
     if not shutil.which(LAUNCHERS[launcher][0]):
         pytest.skip(f"no {launcher}")
-    outputs = ["--job", folder / "job.json", "-o", folder / "exit.%r.json"]
-    command = ["busytime-run", *outputs, *LAUNCHERS[launcher], PROGRAM, folder, *phases]
+    flags = ["--job", folder / "job.json", "-o", folder / "exit.%r.json"]
+    flags += ["--modules"] if launcher == "mpirun" else []
+    command = ["busytime-run", *flags, *LAUNCHERS[launcher], PROGRAM, folder, *phases]
     subprocess.run(command, env=os.environ | OPEN_MPI, check=True, timeout=120)
     job = json.loads((folder / "job.json").read_bytes())
     assert len(list(folder.glob("exit.*"))) == job["ranks"]  # and none from torchrun itself

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "../base/unicode.hpp"
 #include "../formats/values/kernel_name.hpp"
 #include "../formats/values/scope_paths.hpp"
 #include "../formats/values/source_lines.hpp"
@@ -27,7 +28,7 @@ struct work_excess {
       more += each.sum[0] - each.sum[1] - longer;
       if (each.sum[0] - each.sum[1] <= most_) continue;
       most_ = each.sum[0] - each.sum[1];
-      name = each.name;
+      name = fitted(each.name, 60);
     }
   }
 
@@ -104,6 +105,8 @@ class straggler_explainer {
     switch (largest) {
       case 0: blame_host(); break;
       case 1:
+        locate(host_time);
+        find_line(idle_lines<idle_cause::collection>);
         blame("collection", "its GPU idled", " longer for Python's garbage collection",
               "Call gc.freeze() after start-up, or disable the collector and call gc.collect() on "
               "all ranks at the same step.");
@@ -134,7 +137,7 @@ class straggler_explainer {
 
   void blame_host() {
     locate(host_time);
-    find_line(host_lines);
+    find_line(idle_lines<idle_cause::host>);
     if (contains_any(output::joined(found_.path), {"Loader", "loader"}) ||
         (!found_.lines.empty() && found_.lines[0].callee == "DataLoader")) {
       return blame("loader", "its GPU idled", " longer for its data loader",
@@ -142,6 +145,10 @@ class straggler_explainer {
     }
     blame("host", "its GPU idled", " longer for its host code",
           "Take that work off the launching thread, or see what else runs on that rank's cores.");
+    // After a synchronisation, idle time has the line of that and not of the host's code.
+    if (found_.path.empty() && found_.lines.empty()) {
+      found_.remedy.append(" Scopes, or busytime-run --modules, show which code it is.");
+    }
   }
 
   void blame_speed() {
@@ -203,12 +210,13 @@ class straggler_explainer {
     return lists;
   }
 
-  static line_lists host_lines(const report& of) {
+  template <idle_cause Cause>
+  static line_lists idle_lines(const report& of) {
     line_lists lists;
     for (const device_row& device : of.devices) {
       for (std::size_t i = 0; device.account && i < device.account->idle_by.size(); ++i) {
         const idle_time& idle = device.account->idle_by[i];
-        if (idle.cause == idle_cause::host) lists.push_back(&idle.lines);
+        if (idle.cause == Cause) lists.push_back(&idle.lines);
       }
     }
     return lists;
