@@ -179,3 +179,34 @@ TEST_CASE("a missing rank is named, and the others are still compared") {
   check_straggler(found, plan, job, "host");
   CHECK_FALSE(found.collectives.at(0).bus_bytes_per_second);
 }
+
+TEST_CASE("where computing hides the waiting, a stall still costs only its own length") {
+  constexpr nanoseconds layer = 2 * ms, transfer = 200 * us, stall = 5 * ms, layers = 7;
+  const int steps = GENERATE(4, 13, 40);
+  const auto share_of = [&](int rank) {
+    record_writer out;
+    const record_writer::work gemm = out.kernel("gemm"), nccl = out.kernel("ncclKernel_AllReduce");
+    for (int step = 0; step < steps; ++step) {
+      const nanoseconds begin = step * (stall + layers * layer + transfer + ms) + ms;
+      const nanoseconds own = begin + (rank == 1 ? stall : 0);
+      out.now = own - 2 * launch_time;
+      for (nanoseconds i = 0, free = 0; i < layers; ++i) {
+        out.launch({1}, gemm, own + i * layer, own + (i + 1) * layer);
+        out.note(collective_note{1, 1024, collective_kind("AllReduce")});
+        const nanoseconds start = std::max(own + (i + 1) * layer, free);
+        free = begin + stall + (i + 1) * layer + transfer;
+        out.launch({2}, nccl, start, free);
+      }
+    }
+    return ranks::share_of(analyze(out));
+  };
+  const job_report found = ranks::reduce_shares({0, 1}, ranks::most_scopes, share_of);
+  CAPTURE(steps);
+  CHECK(ns(found.by_rank.at(0).other_rank) > 3 * stall * steps);
+  REQUIRE(found.findings.size() == 1);
+  CHECK(found.findings[0].rank == 1);
+  CHECK(found.findings[0].cause == "host");
+  CHECK_THAT(found.findings[0].evidence, !ContainsSubstring("now and then"));
+  CHECK(ns(found.findings[0].at_stake) > stall * steps * 6 / 10);
+  CHECK(ns(found.findings[0].at_stake) <= stall * steps);
+}

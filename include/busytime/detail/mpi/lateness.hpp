@@ -45,6 +45,7 @@ class lateness_finder {
       own.push_back(own_time(totals[member]).count());
     }
     const std::size_t peer = largest_first(own)[own.size() / 2];
+    const bool overlaps = own_time(totals[peer]) + totals[peer].inside > 1.05 * totals[peer].window;
     for (std::size_t member = 0; member < members_.size(); ++member) {
       lateness late{members_[member].rank, members_[peer].rank, members_.size()};
       late.excess = totals[member];
@@ -53,7 +54,7 @@ class lateness_finder {
       late.compared = totals[peer].window;
       late.shares_gpu = shares_gpu_;
       if (late.compared > duration{} && late.cost > notable_lateness * late.compared &&
-          stands_out(late, member, peer)) {
+          stands_out(late, member, peer, overlaps)) {
         found.push_back(late);
       }
     }
@@ -111,12 +112,14 @@ class lateness_finder {
   }
 
   /// The stretches in which a rank was early tell the noise, which its pauses don't distort.
-  bool stands_out(lateness& late, std::size_t member, std::size_t peer) const {
+  bool stands_out(lateness& late, std::size_t member, std::size_t peer, bool overlaps) const {
     // That is too low for the rank that is late by chance, so this is about 4.5 true deviations.
     constexpr double deviations = 12;
     double early = 0;
     for (const stretch& each : stretches_) {
-      const duration behind = own_time(each[member]) - own_time(each[peer]);
+      duration behind = own_time(each[member]) - own_time(each[peer]);
+      // A peer that computes while it waits catches up within each step, though it is not late.
+      if (overlaps) behind = std::max(behind, each[peer].inside - each[member].inside);
       if (behind < duration{}) early += behind.count() * behind.count();
       if (behind > notable_lateness * each[peer].window) ++late.late_stretches;
       late.longest = std::max(late.longest, each[peer].longest);
