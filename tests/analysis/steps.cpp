@@ -112,6 +112,24 @@ TEST_CASE_METHOD(program, "a token is a step, whichever kernels its length takes
   CHECK(steps_in(finish()) == 120);
 }
 
+TEST_CASE_METHOD(program, "a read before the first layer does not make layers the steps") {
+  for (int token = 0; token < 30; ++token) {
+    run_all({"embed", "mask", "DtoH"});
+    layers(6);
+    for (int i = 0; i < 30; ++i) run("sample " + std::to_string(i));
+  }
+  CHECK(steps_in(finish()) == 30);
+}
+
+TEST_CASE_METHOD(program, "a step stays one when its kernels change from each to the next") {
+  for (int i = 0; i < 30; ++i) {
+    layers(2, i % 2 == 0 ? "even" : "odd");
+    run("gemm " + std::to_string(i));
+    train();
+  }
+  CHECK(steps_in(finish()) == 30);
+}
+
 TEST_CASE_METHOD(program, "a solver's step is its iteration, and not the way to the next check") {
   const int check_every = GENERATE(1, 5, 25, 200);
   const bool is_one_kernel = GENERATE(false, true);
@@ -201,6 +219,12 @@ TEST_CASE_METHOD(program, "a long loop before the steps is no warm-up, nor a lat
   CHECK(steps_in(report) == 100);
   CHECK(report.find("(warm-up)") == nullptr);
   CHECK(ns(report.devices.at(0).account.value().kernels) == 130 * ms);
+}
+
+TEST_CASE_METHOD(program, "the upload of weights is warm-up, however long it takes") {
+  for (int i = 0; i < 100; ++i) run("HtoD", ms);
+  for (int i = 0; i < 1000; ++i) run("solve", 15 * us);
+  CHECK(row(finish(), "(warm-up)").operations == 100);
 }
 
 TEST_CASE_METHOD(program, "steps that a pause cuts are left out, and a reset starts anew") {

@@ -166,9 +166,9 @@ class step_builder {
     if (found.at_stake < std::max({duration{50}, 9 * usual, all / 20})) return;
     found.kind = "slow_first_call";
     found.path = {output::warm_up_name};
-    put(found.evidence,
-        {"The first ", count == 1 ? "step" : output::count(count, "step"), " took ",
-         output::time_text(slow), ", and the others ", output::time_text(usual), " on average."});
+    put(found.evidence, {"The first ", count == 1 ? "step" : output::count(count, "step"),
+                         " ended after ", output::time_text(slow), ", and the others took ",
+                         output::time_text(usual), " on average."});
     found.remedy =
         "This is paid once, and the other findings leave it out. If start-up matters, do one-time "
         "set-up beforehand, and build or cache the kernels for this GPU.";

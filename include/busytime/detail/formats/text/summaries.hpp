@@ -173,7 +173,8 @@ BUSYTIME_COLD void put_copies(text_page& page) {
     if (row.calls > 1) put(each, {" (", bytes_text(row.bytes / row.calls), " per call)"});
     table.note({bytes_text(row.bytes), each, " at ", rate_text(row.bytes_per_second), "; device ",
                 time_text(row.sum), ", host ", time_text(row.host)});
-    if (i < page.limits.configured_kernels) put_launch_line(table, page, row.lines, row.sum);
+    const bool matters = i < page.limits.configured_kernels && row.share >= 0.1;
+    if (matters || page.is_full()) put_launch_line(table, page, row.lines, row.sum);
   }
   put_statistics_table(page, table);
 }

@@ -22,13 +22,17 @@ class step_finder {
     if (main == nullptr) return;
     vector<const marker*> levels;
     for (const marker& each : survey_.markers) {
-      if (each.last < main->first && each.of_time >= 0.1 && each.repetitions >= fewest_steps) {
+      const bool loads_weights = each.with_transfer >= most && each.length <= 2;
+      if (each.last < main->first && each.of_time >= 0.2 && !loads_weights) {
         earlier_loop = std::min(earlier_loop, each.first);
       }
       const bool overlaps = each.last > main->first && each.first < main->last;
       if (overlaps && 2 * weight_of(each) >= weight_of(*main)) levels.push_back(&each);
     }
-    sort_by_key(levels, [](const marker* each) { return -std::int64_t{each->repetitions}; });
+    // Innermost first. Within a level, a marker that occurs elsewhere too is the worse one.
+    sort_by_key(levels, [](const marker* each) {
+      return std::int64_t{each->occurrences} - 5 * std::int64_t{each->repetitions};
+    });
     if (const marker* chosen = choose(levels)) {
       unit = *chosen;
       unit.lead = lead_of(*chosen, levels);
@@ -57,8 +61,9 @@ class step_finder {
       const std::uint32_t repeats =
           (inner->repetitions + outer->repetitions / 2) / outer->repetitions;
       if (is_check(*inner, *outer, repeats)) return inner;
-      const bool is_part =
-          repeats <= 4 && inner->like_previous < 0.25 && inner->with_transfer < most;
+      // Such as the halves of a step, each of which has the marker.
+      const bool is_part = repeats <= 4 && inner->like_previous < 0.25 &&
+                           outer->like_previous >= most && inner->with_transfer < most;
       const bool may_be_layer = repeats <= most_layers && outer->repetitions >= fewest_steps;
       if (is_part || (!is_like_a_step(*inner) && (may_be_layer || inner->cover < most))) {
         inner = outer;
@@ -73,6 +78,8 @@ class step_finder {
   [[nodiscard]] bool is_check(const marker& inner, const marker& outer,
                               std::uint32_t repeats) const {
     if (repeats < 5 && inner.length < 16) return false;
+    // Sampling a token ends with a read too, and takes many more launches.
+    if (outer.length > repeats * inner.length + std::max(16U, inner.length / 2)) return false;
     if (inner.cover < 0.5 || inner.with_transfer >= most) return false;
     if (outer.with_threads >= most && inner.with_threads < most) return false;
     const std::uint64_t usual = survey_.content(inner.typical, inner.length);
@@ -88,8 +95,8 @@ class step_finder {
                                       const vector<const marker*>& levels) const {
     const marker* earliest = &step;
     for (const marker* each : levels) {
-      const bool is_per_step =
-          each->occurrences <= step.occurrences && 10 * each->repetitions >= 9 * step.repetitions;
+      const bool is_per_step = 2 * each->occurrences <= 3 * step.occurrences &&
+                               10 * each->repetitions >= 9 * step.repetitions;
       if (is_per_step && each->first < earliest->first) earliest = each;
     }
     const std::uint32_t end = step.typical + step.length;
