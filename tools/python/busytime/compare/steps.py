@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from .figures import ScopeRun, Work
-from .runs import STEP, UNSCOPED, Run
+from .runs import STEP, UNSCOPED, Run, ScopePath
 
 WARM_UP = ("(warm-up)",)
 SLOW_STEPS = (*WARM_UP, *STEP)
@@ -77,9 +77,9 @@ def in_parts(run: Run) -> Run:
 
 def per_step(run: Run) -> Run:
     """The steps, and libraries' ranges. Those hold the warm-up, so only their work is judged."""
-    scopes = {STEP: run.scopes[STEP]}
+    scopes: dict[ScopePath, ScopeRun] = {STEP: run.scopes[STEP]}
     for path, row in run.scopes.items():
         if path not in (*VIEWS, UNSCOPED):
-            figures = {key: row.figures[key] for key in ("busy", "median") if key in row.figures}
+            figures = {key: time for key, time in row.figures.items() if key in ("busy", "median")}
             scopes[path] = replace(row, figures=figures)
     return replace(run, scopes=scopes)

@@ -30,9 +30,7 @@ inline std::size_t count_slow_steps(const vector<nanoseconds>& times) {
 class device_checkpoints {
  public:
   void offer(const coverage& so_far, const vector<device_totals>& devices) {
-    const std::uint64_t progress =
-        so_far.operations + static_cast<std::uint64_t>(so_far.busy / (50 * microsecond));
-    if (progress >= due_) take(progress, so_far.operations, devices);
+    if (so_far.operations >= due_operations_ || so_far.busy >= due_busy_) take(so_far, devices);
   }
 
   /// The totals at the first copy that has so many operations; empty if there is none.
@@ -49,20 +47,24 @@ class device_checkpoints {
     vector<device_totals> devices;
   };
 
-  [[gnu::cold]] void take(std::uint64_t progress, std::uint64_t operations,
-                          const vector<device_totals>& devices) {
-    constexpr std::size_t most = 256, most_entries = 32768;
-    kept_.push_back({operations, devices});
+  [[gnu::cold]] void take(const coverage& so_far, const vector<device_totals>& devices) {
+    constexpr std::size_t most = 512, most_entries = 32768;
+    kept_.push_back({so_far.operations, devices});
     for (device_totals& device : kept_.back().devices) {
       entries_ += device.idle.size();
       device.communication = {};
     }
     const bool is_full = kept_.size() == most || entries_ >= most_entries;
-    due_ = is_full ? UINT64_MAX : progress + 1 + std::max(progress, entries_) / 16;
+    const std::uint64_t more = 1 + std::max(so_far.operations, entries_) / 16;
+    due_operations_ = is_full ? UINT64_MAX : so_far.operations + more;
+    // A few long kernels may follow many uploads.
+    const bool has_room = 2 * entries_ < most_entries && !is_full;
+    due_busy_ = has_room ? so_far.busy + std::max(so_far.busy / 8, millisecond) : never;
   }
 
   vector<checkpoint> kept_;
-  std::uint64_t due_ = 0, entries_ = 0;
+  std::uint64_t due_operations_ = 0, entries_ = 0;
+  nanoseconds due_busy_ = 0;
 };
 
 /// Takes an earlier copy of a device's totals out of them. They can then only be read.
