@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <climits>
 #include <csignal>
 #include <string>
 #include <vector>
@@ -55,7 +56,7 @@ class hidden_tool {
     const int nowhere = open("/dev/null", O_RDWR);
     if (dup2(nowhere, STDIN_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0) return 1;
     // A pipe or socket that the program closes meanwhile must not stay open here.
-    syscall(close_range, 3L, static_cast<long>(~0U), 0L);
+    syscall(close_range, 3L, long{INT_MAX}, 0L);
     pid_t child = 0;
     char** const no_variables = &tool.words_.back();
     if (posix_spawn(&child, tool.words_[0], nullptr, nullptr, tool.words_.data(), no_variables) !=
