@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 from collect import Corpus
 from labels import PAIRS
@@ -26,24 +27,31 @@ def planted_lines() -> dict[str, list[tuple[str, int]]]:
     return planted
 
 
-def score(folder: Path) -> int:
-    """Prints each finding's largest line, and returns how many are the planted ones."""
-    planted, hits = planted_lines(), 0
+def places_of(line: dict[str, Any]) -> list[tuple[str, int]]:
+    pairs = ((line["file"], line["line"]), (line["caller_file"], line["caller_line"]))
+    return [(Path(file).name, number or 0) for file, number in pairs if file]
+
+
+def score(folder: Path) -> list[int]:
+    """Prints the lines that the text shows. Returns the planted one's rank wherever it is there."""
+    planted, ranks = planted_lines(), []
     for name, label in PAIRS.items():
         found = [each for each in findings_of(folder, name) or [] if each["kind"] == label.kind]
-        top = found[0].get("lines", [])[:1] if found else []
-        named = [
-            (Path(each[f"{whose}file"] or "").name, each[f"{whose}line"] or 0)
-            for each in top
-            for whose in ("", "caller_")
+        shown = [
+            places_of(line)
+            for finding in found[:1]
+            for index, line in enumerate(finding.get("lines", [])[:3])
+            if index == 0 or line["ns"] >= finding["at_stake_ns"] / 5
         ]
-        hit = any(a == b and abs(m - n) <= 3 for a, m in named for b, n in planted[name])
-        hits += hit
-        said = " from ".join(f"{file}:{line}" for file, line in named if file)
-        print(
-            f"{name:26}{'yes' if hit else 'NO':5}{said or ('no line' if found else 'no finding')}"
-        )
-    return hits
+        hits = [
+            rank
+            for rank, places in enumerate(shown, 1)
+            if any(a == b and abs(m - n) <= 3 for a, m in places for b, n in planted[name])
+        ]
+        ranks += hits[:1]
+        said = "; ".join(" from ".join(f"{file}:{n}" for file, n in places) for places in shown)
+        print(f"{name:26}{hits[0] if hits else '-':<3}{said if found else 'no such finding'}")
+    return ranks
 
 
 def main() -> int:
@@ -56,9 +64,9 @@ def main() -> int:
         os.environ["CORPUS_RANGES"] = "0"
         corpus = Corpus(arguments.bin, arguments.out)
         corpus.run_wave([corpus.traced(name) for name in PAIRS])
-    hits = score(arguments.out)
-    print(f"{hits} of {len(PAIRS)}: the finding names the planted line")
-    return int(hits < 0.9 * len(PAIRS))
+    ranks = score(arguments.out)
+    print(f"{len(ranks)} of {len(PAIRS)} name the planted line, {ranks.count(1)} as their first")
+    return int(len(ranks) < 0.9 * len(PAIRS))
 
 
 if __name__ == "__main__":

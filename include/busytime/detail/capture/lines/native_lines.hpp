@@ -48,9 +48,9 @@ inline bool is_library_code(const code_place& place) {
   return contains(place.function, "_device_stub_") ||
          starts_with_any(place.function, {"_", "std::", "thrust::", "cub::", "cuda::", "cutlass::",
                                           "at::", "c10::", "torch::", "busytime::", "libcudart"}) ||
-         contains_any(place.file,
-                      {"/usr/include/", "/include/c++/", "/include/busytime/", "/thrust/", "/cub/",
-                       "/cccl/", "/cuda_runtime.h", "/include/crt/", "/cutlass/", "-packages/"});
+         contains_any(place.file, {"/usr/include/", "/include/c++/", "/include/busytime/",
+                                   "/thrust/", "/cub/", "/cccl/", "/cuda_runtime.h",
+                                   "/include/crt/", ".cudafe1.", "/cutlass/", "-packages/"});
 }
 
 /// The frames that lead into CUDA, innermost first, with one entry per inlined function.
