@@ -79,6 +79,11 @@ def test_a_stall_between_steps_fails_and_has_its_cause(gate):
     assert "with the GPU idle by cause: host +27" in result["headline"]
 
 
+def test_a_few_microseconds_more_in_each_of_many_short_steps_fail(gate):
+    short = {"steps": 500, "launches": 1, "kernel": 4}
+    assert gate({**short, "host": 2}, {**short, "host": 6})["gate"] == "failed"
+
+
 def test_new_work_outside_the_steps_fails(gate):
     result = gate({}, {"after": 10_000})
     assert result["gate"] == "failed"

@@ -63,12 +63,12 @@ def _figures(rows: Rows, rules: Rules, doubt: Doubt) -> dict[str, Change]:
         base = changes[within].before if is_part else noise.centre(sides[0])
         allowance = Allowance(base, bias=doubt.bias.get(key, 0), is_waiting=key in WAITING)
         if key in WAITING:
-            allowance.least = LEAST_TIME_NS
+            allowance.least = LEAST_TIME_NS * doubt.least
         if key == "time" and len(rows[0]) == len(rows[1]) == 1:
             # No second run shows how much the host's part varies.
             waiting = base - (changes["busy"].before if "busy" in changes else 0)
             share = FAR * waiting + rules.tolerance * (base - waiting)
-            allowance.least = max(LEAST_TIME_OF_ONE_RUN_NS, share)
+            allowance.least = max(LEAST_TIME_OF_ONE_RUN_NS * doubt.least, share)
         change = changes[key] = judge(key, sides, rules, allowance)
         if change.is_decided and key in ("energy", *TRAFFIC, *SHARES):
             change.verdict = "more" if change.difference > 0 else "less"

@@ -69,7 +69,9 @@ def _warnings(before: list[Run], after: list[Run], scopes: list[ScopeChange]) ->
     rows = {s.path: [run.scopes[s.path] for run in runs if s.path in run.scopes] for s in both}
     odd = {
         "missing from some runs": [s for s in both if len(rows[s.path]) < len(runs)],
-        "called a different number of times": [s for s in both if s.calls[0] != s.calls[1]],
+        "called a different number of times": [
+            s for s in both if s.calls[0] != s.calls[1] and s.path != STEP
+        ],
         "with calls that are open or partly measured": [
             s for s in both if any(row.cut_calls for row in rows[s.path])
         ],

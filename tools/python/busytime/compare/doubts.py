@@ -18,6 +18,7 @@ TIME_SLICE_NS = 5_000_000
 class Doubt:
     bias: dict[str, float] = field(default_factory=dict)  # by figure
     operations: float = 0
+    least: float = 1  # the share that applies of the least change in a call's time
 
 
 def calls_of(rows: Rows) -> tuple[float, float]:
@@ -68,6 +69,8 @@ def _allow_for_ends(rows: Rows, steps: Doubt, total: Doubt) -> None:
     """The last step's host time ends early, and a part of a step may be left over."""
     old, new = calls_of(rows)
     step = rows[0][0]
+    # The steps stand for the whole run, which a few microseconds in each can make much longer.
+    steps.least = 1 / old
     for key in {"time", "host"} & step.figures.keys():
         steps.bias[key] = steps.bias.get(key, 0) + step.figures[key] * abs(1 / new - 1 / old)
     total.bias["busy"] = total.bias.get("busy", 0) + step.figures["busy"]

@@ -87,7 +87,7 @@ def _details(scope: ScopeChange, result: Comparison, full: bool) -> Iterator[str
         if (change := scope.figures.get(key)) and has_moved(change):
             yield from_to(key, change)
     if (gaps := scope.figures.get("gaps")) and has_moved(gaps):
-        yield f"{from_to('gaps', gaps)}, by cause: {causes_text(scope)}"
+        yield ", by cause: ".join(filter(None, [from_to("gaps", gaps), causes_text(scope)]))
     yield from (from_to(key, count) for key, count in scope.counts.items() if count.is_decided)
     for key in ("energy", *TRAFFIC, *SHARES):
         if change := scope.figures.get(key):

@@ -146,7 +146,9 @@ BUSYTIME_COLD void put_kernels(text_page& page) {
       continue;
     }
     put_statistics(table, concat({labels[i], slowed ? " *" : ""}), fine_percent(row.share), row);
-    if (i < room.detailed) put_launch_line(table, page, row.lines, row.sum);
+    // The top kernels say where they are launched even if there is no room for details.
+    if (i < room.detailed || i < std::min<std::size_t>(page.limits.configured_kernels, 3))
+      put_launch_line(table, page, row.lines, row.sum);
     unlisted_launches += put_launches(table, page, row, i < room.detailed);
   }
   page.leave_out(unlisted_launches, "launch configuration");
