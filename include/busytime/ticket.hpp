@@ -43,7 +43,7 @@ class ticket {
   template <class Measurement = measurement>
   [[nodiscard]] auto get() const;
 
-  /// What the three are made of. Returns whether `result` is final. A negative `timeout_ms` waits
+  /// What the three are made of. Returns whether `result` is final. `abi::default_timeout` waits
   /// as `get` does.
   template <class Measurement>
   bool read(double timeout_ms, Measurement& result) const;

@@ -25,6 +25,9 @@ TEST_CASE("a series has each of 100000 steps right and once while the host is a 
   CHECK(number(facts["in_order"]) == 100000);
   CHECK(number(facts["complete"]) == 100000);
   CHECK(number(facts["lost"]) == 0);
+  // A stream takes only so many event pairs at a time, so most of these calls have none.
+  CHECK((number(facts["with_elapsed"]) > 0) == (scopes == "events"));
+  CHECK(number(facts["with_elapsed"]) == number(done.row({"step"})["elapsed_calls"]));
   CHECK(number(facts["in_loop"]) > 90000);
   CHECK(number(facts["most_ahead"]) > 100);
   // A step waits for over 100 others of 30 us, and the report has the same latencies.

@@ -14,11 +14,12 @@ SCENARIO(series_of_steps) {
   std::mt19937 random{1};
   busytime::series steps;
   std::vector<double> real, busy, latency;
-  std::size_t in_order = 0, complete = 0, in_loop = 0, most_ahead = 0;
+  std::size_t in_order = 0, complete = 0, with_elapsed = 0, in_loop = 0, most_ahead = 0;
   const auto note = [&](const std::vector<busytime::measurement>& taken) {
     for (const busytime::measurement& each : taken) {
       in_order += each.number == static_cast<std::int64_t>(3 * busy.size()) ? 1U : 0U;
-      complete += each.complete && each.elapsed.has_value() == (argument == "events") ? 1U : 0U;
+      complete += each.complete ? 1U : 0U;
+      with_elapsed += each.elapsed ? 1U : 0U;
       busy.push_back(micros{each.busy.value_or(busytime::duration{})}.count());
       latency.push_back(micros{each.latency.value_or(busytime::duration{})}.count());
     }
@@ -37,9 +38,11 @@ SCENARIO(series_of_steps) {
     const truth ran = take_truth();
     for (std::size_t i = 0; i < half; ++i) real.push_back(ran.at(i).busy().count());
   }
-  return {{"real_us", real},      {"busy_us", busy},     {"latency_us", latency},
-          {"in_order", in_order}, {"in_loop", in_loop},  {"most_ahead", most_ahead},
-          {"complete", complete}, {"lost", steps.lost()}};
+  return {{"real_us", real},       {"busy_us", busy},
+          {"latency_us", latency}, {"in_order", in_order},
+          {"in_loop", in_loop},    {"most_ahead", most_ahead},
+          {"complete", complete},  {"with_elapsed", with_elapsed},
+          {"lost", steps.lost()}};
 }
 
 }  // namespace

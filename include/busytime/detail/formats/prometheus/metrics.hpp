@@ -19,6 +19,9 @@ inline bool is_counter(fields::merge rule) {
 /// A series' value in base units. It is never negative, which leaves room for "absent".
 class metric_value {
  public:
+  metric_value() = default;
+  explicit metric_value(double value) : value_{value} {}
+
   /// A sum only grows, a maximum keeps the largest value, and any other rule the latest.
   void update(fields::merge rule, double seen) {
     if (!(seen >= 0 && seen < 1e300)) return;

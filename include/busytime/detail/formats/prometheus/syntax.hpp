@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -71,6 +72,16 @@ inline char* metric_digits(char* at, double value) {
   return end;
 }
 
+/// A short label and what follows it up to the value. Its fixed size makes it quick to copy.
+struct last_label {
+  last_label() = default;
+  last_label(std::string_view name, std::string_view value)
+      : size{concat({label(name, value), "} "}).copy(text, sizeof text)} {}
+
+  char text[32]{};
+  std::size_t size = 0;
+};
+
 /// Writes families of series over a text, whose memory can thus serve again.
 class metric_writer {
  public:
@@ -91,32 +102,61 @@ class metric_writer {
            of->metric_help);
   }
 
-  /// `labels` and `last_label` are as `common`. `suffix` goes after the family's name.
-  void series(std::string_view labels, double value, std::string_view last_label = "",
-              std::string_view suffix = "") {
-    const std::size_t longest = heading_.size() + name_.size() + suffix.size() + labels.size() +
-                                common_.size() + last_label.size() + 40;
-    if (used_ + longest > out_.size()) out_.resize(used_ + longest + used_ / 64);
-    char* at = out_.data() + used_;
-    if (!heading_.empty()) at = copy(at, std::exchange(heading_, {}));
-    char* const brace = copy(copy(at, name_), suffix);
-    at = copy(copy(copy(brace, labels), common_), last_label);
-    if (at != brace) {
-      *brace = '{';
-      *at++ = '}';
-    }
+  /// `labels` is as `common`. `suffix` goes after the family's name.
+  void series(std::string_view labels, metric_value value, std::string_view suffix = "") {
+    if (!value) return;
+    char* at = start_line(labels, suffix);
+    if (!labels.empty() || !common_.empty()) *at++ = '}';
     *at++ = ' ';
-    at = metric_digits(at, value);
-    *at++ = '\n';
-    used_ = static_cast<std::size_t>(at - out_.data());
+    end_line(at, *value);
   }
 
-  void series(std::string_view labels, metric_value value, std::string_view last_label = "") {
-    if (value) series(labels, *value, last_label);
+  /// One series for each of `count` values that is present. They differ only in their last label,
+  /// so all lines but the first copy their start from it.
+  void series(std::string_view labels, const last_label* lasts, const metric_value* values,
+              std::size_t count, std::string_view suffix = "") {
+    std::size_t first = 0, length = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!values[i]) continue;
+      char* at = length == 0 ? start_line(labels, suffix) : room_for(length);
+      if (length == 0) {
+        first = used_;
+        length = static_cast<std::size_t>(at - out_.data()) - first;
+      } else {
+        at = copy(at, {out_.data() + first, length});
+      }
+      std::memcpy(at, lasts[i].text, sizeof lasts[i].text);
+      end_line(at + lasts[i].size, *values[i]);
+    }
   }
 
  private:
   static char* copy(char* to, std::string_view text) { return to + text.copy(to, text.size()); }
+
+  /// For a line with a start of that size.
+  char* room_for(std::size_t size) {
+    const std::size_t needed = used_ + size + sizeof(last_label) + 32;
+    if (needed > out_.size()) out_.resize(needed + used_ / 64);
+    return out_.data() + used_;
+  }
+
+  char* start_line(std::string_view labels, std::string_view suffix) {
+    if (!heading_.empty()) {
+      copy(room_for(heading_.size()), heading_);
+      used_ += std::exchange(heading_, {}).size();
+    }
+    char* const line = room_for(name_.size() + suffix.size() + labels.size() + common_.size());
+    char* const brace = copy(copy(line, name_), suffix);
+    char* const end = copy(copy(brace, labels), common_);
+    if (end != brace) *brace = '{';
+    return end;
+  }
+
+  void end_line(char* at, double value) {
+    at = metric_digits(at, value);
+    *at++ = '\n';
+    used_ = static_cast<std::size_t>(at - out_.data());
+  }
 
   std::string& out_;
   std::size_t used_ = 0;

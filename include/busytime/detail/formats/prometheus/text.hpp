@@ -18,7 +18,7 @@ BUSYTIME_COLD void put_process_metrics(metric_writer& out, const metric_totals& 
   const auto single = [&](const char* name, const char* type, const char* help, double value,
                           std::string_view labels = "") {
     out.family(name, type, help);
-    out.series(labels, value);
+    out.series(labels, metric_value{value});
   };
   single("info", "gauge", "The release, and the source of GPU times.", 1,
          label("version", BUSYTIME_VERSION) + label("source", name_of(totals.source)));
@@ -47,7 +47,8 @@ BUSYTIME_COLD void put_process_metrics(metric_writer& out, const metric_totals& 
 BUSYTIME_COLD void put_gpu_metrics(metric_writer& out, const metric_totals& totals) {
   out.family("gpu_info", "gauge", "The GPU that has this CUDA ordinal in the process.");
   for (const auto& [id, gpu] : totals.gpus) {
-    out.series(label("gpu", decimal(id)) + label("name", gpu.name) + label("uuid", gpu.uuid), 1);
+    out.series(label("gpu", decimal(id)) + label("name", gpu.name) + label("uuid", gpu.uuid),
+               metric_value{1});
   }
   for (std::size_t i = 0; i < gpu_metrics.size(); ++i) {
     out.family("gpu_", gpu_metrics[i]);
@@ -67,43 +68,46 @@ inline void put_scope_metrics(metric_writer& out, const metric_totals& totals) {
     out.family("scope_", scope_metrics[i]);
     for (const auto& [labels, scope] : totals.scopes.by_label) out.series(labels, scope.figures[i]);
   }
-  std::string cause_labels[cause_count];
+  last_label cause_labels[cause_count];
   for (std::size_t i = 0; i < cause_count; ++i) {
-    cause_labels[i] = label("cause", name_of(static_cast<cause>(i)));
+    cause_labels[i] = {"cause", name_of(static_cast<cause>(i))};
   }
   out.family("scope_wait_seconds", "counter", "Gaps and delay, by cause.");
   for (const auto& [labels, scope] : totals.scopes.by_label) {
-    for (std::size_t i = 0; i < cause_count; ++i)
-      out.series(labels, scope.waits[i], cause_labels[i]);
+    out.series(labels, cause_labels, scope.waits, cause_count);
   }
   out.family("scope_gpu_busy_seconds", "counter", "Busy time on one GPU.");
+  sorted_map<int, last_label> gpu_labels;
   for (const auto& [labels, scope] : totals.scopes.by_label) {
     for (const auto& [id, busy] : scope.busy_by_gpu) {
-      out.series(labels, busy, ",gpu=\"" + std::to_string(id) + '"');
+      last_label& gpu = gpu_labels[id];
+      if (gpu.size == 0) gpu = {"gpu", decimal(id)};
+      out.series(labels, &gpu, &busy, 1);
     }
   }
 }
 
 inline void put_histograms(metric_writer& out, const metric_totals& totals, std::size_t kind) {
   const histogram_metric& metric = histogram_metrics[kind];
-  std::string bounds[exported_bounds + 1];
+  last_label bounds[exported_bounds + 1];
   for (std::size_t i = 0; i < exported_bounds; ++i) {
     char digits[32];
     const double bound = static_cast<double>(histogram::bounds_ns[metric.first_bound + i]) / 1e9;
-    bounds[i] = label("le", std::string{digits, metric_digits(digits, bound)});
+    bounds[i] = {"le", std::string{digits, metric_digits(digits, bound)}};
   }
-  bounds[exported_bounds] = label("le", "+Inf");
+  bounds[exported_bounds] = {"le", "+Inf"};
   out.family(metric.name, "histogram", metric.help);
   for (const auto& [labels, scope] : totals.scopes.by_label) {
     const histogram_series& counted = scope.histograms[kind];
     if (!counted.sum) continue;
     std::uint64_t calls = 0;
+    metric_value up_to[exported_bounds + 1];
     for (std::size_t i = 0; i <= exported_bounds; ++i) {
-      calls += counted.calls_by_bound[i];
-      out.series(labels, static_cast<double>(calls), bounds[i], "_bucket");
+      up_to[i] = metric_value{static_cast<double>(calls += counted.calls_by_bound[i])};
     }
-    out.series(labels, *counted.sum, "", "_sum");
-    out.series(labels, static_cast<double>(calls), "", "_count");
+    out.series(labels, bounds, up_to, exported_bounds + 1, "_bucket");
+    out.series(labels, counted.sum, "_sum");
+    out.series(labels, up_to[exported_bounds], "_count");
   }
 }
 
