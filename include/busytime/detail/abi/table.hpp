@@ -56,6 +56,8 @@ struct receiver {
 
 /// For `timeout_ms`: the one from the options.
 constexpr double default_timeout = -1;
+/// For a ticket: as 0, but the caller is launching, and would rather have it some 10 ms later.
+constexpr double no_hurry = -2;
 
 /// Called between the polls of a wait. True ends the wait as its timeout would.
 using wait_check = bool (*)();
@@ -119,7 +121,7 @@ struct table {
   void (*add_work)(id call, double bytes, double flops);
   void (*add_items)(id call, double items);
 
-  /// Sends a measurement, and returns whether it is final.
+  /// Returns whether the measurement is final. Sends it if so, or after the default timeout.
   bool (*read_ticket)(handle ticket, double timeout_ms, receiver to);
   void (*drop_ticket)(handle ticket);
   /// Returns 0 if it can't.

@@ -90,7 +90,7 @@ inline bool read_ticket(abi::handle ticket, double timeout_ms, abi::receiver to)
     const errno_guard keep;
     measurement result;
     done = e.tickets.read(me, ticket, timeout_ms, result);
-    send(result, to);
+    if (done || timeout_ms == abi::default_timeout) send(result, to);
   });
   return done;
 }

@@ -181,6 +181,7 @@ class idle_explainer {
     }
     idle_entry& entry = device_.idle_for(cause, row, text);
     entry.time += until - from;
+    if (device_.only_causes) return;
     if (history_.stacks.any()) {
       vote_for_gap(entry, history_.stacks, op_, device_.last_drain, brief_, from, until);
     }

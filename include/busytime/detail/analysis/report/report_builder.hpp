@@ -57,7 +57,7 @@ class report_builder {
       scope_row& row = into.scopes[positions_[index]];
       fill_row(row, index, period_.rows[index], into);
       untraced_.fill(row, index);
-      tables_.fill(row, entries[index]);
+      if (!entries[index].empty()) tables_.fill(row, entries[index]);
       usage.fill_row(row, index, period_.rows[index].lacks_records(), into);
       if (run_.paging && index != catalog::root) row.unified_memory = usage.paging_of(index);
     }
@@ -143,6 +143,10 @@ class report_builder {
     if (index == catalog::root) return keep_what_needs_no_calls(row);
     describe(from.busy_per_call, row.busy_per_call, row.busy_histogram);
     describe(from.latency_per_call, row.latency_per_call, row.latency_histogram);
+    if (index < period_.histograms.size()) {
+      period_.histograms[index].busy.fill(row.busy_histogram);
+      period_.histograms[index].latency.fill(row.latency_histogram);
+    }
     if (from.slowest_span < 0) return;
     row.slowest = {to_duration(from.slowest_busy),
                    to_duration(from.slowest_span),
@@ -154,8 +158,8 @@ class report_builder {
 
   static void describe(const quantile_sketch& times, std::optional<distribution>& percentiles,
                        std::optional<histogram>& buckets) {
-    if (times.count() > 0) buckets = times.in_fixed_buckets();
-    if (!times.has_percentiles()) return;
+    if (times.count() == 0) return;
+    buckets = times.in_fixed_buckets();
     percentiles = {to_duration(times.percentile(0)), to_duration(times.percentile(50)),
                    to_duration(times.percentile(95)), to_duration(times.percentile(99)),
                    to_duration(times.percentile(100))};

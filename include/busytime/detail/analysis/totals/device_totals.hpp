@@ -93,8 +93,11 @@ struct device_totals {
 
   idle_entry& idle_for(idle_cause cause, std::uint32_t row, std::uint32_t text) {
     if (only_causes) {
-      row = catalog::root;
-      text = none;
+      while (idle.size() <= static_cast<std::size_t>(cause)) {
+        const auto next = static_cast<idle_cause>(idle.size());
+        idle.emplace_back().cause = next;
+      }
+      return idle[static_cast<std::size_t>(cause)];
     }
     const auto key = [&] { return pair_key(row << 3U | static_cast<std::uint32_t>(cause), text); };
     std::uint32_t index = indices_.get(key());

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "../../../report/report.hpp"
+#include "call_histograms.hpp"
 #include "device_totals.hpp"
 #include "row_totals.hpp"
 #include "run_stretch.hpp"
@@ -42,6 +43,7 @@ struct period_totals {
 
   /// An interval for Prometheus needs no tables, streams, blame, slices, percentiles or findings.
   bool only_metrics = false;
+  vector<call_histograms> histograms;  ///< then by row, in place of the rows' sketches
   bool keeps_timeline = false;
   ring<raw_slice> slices;
   ring<host_stretch> ranges, waits;
@@ -86,15 +88,25 @@ struct period_totals {
     if (one.calls == 0) return;
 
     if (one.partial == 0 && has_all_records) {
-      if (one.open == 0) into.busy_per_call.add(covered.busy, only_metrics);
-      if (one.open == 0 && covered.operations > 0 && !call.spans_reset())
-        into.latency_per_call.add(call.latency(covered), only_metrics);
+      if (one.open == 0) add_times(call, covered);
       if (call.declared.any() && !call.spans_reset())
         usage.work[call.row].add({call.declared, covered.busy});
     }
     if (!keeps_timeline || call.replayed) return;
     const nanoseconds opened = std::max(call.opened, call.since);
     ranges.push_within(limit::timeline, {opened, opened + one.host, call.row, call.thread});
+  }
+
+  void add_times(const scope_call_state& call, const coverage& work) {
+    const bool has_latency = work.operations > 0 && !call.spans_reset();
+    if (only_metrics) {
+      if (call.row >= histograms.size()) histograms.resize(rows.size());
+      histograms[call.row].busy.add(work.busy);
+      if (has_latency) histograms[call.row].latency.add(call.latency(work));
+    } else {
+      rows[call.row].busy_per_call.add(work.busy);
+      if (has_latency) rows[call.row].latency_per_call.add(call.latency(work));
+    }
   }
 
   void add_unobserved(const scope_call_state& call, nanoseconds now) {
@@ -127,6 +139,7 @@ struct period_totals {
     const std::uint64_t dropped = taken.dropped_before + taken.lost.dropped;
     dropped_before = dropped - std::min(dropped, taken.without_records);
     rows.reserve(taken.rows.size());
+    histograms.reserve(taken.histograms.size());
     for (const device_totals& device : taken.devices) devices.emplace_back().continue_after(device);
     return taken;
   }
@@ -147,6 +160,11 @@ struct period_totals {
       rows[names.current_row(i)].add(old, old.totals);
       rows[names.current_row(i)].busy_per_call.merge(old.busy_per_call);
       rows[names.current_row(i)].latency_per_call.merge(old.latency_per_call);
+      if (!only_metrics) continue;
+      histograms.resize(rows.size());
+      const call_histograms times = std::exchange(histograms[i], {});
+      histograms[names.current_row(i)].busy.merge(times.busy);
+      histograms[names.current_row(i)].latency.merge(times.latency);
     }
     summaries.merge_rows(names);
     turns.merge_rows(names);

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <utility>
 
 #include "../../../report/report.hpp"
 #include "../../base/containers.hpp"
@@ -25,19 +24,7 @@ class quantile_sketch {
     max_ = std::max(max_, value);
   }
 
-  /// With `only_fixed`, which must be the same for all values, it has only `in_fixed_buckets`.
-  void add(nanoseconds value, bool only_fixed) {
-    if (!only_fixed) return add(value);
-    if (!std::exchange(is_fixed_, true)) counts_.resize(histogram::bounds_ns.size() + 1);
-    std::size_t below = 0;
-    for (const std::int64_t bound : histogram::bounds_ns) below += bound < value ? 1 : 0;
-    ++counts_[below];
-    ++count_;
-    sum_ += value;
-  }
-
   void merge(const quantile_sketch& other) {
-    is_fixed_ |= other.is_fixed_;
     for (std::uint32_t i = 0; i < other.counts_.size(); ++i) {
       counter(other.lowest_ + i) += other.counts_[i];
     }
@@ -49,7 +36,6 @@ class quantile_sketch {
   }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
-  [[nodiscard]] bool has_percentiles() const { return count_ > 0 && !is_fixed_; }
   [[nodiscard]] nanoseconds sum() const { return sum_; }
 
   /// By nearest rank.
@@ -63,7 +49,6 @@ class quantile_sketch {
   }
 
   [[nodiscard]] histogram in_fixed_buckets() const {
-    if (is_fixed_) return {counts_, to_duration(sum_)};
     histogram made{std::vector<std::uint64_t>(histogram::bounds_ns.size() + 1), to_duration(sum_)};
     std::size_t into = 0;
     for (std::uint32_t at = 0; at < counts_.size(); ++at) {
@@ -119,7 +104,6 @@ class quantile_sketch {
 
   std::vector<std::uint64_t> counts_;
   std::uint32_t lowest_ = 0;
-  bool is_fixed_ = false;
   std::uint64_t count_ = 0;
   nanoseconds sum_ = 0, min_ = never, max_ = 0;
   double squares_ = 0;
