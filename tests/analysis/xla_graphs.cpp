@@ -33,6 +33,8 @@ TEST_CASE("a product in a child graph has XLA's scopes once, whenever its graph 
     program.now = i * ms;
     program.open("step");
     open_range("jit_f");
+    open_range("encoder");  // to update the node's parameters
+    program.close();
     const std::uint32_t launch =
         program.submit({}, enter_note::submits | enter_note::kernels, launch_time, executable);
     program.ran(launch, {}, program.kernel("product"), i * ms + 10 * us, i * ms + 110 * us,
@@ -43,6 +45,7 @@ TEST_CASE("a product in a child graph has XLA's scopes once, whenever its graph 
   const busytime::report got = analyze(program);
   CHECK(row(got, "step/jit_f").calls == 3);
   CHECK(row(got, "step/jit_f/encoder").replayed_calls == 3);
+  CHECK(row(got, "step/jit_f/encoder").calls == 3);
   CHECK(ns(row(got, "step/jit_f/encoder").busy) == 300 * us);
 }
 

@@ -1,6 +1,7 @@
 // The NVTX ranges of XLA and of PyTorch's emit_nvtx, with the titles that those give them.
 #include <nvtx3/nvToolsExt.h>
 #include <memory>
+#include <thread>
 
 #include "rig.hpp"
 
@@ -72,11 +73,14 @@ TEST_CASE("all that XLA does to compile is one row") {
   for (const std::string id : {"1", "2"}) {
     const xla_range compile{"XlaCompile:#module=jit_f,program_id=" + id + "#"};
     const xla_range pass{"XlaPass:#name=autotuner,module=jit_f,program_id=" + id + "#"};
-    const xla_range trial{"XlaModule:#hlo_module=gemm_fusion,program_id=9#"};
-    run_thunk("dot_general", 1us);
+    std::thread{[] {
+      const xla_range trial{"XlaModule:#hlo_module=gemm_fusion_dot_general.4,program_id=9#"};
+      run_thunk("dot_general", 1us);
+    }}.join();
   }
+  const xla_range later{"XlaModule:#hlo_module=main,program_id=10#"};
   const busytime::report report = busytime::collect();
-  CHECK(paths(report) == words{"XlaCompile"});
+  CHECK(paths(report) == words{"XlaCompile", "main"});
   CHECK(ns(row(report, "XlaCompile").busy) == 2000);
 }
 

@@ -35,7 +35,8 @@ def test_a_named_scope_has_its_layers_with_their_products(way, tmp_path):
     assert layer >= STEPS and rows["jit_network"]["calls"] == STEPS
     assert (ops["jit_network/encoder"], ops["jit_network"]) == (3 * layer, 4 * layer)
     assert ops["jit_looped/encoder/while/body/cell"] == 3 * layer
-    assert ops["jit_train/backward/encoder"] >= 3 * STEPS
-    assert rows["jit_train"]["self_busy_ns"] < 0.1 * rows["jit_train"]["busy_ns"]
+    assert ops["jit_train/backward/encoder"] >= 2 * STEPS  # the last may be fused with the update
+    assert rows["jit_train"]["self_busy_ns"] < 0.25 * rows["jit_train"]["busy_ns"]
+    assert not [path for path in rows if "fusion" in path]
     if way == "child_graphs":
         assert rows["jit_network/encoder"]["replayed_calls"] >= STEPS

@@ -6,6 +6,7 @@
 // and these two, one inside the other, become jit_f/model/encoder/dot_general.
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -35,11 +36,15 @@ class xla_ranges {
     own.ranges.push_back(own.ranges.empty() ? range{} : range{own.ranges.back()});
     range& made = own.ranges.back();
     made.scopes_before = own.scopes.size();
-    // Compiling has hundreds of nested passes, and runs the kernels that it tunes as modules.
+    // Compiling has hundreds of nested passes.
     if (made.compiles) return;
     title = title.substr(0, limit::name_length);
     path wanted{me, own, own.scopes.size()};
-    if (starts_with(title, thunk)) {
+    if (is_compiling(title)) {
+      made.compiles = true;
+      ++compiling_threads_;
+      enter(wanted, "XlaCompile");
+    } else if (starts_with(title, thunk)) {
       const std::string_view name = field(title, "#name=", ",hlo_op=");
       wanted.at = made.module_end;
       follow(wanted, made.has_prefix ? name : without_function(name));
@@ -49,9 +54,6 @@ class xla_ranges {
       follow(wanted, without_function(prefix));
       made.module_end = own.scopes.size();
       made.has_prefix = !prefix.empty();
-    } else if (starts_with(title, "Xla") && contains(title, ":#")) {
-      made.compiles = true;
-      enter(wanted, "XlaCompile");
     } else if (!starts_with(title, "command_buffer")) {
       enter(wanted, title);
     }
@@ -65,7 +67,9 @@ class xla_ranges {
       for (; own.scopes.size() > own.ranges.back().scopes_before; own.scopes.pop_back()) {
         scopes_.pop(me, this);
       }
+      const bool compiled = own.ranges.back().compiles;
       own.ranges.pop_back();
+      if (compiled && (own.ranges.empty() || !own.ranges.back().compiles)) --compiling_threads_;
     }
   }
 
@@ -87,6 +91,12 @@ class xla_ranges {
     stack& own;
     std::size_t at;
   };
+
+  /// The tuner's trials are modules too, on threads of its own and named after an instruction.
+  [[nodiscard]] bool is_compiling(std::string_view title) const {
+    if (!starts_with(title, module)) return starts_with(title, "Xla") && contains(title, ":#");
+    return compiling_threads_ > 0 && !contains_any(title, {"hlo_module=jit_", "hlo_module=pmap_"});
+  }
 
   static std::string_view up_to(std::string_view text, std::string_view end) {
     const std::size_t found = text.find(end);
@@ -129,7 +139,7 @@ class xla_ranges {
         if (starts_with(part, "transpose(")) enter(wanted, "backward");
         part.remove_prefix(part.find('(') + 1);
         follow(wanted, part.substr(0, part.size() - 1));
-      } else if (!part.empty() && part != "closed_call") {
+      } else if (!part.empty() && part != "closed_call" && part != "eval_jaxpr") {
         enter(wanted, part);
       }
     }
@@ -149,6 +159,7 @@ class xla_ranges {
 
   scope_recorder& scopes_;
   per_thread<stack> stacks_;
+  std::atomic<int> compiling_threads_{0};
 };
 
 BUSYTIME_END_DETAIL
