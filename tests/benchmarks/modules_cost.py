@@ -17,7 +17,7 @@ import torch
 import torchvision
 import transformers
 
-ROUNDS = 15
+ROUNDS = 41
 Load = Callable[[], object]
 
 
@@ -35,7 +35,7 @@ def training(model: Any, loss_of: Callable[[], Any], steps: int) -> Load:
 
 def resnet(images: int) -> Load:
     model, batch = torchvision.models.resnet50(), torch.randn(images, 3, 224, 224)
-    return training(model, lambda: model(batch).square().mean(), steps=3)
+    return training(model, lambda: model(batch).square().mean(), steps=2)
 
 
 def llama() -> Any:
@@ -45,12 +45,12 @@ def llama() -> Any:
 
 def llama_training() -> Load:
     model, tokens = llama(), torch.randint(1000, (4, 1024))
-    return training(model, lambda: model(tokens, labels=tokens).loss, steps=2)
+    return training(model, lambda: model(tokens, labels=tokens).loss, steps=1)
 
 
 def decoding() -> Load:
     model, prompt = llama().eval(), torch.randint(1000, (1, 16))
-    return lambda: model.generate(prompt, min_new_tokens=8, max_new_tokens=8, pad_token_id=0)
+    return lambda: model.generate(prompt, min_new_tokens=5, max_new_tokens=5, pad_token_id=0)
 
 
 LOADS: dict[str, Callable[[], Load]] = {

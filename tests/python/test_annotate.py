@@ -139,7 +139,7 @@ def test_in_random_models_each_node_counts_for_the_module_that_made_it(seed):
     assert {path: time for path, (_, time) in rows().items() if time} == truth
 
 
-def test_a_graph_that_is_kept_counts_at_each_pass_and_keeps_no_hooks():
+def test_a_graph_that_is_kept_counts_at_each_pass():
     with busytime.annotate():
         loss = Model()(inputs()).sum()
         for _ in range(3):
@@ -156,6 +156,34 @@ def test_what_a_checkpoint_computes_again_is_set_apart(reentrant):
     found = rows()
     assert found["backward/recompute/layers.Block/mlp/Leaf"] == (6, 12_000)
     assert found["backward/Model/layers.Block/mlp/Leaf"][1] == 24_000
+
+
+def test_a_scope_inside_a_node_nests_in_its_module():
+    def hook(*gradients):
+        with busytime.scope("hook"):
+            launch(10)
+        launch(20)
+
+    with busytime.annotate():
+        result = Leaf(1000)(inputs())
+        result.grad_fn.register_hook(hook)
+        result.sum().backward()
+    assert (rows()["backward/Leaf"], rows()["backward/Leaf/hook"]) == ((1, 2020), (1, 10))
+
+
+def test_threads_that_train_at_once_each_have_their_own_modules():
+    def train(model):
+        together.wait()
+        for _ in range(50):
+            model(inputs()).sum().backward()
+
+    together = threading.Barrier(2)
+    threads = [threading.Thread(target=train, args=[model]) for model in (Block(), Leaf(7))]
+    with busytime.annotate():
+        for action in (threading.Thread.start, threading.Thread.join):
+            list(map(action, threads))
+    assert rows()["backward/Leaf"] == (50, 700)
+    assert rows()["backward/Block/attention"] == (50, 100_000)
 
 
 def test_a_second_derivative_is_not_split_and_the_report_says_so():
@@ -248,18 +276,24 @@ def test_an_exception_in_the_backward_pass_leaves_nothing_open():
     assert rows()["(unscoped)"] == (0, 1)
 
 
-def test_a_model_is_copied_saved_scripted_and_freed_as_before():
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this PyTorch has no TorchScript")
+def test_modules_and_ranges_are_scripted_as_before():
     def ranged(values: torch.Tensor) -> torch.Tensor:
         with torch.autograd.profiler.record_function("scripted"):
             return values + 1
 
     model = nn.Sequential(nn.Linear(2, 2))
     with busytime.annotate(model):
-        expected = model(torch.ones(2))
+        assert torch.equal(torch.jit.script(model)(torch.ones(2)), model(torch.ones(2)))
+        assert torch.jit.script(ranged)(torch.ones(1)) == 2
+
+
+def test_a_model_is_copied_saved_and_freed_as_before():
+    model = nn.Sequential(nn.Linear(2, 2))
+    with busytime.annotate(model):
+        model(torch.ones(2))
         torch.save(copy.deepcopy(model), saved := io.BytesIO())
         assert b"busytime" not in saved.getvalue()
-        assert torch.equal(torch.jit.script(model)(torch.ones(2)), expected)
-        assert torch.jit.script(ranged)(torch.ones(1)) == 2
         alive = weakref.ref(model)
         del model
         gc.collect()

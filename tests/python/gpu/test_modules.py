@@ -1,16 +1,17 @@
 """The time of each module, forward and backward, against torch.profiler's."""
 
 import contextlib
-from collections import Counter
+import json
+from collections import Counter, defaultdict
 
 import busytime
 import pytest
 
 torch = pytest.importorskip("torch")
-import torch.utils.checkpoint
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
-STEPS = 10
+STEPS = 5
 WIDTH = 2048
 
 
@@ -68,22 +69,30 @@ def marked_for_profiler(model):
         yield
 
 
-def seconds_by_row(events):
-    """A node of the backward pass has the number of the last operator that ran before it was made."""
-    times, makers = Counter(), {}
-    for event in sorted(events, key=lambda event: event.time_range.start):
-        if event.device_type != torch.autograd.DeviceType.CPU:
+def seconds_by_row(trace):
+    """Each operation of torch.profiler's trace goes to the ranges around its launch.
+
+    A node of the backward pass has the number of the last operator that began before it was made.
+    """
+    events = [each for each in json.loads(trace.read_text())["traceEvents"] if "dur" in each]
+    work = Counter()
+    for event in events:
+        if event["cat"] in ("kernel", "gpu_memcpy", "gpu_memset"):
+            work[event["args"]["correlation"]] += event["dur"] / 1e6
+    times, makers, stacks = Counter(), {}, defaultdict(list)
+    for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
+        if event["cat"] not in ("cpu_op", "cuda_runtime", "cuda_driver"):
             continue
-        around = [event]
-        while around[-1].cpu_parent is not None:
-            around.append(around[-1].cpu_parent)
-        if event.name.startswith("autograd::engine::evaluate_function"):
-            for row in makers.get(event.sequence_nr, []):
-                times[f"backward/{row}"] += event.device_time_total / 1e6
-        elif event.name.startswith("Model"):
-            times[event.name] += event.device_time_total / 1e6
-        elif event.sequence_nr >= 0 and not around[-1].name.startswith("autograd::"):
-            makers[event.sequence_nr] = [e.name for e in around if e.name.startswith("Model")]
+        around = stacks[event["tid"]]
+        around[:] = [each for each in around if each["ts"] + each["dur"] > event["ts"]] + [event]
+        rows = [each["name"] for each in around if each["name"].startswith("Model")]
+        if around[0]["name"].startswith("autograd::engine::evaluate_function"):
+            number = around[0]["args"].get("Sequence number")
+            rows = [f"backward/{row}" for row in makers.get(number, [])]
+        elif "Sequence number" in event["args"]:
+            makers[event["args"]["Sequence number"]] = rows
+        seconds = work.pop(event["args"].get("correlation"), 0)
+        times.update(dict.fromkeys(rows, seconds))
     return times
 
 
@@ -100,7 +109,7 @@ def trainer(model):
 
 
 @pytest.mark.parametrize("runs", ["the same run", "another run"])
-def test_time_by_module_is_within_2_percent_of_torch_profilers_in(runs):
+def test_time_by_module_is_within_2_percent_of_torch_profilers_in(runs, tmp_path):
     with torch.device("cuda"):
         model = Model()
     train = trainer(model)
@@ -112,7 +121,8 @@ def test_time_by_module_is_within_2_percent_of_torch_profilers_in(runs):
     if runs == "another run":
         with busytime.annotate(model):
             train()
-    report, expected = busytime.collect(), seconds_by_row(profiler.events())
+    profiler.export_chrome_trace(str(trace := tmp_path / "trace.json"))
+    report, expected = busytime.collect(), seconds_by_row(trace)
     assert report.complete, report.reason
     assert len(expected) == 2 * len(set(rows_of(model).values()))
     found = {path: report.find(path).busy for path in expected}
@@ -147,7 +157,7 @@ def test_a_checkpoint_recomputes_on_autograds_thread(reentrant):
     values = torch.ones(1024, device="cuda", requires_grad=True)
     busytime.reset()
     with busytime.annotate(model):
-        result = torch.utils.checkpoint.checkpoint(model, values, use_reentrant=reentrant)
+        result = checkpoint(model, values, use_reentrant=reentrant)
         result.sum().backward()
     report = busytime.collect()
     assert report.complete, report.reason

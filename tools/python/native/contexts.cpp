@@ -24,8 +24,17 @@ PyObject *set_variable = nullptr, *gevent_key = nullptr, *on_gevent = nullptr;
 bool has_stopped = false;  ///< Python is about to free the states of its daemon threads
 std::atomic<std::uint64_t> unclear_passes{0};
 
+struct stand_in {
+  const call_link* link;
+  abi::position inner;
+  std::uint64_t generation;
+};
+thread_local stand_in own_stand_in{};
+std::atomic<std::uint64_t> generation{1};
+
 abi::position position_of(const call_link* link) {
-  return link != nullptr ? abi::position{link->call.scope.call, link->call.site} : abi::position{};
+  const stand_in& own = own_stand_in;
+  return own.link == link && own.generation == generation ? own.inner : own_position(link);
 }
 
 void report(const reason_list& reasons) {
@@ -256,6 +265,16 @@ void close_link(call_link& link, bool by_exception) {
 call_link* innermost_link() {
   return followed != nullptr ? calls->innermost(PyThreadState_Get()) : nullptr;
 }
+
+abi::position own_position(const call_link* link) {
+  return link != nullptr ? abi::position{link->call.scope.call, link->call.site} : abi::position{};
+}
+
+void stand_in_for(const call_link* link, abi::position inner) {
+  own_stand_in = {link, inner, generation};
+}
+
+void end_stand_ins() { ++generation; }
 
 bool resume_link(call_link& link, bool last) {
   if (link.call.scope.call == 0) return true;

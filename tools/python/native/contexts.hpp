@@ -1,4 +1,4 @@
-// Opens and closes calls that follow Python's context. Every function needs the GIL.
+// Opens and closes calls that follow Python's context. They need the GIL, unless they say not.
 #pragma once
 
 #include "python.hpp"
@@ -42,6 +42,14 @@ void close_link(call_link& link, bool by_exception);
 
 /// Null outside every scope.
 call_link* innermost_link();
+
+/// Where the call itself is, whatever stands in for it.
+abi::position own_position(const call_link* link);
+
+/// While `link` is this thread's innermost, its work goes to the scope `inner`, which the thread
+/// has opened inside it. It lasts until the next one, or `end_stand_ins`. They need no GIL.
+void stand_in_for(const call_link* link, abi::position inner);
+void end_stand_ins();
 
 /// Begins a step, unless the call has ended or the generator is now inside another. In its `last`
 /// step, the call counts without being in the context.

@@ -14,34 +14,38 @@ from torch.nn.modules import module as modules
 if torch.__version__ < "2.7":
     raise RuntimeError(f"busytime.annotate needs PyTorch 2.7 or later, not {torch.__version__}")
 
-from . import backward, forward, names, ranges
+from .. import _native
+from . import hooks, names, ranges
+
+if not hooks.find_autograd():
+    raise RuntimeError(f"busytime.annotate can't follow the nodes of PyTorch {torch.__version__}")
 
 _lock = threading.Lock()
-_hooks = ExitStack()
+_installed = ExitStack()
 _models: list[weakref.ref[Any] | None] = []  # None stands for all
 
 
 def _wrap(owner: object, name: str, wrapper: Callable[[Any], Any]) -> None:
     original = getattr(owner, name)
     setattr(owner, name, wrapper(original))
-    _hooks.callback(setattr, owner, name, original)
+    _installed.callback(setattr, owner, name, original)
 
 
 def _install() -> None:
     # Hooks on the modules themselves would be pickled and scripted with them, and would turn off
     # the fused path of PyTorch's transformer layers.
-    _hooks.enter_context(modules.register_module_forward_pre_hook(forward.enter))
-    _hooks.enter_context(modules.register_module_forward_hook(forward.leave, always_call=True))
+    _installed.enter_context(modules.register_module_forward_pre_hook(hooks.enter))
+    _installed.enter_context(modules.register_module_forward_hook(hooks.leave, always_call=True))
     warnings.filterwarnings("ignore", r"Using `torch.compile\(module\)` when there are global hook")
     # PyTorch has no hook for the beginning of a backward pass or of a range.
-    _wrap(torch.autograd, "_engine_run_backward", backward.timed)
+    _wrap(torch.autograd, "_engine_run_backward", hooks.timing_backward)
     _wrap(record_function, "__enter__", ranges.opening)
     _wrap(record_function, "__exit__", ranges.closing)
 
 
 def _choose_modules() -> None:
-    names.known.clear()
-    forward.takes_all = None in _models
+    names.forget_all()
+    hooks.takes_all = None in _models
     for each in _models:
         if each is not None and (model := each()) is not None:
             names.learn(model)
@@ -52,8 +56,8 @@ def _remove(model: weakref.ref[Any] | None) -> None:
         _models.remove(model)
         _choose_modules()
         if not _models:
-            _hooks.close()
-            forward.local.thread.close_to(0)
+            _installed.close()
+            _native.leave_module(None)
 
 
 def annotate(model: object) -> ExitStack:

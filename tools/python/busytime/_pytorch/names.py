@@ -8,23 +8,18 @@ from .. import _native
 known: dict[int, "Name"] = {}  # by id, as a module may have an equality of its own
 
 
-def scope(name: str) -> _native.Scope:
-    return _native.Scope(name)._of_pytorch()
-
-
 class Name:
-    __slots__ = ("alive", "label", "latest", "parent")
+    __slots__ = ("alive", "label", "parent")
 
     def __init__(self, module: Any) -> None:
-        key, forget = id(module), known.pop
-        self.alive = weakref.ref(module, lambda dead: forget(key, None))
+        key, forget, forget_row = id(module), known.pop, _native.forget_module
+        self.alive = weakref.ref(module, lambda dead: (forget(key, None), forget_row(key)))
         self.label: str = unwrapped(module)._get_name()
         self.parent: Name | None = None
-        self.latest: tuple[object, _native.Scope | None] = ((), None)  # a caller, and its answer
         known[key] = self
 
-    def scope_under(self, caller: "Name | None") -> _native.Scope | None:
-        """None if the caller is torch.compile's wrapper of this module, whose row it shares."""
+    def row_under(self, caller: "Name | None") -> str:
+        """Empty if the caller is torch.compile's wrapper of this module, whose row it shares."""
         labels: list[str] = []
         each: Name | None = self
         while each is not None and (each is not caller or not labels):
@@ -32,15 +27,17 @@ class Name:
             each = each.parent
         if each is None and any(labels[:-1]):
             labels.pop()  # the class of the whole model
-        row = ".".join(filter(None, reversed(labels)))
-        made = scope(row) if row else None
-        self.latest = (caller, made)
-        return made
+        return ".".join(filter(None, reversed(labels)))
+
+
+def forget_all() -> None:
+    while known:
+        _native.forget_module(known.popitem()[0])
 
 
 def unwrapped(module: Any) -> Any:
     """The module that was given to torch.compile, if this is its result."""
-    return module._modules["_orig_mod"] if "_orig_mod" in module._modules else module
+    return module._orig_mod if "_orig_mod" in module._modules else module
 
 
 def learn(model: Any) -> Name:
@@ -56,7 +53,8 @@ def learn(model: Any) -> Name:
                 parents.append((module, name := Name(module)))
             elif name.parent is not None or name is root:
                 continue
-            name.parent, name.latest = parent_name, ((), None)
+            name.parent = parent_name
+            _native.forget_module(id(module))
             if not label.isdigit():
                 name.label = "" if label == "_orig_mod" else label
     return root

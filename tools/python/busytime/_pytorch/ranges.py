@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._native import Scope
 from .eager import eager
-from .names import scope
 
 # By what precedes the "#" in PyTorch's own ranges.
 _ROWS = {
@@ -22,7 +22,8 @@ def opening(enter: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def __enter__(self: Any) -> Any:
         result = enter(self)
         if "_busytime" not in vars(self):  # as a decorator, it is entered again and again
-            self._busytime = scope(_ROWS.get(self.name.partition("#")[0], self.name))
+            row = _ROWS.get(self.name.partition("#")[0], self.name)
+            self._busytime = Scope(row)._of_pytorch()
         self._busytime.__enter__()
         return result
 
