@@ -12,7 +12,7 @@ endforeach()
 
 Python_add_library(_native MODULE USE_SABI 3.10 WITH_SOABI
                    native/module.cpp native/scopes.cpp native/calls.cpp native/contexts.cpp
-                   native/collections.cpp native/series.cpp native/reports.cpp)
+                   native/collections.cpp native/series.cpp native/modules.cpp native/reports.cpp)
 target_link_libraries(_native PRIVATE busytime_sharing busytime::compiled busytime_warnings)
 set_target_properties(_native PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)

@@ -105,7 +105,7 @@ PyMODINIT_FUNC PyInit__native() {
   const bool filled = module && python::add_contexts(module.get()) &&
                       python::add_calls(module.get()) && python::add_scopes(module.get()) &&
                       python::add_reports(module.get()) && python::add_collections(module.get()) &&
-                      python::add_series(module.get()) &&
+                      python::add_series(module.get()) && python::add_modules(module.get()) &&
                       PyModule_AddStringConstant(module.get(), "version", BUSYTIME_VERSION) == 0;
   return filled ? module.release() : nullptr;
 }

@@ -23,6 +23,7 @@ bool add_scopes(PyObject* module);
 bool add_reports(PyObject* module);
 bool add_collections(PyObject* module);
 bool add_series(PyObject* module);
+bool add_modules(PyObject* module);
 
 /// The fields of a measurement, under their keys in JSON. Null with an exception set.
 PyObject* to_dict(const busytime::measurement& call);

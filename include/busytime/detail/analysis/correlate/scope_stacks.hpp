@@ -46,7 +46,11 @@ class scope_stacks {
     if (nested) tree_.drop_producer(parent);
     const bool caller_captures = nested && captures.is_capturing(owner_of(opened.parent));
     tree_.calls[index].thread = event.thread;
-    tree_.calls[index].in_capture = captures.is_capturing(event.thread) || caller_captures;
+    // XLA also opens an operation's range to update its node, which is no call either.
+    const bool may_update = !names_.sites[opened.site].domain.empty() && parent != none &&
+                            names_.is_of_xla(tree_.calls[parent].row);
+    tree_.calls[index].in_capture =
+        captures.is_capturing(event.thread) || caller_captures || may_update;
     tree_.calls[index].all_threads = detached || (opened.flags & open_note::all_threads) != 0;
     const bool movable = !detached && (opened.flags & open_note::movable) != 0;
     if (tree_.calls[index].all_threads) {
