@@ -116,7 +116,7 @@ class Page(unittest.TestCase):
         )
         self.assertEqual(links, 0)
         for part in [
-            "blocked in step/sort: 120 ms at stake /src/solver.cu:57",
+            "blocked in step/sort: 120 ms of latency at stake /src/solver.cu:57",
             "cub::DeviceRadixSortOnesweepKernel\t3.4%\t4.40 ms\t600",
             "37.5%\tregisters, shared memory",
             "400 MiB\t10.5 GB/s\t52.0 ms",

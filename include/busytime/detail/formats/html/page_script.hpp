@@ -32,7 +32,7 @@ function device(d) {
       el('summary', {}, 'Idle: ', d.idle_causes),
       table('h3', 'Why it idled', idle, [
         ['why', i => [i.label, i.path.length > 0 && [', in ', el('bdi', {}, path(i))],
-                      sourceLines(i.lines, i.ns, 2)]],
+                      i.ns >= window_ns / 20 && sourceLines(i.lines, i.ns, 2)]],
         ['share', i => percent(i.ns / window_ns)], timed('time', 'ns'), counted('gaps')])),
     d.communication && communication(d.communication)];
 }

@@ -47,6 +47,7 @@ tr.details > td { padding: .4em 1.5em 1em; max-width: 0; overflow-x: auto }
 .copy { background: #7fa6f0 } .idle { background: #8886 } .synchronization { background: #f0c94a }
 .key.scope { background: #c9b8a3 } .key.step { background: #d9d9a0 }
 #legend > span { display: inline-block; font-size: 12px }
+td:has(> .source) { max-width: 56em }
 .source { font: 12px ui-monospace, monospace }
 .axis { display: flex; justify-content: space-between; font-size: 11px }
 .busy { background: #2fb58c } .host { background: #e69f00 } .dependency { background: #56b4e9 }
