@@ -42,7 +42,7 @@ def DataLoader(batches, fetch):
 """,
 }
 
-# Thread 0 synchronises at line 10, computes at lines 20 and 30, and launches at line 40. The second
+# Thread 0 synchronises at line 10, computes at lines 20 and 30, and launches at line 40. The first
 # sample lies before the gap, and stack 7 never gets a line.
 RECORDING = """busytime-recording 4
 run 1000000000 1 0 0 0
@@ -270,6 +270,13 @@ class Parts(Case):
         self.assertEqual(shares(idle_of(report, "host")), [(20, 0.375), (30, 0.125)])
         self.assertEqual(shares(idle_of(report, "launch")), [(40, 1)])
         self.assertEqual(shares(report["kernels"][0], "sum_ns"), [(40, 1)])
+
+    def test_a_sample_stands_for_little_more_than_its_gap(self):
+        after_pause = RECORDING.replace("0 1 1000000 0 2", "0 1 900000000000 0 2")
+        (self.folder / "run.recording").write_text(after_pause, encoding="utf-8")
+        idle = idle_of(self.replay(), "host")
+        self.assertEqual({each["line"] for each in idle["lines"]}, {20, 30})
+        self.assertLess(idle["lines"][0]["ns"], idle["ns"] / 2)
 
     def test_a_line_that_refers_to_nothing_is_refused(self):
         for bad in ("line 16384 3 4 4 4 40 0", "line 3 5 4 4 4 40 0", "line 3 3 4 4 4 -1 0"):

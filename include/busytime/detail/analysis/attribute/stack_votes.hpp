@@ -1,6 +1,8 @@
 // Gives the time of operations and of gaps to the stacks that were sampled then.
 #pragma once
 
+#include <algorithm>
+
 #include "../history/operation.hpp"
 #include "../history/stack_log.hpp"
 #include "../totals/device_totals.hpp"
@@ -30,7 +32,9 @@ inline void vote_for_call(line_votes& votes, const sampled_stack& call, nanoseco
     const ring<sampled_stack>& samples = stacks.between_calls(op.thread);
     for (sequence at = samples.lower_bound(&sampled_stack::time, from);
          at < samples.end() && samples[at].time < until; ++at) {
-      entry.lines.add(samples[at].stack, static_cast<double>(samples[at].length));
+      // The first sample after a pause or a long sleep would outweigh many gaps.
+      const nanoseconds most = std::max(samples[at].time - from, 4 * millisecond);
+      entry.lines.add(samples[at].stack, static_cast<double>(std::min(samples[at].length, most)));
     }
   }
 }

@@ -84,7 +84,7 @@ class line_watcher {
     std::uint32_t resets = 0;
     int linux_id = 0;
     // The sampler reads the rest too.
-    std::atomic<tick> left_at{};  ///< its latest call
+    std::atomic<tick> left_at{quick_stamp()};  ///< its latest call
     std::atomic<std::uintptr_t> python_state{0};
     std::atomic<std::uint16_t> leader{any_thread};  ///< which waits for its backward pass
     native_stack latest;                            ///< changes under the mutex
