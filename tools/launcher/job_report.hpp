@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ namespace launcher {
 inline std::string rank_file_pattern() {
   std::string literal;
   for (const char letter : markers::path_of("")) literal.append(letter == '%' ? 2 : 1, letter);
+  if (literal.find(',') != std::string::npos) {
+    throw std::runtime_error{"--job needs a TMPDIR without a comma"};
+  }
   return literal + "rank.%r.%h.%p.json";
 }
 

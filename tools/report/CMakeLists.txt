@@ -1,4 +1,4 @@
-add_executable(busytime-report main.cpp input.cpp job.cpp json.cpp reader.cpp)
+add_executable(busytime-report main.cpp input.cpp job.cpp json.cpp members.cpp reader.cpp)
 target_link_libraries(busytime-report PRIVATE busytime::compiled busytime_warnings)
 
 if(BUSYTIME_INSTALL)
