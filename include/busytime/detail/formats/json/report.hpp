@@ -95,7 +95,7 @@ class json_walker {
     to_.close(']');
   }
 
-  /// The keys that are not simply a member. tools/report/reader.cpp does the reverse.
+  /// The keys that are not simply a member. tools/report/members.cpp does the reverse.
   void put_derived(const place& in) {
     if (const auto* kernel = in.as<kernel_row>()) {
       to_.text("short_name", short_kernel_name(kernel->name));
