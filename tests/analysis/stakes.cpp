@@ -98,6 +98,23 @@ TEST_CASE("a wait gains only as much host work as the GPU's work can hide") {
   CHECK(run.stake() == Approx(host < ms ? run.gain : 495).epsilon(0.01));
 }
 
+TEST_CASE("a pool that returns its memory in every wait is named, and not the wait") {
+  const rerun run{[](rerun_program& it) {
+    it.in(
+        "request",
+        [&] {
+          it.submit({}, 0, it.changed ? 3 * us : 400 * us, 0, "cudaMallocAsync");
+          it.run("solve", 1 * ms);
+          it.blocked("cudaStreamSynchronize",
+                     std::exchange(it.now, it.end + (it.changed ? 30 : 430) * us));
+          it.compute(30 * us);
+        },
+        40);
+  }};
+  CHECK(run.got.findings.at(0).kind == "allocation");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.05));
+}
+
 TEST_CASE("quicker launches are not credited with hiding a stall that happens once") {
   const rerun run{[](rerun_program& it) {
     it.in(

@@ -67,8 +67,10 @@ class idle_rules {
       const idle_share& idle, remedies applied, double least,
       run_stretch::entry::type what = run_stretch::entry::type::lost) const {
     if (!scale_.matters(idle.stake(), least / 2)) return 0;
-    // A host that runs ahead hides other idle time too, but only what recurs can be counted on.
-    const double most = std::max(1.5 * idle.stake(), ms(recurring_idle(detail_)));
+    // A host that runs ahead hides other idle time too. Only what recurs can be counted on, and
+    // what is far more than this time belongs to its own cause.
+    const double most =
+        std::clamp(ms(recurring_idle(detail_)), 1.5 * idle.stake(), 3 * idle.stake());
     const double stake = std::min(idle.replay(scale_.run, applied, what), most);
     return scale_.matters(stake, least) ? stake : 0;
   }
