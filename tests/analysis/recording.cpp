@@ -186,7 +186,9 @@ TEST_CASE("what version 3 added is written as it was read") {
   std::string written;
   record_run(written, read.run);
   record_batch(written, read.batches.at(0));
-  CHECK(replaced(written, " \"\"", "") == replaced(sampled, "recording 3", "recording 4"));
+  const std::string with_local_memory = replaced(sampled, " 32 0 0 0 0\n", " 32 0 0 0 0 0\n");
+  CHECK(replaced(written, " \"\"", "") ==
+        replaced(with_local_memory, "recording 3", "recording 4"));
 }
 
 TEST_CASE("a damaged sample is named") {
