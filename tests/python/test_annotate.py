@@ -246,6 +246,32 @@ def test_only_the_given_model_is_annotated_and_only_until_that_is_undone():
     assert rows() == expected
 
 
+def test_undoing_it_closes_the_modules_that_another_thread_is_in():
+    class Waiting(nn.Module):
+        def forward(self):
+            launch(100)
+            together.wait()
+            together.wait()
+
+    together = threading.Barrier(2, timeout=60)
+    thread = threading.Thread(target=lambda: (Waiting()(), launch(200)))
+    with busytime.annotate():
+        thread.start()
+        together.wait()
+    together.wait()
+    thread.join()
+    assert rows() == {"Waiting": (1, 100), "(unscoped)": (0, 200)}
+
+
+def test_a_module_need_not_be_hashable():
+    class Unhashable(Leaf):
+        __hash__ = None
+
+    with busytime.annotate():
+        nn.Sequential(Unhashable(100))(inputs())
+    assert rows()["Sequential/Unhashable"] == (1, 100)
+
+
 def test_anything_but_a_module_is_refused():
     with pytest.raises(TypeError, match="not a str"):
         busytime.annotate("model")

@@ -43,7 +43,8 @@ struct known_row {
 
 struct shared_state {
   autograd_observer observer;
-  // The GIL guards these two.
+  // The GIL guards these three.
+  std::unordered_set<std::shared_ptr<thread_calls>> in_modules;
   std::unordered_map<const void*, known_row> rows;
   std::unordered_set<std::string> texts;
   /// It guards the rest, and the threads' logs, paths and nodes. Its holder never takes the GIL.
@@ -86,6 +87,7 @@ PyObject* open_row(std::string_view row) {
 
 PyObject* push(thread_calls& me, const void* module, const std::string& row) {
   end_run_of_nodes(me);
+  if (me.stack.empty()) shared->in_modules.insert(this_thread());
   place outer = me.stack.empty() ? set_recomputing(me, true) : me.stack.back().at;
   if (!row.empty()) outer = std::make_shared<module_call>(module_call{std::move(outer), &row});
   reference call{row.empty() ? none() : open_row(row)};
@@ -101,7 +103,9 @@ void pop_to(thread_calls& me, std::size_t depth) {
     const reference call{me.stack.back().call};
     me.stack.pop_back();
   }
-  if (depth == 0) set_recomputing(me, false);
+  if (depth > 0) return;
+  set_recomputing(me, false);
+  shared->in_modules.erase(this_thread());
 }
 
 /// (module) -> False if Python must name it first. It also sees to the outermost module.
@@ -136,6 +140,20 @@ PyObject* leave_module(PyObject* module) {
   return none();
 }
 
+/// For when the hooks have gone, which would have closed them.
+PyObject* leave_on_all_threads(PyObject* /*nothing*/) {
+  if (!this_thread()->stack.empty()) pop_to(*this_thread(), 0);
+  for (const auto& thread : std::exchange(shared->in_modules, {})) {
+    std::vector<open_module> stack;
+    {
+      const guard held{shared->mutex};
+      stack.swap(thread->stack);
+    }
+    for (; !stack.empty(); stack.pop_back()) Py_DECREF(stack.back().call);
+  }
+  return none();
+}
+
 /// () -> the ids of this thread's open modules, outermost first
 PyObject* open_modules(PyObject* /*nothing*/) {
   reference ids{PyList_New(0)};
@@ -157,7 +175,7 @@ std::unique_ptr<char> before_node(const autograd_observer::record& node) {
   const abi::table* const engine = busytime::detail::running_engine();
   if (number == autograd_observer::no_number || engine == nullptr) return nullptr;
   const std::shared_ptr<thread_calls>& me = this_thread();
-  if (me->stack.empty()) end_run_of_nodes(*me);
+  end_run_of_nodes(*me);
   const guard held{shared->mutex};
   if (shared->callers.empty()) return nullptr;  // an error has ended the pass
   if (!me->has_nodes) shared->workers.push_back(me);
@@ -189,7 +207,7 @@ PyObject* begin_backward(PyObject* splits) {
 
 PyObject* end_backward(PyObject* /*nothing*/) {
   thread_calls& me = *this_thread();
-  if (--me.passes > 0 || me.backward == nullptr) return none();
+  if (me.passes == 0 || --me.passes > 0 || me.backward == nullptr) return none();
   const reference call{std::exchange(me.backward, nullptr)};
   if (me.observer_handle != 0) shared->observer.remove(std::exchange(me.observer_handle, 0));
   const abi::table* const engine = busytime::detail::running_engine();
@@ -239,15 +257,17 @@ PyObject* guarded(PyObject* /*module*/, PyObject* argument) try {
 }
 
 // All the others need `find_autograd` to have succeeded.
-PyMethodDef functions[] = {{"find_autograd", guarded<find_autograd>, METH_VARARGS, nullptr},
-                           {"enter_module", guarded<enter_module>, METH_O, nullptr},
-                           {"enter_named", guarded<enter_named>, METH_VARARGS, nullptr},
-                           {"leave_module", guarded<leave_module>, METH_O, nullptr},
-                           {"open_modules", guarded<open_modules>, METH_NOARGS, nullptr},
-                           {"forget_module", guarded<forget_module>, METH_O, nullptr},
-                           {"begin_backward", guarded<begin_backward>, METH_O, nullptr},
-                           {"end_backward", guarded<end_backward>, METH_NOARGS, nullptr},
-                           {}};
+PyMethodDef functions[] = {
+    {"find_autograd", guarded<find_autograd>, METH_VARARGS, nullptr},
+    {"enter_module", guarded<enter_module>, METH_O, nullptr},
+    {"enter_named", guarded<enter_named>, METH_VARARGS, nullptr},
+    {"leave_module", guarded<leave_module>, METH_O, nullptr},
+    {"leave_on_all_threads", guarded<leave_on_all_threads>, METH_NOARGS, nullptr},
+    {"open_modules", guarded<open_modules>, METH_NOARGS, nullptr},
+    {"forget_module", guarded<forget_module>, METH_O, nullptr},
+    {"begin_backward", guarded<begin_backward>, METH_O, nullptr},
+    {"end_backward", guarded<end_backward>, METH_NOARGS, nullptr},
+    {}};
 
 }  // namespace
 

@@ -32,6 +32,7 @@ def _wrap(owner: object, name: str, wrapper: Callable[[Any], Any]) -> None:
 
 
 def _install() -> None:
+    hooks.is_installed = True
     # Hooks on the modules themselves would be pickled and scripted with them, and would turn off
     # the fused path of PyTorch's transformer layers.
     _installed.enter_context(modules.register_module_forward_pre_hook(hooks.enter))
@@ -56,8 +57,9 @@ def _remove(model: weakref.ref[Any] | None) -> None:
         _models.remove(model)
         _choose_modules()
         if not _models:
+            hooks.is_installed = False
             _installed.close()
-            _native.leave_module(None)
+            _native.leave_on_all_threads()
 
 
 def annotate(model: object) -> ExitStack:

@@ -17,7 +17,7 @@ from .._native import enter_module, leave_module
 from . import names
 from .eager import eager
 
-takes_all = False
+is_installed = takes_all = False
 _thread = threading.local()
 
 
@@ -46,6 +46,8 @@ def _name_and_enter(module: object) -> None:
     if around or takes_all or id(names.unwrapped(module)) in names.known:
         row = names.learn(module).row_under(names.known.get(around[-1]) if around else None)
         _native.enter_named(module, row.encode(errors="backslashreplace").replace(b"\0", b""))
+        if not is_installed:  # another thread has just taken the hooks out
+            leave_module(None)
 
 
 @eager
@@ -79,8 +81,8 @@ def timing_backward(run: Callable[..., Any]) -> Callable[..., Any]:
     def run_backward(*arguments: Any, **keywords: Any) -> Any:
         if TracingContext.try_get() is not None:  # the compiler derives a graph
             return run(*arguments, **keywords)
-        _begin_backward()
         try:
+            _begin_backward()
             return run(*arguments, **keywords)
         finally:
             _native.end_backward()

@@ -47,7 +47,9 @@ def learn(model: Any) -> Name:
     root = Name(model)
     parents = [(model, root)]
     for parent, parent_name in parents:
-        for label, module in parent.named_children():
+        for label, module in parent._modules.items():  # named_children() would hash them
+            if module is None:
+                continue
             name = known.get(id(module))
             if name is None:
                 parents.append((module, name := Name(module)))
