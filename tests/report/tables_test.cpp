@@ -180,3 +180,16 @@ TEST_CASE("no two kernels of a table read alike") {
   CHECK(labels[7] == "plain");
   for (const std::string& label : labels) CHECK(label.size() <= 52);
 }
+
+TEST_CASE("metrics leave out the steps, whose work is in other rows too") {
+  const support::scratch folder;
+  const std::string path = folder / "run.prom";
+  const busytime::report report =
+      samples::program({samples::row({"(warm-up)"}, 1, 2, 2), samples::row({"(step)"}, 8, 8, 8),
+                        samples::row({"(unscoped)"}, 0, 10, 10)},
+                       20);
+  REQUIRE(busytime::write(report, path).ok());
+  const std::string text = support::read_file(path);
+  CHECK_THAT(text, ContainsSubstring("(unscoped)"));
+  CHECK_THAT(text, !ContainsSubstring("(step)") && !ContainsSubstring("(warm-up)"));
+}
