@@ -69,7 +69,8 @@ def test_the_launcher_serves_a_profiler_from_before_or_after_cuinit(name, first,
     beside(name, program, first, launcher=[LAUNCHER, "--output=run.json"])
     report = json.loads((tmp_path / "run.json").read_bytes())
     assert report["complete"]
-    assert [row["operations"] for row in report["scopes"]] == [9]
+    rows = [row for row in report["scopes"] if row["path"][0] not in ("(step)", "(warm-up)")]
+    assert [row["operations"] for row in rows] == [9]
 
 
 @both
@@ -223,7 +224,7 @@ def test_a_correlation_is_in_the_same_buffer_as_its_kernel(beside):
 def test_a_program_may_exit_in_the_middle_of_a_profile(beside, tmp_path):
     first = "import busytime, profilers; busytime.start(report='run.json'); profilers.launch(1)"
     beside("kineto", "theirs.native.start(); gpu.hold_buffers(1); launch(500)", first)
-    assert json.loads((tmp_path / "run.json").read_bytes())["scopes"][0]["operations"] == 501
+    assert json.loads((tmp_path / "run.json").read_bytes())["scopes"][-1]["operations"] == 501
 
 
 def test_kineto_changes_no_setting_and_does_not_tear_cupti_down(beside):

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "../../base/containers.hpp"
+#include "../values/step_rows.hpp"
 #include "metrics.hpp"
 #include "scope_series.hpp"
 
@@ -32,7 +33,9 @@ class metric_totals {
       if (is_counter(kind.rule)) lost[i].add(*number_of(read(kind, &part.lost)));
     }
     for (const device_row& device : part.devices) add_gpu(device);
-    for (const scope_row& row : part.scopes) scopes.add(row, source == source::cupti);
+    for (const scope_row& row : part.scopes) {
+      if (!is_step_view(row.path)) scopes.add(row, source == source::cupti);
+    }
   }
 
   scope_series_set scopes;
