@@ -2,19 +2,24 @@
 // merges them when the program has ended.
 #pragma once
 
-#include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <busytime/detail/os/file.hpp>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "command_line.hpp"
+#include "default_action.hpp"
 #include "markers.hpp"
 
 namespace launcher {
@@ -46,11 +51,21 @@ inline bool write_job_report(const command_line& command, const std::filesystem:
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  pid_t child = 0;
-  int status = 1;
-  if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) == 0) {
-    waitpid(child, &status, 0);
+  const pid_t child = fork();
+  if (child < 0)
+    throw std::system_error{errno, std::generic_category(), "cannot start " + reporter};
+  if (child == 0) {
+    // The launcher blocks signals to forward them, but Ctrl-C must end a long merge.
+    const sigset_t none = set_of_signals({});
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    execv(arguments[0], arguments.data());
+    std::perror(arguments[0]);
+    _exit(1);
   }
+  int status = 1;
+  waitpid(child, &status, 0);
+  if (WIFSIGNALED(status)) psignal(WTERMSIG(status), "busytime-run: merging the ranks' reports");
   std::ifstream file{text};
   if (!command.quiet) {
     busytime::detail::write_stream(stderr, std::string{std::istreambuf_iterator<char>{file}, {}});
