@@ -1,6 +1,8 @@
 // Every call's measurement, for programs that never wait for the GPU.
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -18,7 +20,7 @@
 BUSYTIME_BEGIN
 
 /// A queue of tickets that gives each one's measurement once, in the order of `add`. Any thread may
-/// add and take. Use it by the name `series`.
+/// add and take, but a forked child needs its own. Use it by the name `series`.
 template <class Ticket>
 class basic_series {
  public:
@@ -43,16 +45,20 @@ class basic_series {
 
   /// The finished calls up to the first unfinished one, and `most` at most. By default it never
   /// waits. It waits up to `timeout` for the calls that were added so far, and with `std::nullopt`
-  /// up to `options::timeout` for each.
+  /// up to `options::timeout` for each. It gives none while another thread waits for them.
   [[nodiscard]] std::vector<measurement> take(std::optional<duration> timeout = duration::zero(),
                                               std::size_t most = SIZE_MAX) {
     using clock = std::chrono::steady_clock;
     const double limit_ms = detail::wait_ms(timeout);
-    const clock::time_point began = limit_ms > 0 ? clock::now() : clock::time_point{};
+    const clock::time_point began = limit_ms != 0 ? clock::now() : clock::time_point{};
     std::vector<measurement> taken;
     std::unique_lock<std::mutex> only_taker{taking_, std::defer_lock};
-    if (limit_ms != 0) only_taker.lock();
-    if (limit_ms == 0 && !only_taker.try_lock()) return taken;
+    // A thread that takes for longer than this is itself waiting, and will get these calls.
+    constexpr double longest_turn_ms = 100;
+    const duration turn{limit_ms >= 0 && limit_ms < longest_turn_ms ? limit_ms : longest_turn_ms};
+    for (; !only_taker.try_lock(); ::usleep(100)) {
+      if (limit_ms == 0 || clock::now() - began >= turn) return taken;
+    }
     // Calls that other threads add meanwhile must not keep this one here.
     for (std::size_t left = size(); left > 0 && taken.size() < most; --left) {
       const double wait_ms =

@@ -61,7 +61,10 @@ def test_a_mistake_is_named_and_loses_nothing(gpu):
     assert [m.number for m in steps.take(None)] == [0]
 
 
-def test_an_interrupted_wait_loses_nothing(gpu):
+def test_an_interrupted_wait_loses_nothing(gpu, request):
+    # A shell starts its background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     steps = busytime.series()
     steps.add(step(gpu, 1000))
     busytime.collect()
@@ -72,6 +75,34 @@ def test_an_interrupted_wait_loses_nothing(gpu):
         steps.take(60)
     gpu.hold_buffers(False)
     assert [m.busy for m in steps.take(60)] == [1e-6, 2e-6]
+
+
+def test_a_thread_that_waits_holds_up_neither_another_nor_a_forked_child(run):
+    program = """
+        import os, signal, threading, time
+        signal.alarm(60)
+        steps = busytime.series()
+        gpu.initialize()
+        gpu.hold_buffers(True)
+        with busytime.scope("step") as call:
+            gpu.kernel(1000)
+        steps.add(call, 1)
+        waiter = threading.Thread(target=lambda: print([m.number for m in steps.take(1000)]))
+        waiter.start()
+        time.sleep(0.1)
+        assert steps.take(0.01) == []
+        if os.fork() == 0:
+            signal.alarm(60)
+            with busytime.scope("step") as call:
+                pass
+            steps.add(call, 2)
+            print([m.number for m in steps.take(30)], flush=True)
+            os._exit(0)
+        os.wait()
+        gpu.hold_buffers(False)
+        waiter.join()
+    """
+    assert run(program).stdout == "[2]\n[1]\n"
 
 
 def test_concurrent_requests_each_get_their_own_time(gpu):

@@ -1,6 +1,8 @@
 // A series of calls, in a capsule.
 #include "python.hpp"
 
+#include <pthread.h>
+
 #include <iterator>
 #include <vector>
 
@@ -39,18 +41,53 @@ struct series_state {
   std::vector<busytime::measurement> kept;
 };
 
+unsigned forks = 0;  ///< between the first process and this one
+
+/// A forked child begins with an empty series. Another thread may have been in the middle of the
+/// parent's, so that is not even destroyed.
+class series_holder {
+ public:
+  explicit series_holder(std::size_t capacity) : capacity_{capacity} {}
+  series_holder(const series_holder&) = delete;
+  series_holder& operator=(const series_holder&) = delete;
+  ~series_holder() { forget_parent(); }
+
+  series_state& get() {
+    forget_parent();
+    if (!state_) state_ = std::make_unique<series_state>(capacity_);
+    return *state_;
+  }
+
+ private:
+  void forget_parent() {
+    if (std::exchange(forks_, forks) != forks) static_cast<void>(state_.release());
+  }
+
+  std::size_t capacity_;
+  unsigned forks_ = forks;
+  std::unique_ptr<series_state> state_;
+};
+
+series_holder* holder_in(PyObject* capsule) {
+  return static_cast<series_holder*>(PyCapsule_GetPointer(capsule, capsule_name));
+}
+
 /// Null with an exception set.
-series_state* held_by(PyObject* capsule) {
-  return static_cast<series_state*>(PyCapsule_GetPointer(capsule, capsule_name));
+series_state* held_by(PyObject* capsule) try {
+  series_holder* const holder = holder_in(capsule);
+  return holder != nullptr ? &holder->get() : nullptr;
+} catch (const std::bad_alloc&) {
+  PyErr_NoMemory();
+  return nullptr;
 }
 
 /// (capacity)
 PyObject* open_series(PyObject* /*module*/, PyObject* number) try {
   const std::size_t capacity = PyLong_AsSize_t(number);
   if (PyErr_Occurred() != nullptr) return nullptr;
-  auto made = std::make_unique<series_state>(capacity);
+  auto made = std::make_unique<series_holder>(capacity);
   PyObject* const capsule =
-      PyCapsule_New(made.get(), capsule_name, [](PyObject* self) { delete held_by(self); });
+      PyCapsule_New(made.get(), capsule_name, [](PyObject* self) { delete holder_in(self); });
   if (capsule != nullptr) static_cast<void>(made.release());
   return capsule;
 } catch (const std::bad_alloc&) {
@@ -119,6 +156,9 @@ PyMethodDef functions[] = {{"open_series", open_series, METH_O, nullptr},
 
 }  // namespace
 
-bool add_series(PyObject* module) { return PyModule_AddFunctions(module, functions) == 0; }
+bool add_series(PyObject* module) {
+  pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return PyModule_AddFunctions(module, functions) == 0;
+}
 
 }  // namespace python
