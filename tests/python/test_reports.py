@@ -40,7 +40,7 @@ def test_every_attribute_is_a_field_that_the_engine_writes(run):
         gpu.kernel(1000)
         time.sleep(0.5)
         with busytime.scope("step"):
-            busytime.add_work(bytes=1, flops=1)
+            busytime.add_work(bytes=1, flops=1, items=1)
             gpu.allocate(4096)
             gpu.fill(1000, 4096)
             time.sleep(0.1)

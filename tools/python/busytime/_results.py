@@ -163,7 +163,7 @@ class Work(Record):
     flops: Field[float] = Field()
     bytes_per_second: Field[float | None] = Field()
     flops_per_second: Field[float | None] = Field()
-    items: Field[float] = Field()
+    items: Field[float | None] = Field()
     items_per_second: Field[float | None] = Field()
     busy_per_item: Field[float | None] = seconds()
     joules_per_item: Field[float | None] = Field()

@@ -151,14 +151,14 @@ BUSYTIME_FIELDS(work_figures,
     .merged(merge::derived, by::rate<&record::bytes>).reduced(&job::bytes_per_second),
   BUSYTIME_FIELD(flops_per_second, "flops_per_second").in(unit::flop_rate).titled("rate")
     .merged(merge::derived, by::rate<&record::flops>).reduced(&job::flops_per_second),
-  BUSYTIME_FIELD(items, "items").added().titled("items")
+  BUSYTIME_FIELD(items, "items").added().or_omitted(has_items).titled("items")
     .metric("declared_items", "Items that were passed to add_work."),
-  BUSYTIME_FIELD(items_per_second, "items_per_second").in(unit::item_rate).titled("throughput")
-    .merged(merge::derived, by::rate<&record::items>),
-  BUSYTIME_FIELD(busy_per_item, "busy_per_item_ns").titled("busy/item")
+  BUSYTIME_FIELD(items_per_second, "items_per_second").or_omitted(has_items)
+    .in(unit::item_rate).titled("throughput").merged(merge::derived, by::rate<&record::items>),
+  BUSYTIME_FIELD(busy_per_item, "busy_per_item_ns").or_omitted(has_items).titled("busy/item")
     .merged(merge::derived, by::busy_per_item),
-  BUSYTIME_FIELD(joules_per_item, "joules_per_item").in(unit::joules).titled("energy/item")
-    .merged(merge::mean, by::items));
+  BUSYTIME_FIELD(joules_per_item, "joules_per_item").or_omitted(has_items)
+    .in(unit::joules).titled("energy/item").merged(merge::mean, by::items));
 
 BUSYTIME_FIELDS(figures,
   BUSYTIME_FIELD(operations, "operations")

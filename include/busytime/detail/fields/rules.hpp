@@ -85,6 +85,7 @@ bool has_file(const void* of) {
   return !as<Located>(of).file.empty();
 }
 
+inline bool has_items(const void* of) { return by::items(of) > 0; }
 inline bool is_wait(const void* of) { return as<slice>(of).kind == slice::type::wait; }
 inline bool is_operation(const void* of) { return !is_wait(of); }
 
