@@ -103,7 +103,7 @@ class Case(unittest.TestCase):
         self.folder = Path(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.folder)
 
-    def launch(self, *command, **variables):
+    def launch(self, *command, status=0, **variables):
         """Returns the report, and keeps its text."""
         fakes = BIN / "engine_fakes"
         settings = {"LD_LIBRARY_PATH": fakes, "BUSYTIME_CUPTI": fakes / "libengine_fake_cupti.so"}
@@ -116,7 +116,7 @@ class Case(unittest.TestCase):
             timeout=120,
             check=False,
         )
-        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(done.returncode, status, done.stderr)
         self.text = " ".join(done.stderr.split())
         return json.loads((self.folder / "run.json").read_text(encoding="utf-8"))
 
@@ -198,6 +198,13 @@ class Native(Case):
         self.assertTrue(self.launch(BIN / "lines_program", PATH=self.folder)["complete"])
         self.assertIn("addr2line failed", self.text)
         self.assertNotIn("noise", self.text)
+
+    def test_a_slow_tool_does_not_cost_the_report_after_a_signal(self):
+        (self.folder / "addr2line").write_text("#!/bin/sh\nexec /bin/sleep 12\n", encoding="utf-8")
+        (self.folder / "addr2line").chmod(0o755)
+        report = self.launch(BIN / "lines_program", "signal", status=-15, PATH=self.folder)
+        self.assertTrue(report["kernels"])
+        self.assertIn("were not looked up in time", self.text)
 
     def test_it_can_be_switched_off(self):
         self.assertNotIn('"lines"', json.dumps(self.launch("--no-lines", BIN / "lines_program")))

@@ -53,7 +53,8 @@ int watch_for_children() {
 
 int main(int count, char** arguments) {
   std::signal(SIGCHLD, [](int) { signals = 1; });
-  if (count < 2 || std::string{arguments[1]} != "threads") return watch_for_children();
+  if (count < 2) return watch_for_children();
+  if (std::string{arguments[1]} == "signal") return step() ? std::raise(SIGTERM) : 2;
   for (int i = 0; i < 20; ++i) {
     std::thread{step}.join();
     if (const pid_t child = fork(); child == 0) _exit(0);

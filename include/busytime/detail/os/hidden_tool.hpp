@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <climits>
@@ -56,7 +57,12 @@ class hidden_tool {
     const int nowhere = open("/dev/null", O_RDWR);
     if (dup2(nowhere, STDIN_FILENO) < 0 || dup2(nowhere, STDERR_FILENO) < 0) return 1;
     // A pipe or socket that the program closes meanwhile must not stay open here.
-    syscall(close_range, 3L, long{INT_MAX}, 0L);
+    if (syscall(close_range, 3L, long{INT_MAX}, 0L) != 0) {
+      for (int file = 3; file < 65536; ++file) close(file);  // before Linux 5.9
+    }
+    // The tool outlives us if the program ends, and must then end by itself.
+    const rlimit seconds{15, 15};
+    setrlimit(RLIMIT_CPU, &seconds);
     pid_t child = 0;
     char** const no_variables = &tool.words_.back();
     if (posix_spawn(&child, tool.words_[0], nullptr, nullptr, tool.words_.data(), no_variables) !=

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "../../abi/table.hpp"
 #include "../../os/thread.hpp"
 #include "../cupti/callbacks/api_calls.hpp"
 #include "../cupti/library/cupti_abi.hpp"
@@ -51,15 +52,20 @@ class line_watcher {
     if (is_resting_.load(std::memory_order_relaxed) && is_resting_.exchange(false)) wake();
   }
 
-  /// Has the lines of all stacks so far looked up.
-  void look_up(bool waits) {
-    if (table_.unfinished == 0) return;
-    const std::uint64_t request = ++requests_;
-    wake();
-    for (const nanoseconds limit = now() + native_symbols::patience + second;
-         waits && served_ < request && now() < limit && wake();) {
-      sleep_for(millisecond);
+  /// Has the lines of all stacks so far looked up. False if that took more than `patience`.
+  bool look_up(nanoseconds patience, abi::wait_check gives_up) {
+    if (table_.unfinished == 0) return true;
+    // Our own threads write the report of a process that a signal is about to end.
+    const nanoseconds most = is_own_thread() ? 3 * second / 2 : native_symbols::patience + second;
+    const nanoseconds limit = now() + std::min(patience, most);
+    for (const std::uint64_t request = ++requests_; served_ < request; sleep_for(millisecond)) {
+      // The caller holds the loader's lock if it runs in a library's constructor.
+      if (!wake() || now() >= limit || symbols_.in_loader_since < now() - second / 4 ||
+          (gives_up != nullptr && gives_up())) {
+        return false;
+      }
     }
+    return true;
   }
 
   /// A child can't use CUDA if its parent has, so it will not need what the thread has left.
@@ -232,7 +238,7 @@ class line_watcher {
   std::atomic<std::uint64_t> requests_{0}, served_{0};
   wakeup wakeup_;
 
-  // Only our own thread uses these.
+  // Only our own thread changes these.
   stack_taker taker_{python_};
   native_symbols symbols_{log_};
   vector<new_stack> unfinished_;

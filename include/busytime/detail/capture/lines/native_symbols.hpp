@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/stat.h>
+#include <atomic>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -58,9 +59,12 @@ class native_symbols {
     code_place& place = added.places.emplace_back();
     Dl_info found{};
     void* loaded = nullptr;
+    in_loader_since = now();
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    if (dladdr1(reinterpret_cast<void*>(address - 1), &found, &loaded, RTLD_DL_LINKMAP) == 0)
-      return added;
+    const int is_found =
+        dladdr1(reinterpret_cast<void*>(address - 1), &found, &loaded, RTLD_DL_LINKMAP);
+    in_loader_since = never;
+    if (is_found == 0) return added;
     // Another thread may unload the module at any moment, and the loader's entry with it.
     memory_reader memory;
     const auto entry = reinterpret_cast<std::uintptr_t>(loaded);
@@ -103,6 +107,7 @@ class native_symbols {
   }
 
   vector<code_module> modules;
+  std::atomic<nanoseconds> in_loader_since{never};  ///< any thread may read it
 
  private:
   static std::string hexadecimal(std::uintptr_t number) {
