@@ -84,8 +84,9 @@ struct capture {
     return state.is_tracing() && !cupti.records_switches && neighbours.look(me, fresh);
   }
 
-  void look_up_lines(bool waits) const {
-    if (callbacks.lines) callbacks.lines->look_up(waits);
+  /// False if some are still missing.
+  bool look_up_lines(nanoseconds patience, abi::wait_check gives_up = nullptr) {
+    return !callbacks.lines || callbacks.lines->look_up(patience, gives_up);
   }
 
   /// Why there are no records, or no more; empty while there are.

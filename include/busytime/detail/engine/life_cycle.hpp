@@ -66,7 +66,7 @@ class life_cycle {
     capture_.log.guarded([&] {
       if (me == nullptr || is_interrupted(*me)) return;
       if (!wants_exit_report() && settings_.fixed.record.empty()) return;
-      if (!settings_.fixed.record.empty()) capture_.look_up_lines(true);
+      if (!settings_.fixed.record.empty()) capture_.look_up_lines(never);
       capture_.cupti.activity.flush(*me, flush_need::forced);
       feed_.pump(*me);
       feed_.end_recording(reports_.losses());

@@ -103,7 +103,11 @@ class report_reader {
   /// A query of the program's that must not wait leaves new source lines to a later one.
   void add_lines(std::optional<report_draft>& totals, double timeout_ms) const {
     if (!settings_.lines || !totals || totals->period.only_metrics) return;
-    capture_.look_up_lines(timeout_ms != 0 || capture_.left_cuda || is_own_thread());
+    const nanoseconds patience =
+        capture_.left_cuda || is_own_thread() ? never : wait_.patience(timeout_ms);
+    if (!capture_.look_up_lines(patience, gives_up_waiting) && patience > 0) {
+      totals->names.warnings.add("some source lines were not looked up in time");
+    }
     feed_.pump_notes();
     feed_.read([&](analyzer& analysis) { analysis.renew_lines(*totals); });
   }

@@ -49,7 +49,6 @@ class waiter {
     if (capture_.samplers.any()) for_samples(me, began + patience(timeout_ms));
   }
 
- private:
   [[nodiscard]] nanoseconds patience(double timeout_ms) const {
     constexpr double longest_ms = 1e12;
     const double asked_ms = timeout_ms < 0 ? settings_.timeout_ms.load() : timeout_ms;
@@ -58,6 +57,7 @@ class waiter {
     return static_cast<nanoseconds>(limit_ms * millisecond);
   }
 
+ private:
   /// A sampler that is far behind the last operation is stuck, and is not waited for.
   void for_samples(thread_state& me, nanoseconds deadline) const {
     constexpr nanoseconds latest_sample = 500 * millisecond;
