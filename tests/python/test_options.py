@@ -56,5 +56,6 @@ def test_every_variable_has_a_flag():
         check=True,
     ).stdout
     renamed = {"": "mode", "REPORT": "output", "NVTX": "no-nvtx", "API": "no-api"}
+    renamed["LINES"] = "no-lines"
     for variable in re.findall(r"/// BUSYTIME_?([A-Z_]*)", HEADER):
         assert f"--{renamed.get(variable, variable.lower().replace('_', '-'))}" in shown
