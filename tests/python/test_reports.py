@@ -33,7 +33,7 @@ def test_a_report_has_typed_rows(gpu):
     ]
 
 
-def test_every_attribute_is_a_field_that_the_engine_writes(run):
+def test_every_attribute_is_a_field_that_the_engine_writes(run, tmp_path):
     program = """
         import time
         busytime.start(lines=True, counters=True, energy=True, memory=True, host=True)
@@ -65,6 +65,11 @@ def test_every_attribute_is_a_field_that_the_engine_writes(run):
         print(busytime.collect().to_json())
     """
     written = "".join(run(each).stdout for each in (program, sampled, with_budget))
+    # A second configuration of a kernel gets other registers, as an autotuned one has.
+    recorded = (ROOT / "examples" / "sort.recording").read_text(encoding="utf-8")
+    tuned = recorded.replace(" 2185 1 1 384 1 1 74 ", " 2185 1 1 384 1 1 80 ")
+    (tmp_path / "tuned.recording").write_text(tuned, encoding="utf-8")
+    written += busytime.replay(tmp_path / "tuned.recording").to_json()
     keys = set(re.findall(r'"(\w+)":', written))
     kinds = [Record]
     for kind in kinds:
