@@ -60,9 +60,8 @@ class native_symbols {
     Dl_info found{};
     void* loaded = nullptr;
     in_loader_since = now();
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const int is_found =
-        dladdr1(reinterpret_cast<void*>(address - 1), &found, &loaded, RTLD_DL_LINKMAP);
+    void* const call = reinterpret_cast<void*>(address - 1);  // NOLINT(performance-no-int-to-ptr)
+    const int is_found = dladdr1(call, &found, &loaded, RTLD_DL_LINKMAP);
     in_loader_since = never;
     if (is_found == 0) return added;
     // Another thread may unload the module at any moment, and the loader's entry with it.
