@@ -61,8 +61,14 @@ def test_every_attribute_is_a_field_that_the_engine_writes(run, tmp_path):
         print(text)
     """
     with_budget = """
+        import json
         busytime.start(budget="2%")
         print(busytime.collect().to_json())
+        calls = busytime.series()
+        with busytime.scope("step") as call:
+            gpu.kernel(1000)
+        calls.add(call)
+        print(json.dumps(calls.take(timeout=None)[0].json))
     """
     written = "".join(run(each).stdout for each in (program, sampled, with_budget))
     # A second configuration of a kernel gets other registers, as an autotuned one has.
