@@ -112,8 +112,7 @@ class basic_series {
     has_memory_for([&] {
       measurement result;
       // A read that may wait always flushes, which most calls no longer need.
-      if (!oldest.call.read(abi::no_hurry, result) &&
-          (wait_ms == 0 || !oldest.call.read(wait_ms, result)))
+      if (!oldest.call.read(0, result) && (wait_ms == 0 || !oldest.call.read(wait_ms, result)))
         return;
       result.number = oldest.number;
       taken.push_back(std::move(result));

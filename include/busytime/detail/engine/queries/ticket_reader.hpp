@@ -17,9 +17,7 @@ class ticket_reader {
   /// Returns whether the measurement is final.
   bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) {
     capture_.look_for_failed_init(me);
-    poll_budget& budget = timeout_ms == abi::no_hurry ? patient_ : prompt_;
-    if (timeout_ms == abi::no_hurry) timeout_ms = 0;
-    const bool done = find(me, ticket, timeout_ms, budget);
+    const bool done = find(me, ticket, timeout_ms);
     if (!done && timeout_ms >= 0) return false;
     feed_.look_for_neighbours(me, second);
     const std::string why = capture_.why_untraced();
@@ -41,18 +39,10 @@ class ticket_reader {
   struct poll {
     std::uint64_t ticket, waits;
     std::uint32_t kernel;
-    nanoseconds time;
   };
   static inline thread_local poll last_poll{};
 
-  /// A flush takes longer than several launches. So polls between launches, on all threads
-  /// together, flush for at most a small share of the time, and otherwise leave it to the worker.
-  struct poll_budget {
-    nanoseconds share, longest_rest;
-    std::atomic<nanoseconds> next_fetch{0};
-  };
-
-  bool find(thread_state& me, abi::handle ticket, double timeout_ms, poll_budget& budget) {
+  bool find(thread_state& me, abi::handle ticket, double timeout_ms) {
     if (capture_.state.is_paused()) {
       // A call inside a pause needs no records, and so no flush.
       feed_.pump_notes();
@@ -60,13 +50,11 @@ class ticket_reader {
     }
     const std::uint64_t waits = capture_.callbacks.waits;
     const bool has_waited = std::exchange(last_poll.waits, waits) != waits;
-    const bool is_repeated = last_poll.ticket == ticket.call;
     const bool spins = is_spinning(me, ticket.call);
     if (has_waited || spins || timeout_ms != 0 || !capture_.state.has_records()) {
       return fetch(me, ticket, timeout_ms, has_waited ? flush_need::needed : flush_need::polling);
     }
-    if (&budget == &patient_ && is_repeated && polls_often() && feed_.is_analysing()) return false;
-    return has_final(ticket) || fetch_events(me, ticket) || fetch_within_budget(me, ticket, budget);
+    return has_final(ticket) || fetch_events(me, ticket) || fetch_within_budget(me, ticket);
   }
 
   /// A call that has all its records needs no flush, and so no part of the budget.
@@ -86,29 +74,25 @@ class ticket_reader {
     return done;
   }
 
-  /// Such a thread does better to ask again than to wait for the worker's lock.
-  static bool polls_often() {
-    const nanoseconds time = now();
-    return time - std::exchange(last_poll.time, time) < millisecond;
-  }
-
   static bool is_spinning(const thread_state& me, std::uint64_t ticket) {
     const std::uint32_t kernel = me.last_kernel.load(std::memory_order_relaxed);
     const bool same_ticket = std::exchange(last_poll.ticket, ticket) == ticket;
     return std::exchange(last_poll.kernel, kernel) == kernel && same_ticket;
   }
 
-  bool fetch_within_budget(thread_state& me, abi::handle ticket, poll_budget& budget) const {
+  /// A flush takes longer than several launches. So polls between launches, on all threads
+  /// together, flush for at most a small share of the time, and otherwise leave it to the worker.
+  bool fetch_within_budget(thread_state& me, abi::handle ticket) {
+    constexpr nanoseconds share = 32, longest_rest = 5 * millisecond;
     const nanoseconds began = now();
-    nanoseconds due = budget.next_fetch;
-    if (began < due ||
-        !budget.next_fetch.compare_exchange_strong(due, began + budget.longest_rest)) {
-      early_flushes::rely_on_polls(began + budget.longest_rest);
+    nanoseconds due = next_fetch_;
+    if (began < due || !next_fetch_.compare_exchange_strong(due, began + longest_rest)) {
+      early_flushes::rely_on_polls(began + longest_rest);
       return false;
     }
     const bool done = fetch(me, ticket, 0, flush_need::routine);
     const nanoseconds ended = now();
-    budget.next_fetch = ended + std::min(budget.share * (ended - began), budget.longest_rest);
+    next_fetch_ = ended + std::min(share * (ended - began), longest_rest);
     return done;
   }
 
@@ -135,8 +119,7 @@ class ticket_reader {
   capture& capture_;
   feed& feed_;
   const waiter& wait_;
-  /// A rest longer than the worker's leaves it the analysis too, which a fetch would otherwise do.
-  poll_budget prompt_{32, 5 * millisecond}, patient_{64, 50 * millisecond};
+  std::atomic<nanoseconds> next_fetch_{0};
 };
 
 BUSYTIME_END_DETAIL
