@@ -56,8 +56,6 @@ struct receiver {
 
 /// For `timeout_ms`: the one from the options.
 constexpr double default_timeout = -1;
-/// For a ticket: as 0, but the caller is launching, and would rather have it some 10 ms later.
-constexpr double no_hurry = -2;
 
 /// Called between the polls of a wait. True ends the wait as its timeout would.
 using wait_check = bool (*)();

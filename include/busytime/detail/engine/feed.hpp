@@ -1,7 +1,6 @@
 // Carries what capture has gathered to the analysis, and to a recording.
 #pragma once
 
-#include <atomic>
 #include <string>
 
 #include "../analysis/analyzer.hpp"
@@ -61,9 +60,6 @@ class feed {
     return true;
   }
 
-  /// Whether `read` is likely to wait.
-  [[nodiscard]] bool is_analysing() const { return analysing_.load(std::memory_order_relaxed); }
-
   /// The launches from before `time` whose records have not come.
   std::uint64_t pending(nanoseconds time = never) {
     std::uint64_t count = 0;
@@ -88,7 +84,7 @@ class feed {
  private:
   bool analyse(batch& input, bool hurry) {
     // After an exception in the middle of a batch, the analyzer's state can't be trusted.
-    const bool trusted = analyzer_ && !analysing_.exchange(true);
+    const bool trusted = analyzer_ && !std::exchange(analysing_, true);
     capture_.samplers.move_into(input);
     input.now = capture_.threads.drain(input.notes);
     capture_.defined.move_into(input);
@@ -111,7 +107,7 @@ class feed {
   drift_correction clock_;
   nanoseconds drift_ = 0;
   batch notes_;
-  std::atomic<bool> analysing_{false};
+  bool analysing_ = false;
 };
 
 BUSYTIME_END_DETAIL
