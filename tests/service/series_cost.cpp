@@ -36,20 +36,20 @@ struct load {
 }  // namespace
 
 int main(int argc, char** argv) {
-  constexpr int turns = 2;
+  constexpr int turns = 3;
   load loop{argc > 1 ? std::stoi(argv[1]) : 100000,
             argc > 3 ? std::stoi(argv[2]) : 10,
             argc > 3 ? std::stoi(argv[3]) : 50,
             {}};
   loop.run(3000, false);
-  double plain = 0, with_series = 0;
   for (int turn = 0; turn < turns; ++turn) {
-    plain += loop.run(loop.steps / turns, false);
-    with_series += loop.run(loop.steps / turns, true);
+    loop.taken_in_loop = 0;
+    const double plain = loop.run(loop.steps, false), with_series = loop.run(loop.steps, true);
+    std::printf(
+        "%d steps of %d to %d us: %.1f ms with scopes, %.1f ms with a series (%.3f x); "
+        "%zu taken in the loop, %llu lost\n",
+        loop.steps, loop.shortest, loop.longest, plain, with_series, with_series / plain,
+        loop.taken_in_loop, static_cast<unsigned long long>(loop.results.lost()));
+    std::fflush(stdout);
   }
-  std::printf(
-      "%d steps of %d to %d us: %.1f ms with scopes, %.1f ms with a series (%.3f x); "
-      "%zu taken in the loop, %llu lost\n",
-      loop.steps, loop.shortest, loop.longest, plain, with_series, with_series / plain,
-      loop.taken_in_loop, static_cast<unsigned long long>(loop.results.lost()));
 }

@@ -124,8 +124,7 @@ class ticket_table {
     totals.unrecorded.add_to(lost, names_);
     if (totals.all.operations == 0 && (wanted.lacks_work() || !totals.unrecorded.empty())) return;
     if (totals.all.operations == 0 && wanted.in_capture) return lost.add(loss::captured);
-    label_cache labels{names_};
-    figures_builder{names_, labels, run_}.fill(result, totals);
+    figures_builder{names_, labels_, run_}.fill(result, totals);
     doubts doubted;
     doubted.add(totals, run_);
     // NVML may have told of a neighbour only after the operations were added up.
@@ -150,6 +149,7 @@ class ticket_table {
   const operation_history& history_;
   const owned<usage_tracker>& usage_;
   const run_record& run_;
+  mutable label_cache labels_{names_};  ///< a series names the same blockers in every call
   index_map slots_;
   pool<ticket_state> tickets_;
 };
