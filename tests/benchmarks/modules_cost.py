@@ -1,23 +1,23 @@
 """Prints what `busytime-run --modules` adds to the launcher, and what torch.profiler adds.
 
-Usage: busytime-run -q -o /tmp/run.json python3 modules_cost.py [load]...
-It needs torchvision and transformers. Rounds with and without the hooks take turns in one process.
-Fails if they cost over 1.05 times, or half of what torch.profiler adds with stacks.
+Usage: modules_cost.py [--rounds N] [load]...    It needs torchvision and transformers.
+A process with the flag and one without take turns. Fails if the flag costs over 1.05 times, or over
+half of what torch.profiler adds with stacks.
 """
 
+import argparse
 import contextlib
+import os
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
-import busytime
 import torch
-import torchvision
-import transformers
 
-ROUNDS = 41
 Load = Callable[[], object]
 
 
@@ -34,11 +34,15 @@ def training(model: Any, loss_of: Callable[[], Any], steps: int) -> Load:
 
 
 def resnet(images: int) -> Load:
+    import torchvision
+
     model, batch = torchvision.models.resnet50(), torch.randn(images, 3, 224, 224)
     return training(model, lambda: model(batch).square().mean(), steps=2)
 
 
 def llama() -> Any:
+    import transformers
+
     sizes = {"hidden_size": 2048, "intermediate_size": 5632, "num_hidden_layers": 8}
     return transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes)).bfloat16()
 
@@ -61,40 +65,68 @@ LOADS: dict[str, Callable[[], Load]] = {
 }
 
 
-def seconds(load: Load, around: Callable[[], Any]) -> float:
-    with around():
-        load()  # names the modules
-        torch.cuda.synchronize()
-        began = time.perf_counter()
-        load()
-        torch.cuda.synchronize()
-        return time.perf_counter() - began
+def serve() -> None:
+    """Answers each load's name on stdin with its seconds. After a "+" it is profiled."""
+    loads: dict[str, Load] = {}
+    for line in sys.stdin:
+        if (name := line.strip("+\n")) not in loads:
+            with torch.device("cuda"):
+                loads[name] = LOADS[name]()
+        is_profiled = line.startswith("+")
+        with torch.profiler.profile(with_stack=True) if is_profiled else contextlib.nullcontext():
+            began = time.perf_counter()
+            loads[name]()
+            torch.cuda.synchronize()
+            took = time.perf_counter() - began
+        print(took, flush=True)
 
 
-def is_cheap(name: str, load: Load) -> bool:
-    pairs = [
-        (seconds(load, contextlib.nullcontext), seconds(load, busytime.annotate))
-        for _ in range(ROUNDS)
-    ]
+def seconds(worker: subprocess.Popen[str], request: str) -> float:
+    assert worker.stdin is not None and worker.stdout is not None
+    print(request, file=worker.stdin, flush=True)
+    return float(worker.stdout.readline())
+
+
+def measure(name: str, workers: list[subprocess.Popen[str]], rounds: int) -> tuple[float, float]:
+    """The seconds without the flag, and how many times as long it takes with it."""
+    warm_up = 2
+    pairs = [[seconds(each, name) for each in workers] for _ in range(warm_up + rounds)][warm_up:]
     bare = statistics.median(without for without, _ in pairs)
     low, ours, high = statistics.quantiles(named / without for without, named in pairs)
-    theirs = seconds(load, lambda: torch.profiler.profile(with_stack=True)) / bare
-    print(
-        f"{name}: {bare * 1e3:.1f} ms; --modules {ours:.3f} x (quartiles {low:.3f} and {high:.3f});"
-        f" torch.profiler with stacks {theirs:.2f} x",
-        flush=True,
-    )
-    return ours <= 1.05 and ours - 1 <= max(theirs - 1, 0) / 2
+    print(f"{name}: {bare * 1e3:.1f} ms; --modules {ours:.3f} x, quartiles {low:.3f} to {high:.3f}")
+    return bare, ours
 
 
-def main(*chosen: str) -> int:
-    verdicts = []
-    for name in chosen or LOADS:
-        with torch.device("cuda"):
-            load = LOADS[name]()
-        verdicts.append(is_cheap(name, load))
-    return 0 if all(verdicts) else 1
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("loads", nargs="*", default=list(LOADS))
+    arguments = parser.parse_args()
+    passes = True
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
+        workers = []
+        for flags in ([], ["--modules"]):
+            report = os.path.join(folder, f"{len(flags)}.json")
+            command = [
+                "busytime-run",
+                *flags,
+                "-q",
+                "-o",
+                report,
+                sys.executable,
+                __file__,
+                "serve",
+            ]
+            pipe = subprocess.PIPE
+            worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+            workers.append(running.enter_context(worker))
+        costs = {name: measure(name, workers, arguments.rounds) for name in arguments.loads}
+        for name, (bare, ours) in costs.items():  # last, as the profiler may leave a cost behind
+            theirs = seconds(workers[0], f"+{name}") / bare
+            print(f"{name}: torch.profiler with stacks {theirs:.2f} x")
+            passes &= ours <= min(1.05, 1 + max(theirs - 1, 0) / 2)
+    return 0 if passes else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    serve() if sys.argv[1:] == ["serve"] else sys.exit(main())
