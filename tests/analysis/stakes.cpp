@@ -42,6 +42,32 @@ TEST_CASE("copies that overlap already, or have no kernels to overlap, give no f
   CHECK(run.found().empty());
 }
 
+TEST_CASE("uploads and downloads around a short kernel can overlap each other") {
+  const rerun run{[](rerun_program& it) {
+    for (std::uint32_t step = 0; step < 100; ++step) {
+      const stream into{it.changed ? 10 + step % 4 : 1};
+      it.transfer("HtoD", 10000000, true, into);
+      it.run("solve", 20 * us, into);
+      it.transfer("DtoH", 10000000, true, into);
+    }
+  }};
+  CHECK(run.got.findings.at(0).kind == "serial_copy");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.1));
+}
+
+TEST_CASE("pageable copies outside a library's ranges are found after a warm-up") {
+  const rerun run{[](rerun_program& it) {
+    for (int step = 0; step < 100; ++step) {
+      it.transfer("HtoD", 4000000, it.changed);
+      it.in("sort", [&] { it.run("sort", 100 * us); });
+      if (step == 0) it.compute(100 * ms);
+    }
+    it.out.sites.back().domain = "CCCL";
+  }};
+  CHECK(run.got.findings.at(0).kind == "blocking_copy");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.1));
+}
+
 TEST_CASE("pageable copies of 100 KB around a small kernel are named, and not the launches") {
   const rerun run{[](rerun_program& it) {
     for (int step = 0; step < 500; ++step) {

@@ -1,10 +1,11 @@
-// What-if and the findings' stakes, against the gain that a stopwatch measures with the change.
+// The findings' stakes, against the gain that a stopwatch measures with the change.
 #include <algorithm>
 #include <functional>
 #include <vector>
 
 #include "../rig/misuses.hpp"
 #include "fixture.hpp"
+#include "host_work.hpp"
 
 namespace gpu {
 namespace {
@@ -37,82 +38,6 @@ struct trial {
   double length, gain;  ///< in microseconds, while tracing is paused
   busytime::report report, remedied;
 };
-
-void keep_cpu_busy(micros length) {
-  for (const stopwatch taken; taken.read() < length;) continue;
-}
-
-void wait_for_stream(std::size_t index = 0) { ok(cudaStreamSynchronize(stream(index))); }
-
-/// The scope "part" in five programs. Its length decides whether it is on the critical path.
-void part_beside_a_branch(micros part) {
-  order(stream(), stream(1));
-  {
-    BUSYTIME_SCOPE("part");
-    spin(stream(1), part);
-  }
-  spin(stream(), 1ms);
-  order(stream(1), stream());
-  spin(stream(), 100us);
-}
-
-void part_beside_host_work(micros part) {
-  {
-    BUSYTIME_SCOPE("part");
-    fill(stream(), part);
-  }
-  keep_cpu_busy(1ms);
-  wait_for_stream();
-}
-
-void part_on_the_host(micros part) {
-  fill(stream(), 1ms);
-  {
-    BUSYTIME_SCOPE("part");
-    keep_cpu_busy(part);
-  }
-  wait_for_stream();
-}
-
-void part_in_a_pipeline(micros part) {
-  {
-    BUSYTIME_SCOPE("part");
-    spin(stream(1), part);
-  }
-  order(stream(1), stream());
-  spin(stream(), 1ms);
-}
-
-void part_in_many_launches(micros part) {
-  for (int i = 0; i < 20; ++i) {
-    keep_cpu_busy(50us);
-    spin(stream(), part / 20);
-  }
-}
-
-TEST_CASE_METHOD(traced, "what-if is within 15% of the gain, and none off the critical path",
-                 "[what_if]") {
-  const auto [name, program] =
-      GENERATE(table<const char*, void (*)(micros)>({{"branch", part_beside_a_branch},
-                                                     {"host work", part_beside_host_work},
-                                                     {"on the host", part_on_the_host},
-                                                     {"pipeline", part_in_a_pipeline},
-                                                     {"launches", part_in_many_launches}}));
-  const bool critical = GENERATE(true, false);
-  // Half of the longer one is hidden in part, so the gain is not simply half of its time.
-  const micros part = critical ? 1700us : 400us;
-  const trial tried{[&, program = program](bool changed) { program(changed ? part / 2 : part); },
-                    40};
-  // A scope stands for its launches too, and those are the same with the change.
-  const char* changed_part = program == part_in_many_launches ? "gpu::spin_kernel" : "part";
-  const double predicted =
-      us(tried.report.what_if(changed_part).value_or(busytime::what_if_figures{}).gain);
-  std::printf("%-12s %-8s run %6.0f us, gain %6.0f, predicted %6.0f\n", name,
-              critical ? "critical" : "hidden", tried.length, tried.gain, predicted);
-  CAPTURE(name, critical);
-  CHECK((tried.gain > 0.1 * tried.length) == critical);
-  CHECK(predicted == within{tried.gain, critical ? 0.15 * tried.gain : 0.02 * tried.length});
-}
 
 /// Checks that the finding is on top, that its stake is near the gain, and that the remedy ends it.
 busytime::finding check_remedy(const std::string& kind, const changeable_step& step, int steps) {

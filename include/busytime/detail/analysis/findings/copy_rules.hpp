@@ -15,10 +15,14 @@ class copy_rule {
   copy_rule(const yardstick& scale, bool pageable) : scale_{scale}, pageable_{pageable} {}
 
   BUSYTIME_COLD void apply(std::vector<finding>& all) const {
-    double in_scopes = 0, outside = 0;
+    double in_scopes = 0, in_rows = 0;
     for (const scope_row& row : scale_.result.scopes) {
-      if (row.path.size() == 1) (row.calls > 0 ? in_scopes : outside) += time_in(row);
+      if (row.path.size() != 1) continue;
+      (row.calls > 0 && row.domain.empty() ? in_scopes : in_rows) += time_in(row);
     }
+    // The rows of libraries' ranges hold the warm-up too, which the program's table leaves out.
+    const double outside =
+        scale_.result.copies.empty() ? in_rows : std::max(time_in(scale_.result) - in_scopes, 0.0);
     const double time = in_scopes + outside * recurring_share();
     // A pageable copy holds the host up for longer than the device.
     if (!scale_.matters(time * (pageable_ ? 10 : 1), 0.1)) return;
@@ -62,7 +66,7 @@ class copy_rule {
     return copy.memory == "pinned" && copy.calls >= fewest_to_overlap;
   }
 
-  [[nodiscard]] BUSYTIME_COLD double time_in(const scope_row& row) const {
+  [[nodiscard]] BUSYTIME_COLD double time_in(const summaries& row) const {
     double sum = 0;
     for (const copy_row& copy : row.copies) sum += counts(copy) ? copy.sum.count() : 0;
     return sum;
@@ -97,11 +101,11 @@ class copy_rule {
     return scale_.run.accounts.empty() && pageable_ ? scale_.busy : sum;
   }
 
-  /// A program that only copies has nothing to overlap them with.
+  /// A program that only copies is measuring them.
   [[nodiscard]] BUSYTIME_COLD bool has_kernels(double stake) const {
     double sum = 0;
     for (const kernel_row& kernel : scale_.result.kernels) sum += kernel.sum.count();
-    return sum >= stake / 4;
+    return sum >= stake / 100;
   }
 
   const yardstick& scale_;

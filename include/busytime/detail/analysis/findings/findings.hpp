@@ -78,7 +78,7 @@ class stake_ledger {
       if (alone > 0) stake *= std::min(ms(model->gain({own}, others)) / alone, 1.0);
     }
     stake = std::min(stake, left_);
-    if (stake < found.at_stake.count() && !scale_.matters(stake, 0.1)) return false;
+    if (stake < found.at_stake.count() && !scale_.matters(stake)) return false;
     found.at_stake = duration{stake};
     applied_ |= own;
     left_ -= stake;

@@ -14,7 +14,7 @@ namespace output {
 /// "solve 62% (31.0 ms)".
 BUSYTIME_COLD std::string critical_text(const std::string& name, const what_if_figures& of,
                                         duration run) {
-  return concat({fitted(name, 26), " ", percent(of.critical / run), " (", time_text(of.gain), ")"});
+  return concat({fitted(name, 22), " ", percent(of.critical / run), " (", time_text(of.gain), ")"});
 }
 
 /// Names the scopes that hold most of the critical path themselves, and the kernel that gains most.
