@@ -80,7 +80,7 @@ function(add_hidden_test program tag)
   set_tests_properties(gpu_${tag} PROPERTIES LABELS gpu RUN_SERIAL ON TIMEOUT 300
                        SKIP_RETURN_CODE 77)
 endfunction()
-foreach(tag cublas overlap peer if while spoilt context_events cache)
+foreach(tag cublas overlap peer if while spoilt context_events cache what_if)
   add_hidden_test(gpu_figure_tests ${tag})
 endforeach()
 foreach(tag ncu sanitizer gdb nsys nsys_report occupancy soak churn finalize_cycles records_cycles
