@@ -290,6 +290,19 @@ TEST_CASE_METHOD(planted_device, "a long scope's energy is exact, and the idle t
   CHECK(row(got, "(unscoped)").energy.value().joules.value() == Approx(2 * 100).margin(1));
 }
 
+TEST_CASE_METHOD(planted_device, "a scope's time and energy are divided among its items") {
+  now = 1050 * ms;
+  open("batch");
+  run(computing, 2000 * ms);
+  note(declared_note{0, 50, declared_note::items});
+  close();
+  sample_energy(4000 * ms);
+  now = 4000 * ms;
+  const busytime::work_figures got = row(analyze(*this, with_usage), "batch").work.value();
+  CHECK(ns(got.busy_per_item) == 40 * ms);
+  CHECK(got.joules_per_item.value() == Approx(2 * 700.0 / 50).margin(0.02));
+}
+
 TEST_CASE_METHOD(planted_device, "phases that are shorter than a step of energy are estimates") {
   for (int round = 0; round < 50; ++round) {
     run(multiplying, 20 * ms);
