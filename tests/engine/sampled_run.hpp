@@ -62,8 +62,10 @@ class __attribute__((visibility("hidden"))) sampled_run {
 
   void read() {
     report = busytime::collect();
+    // A copy, as the file grows faster than a sanitized build parses it on a busy machine.
+    std::string so_far = support::read_file(folder_ / "run");
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{
-        std::fopen((folder_ / "run").c_str(), "re"), &std::fclose};
+        fmemopen(so_far.data(), so_far.size(), "r"), &std::fclose};
     busytime::detail::recording_reader reader{file.get()};
     samples_.clear();
     for (busytime::detail::batch next; reader.next(next);) {
