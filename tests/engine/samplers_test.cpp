@@ -14,7 +14,7 @@ TEST_CASE("sources that were not asked for load nothing and take no counters") {
 }
 
 TEST_CASE("samples begin before the first launch, and follow one another", "[proc]") {
-  if (ran_in_child(sampled_gpu({"BUSYTIME_COUNTERS_INTERVAL_US=250", "FAKE_CLOCK_EVENTS=4"})))
+  if (ran_in_child(sampled_gpu({"BUSYTIME_COUNTERS_INTERVAL_US=2500", "FAKE_CLOCK_EVENTS=4"})))
     return;
   sampled_run run;
   fake::initialize();
@@ -27,8 +27,8 @@ TEST_CASE("samples begin before the first launch, and follow one another", "[pro
     const auto is_broken = [](const auto& a, const auto& b) { return a.end != b.start; };
     CHECK((std::adjacent_find(samples.begin(), samples.end(), is_broken) == samples.end()));
   }
-  CHECK(run.of(counter::dram_read).at(0).value == 6 * 250'000);
-  CHECK(run.of(counter::dram_capacity).at(0).value == 10 * 250'000);
+  CHECK(run.of(counter::dram_read).at(0).value == 6 * 2'500'000);
+  CHECK(run.of(counter::dram_capacity).at(0).value == 10 * 2'500'000);
   CHECK(run.of(counter::occupancy).at(0).value == 500'000);
   CHECK(run.of(counter::energy).at(0).value % 10'000'000 == 0);
   CHECK(run.of(counter::clock).at(0).value == 1'500'000'000);
