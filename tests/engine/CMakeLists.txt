@@ -37,6 +37,8 @@ busytime_add_test(engine_test
   SKIPPABLE forks main_thread_exit many_threads proc leak_cap
   SHARDS 4)
 set_tests_properties(engine_test PROPERTIES COST 60)  # the longest test starts first
+# These parse a recording while it grows, which takes ever longer if they are short of CPU time.
+set_tests_properties(engine_test:proc PROPERTIES RUN_SERIAL ON)
 add_dependencies(engine_test engine_program engine_fake_driver engine_fake_cupti engine_fake_nvml
                  engine_plugin)
 target_compile_definitions(engine_test PRIVATE REAL_CUPTI="${BUSYTIME_CUPTI_LIBRARY}")

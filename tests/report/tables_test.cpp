@@ -163,13 +163,17 @@ TEST_CASE("the kernels that hold 90% of the time come before any launch configur
 TEST_CASE("no two kernels of a table read alike") {
   const std::string head = "sm90_xmma_gemm_f32f32_tf32f32_f32_cluster_", tail(40, 'x');
   const std::string functor = "void at::native::reduce<at::Sum<at::Op>, ";
+  const std::vector<std::string> names{head + "tn_tile128_" + tail,
+                                       head + "nn_tile128_" + tail,
+                                       head + "tn_tile1280_" + tail,
+                                       functor + "float>(int)",
+                                       functor + "double>(int)",
+                                       "twin",
+                                       "twin",
+                                       "plain(int)"};
   std::vector<busytime::kernel_row> kernels;
-  for (const std::string& name :
-       {head + "tn_tile128_" + tail, head + "nn_tile128_" + tail, head + "tn_tile1280_" + tail,
-        functor + "float>(int)", functor + "double>(int)", std::string{"twin"}, std::string{"twin"},
-        std::string{"plain(int)"}}) {
-    kernels.push_back(samples::kernel(name, 1, 1));
-  }
+  kernels.reserve(names.size());
+  for (const std::string& name : names) kernels.push_back(samples::kernel(name, 1, 1));
   const std::vector<std::string> labels = output::kernel_labels(kernels, kernels.size(), 52);
   CHECK_THAT(labels[0], ContainsSubstring("[tn tile128]"));
   CHECK_THAT(labels[1], ContainsSubstring("[nn]"));
