@@ -9,6 +9,7 @@
 #include "../formats/values/kernel_name.hpp"
 #include "../formats/values/names.hpp"
 #include "../formats/values/units.hpp"
+#include "history/stall_name.hpp"
 #include "report_draft.hpp"
 
 BUSYTIME_BEGIN_DETAIL

@@ -8,6 +8,7 @@
 
 #include "correlate/scope_call_tree.hpp"
 #include "history/history.hpp"
+#include "history/stall_name.hpp"
 #include "slow_call.hpp"
 
 BUSYTIME_BEGIN_DETAIL

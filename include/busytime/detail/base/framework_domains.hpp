@@ -1,17 +1,11 @@
 // The domains of the scopes that a framework makes, and that are not the program's own.
 #pragma once
 
-#include <string_view>
-
 #include "../../version.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 inline constexpr const char* pytorch_domain = "PyTorch";
 inline constexpr const char* xla_domain = "TSL";  ///< XLA's own name for it
-
-inline bool is_framework_domain(std::string_view domain) {
-  return domain == pytorch_domain || domain == xla_domain;
-}
 
 BUSYTIME_END_DETAIL

@@ -10,6 +10,7 @@
 #include "../formats/values/kernel_name.hpp"
 #include "../formats/values/scope_paths.hpp"
 #include "../formats/values/source_lines.hpp"
+#include "../records/stacks.hpp"
 #include "lateness.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -139,7 +140,7 @@ class straggler_explainer {
     locate(host_time);
     find_line(idle_lines<idle_cause::host>);
     if (contains_any(output::joined(found_.path), {"Loader", "loader"}) ||
-        (!found_.lines.empty() && found_.lines[0].callee == "DataLoader")) {
+        (!found_.lines.empty() && found_.lines[0].callee == data_loader_name)) {
       return blame("loader", "its GPU idled", " longer for its data loader",
                    "Give that rank's loader more workers, or see why its data is slower to read.");
     }

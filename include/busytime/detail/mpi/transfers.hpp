@@ -119,8 +119,7 @@ class collective_sums {
  public:
   void add(const collective_row& row, const match& found) {
     if (row.calls == 0) return;
-    int size_class = 0;
-    for (std::uint64_t rest = row.bytes.value_or(0) / row.calls; rest != 0; rest /= 2) ++size_class;
+    const std::uint32_t size_class = size_class_of(row.bytes.value_or(0) / row.calls);
     const std::uint32_t index =
         keys_.add(concat({row.name, found.transfer ? "+" : "-", std::to_string(found.ranks), " ",
                           std::to_string(size_class)}));

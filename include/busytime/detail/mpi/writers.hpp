@@ -78,9 +78,7 @@ inline std::string job_text(const mpi::job_report& job, const text_options& opti
 
 inline void put_element(std::string& out, std::string_view tag, std::string_view text) {
   put(out, {"<", tag, ">"});
-  for (const char c : printable(text)) {
-    c == '<' ? out.append("&lt;") : c == '&' ? out.append("&amp;") : out.append(1, c);
-  }
+  put_html_text(out, printable(text));
   put(out, {"</", tag.substr(0, tag.find(' ')), ">"});
 }
 
@@ -114,7 +112,7 @@ inline void put_rank_bars(std::string& out, const vector<const mpi::rank_row*>& 
 }
 
 inline std::string job_html(const mpi::job_report& job, const text_options& options) {
-  std::string out = concat({html_head, html_style, "</style>\n<body>\n"});
+  std::string out = html_opening();
   put_element(out, "h1", "busytime: " + job_title(job));
   for (const std::string& remark : job_remarks(job, options.full))
     put_element(out, "p class=alert", remark);

@@ -33,6 +33,13 @@ inline std::string_view collective_in(std::string_view kernel) {
   return kernel.substr(end + tag.size());
 }
 
+/// Sizes between the same two powers of 2 share a row.
+inline std::uint32_t size_class_of(std::uint64_t bytes) {
+  std::uint32_t size_class = 0;
+  for (; bytes != 0; bytes /= 2) ++size_class;
+  return size_class;
+}
+
 /// The thread's next kernel is this call of NCCL's, or this group of calls.
 struct collective_note {
   /// The group has several communicators, and the order of their kernels is not known.

@@ -33,9 +33,7 @@ inline progress_mark mark_of(const device_totals& device, const channel_totals& 
 [[gnu::noinline]] inline void add_collective(const operation& op, const collective_note& call,
                                              device_totals& device) {
   if (device.only_causes) return;  // metrics have no use for single collectives
-  std::uint32_t size_class = 0;
-  for (std::uint64_t rest = call.bytes; rest != 0; rest /= 2) ++size_class;
-  collective_totals& row = device.communication.row_for(call, size_class, op.row);
+  collective_totals& row = device.communication.row_for(call, size_class_of(call.bytes), op.row);
   ++row.calls;
   row.sum += op.ran_after();
 

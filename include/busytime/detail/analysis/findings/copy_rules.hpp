@@ -103,9 +103,7 @@ class copy_rule {
 
   /// A program that only copies is measuring them.
   [[nodiscard]] BUSYTIME_COLD bool has_kernels(double stake) const {
-    double sum = 0;
-    for (const kernel_row& kernel : scale_.result.kernels) sum += kernel.sum.count();
-    return sum >= stake / 100;
+    return sum_of_kernels(scale_.result) >= stake / 100;
   }
 
   const yardstick& scale_;

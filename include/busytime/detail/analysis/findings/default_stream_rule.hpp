@@ -27,8 +27,7 @@ BUSYTIME_COLD void default_stream(std::vector<finding>& all, const yardstick& sc
     if (worst == nullptr || op.start - op.launched > worst->start - worst->launched) worst = &op;
   }
   if (worst == nullptr) return;
-  double sum = 0;
-  for (const kernel_row& kernel : scale.result.kernels) sum += kernel.sum.count();
+  double sum = sum_of_kernels(scale.result);
   for (const copy_row& copy : scale.result.copies) sum += copy.sum.count();
   const double stake =
       gain_in_run(scale.run, {remedy::no_default_stream}, sum, ms(model->time_of({})), 0);

@@ -8,6 +8,7 @@
 #include "../../base/containers/vector.hpp"
 #include "../../base/sorting.hpp"
 #include "../../base/unicode.hpp"
+#include "../history/stall_name.hpp"
 #include "yardstick.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -70,7 +71,7 @@ struct idle_share {
       if (lost.what != what) continue;
       idle_time like;
       like.cause = lost.cause;
-      if (lost.name != none) like.call = run.model->names.text(lost.name);
+      if (lost.name != none) like.call = stall_name(lost.name, run.model->names.known);
       if (wanted_(like)) in_stretch += ms(lost.to);
     }
     return gain_in_run(run, {applied}, stake(), in_stretch, stake());
@@ -116,7 +117,7 @@ struct idle_share {
       const std::string where =
           idle.path.empty() ? "outside every scope" : "in " + fitted(joined(idle.path), 80);
       put_item(list, ", ",
-               {idle.cause == idle_cause::collection ? "garbage collection"
+               {idle.cause == idle_cause::collection ? collection_name
                 : idle.call.empty()                  ? "host code"
                                                      : idle.call,
                 " ", where, " (", ms_text(stakes[order[i]]), ")"});

@@ -124,8 +124,7 @@ class kernel_rules {
     if (blocks < 1 || 4 * blocks > available || !scale_.matters(time, share)) return;
     // The SMs are not idle if other kernels, or more launches of this one, ran beside it.
     const scope_row* home = home_of(result_, kernel, &launch);
-    double overlap = 0;
-    for (const kernel_row& other : result_.kernels) overlap += other.sum.count();
+    double overlap = sum_of_kernels(result_);
     for (const device_row& other : result_.devices) overlap -= ms(other.busy);
     if (overlap > time / 2 || (home != nullptr && ms(home->shared) > time / 2)) return;
 

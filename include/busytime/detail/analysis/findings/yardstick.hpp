@@ -45,6 +45,12 @@ inline double ms(const std::optional<duration>& time) { return time ? time->coun
 inline double ms(nanoseconds time) { return to_duration(time).count(); }
 inline std::string ms_text(double time) { return time_text(duration{time}); }
 
+BUSYTIME_COLD double sum_of_kernels(const report& result) {
+  double sum = 0;
+  for (const kernel_row& kernel : result.kernels) sum += kernel.sum.count();
+  return sum;
+}
+
 BUSYTIME_COLD yardstick yardstick_for(const report& result, const run_facts& run,
                                       const scope_row& row) {
   double most = 0;

@@ -7,8 +7,6 @@
 
 BUSYTIME_BEGIN_DETAIL
 
-inline constexpr const char* collection_name = "garbage collection";
-
 class collection_log {
  public:
   struct stretch {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "../../base/containers/vector.hpp"
-#include "../history/stalls.hpp"
+#include "../history/stall_name.hpp"
 #include "../names/catalog.hpp"
 #include "../totals/device_totals.hpp"
 #include "line_builder.hpp"
@@ -35,11 +35,7 @@ inline device_account account_of(const device_totals& totals, const catalog& nam
     idle_time& made = account.idle_by.emplace_back();
     made.cause = entry.cause;
     if (entry.row != catalog::root) made.path = names.path_of(entry.row);
-    if (entry.text == stall_log::module_loading) {
-      made.call = "module loading";
-    } else if (entry.text != none) {
-      made.call = names.texts[entry.text];
-    }
+    if (entry.text != none) made.call = stall_name(entry.text, names);
     made.time = to_duration(entry.time);
     made.gaps = entry.gaps;
     made.lines = lines_of(entry.lines, made.time, names);

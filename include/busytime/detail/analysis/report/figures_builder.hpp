@@ -5,16 +5,11 @@
 
 #include "../../../measurement.hpp"
 #include "../../base/containers/vector.hpp"
-#include "../history/collections.hpp"
+#include "../history/stall_name.hpp"
 #include "../names/catalog.hpp"
 #include "../totals/call_totals.hpp"
 
 BUSYTIME_BEGIN_DETAIL
-
-inline std::string stall_name(std::uint32_t text, const catalog& names) {
-  if (text == stall_log::collection) return collection_name;
-  return text == stall_log::module_loading ? "module loading" : names.texts[text];
-}
 
 class figures_builder {
  public:

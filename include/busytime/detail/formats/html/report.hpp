@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "../text/report.hpp"
 #include "data.hpp"
@@ -14,7 +15,6 @@
 BUSYTIME_BEGIN_DETAIL
 namespace output {
 
-/// `html_style` follows it.
 inline constexpr char html_head[] = R"html(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -23,6 +23,18 @@ inline constexpr char html_head[] = R"html(<!DOCTYPE html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>busytime report</title>
 <style>)html";
+
+/// A page up to the start of its body.
+BUSYTIME_COLD std::string html_opening() {
+  return concat({html_head, html_style, "</style>\n<body>\n"});
+}
+
+/// As the content of an element, not of an attribute.
+BUSYTIME_COLD void put_html_text(std::string& out, std::string_view text) {
+  for (const char c : text) {
+    c == '<' ? out.append("&lt;") : c == '&' ? out.append("&amp;") : out.append(1, c);
+  }
+}
 
 /// The details leave out a figure that is measured only on request if no row has it.
 BUSYTIME_COLD bool is_in_details(const report& result, const figure& of) {
@@ -68,10 +80,8 @@ BUSYTIME_COLD std::string html_layout(const report& result) {
 }
 
 BUSYTIME_COLD std::string html_report(const report& result) {
-  std::string out = concat({html_head, html_style, "</style>\n<body>\n<noscript><pre>"});
-  for (const char c : text_report(result)) {
-    c == '<' ? out.append("&lt;") : c == '&' ? out.append("&amp;") : out.append(1, c);
-  }
+  std::string out = html_opening() + "<noscript><pre>";
+  put_html_text(out, text_report(result));
   out.append("</pre></noscript>\n<script type=\"application/json\" id=\"data\">");
   out.append(page_data{result}.text());
   put(out, {"</script>\n<script type=\"application/json\" id=\"layout\">", html_layout(result)});

@@ -17,8 +17,7 @@ BUSYTIME_COLD void put_lines(text_page& page, std::string_view indent,
     const double share = whole.count() > 0 ? lines[i].time / whole : 1;
     if (i > 0 && !page.is_full() && (i >= most || share < 0.2)) break;
     put_paragraph(page.out, concat({indent, "at "}),
-                  {page.cut(line_text(lines[i]), 180),
-                   share < 0.95 ? concat({" (", percent(share), ")"}) : ""});
+                  {page.cut(line_text(lines[i]), 180), line_share_text(share)});
   }
 }
 

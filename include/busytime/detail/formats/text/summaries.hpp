@@ -102,8 +102,7 @@ BUSYTIME_COLD void put_launch_line(text_table& table, const text_page& page,
                                    const std::vector<source_line>& lines, duration whole) {
   if (lines.empty()) return;
   const double share = lines[0].time / whole;
-  table.note({"at ", page.cut(line_text(lines[0]), page_width - 14),
-              share < 0.95 ? concat({" (", percent(share), ")"}) : ""});
+  table.note({"at ", page.cut(line_text(lines[0]), page_width - 14), line_share_text(share)});
 }
 
 /// How many of the kernels are listed, and how many of those with their details.

@@ -24,5 +24,10 @@ BUSYTIME_COLD std::string line_text(const source_line& at) {
   return text;
 }
 
+/// What follows a line that has this `share` of a time: " (62%)", or nothing for nearly all of it.
+BUSYTIME_COLD std::string line_share_text(double share) {
+  return share < 0.95 ? concat({" (", percent(share), ")"}) : "";
+}
+
 }  // namespace output
 BUSYTIME_END_DETAIL

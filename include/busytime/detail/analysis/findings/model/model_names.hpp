@@ -4,7 +4,6 @@
 #include <string>
 
 #include "../../../../report/report.hpp"
-#include "../../history/stalls.hpp"
 #include "../../names/catalog.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -72,10 +71,6 @@ class model_names {
   BUSYTIME_COLD void select(const vector<std::uint32_t>& works, vector<bool>& of_change) const {
     of_change.resize(known.works.size());
     for (const std::uint32_t work : works) of_change[work] = true;
-  }
-
-  [[nodiscard]] std::string text(std::uint32_t call) const {
-    return call == stall_log::module_loading ? "module loading" : known.texts[call];
   }
 
   const catalog& known;
