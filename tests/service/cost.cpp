@@ -1,6 +1,8 @@
 // A benchmark of periodic reports: 1,000 scopes, each called 20 times per second, and a report each
-// second. For each format it prints the CPU time of the reporting thread, and the longest call.
-// Usage: service_cost FOLDER [SECONDS [ENDING]...]    The ending "none" writes no reports.
+// second. For each format it prints the CPU time that the reports add, and the longest call. The
+// formats take turns with a process that writes none, and the figures are medians of the rounds.
+// Usage: service_cost FOLDER [SECONDS [ROUNDS [ENDING]...]]
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,7 +65,12 @@ fs::path file_of(const fs::path& folder, const std::string& process, const std::
   return folder / ("cost-" + process + "." + ending);
 }
 
-void measure(const fs::path& folder, int seconds, const std::string& ending) {
+/// The times of threads are in percent of a core.
+struct cost {
+  double reporting, background, added, longest_ms, megabytes;
+};
+
+cost measure(const fs::path& folder, int seconds, const std::string& ending) {
   busytime::options settings;
   if (ending != "none") {
     settings.report = file_of(folder, "%p", ending);
@@ -79,33 +86,56 @@ void measure(const fs::path& folder, int seconds, const std::string& ending) {
   std::error_code missing;
   const std::uintmax_t bytes =
       fs::file_size(file_of(folder, std::to_string(getpid()), ending), missing);
-  std::printf("| %s | %.2f%% | %.2f%% | %.3f ms | %td | %.2f MB |\n", ending.c_str(),
-              (reporting_cpu_ms() - reporting) * percent,
-              (background_cpu_ms() - background) * percent,
-              *std::max_element(calls.begin(), calls.end()),
-              std::count_if(calls.begin(), calls.end(), [](double time) { return time >= 1; }),
-              missing ? 0 : static_cast<double>(bytes) / 1e6);
+  return {(reporting_cpu_ms() - reporting) * percent, (background_cpu_ms() - background) * percent,
+          0, *std::max_element(calls.begin(), calls.end()),
+          missing ? 0 : static_cast<double>(bytes) / 1e6};
+}
+
+cost measure_in_child(const fs::path& folder, int seconds, const std::string& ending) {
+  static auto* const result = static_cast<cost*>(
+      mmap(nullptr, sizeof(cost), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  if (fork() == 0) {
+    *result = measure(folder, seconds, ending);
+    std::exit(0);
+  }
+  int status = 0;
+  const pid_t child = wait(&status);
+  fs::remove(file_of(folder, std::to_string(child), ending));
+  if (status != 0) std::exit(WIFEXITED(status) ? WEXITSTATUS(status) : 1);
+  return *result;
+}
+
+void print_quartiles(std::vector<cost> rounds, double cost::*figure) {
+  std::sort(rounds.begin(), rounds.end(),
+            [figure](const cost& a, const cost& b) { return a.*figure < b.*figure; });
+  const auto at = [&](std::size_t quarters) {
+    return rounds[quarters * rounds.size() / 4].*figure;
+  };
+  std::printf(" %.2f (%.2f to %.2f) |", at(2), at(1), at(3));
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
-  const int seconds = argc > 2 ? std::stoi(argv[2]) : 10;
-  std::vector<std::string> endings{argv + std::min(argc, 3), argv + argc};
-  if (endings.empty()) endings = {"none", "prom", "jsonl", "json", "csv", "txt"};
-  std::puts(
-      "| format | reporting thread | all background threads | longest call | over 1 ms | file |");
-  std::puts("| --- | --- | --- | --- | --- | --- |");
-  for (const std::string& ending : endings) {
-    std::fflush(stdout);
-    if (fork() == 0) {
-      measure(argv[1], seconds, ending);
-      return 0;
+  const int seconds = argc > 2 ? std::stoi(argv[2]) : 3;
+  const int rounds = argc > 3 ? std::max(std::stoi(argv[3]), 1) : 7;
+  std::vector<std::string> endings{argv + std::min(argc, 4), argv + argc};
+  if (endings.empty()) endings = {"prom", "jsonl", "json", "csv", "txt"};
+  endings.insert(endings.begin(), "none");
+  std::vector<std::vector<cost>> costs(endings.size());
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t i = 0; i < endings.size(); ++i) {
+      cost& latest = costs[i].emplace_back(measure_in_child(argv[1], seconds, endings[i]));
+      latest.added = latest.background - costs[0].back().background;
     }
-    int status = 0;
-    const pid_t child = wait(&status);
-    fs::remove(file_of(argv[1], std::to_string(child), ending));
-    if (status != 0) return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+  }
+  std::puts("| format | all threads, % | added, % | reporting thread, % | longest call, ms | MB |");
+  std::puts("| --- | --- | --- | --- | --- | --- |");
+  for (std::size_t i = 0; i < endings.size(); ++i) {
+    std::printf("| %s |", endings[i].c_str());
+    for (const auto figure : {&cost::background, &cost::added, &cost::reporting, &cost::longest_ms})
+      print_quartiles(costs[i], figure);
+    std::printf(" %.2f |\n", costs[i].back().megabytes);
   }
 }

@@ -61,7 +61,8 @@ class report_files {
     past.metrics.add(reports_.read_interval(me, file.interval, 0, last));
     past.metrics.failed_writes = failures_;
     output::write_metrics(past.text, past.metrics, output::report_label(file.path), !last);
-    return status_of(file, save(file.path, past.text));
+    const lifetime kept = last ? lifetime::lasting : lifetime::interim;
+    return status_of(file, save_as(kept, file.path, past.text));
   }
 
   /// The next interval is not read before this one has been written, so it grows instead.

@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <string>
 #include <string_view>
@@ -73,11 +74,22 @@ struct kept_descriptor {
   struct stat identity {};
 };
 
+/// An interim file is soon replaced, and need never reach the disk.
+enum class lifetime : std::uint8_t { lasting, interim };
+
 /// Writes and closes.
-inline int finish_file(int file, std::string_view bytes) {
+inline int finish_file(int file, std::string_view bytes, lifetime kept = lifetime::lasting) {
+  if (kept == lifetime::interim) {
+    // At a rename, ext4 writes out what has no blocks yet.
+    const write_guard held;
+    static_cast<void>(::fallocate(file, 0, 0, static_cast<off_t>(bytes.size())));
+  }
   int error = write_all(file, bytes);
   // Network file systems report a full disk only now. Pipes and devices cannot be synchronised.
-  if (error == 0 && ::fsync(file) != 0 && errno != EINVAL && errno != EROFS) error = errno;
+  if (error == 0 && kept == lifetime::lasting && ::fsync(file) != 0 && errno != EINVAL &&
+      errno != EROFS) {
+    error = errno;
+  }
   if (::close(file) != 0 && error == 0 && errno != EINTR) error = errno;
   return error;
 }
@@ -111,8 +123,8 @@ inline std::string behind_links(std::string path) {
 }
 
 /// `older` is the file being replaced, if any; the new one takes over its permissions.
-inline int replace_file(const std::string& target, const struct stat* older,
-                        std::string_view bytes) {
+inline int replace_file(const std::string& target, const struct stat* older, std::string_view bytes,
+                        lifetime kept) {
   std::string temporary;
   int file = -1;
   // Not mkstemp: its files are private, and the umask cannot be read without changing it.
@@ -123,7 +135,7 @@ inline int replace_file(const std::string& target, const struct stat* older,
     if (file < 0 && (errno != EEXIST || attempt == 10000)) return errno;
   }
   if (older != nullptr) ::fchmod(file, older->st_mode & 0777U);
-  int error = finish_file(file, bytes);
+  int error = finish_file(file, bytes, kept);
   if (error == 0 && std::rename(temporary.c_str(), target.c_str()) != 0) error = errno;
   if (error != 0) ::unlink(temporary.c_str());
   return error;
@@ -137,17 +149,21 @@ inline std::FILE* stream_into(const struct stat& file) {
   return nullptr;
 }
 
-inline int save(const std::string& path, std::string_view bytes) {
+inline int save_as(lifetime kept, const std::string& path, std::string_view bytes) {
   if (path.find('\0') != std::string::npos) return EINVAL;
   struct stat older {};
   if (::stat(path.c_str(), &older) != 0) {
-    return errno == ENOENT ? replace_file(behind_links(path), nullptr, bytes) : errno;
+    return errno == ENOENT ? replace_file(behind_links(path), nullptr, bytes, kept) : errno;
   }
   // A link to /dev/stdout may end at the program's redirected output, which must not be replaced.
   if (std::FILE* stream = stream_into(older)) return write_stream(stream, bytes);
   if (!S_ISREG(older.st_mode)) return write_in_place(path, bytes);
   if (::access(path.c_str(), W_OK) != 0) return errno;
-  return replace_file(behind_links(path), &older, bytes);
+  return replace_file(behind_links(path), &older, bytes, kept);
+}
+
+inline int save(const std::string& path, std::string_view bytes) {
+  return save_as(lifetime::lasting, path, bytes);
 }
 
 BUSYTIME_END_DETAIL

@@ -65,6 +65,7 @@ class period_set final : public call_sink {
   }
 
   void on_call(const scope_call_state& call, const scope_call_pool& calls) override {
+    for (const period_totals& each : intervals()) each.prefetch(call.row);
     current().add(call, calls.totals(call), 0);
     if (!has_intervals() || call.in_intervals) return;
     const scope_call_state unbroken = calls.unbroken(call);

@@ -61,6 +61,17 @@ struct period_totals {
     return rows[index];
   }
 
+  /// What `add` will change. Of many scopes, a row has left the cache by its next call.
+  BUSYTIME_INLINE void prefetch(std::uint32_t index) const {
+    constexpr std::size_t line = 64, lines_of_sums = 6;
+    if (index >= rows.size()) return;
+    const auto* const first = reinterpret_cast<const char*>(&rows[index]);
+    for (std::size_t i = 0; i < lines_of_sums; ++i) __builtin_prefetch(first + i * line);
+    if (index >= histograms.size()) return;
+    __builtin_prefetch(&histograms[index].busy);
+    __builtin_prefetch(&histograms[index].latency);
+  }
+
   /// In a snapshot, a scope call may still be open; it then counts up to `now`.
   void add(const scope_call_state& call, const call_totals& work, nanoseconds now) {
     const coverage& covered = work.all;
