@@ -155,6 +155,24 @@ TEST_CASE("quicker launches are not credited with hiding a stall that happens on
   CHECK((run.got.findings.empty() || run.stake() < 35));
 }
 
+TEST_CASE("a stall that shrinks from step to step is at stake in full, and a single one is not") {
+  const nanoseconds once = GENERATE(0 * ms, 20000 * ms);
+  const rerun run{[&](rerun_program& it) {
+    it.run("set up", 10 * us);
+    it.compute(100 * ms);
+    for (int step = 0; step < 30; ++step) {
+      it.run("sort", 500 * us);
+      it.transfer("DtoH", 1000, true);
+      it.wait();
+      if (step >= 6 && !it.changed) it.compute((640 * ms >> (step - 6)) + 2 * ms);
+      if (step == 24) it.compute(once);
+    }
+  }};
+  REQUIRE(run.got.findings.at(0).kind == "host_stall");
+  CHECK(run.stake() > 0.95 * run.gain);
+  CHECK(run.stake() < (once > 0 ? 2 : 1.05) * run.gain);
+}
+
 TEST_CASE("a server that sleeps between requests has no problem, and a loop that computes has") {
   const bool sleeps = GENERATE(true, false);
   const int kernels = GENERATE(1, 500);

@@ -135,6 +135,22 @@ TEST_CASE("waits without a CUDA call are followed: for another thread, and for t
   CHECK(run.what_if("large") == Approx(40).epsilon(0.01));
 }
 
+TEST_CASE("the threads of a pool that upload in turn do not set the pace") {
+  const rerun run{[](rerun_program& it) {
+    for (int step = 0; step < 200; ++step) {
+      it.thread = 0;
+      it.in("prepare", [&] { it.compute(it.halved(400 * us)); });
+      it.run("solve", 5 * us);
+      for (int upload = 0; upload < 2; ++upload) {
+        it.thread = static_cast<std::uint16_t>(1 + (2 * step + upload) % 8);
+        it.transfer("HtoD", 1000, true);
+      }
+    }
+  }};
+  CHECK(run.what_if("prepare") == Approx(run.gain).epsilon(0.05));
+  CHECK(run.got.untraced.value().count() == Approx(run.untraced).epsilon(0.01));
+}
+
 TEST_CASE("a pause is no part of the replay") {
   const rerun run{[](rerun_program& it) {
     for (int turn = 0; turn < 5; ++turn) {

@@ -25,7 +25,7 @@ struct idle_share {
   /// The entries that pass `wanted`, each with all that it lost at stake.
   BUSYTIME_COLD idle_share(const device_account& account, const account_detail& details,
                            test wanted)
-      : busy{details.busy}, wanted_{wanted} {
+      : busy{details.busy}, wanted_{wanted}, is_warm_{details.is_warm} {
     for (std::size_t i = 0; i < account.idle_by.size(); ++i) {
       if (!wanted(account.idle_by[i])) continue;
       nanoseconds lost = 0;
@@ -41,7 +41,7 @@ struct idle_share {
       const spread::parts own = each.detail->lost.until(busy);
       for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += own[i];
     }
-    const nanoseconds most = spread::recurring_limit(sums);
+    const nanoseconds most = spread::recurring_limit(sums, is_warm_);
     for (part& each : parts) {
       const spread::parts own = each.detail->lost.until(busy);
       each.stake = 0;
@@ -130,6 +130,7 @@ struct idle_share {
 
  private:
   test wanted_;
+  bool is_warm_;
 
   /// A part inside the child of `path` that holds more than half of the children's stake, if one
   /// does: a weighted majority vote.

@@ -14,6 +14,7 @@ BUSYTIME_BEGIN_DETAIL
 /// What the findings need to know of a `device_account`.
 struct account_detail {
   nanoseconds busy = 0;
+  bool is_warm = false;  ///< the warm-up has been left out
   spread copies_alone;
   vector<idle_detail> idle_by;  ///< in the account's order
 };

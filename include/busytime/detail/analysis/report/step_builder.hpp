@@ -36,6 +36,7 @@ class step_builder {
       earlier.merge_rows(names);
       leave_out_earlier(steady, earlier);
       row.account = account_of(steady, names, accounts[i] = {});
+      accounts[i].is_warm = true;
       devices_[i] = {to_duration(steady.all.busy), steady.all.operations};
     }
     totals_.rest.add_work(totals_.steps);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "../../base/time.hpp"
 
@@ -40,10 +41,16 @@ class spread {
     return widened.parts_;
   }
 
-  /// The most that one part can hold of a loss that recurs: twice the third largest.
-  static nanoseconds recurring_limit(parts times) {
-    for (int larger = 0; larger < 2; ++larger) *std::max_element(times.begin(), times.end()) = 0;
-    return 2 * *std::max_element(times.begin(), times.end());
+  /// The most that one part can hold of a loss that recurs: twice the third largest. Where no
+  /// start-up is among them, the two largest may also be the top of a loss that grows or shrinks.
+  static nanoseconds recurring_limit(parts times, bool is_warm = false) {
+    constexpr nanoseconds steepest = 5;
+    std::array<nanoseconds, 3> largest{};
+    for (nanoseconds& each : largest)
+      each = std::exchange(*std::max_element(times.begin(), times.end()), 0);
+    const auto [top, next, third] = largest;
+    if (!is_warm || next > steepest * third) return 2 * third;
+    return top <= steepest * next ? top : std::max(next, 2 * third);
   }
 
   /// The sum, without what one part has beyond that limit.

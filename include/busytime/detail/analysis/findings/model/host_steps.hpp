@@ -52,9 +52,9 @@ class host_steps {
       default: add_wait(call, me);
     }
     me.last.time = std::max(me.last.time, call.to);
-    if (call.to < latest_.time) return me.last.step;
-    streak_ = std::exchange(latest_thread_, call.thread) == call.thread ? streak_ + 1 : 1;
-    latest_ = me.last;
+    third_latest_ = std::max(third_latest_, me.second_latest);
+    me.second_latest = std::exchange(me.latest, call.to);
+    if (call.to >= latest_.time) latest_ = me.last;
     return me.last.step;
   }
 
@@ -71,6 +71,7 @@ class host_steps {
   struct thread_steps {
     moment last;
     nanoseconds work_end = -never;
+    nanoseconds latest = -never, second_latest = -never;  ///< the ends of its calls
     std::uint32_t row = catalog::root, era = none;
     vector<host_log::scope_change> changes;        ///< since its last call
     vector<std::uint32_t> own_work;                ///< its steps since it last launched or waited
@@ -97,7 +98,9 @@ class host_steps {
   void wait_for_all(thread_steps& me) { add(me, {0, me.row, 0, 0, model_step::all_queues}); }
 
   /// Threads wait for one another, and some for the GPU, without a CUDA call. Such a wait shows as
-  /// a gap that ends soon after what it was for. Returns when the thread's own work began.
+  /// a gap that ends soon after what it was for: the GPU's last work, or several calls of another
+  /// thread, between which a pool's threads may have made theirs. Returns when the thread's own
+  /// work began.
   nanoseconds follow_unseen_waits(const host_call& call, thread_steps& me) {
     const bool is_new = std::exchange(me.era, call.era) != call.era;
     if (is_new && std::exchange(era_, call.era) != call.era) {
@@ -105,7 +108,7 @@ class host_steps {
       return call.from;
     }
     nanoseconds from = me.last.time;
-    const bool handed_over = streak_ >= 3 && latest_.time > from && latest_.time <= call.from &&
+    const bool handed_over = third_latest_ > from && latest_.time <= call.from &&
                              2 * (call.from - latest_.time) < call.from - from;
     if (is_new || handed_over) {
       into_.link({latest_.step});
@@ -137,9 +140,14 @@ class host_steps {
   void add_code(const host_call& call, thread_steps& me, nanoseconds& from, nanoseconds to,
                 std::uint32_t row) {
     if (call.after_sleep && row == catalog::root && to - from >= long_gap && in_flight <= 0) {
-      input += std::max<nanoseconds>(to - std::max(from, work_.time), 0);
+      input_to_ = to;
+      input_from_ = std::min(std::max(from, work_.time), to);
+      input += input_to_ - input_from_;
       wait_for_all(me);
     } else {
+      // A pool's thread may only have slept while this one worked.
+      if (from <= input_from_ && input_to_ <= to)
+        input -= input_to_ - std::exchange(input_from_, input_to_);
       add_work(me, to - from, row);
     }
     from = std::max(from, to);
@@ -150,14 +158,19 @@ class host_steps {
   void end_own_work(thread_steps& me) {
     nanoseconds length = 0;
     for (const std::uint32_t step : me.own_work) length += into_.steps[step].length;
-    const bool is_brief = length <= idle_explainer::brief_gap_for(python_);
+    const nanoseconds longest_brief = idle_explainer::brief_gap_for(python_);
+    const bool is_brief = length <= longest_brief;
     for (const std::uint32_t index : me.own_work) {
       model_step& step = into_.steps[index];
       step.removed_by = !is_brief       ? remedy::no_host_work
                         : me.has_waited ? 0
                                         : remedy::fewer_launches;
       // A framework makes several more CUDA calls per launch, and tracing slows each of them.
-      if (python_ && step.removed_by == remedy::fewer_launches) step.length -= step.length / 6;
+      if (!python_ || step.removed_by == 0) continue;
+      const auto share = static_cast<double>(step.length) / static_cast<double>(length);
+      step.length -=
+          static_cast<nanoseconds>(share * static_cast<double>(std::min(length, longest_brief))) /
+          6;
     }
     me.own_work.clear();
   }
@@ -201,10 +214,10 @@ class host_steps {
   step_list& into_;
   bool python_;
   vector<thread_steps> threads_;
-  moment work_;    ///< the latest end of an operation
-  moment latest_;  ///< the latest end of a call
-  std::uint16_t latest_thread_ = 0;
-  std::uint32_t streak_ = 0;  ///< how many calls that thread has made in a row
+  moment work_;                        ///< the latest end of an operation
+  moment latest_;                      ///< the latest end of a call
+  nanoseconds third_latest_ = -never;  ///< some thread has ended three calls since just before it
+  nanoseconds input_from_ = 0, input_to_ = 0;  ///< the latest wait for input
   std::uint32_t era_ = none;
 };
 

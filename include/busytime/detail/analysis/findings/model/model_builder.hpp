@@ -76,7 +76,8 @@ class model_builder {
             const run_stretch::entry* last) {
     // The two clocks disagree a little, and a wait must come after the work that it waited for.
     constexpr nanoseconds skew = 5 * microsecond;
-    if (op.after_break || in_.ops.empty()) {
+    const bool begins_era = op.after_break || in_.ops.empty();
+    if (begins_era) {
       ++era_;
       in_.span += era_end_ - era_start_;
       lead_ = std::max<nanoseconds>(op.start - op.returned - 10 * microsecond, 0);
@@ -100,7 +101,7 @@ class model_builder {
       if (first->what == run_stretch::entry::type::scope) {
         add_event(first->from, {event::type::scope, names_.current_row(first->name), op.thread});
       } else if (first->what != run_stretch::entry::type::call) {
-        add_idle(*first);
+        if (!begins_era) add_idle(*first);  // the gap before an era is not replayed
       } else if (!is_first || first->from >= op.launched) {
         stalls_.push_back({*first, era_, op.thread});
       }
