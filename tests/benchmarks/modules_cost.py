@@ -1,21 +1,21 @@
-"""Prints what `busytime-run --modules` adds to the launcher, and what torch.profiler adds.
+"""Prints what `--modules` adds to the launcher, beside empty hooks and torch.profiler.
 
-Usage: modules_cost.py [--rounds N] [load]...    It needs torchvision and transformers.
-A process with the flag and one without take turns. Fails if the flag costs over 1.05 times, or over
-half of what torch.profiler adds with stacks.
+Usage: busytime-run -q -o report.txt python3 modules_cost.py [--seconds N] [load]...
+It needs torchvision and transformers. Two processes can differ by more than the hooks cost, so the
+ways take turns in one. Fails if the flag costs over 1.05 times, or over half of what torch.profiler
+adds with stacks.
 """
 
 import argparse
 import contextlib
-import os
+import random
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
 
+import busytime
 import torch
 
 Load = Callable[[], object]
@@ -61,72 +61,66 @@ LOADS: dict[str, Callable[[], Load]] = {
     "decoding": decoding,
     "ResNet-50, 64 images": lambda: resnet(64),
     "ResNet-50, 2 images": lambda: resnet(2),
+    "ResNet-50, 256 images": lambda: resnet(256),
     "Llama training": llama_training,
 }
 
 
-def serve() -> None:
-    """Answers each load's name on stdin with its seconds. After a "+" it is profiled."""
-    loads: dict[str, Load] = {}
-    for line in sys.stdin:
-        if (name := line.strip("+\n")) not in loads:
-            with torch.device("cuda"):
-                loads[name] = LOADS[name]()
-        is_profiled = line.startswith("+")
-        with torch.profiler.profile(with_stack=True) if is_profiled else contextlib.nullcontext():
+def empty_hooks() -> contextlib.ExitStack:
+    """The least that PyTorch's hooks on modules can cost."""
+    modules, installed = torch.nn.modules.module, contextlib.ExitStack()
+    installed.enter_context(modules.register_module_forward_pre_hook(lambda module, given: None))
+    installed.enter_context(modules.register_module_forward_hook(lambda module, given, made: None))
+    return installed
+
+
+WAYS: dict[str, Callable[[], Any]] = {
+    "bare": contextlib.nullcontext,
+    "empty hooks": empty_hooks,
+    "--modules": busytime.annotate,
+}
+
+
+def seconds(load: Load, way: Callable[[], Any]) -> float:
+    """Of a second call, as the first learns the modules' names."""
+    with way():
+        for _ in range(2):
             began = time.perf_counter()
-            loads[name]()
+            load()
             torch.cuda.synchronize()
-            took = time.perf_counter() - began
-        print(took, flush=True)
+        return time.perf_counter() - began
 
 
-def seconds(worker: subprocess.Popen[str], request: str) -> float:
-    assert worker.stdin is not None and worker.stdout is not None
-    print(request, file=worker.stdin, flush=True)
-    return float(worker.stdout.readline())
-
-
-def measure(name: str, workers: list[subprocess.Popen[str]], rounds: int) -> tuple[float, float]:
+def measure(name: str, load: Load, duration: float) -> tuple[float, float]:
     """The seconds without the flag, and how many times as long it takes with it."""
-    warm_up = 2
-    pairs = [[seconds(each, name) for each in workers] for _ in range(warm_up + rounds)][warm_up:]
-    bare = statistics.median(without for without, _ in pairs)
-    low, ours, high = statistics.quantiles(named / without for without, named in pairs)
-    print(f"{name}: {bare * 1e3:.1f} ms; --modules {ours:.3f} x, quartiles {low:.3f} to {high:.3f}")
-    return bare, ours
+    seconds(load, busytime.annotate)
+    rounds: list[dict[str, float]] = []
+    end = time.monotonic() + duration
+    while len(rounds) < 3 or time.monotonic() < end:
+        rounds.append({way: seconds(load, WAYS[way]) for way in random.sample([*WAYS], len(WAYS))})
+    bare = statistics.median(each["bare"] for each in rounds)
+    print(f"{name}: {bare * 1e3:.1f} ms, {len(rounds)} rounds")
+    for way in ("empty hooks", "--modules"):
+        low, times, high = statistics.quantiles(each[way] / each["bare"] for each in rounds)
+        print(f"  {way} {times:.3f} x, quartiles {low:.3f} to {high:.3f}")
+    return bare, times
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument("--seconds", type=float, default=20, help="per load")
     parser.add_argument("loads", nargs="*", default=list(LOADS))
     arguments = parser.parse_args()
+    with torch.device("cuda"):
+        loads = {name: LOADS[name]() for name in arguments.loads}
+    costs = {name: measure(name, load, arguments.seconds) for name, load in loads.items()}
     passes = True
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
-        workers = []
-        for flags in ([], ["--modules"]):
-            report = os.path.join(folder, f"{len(flags)}.json")
-            command = [
-                "busytime-run",
-                *flags,
-                "-q",
-                "-o",
-                report,
-                sys.executable,
-                __file__,
-                "serve",
-            ]
-            pipe = subprocess.PIPE
-            worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
-            workers.append(running.enter_context(worker))
-        costs = {name: measure(name, workers, arguments.rounds) for name in arguments.loads}
-        for name, (bare, ours) in costs.items():  # last, as the profiler may leave a cost behind
-            theirs = seconds(workers[0], f"+{name}") / bare
-            print(f"{name}: torch.profiler with stacks {theirs:.2f} x")
-            passes &= ours <= min(1.05, 1 + max(theirs - 1, 0) / 2)
+    for name, (bare, ours) in costs.items():  # last, as the profiler may leave a cost behind
+        theirs = seconds(loads[name], lambda: torch.profiler.profile(with_stack=True)) / bare
+        print(f"{name}: torch.profiler with stacks {theirs:.2f} x")
+        passes &= ours <= min(1.05, 1 + max(theirs - 1, 0) / 2)
     return 0 if passes else 1
 
 
 if __name__ == "__main__":
-    serve() if sys.argv[1:] == ["serve"] else sys.exit(main())
+    sys.exit(main())
