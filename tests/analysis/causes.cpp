@@ -1,4 +1,7 @@
 // Planted waits, whose causes and blockers are known.
+#include <busytime/detail/analysis/correlate/launches.hpp>
+
+#include "simulator.hpp"
 #include "support/catch.hpp"
 #include "test_analyzer.hpp"
 
@@ -224,6 +227,29 @@ TEST_CASE_METHOD(fixture, "a ticket has no shared time while a neighbour's recor
   ran(neighbour, side, small, 60 * us, 1 * ms);
   analysis.ingest(next_batch());
   CHECK(ns(analysis.measure(ticket).shared) == 40 * us);
+}
+
+TEST_CASE("the search for a kernel in another stream agrees with looking at every launch") {
+  for (std::uint64_t seed = 0; seed < seeds(); ++seed) {
+    random_source random{seed};
+    busytime::detail::launch_table launches;
+    std::uint64_t into = 1;
+    for (nanoseconds time = 1; time < 100; ++time) {
+      const auto thread = random.below<std::uint16_t>(3);
+      const std::uint8_t flags = random.one_in(4) ? enter_note::submits : enter_note::kernels;
+      if (random.one_in(20)) into = 3 - into;
+      launches.end_api_call(thread, time, into);
+      const enter_note call{0, 0, static_cast<std::uint32_t>(time), flags};
+      launches.enter({time, thread, call}).has_records = !random.one_in(8);
+      const nanoseconds before = random.between(0, time + 2);
+      bool expected = false;
+      launches.for_each([&](const busytime::detail::launch& each) {
+        expected |= each.flags == enter_note::kernels && !each.has_records && each.left != never &&
+                    each.entered < before && each.stream != into;
+      });
+      REQUIRE(launches.awaits_kernel_outside(into, before) == expected);
+    }
+  }
 }
 
 TEST_CASE_METHOD(fixture, "the slowest call's slices cover it from its launch to its end") {

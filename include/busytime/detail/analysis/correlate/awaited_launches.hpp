@@ -35,14 +35,8 @@ inline vector<bool> find_pending_calls(const launch_table& launches, const scope
 /// operations. A kernel in the stream of the call's last operation could not.
 inline bool may_have_neighbours(const launch_table& launches, const stream_orders& orders,
                                 const call_part& call) {
-  if (call.last_order == none) return false;
-  bool found = false;
-  launches.for_each([&](const launch& each) {
-    found |= (each.flags & enter_note::kernels) != 0 && !each.has_arrived() &&
-             each.entered < call.last_end && each.left != never &&
-             each.stream != orders[call.last_order].stream;
-  });
-  return found;
+  return call.last_order != none &&
+         launches.awaits_kernel_outside(orders[call.last_order].stream, call.last_end);
 }
 
 /// The earliest launches whose records have not come.

@@ -28,11 +28,10 @@ class correlator {
   }
 
   void leave(const note& event) {
-    const std::uint32_t index = launches.end_api_call(event.thread, event.time);
+    const leave_note outcome = event.leave();
+    const std::uint32_t index = launches.end_api_call(event.thread, event.time, outcome.stream);
     if (index == none) return;
     launch& left = launches[index];
-    const leave_note outcome = event.leave();
-    left.stream = outcome.stream;
     left.stream_flags = outcome.flags;
     // A launch that takes its usual few microseconds is no stall.
     const nanoseconds usual = (left.flags & enter_note::kernels) != 0 ? 50000 : 2000;

@@ -97,10 +97,32 @@ class launch_table {
   }
 
   /// Ends and returns the API call that the thread is in, or `none`.
-  std::uint32_t end_api_call(std::uint16_t thread, nanoseconds time) {
+  std::uint32_t end_api_call(std::uint16_t thread, nanoseconds time, std::uint64_t stream = 0) {
     const std::uint32_t index = current_api_call(thread);
-    if (index != none) launches_[index].left = time;
+    if (index == none) return none;
+    launch& ended = launches_[index];
+    ended.left = time;
+    ended.stream = stream;
+    if ((ended.flags & enter_note::kernels) == 0) return index;
+    if (std::exchange(kernel_stream_, stream) != stream) kernel_elsewhere_ = kernel_entered_;
+    kernel_entered_ = std::max(kernel_entered_, ended.entered);
     return index;
+  }
+
+  /// Whether a kernel without a record yet was launched before `time`, and not into `stream`. A
+  /// series asks this for each call, so the launches of one stream are not looked at.
+  [[nodiscard]] bool awaits_kernel_outside(std::uint64_t stream, nanoseconds time) const {
+    if (stream == kernel_stream_) time = std::min(time, kernel_elsewhere_ + 1);
+    for (const ring<std::uint32_t>& queue : threads_) {
+      for (sequence i = queue.first(); i < queue.end() && launches_[queue[i]].entered < time; ++i) {
+        const launch& each = launches_[queue[i]];
+        if ((each.flags & enter_note::kernels) != 0 && !each.has_arrived() && each.left != never &&
+            each.stream != stream) {
+          return true;
+        }
+      }
+    }
+    return false;
   }
 
   /// An API call that is in progress when the callbacks stop may never get its `leave` note.
@@ -249,6 +271,9 @@ class launch_table {
   index_map by_correlation_;
   /// Per thread: API calls that returned since then may get records, and must not be freed.
   vector<nanoseconds> awaited_since_, kept_since_;
+  /// The stream of the latest kernel, and when the latest in any and in another was launched.
+  std::uint64_t kernel_stream_ = 0;
+  nanoseconds kernel_entered_ = -never, kernel_elsewhere_ = -never;
   std::size_t release_at_ = limit::unsettled_launches;
   ring<correlation_range> unnoted_;
   /// A thread may get its id before another's unnoted call, and be noted after it. Only an id from
