@@ -15,26 +15,42 @@ BUSYTIME_BEGIN_DETAIL
 
 namespace fields {
 
-inline void encode(std::string& out, const type& of, const void* at) {
-  if (of.what == kind::record) {
-    for (const field& each : of) encode(out, *each.of, offset_by(at, each.offset));
-  } else if (of.what < kind::text) {
-    out.append(static_cast<const char*>(at), of.size);
-  } else if (of.what == kind::text) {
-    const std::size_t size = as<std::string>(at).size();
-    out.append(reinterpret_cast<const char*>(&size), sizeof size).append(as<std::string>(at));
-  } else {
-    const items held = of.view(at);
-    out.append(reinterpret_cast<const char*>(&held.count), sizeof held.count);
-    for (std::size_t i = 0; i < held.count; ++i) {
-      encode(out, *of.item, offset_by(held.first, i * of.item->size));
+/// Nearly all values have eight bytes, and a series sends a hundred of them per call.
+inline void copy_value(void* to, const void* from, std::size_t size) {
+  size == 8 ? std::memcpy(to, from, 8) : std::memcpy(to, from, size);
+}
+
+struct encoder {
+  void put(const void* from, std::size_t size) {
+    if (used + size > bytes.size()) bytes.resize(2 * (used + size) + 1000);
+    copy_value(bytes.data() + used, from, size);
+    used += size;
+  }
+
+  void encode(const type& of, const void* at) {
+    if (of.what == kind::record) {
+      for (const field& each : of) encode(*each.of, offset_by(at, each.offset));
+    } else if (of.what < kind::text) {
+      put(at, of.size);
+    } else if (of.what == kind::text) {
+      const std::size_t size = as<std::string>(at).size();
+      put(&size, sizeof size);
+      put(as<std::string>(at).data(), size);
+    } else {
+      const items held = of.view(at);
+      put(&held.count, sizeof held.count);
+      for (std::size_t i = 0; i < held.count; ++i)
+        encode(*of.item, offset_by(held.first, i * of.item->size));
     }
   }
-}
+
+  std::string bytes;
+  std::size_t used = 0;
+};
 
 inline bool take(std::string_view& bytes, void* to, std::size_t size) {
   if (bytes.size() < size) return false;
-  std::memcpy(to, bytes.data(), size);
+  copy_value(to, bytes.data(), size);
   bytes.remove_prefix(size);
   return true;
 }
@@ -69,9 +85,10 @@ inline bool decode(std::string_view& bytes, const type& of, void* at) {
 
 template <class T>
 std::string encode(const T& value) {
-  std::string bytes;
-  fields::encode(bytes, fields::type_of<T>(), &value);
-  return bytes;
+  fields::encoder out;
+  out.encode(fields::type_of<T>(), &value);
+  out.bytes.resize(out.used);
+  return std::move(out.bytes);
 }
 
 /// False unless `bytes` are exactly one T; `value` is then partly overwritten.

@@ -60,6 +60,9 @@ class feed {
     return true;
   }
 
+  /// Whether `read` would have to wait.
+  bool is_busy() { return !lock{analysis_, std::try_to_lock}; }
+
   /// The launches from before `time` whose records have not come.
   std::uint64_t pending(nanoseconds time = never) {
     std::uint64_t count = 0;

@@ -35,6 +35,8 @@ class ticket_reader {
   }
 
  private:
+  static constexpr nanoseconds longest_rest = 5 * millisecond;
+
   /// What this thread last asked for, with its latest kernel and all threads' waits at that time.
   struct poll {
     std::uint64_t ticket, waits;
@@ -54,6 +56,8 @@ class ticket_reader {
     if (has_waited || spins || timeout_ms != 0 || !capture_.state.has_records()) {
       return fetch(me, ticket, timeout_ms, has_waited ? flush_need::needed : flush_need::polling);
     }
+    // The worker holds the analysis for milliseconds, and a thread that polls often will be back.
+    if (feed_.is_busy() && is_resting(now(), next_fetch_)) return false;
     return has_final(ticket) || fetch_events(me, ticket) || fetch_within_budget(me, ticket);
   }
 
@@ -80,16 +84,21 @@ class ticket_reader {
     return std::exchange(last_poll.kernel, kernel) == kernel && same_ticket;
   }
 
+  static bool is_resting(nanoseconds time, nanoseconds until) {
+    if (time < until) early_flushes::rely_on_polls(time + longest_rest);
+    return time < until;
+  }
+
   /// A flush takes longer than several launches. So polls between launches, on all threads
   /// together, flush for at most a small share of the time, and otherwise leave it to the worker.
   bool fetch_within_budget(thread_state& me, abi::handle ticket) {
-    constexpr nanoseconds share = 32, longest_rest = 5 * millisecond;
+    constexpr nanoseconds share = 32;
     const nanoseconds began = now();
     nanoseconds due = next_fetch_;
-    if (began < due || !next_fetch_.compare_exchange_strong(due, began + longest_rest)) {
-      early_flushes::rely_on_polls(began + longest_rest);
-      return false;
-    }
+    // A thread that loses the exchange gets the winner's `due`.
+    do {
+      if (is_resting(began, due)) return false;
+    } while (!next_fetch_.compare_exchange_strong(due, began + longest_rest));
     const bool done = fetch(me, ticket, 0, flush_need::routine);
     const nanoseconds ended = now();
     next_fetch_ = ended + std::min(share * (ended - began), longest_rest);
