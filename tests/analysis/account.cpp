@@ -159,7 +159,8 @@ TEST_CASE_METHOD(actor, "allocation in a loop is found, with advice for the allo
   in("sort", step, 21);
   CHECK(found() == "allocation:sort");
   CHECK(stake() == Approx(pool ? 10 : 10.1).epsilon(0.01));
-  CHECK_THAT(remedy(), ContainsSubstring(pool ? "ReleaseThreshold" : "or use cudaMallocAsync"));
+  CHECK_THAT(remedy(),
+             ContainsSubstring(pool ? "The pool returns its memory" : "or use cudaMallocAsync"));
 }
 
 TEST_CASE_METHOD(actor, "host work between launches is found in its scope, or outside all") {

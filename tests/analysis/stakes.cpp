@@ -235,6 +235,19 @@ TEST_CASE("batch norm gains from the layout too, but gives no finding by itself"
   if (converts) CHECK(run.stake() == Approx(run.gain).epsilon(0.01));
 }
 
+TEST_CASE("conversions are not at stake between operators that exist only for NCHW") {
+  const nanoseconds padding = GENERATE(10 * us, 2 * ms);
+  const rerun run{[&](rerun_program& it) {
+    for (int layer = 0; layer < 20; ++layer) {
+      it.run("reflection_pad2d_out_kernel", padding);
+      it.run("nchwToNhwcKernel", it.changed ? padding : 2 * ms);
+      it.run("convolve", 3 * ms);
+    }
+  }};
+  REQUIRE(run.got.findings.size() == (run.gain > 0 ? 1 : 0));
+  if (run.gain > 0) CHECK(run.stake() == Approx(run.gain).epsilon(0.01));
+}
+
 TEST_CASE("products on tensor cores, or on a card without TF32, give no finding") {
   const char* kernel =
       GENERATE("sm90_xmma_gemm_f32f32_tf32f32_f32_tn_n", "cutlass_80_tensorop_s1688gemm_64x64",

@@ -16,8 +16,8 @@ BUSYTIME_COLD framework_words words_for(const report& result, const run_facts& r
       "",
       "",
       "",
-      "Allocate once and reuse the memory, or use cudaMallocAsync. Give a library such as Thrust a "
-      "caching allocator.",
+      "Allocate once and reuse the memory, or use cudaMallocAsync and raise the pool's "
+      "cudaMemPoolAttrReleaseThreshold. Give a library such as Thrust a caching allocator.",
       "Pin the buffer (cudaMallocHost or cudaHostRegister), so that cudaMemcpyAsync is faster and "
       "does not block.",
       " In cuBLAS, set the math mode CUBLAS_TF32_TENSOR_OP_MATH.",

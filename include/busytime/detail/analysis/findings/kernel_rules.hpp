@@ -218,7 +218,13 @@ class kernel_rules {
         add(these, kernel, nullptr);
     }
     const double norms = these.time - converting;
-    judge(these, norms / 3 / these.time, "layout_conversion", 0.05,
+    // Around these, the tensors would be converted instead, which takes about as long as they do.
+    double only_nchw = 0;
+    for (const kernel_row& kernel : result_.kernels) {
+      if (contains_any(kernel.name, {"reflection_pad", "replication_pad", "RowwiseMoments"}))
+        only_nchw += kernel.sum.count();
+    }
+    judge(these, (norms / 3 + only_nchw) / these.time, "layout_conversion", 0.05,
           {"cuDNN converted tensors between NCHW and NHWC ", conversions, ", for ",
            ms_text(converting), " in all.",
            norms > converting / 10 ? " Batch norm in NCHW took " + ms_text(norms) + " more." : ""},
