@@ -24,6 +24,12 @@ package_test(disabled_compiles_to_nothing:compiled COMMAND
   bash ${here}/compare_code ${here}/disabled.cpp ${CMAKE_CXX_COMPILER} -std=c++17 -I${include_dir}
   -DBUSYTIME_COMPILED)
 
+# In C++20, nvcc reads `x.time < y` as a template, and a line that begins with `module` as a
+# directive. Its front end alone finds that in a few seconds.
+package_test(parses:nvcc:c++20 COMMAND
+  ${CMAKE_CUDA_COMPILER} -std=c++20 -I${include_dir} --Werror=all-warnings
+  -x cu -ptx ${here}/whole_interface.cpp -o nvcc_c++20.ptx)
+
 if(NOT BUSYTIME_TEST_TOOLCHAINS)
   return()
 endif()

@@ -31,7 +31,7 @@ inline void vote_for_call(line_votes& votes, const sampled_stack& call, nanoseco
   } else {
     const ring<sampled_stack>& samples = stacks.between_calls(op.thread);
     for (sequence at = samples.lower_bound(&sampled_stack::time, from);
-         at < samples.end() && samples[at].time < until; ++at) {
+         at < samples.end() && until > samples[at].time; ++at) {
       // The first sample after a pause or a long sleep would outweigh many gaps.
       const nanoseconds most = std::max(samples[at].time - from, 4 * millisecond);
       entry.lines.add(samples[at].stack, static_cast<double>(std::min(samples[at].length, most)));

@@ -81,9 +81,9 @@ class native_symbols {
   void look_up() {
     const nanoseconds deadline = now() + patience;
     for (std::uint32_t index = 0; index < modules.size(); ++index) {
-      code_module& module = modules[index];
-      if (module.is_library || module.is_skipped) continue;
-      std::vector<std::string> command{find_tool(), "-afi", "-e", module.readable_as};
+      code_module& binary = modules[index];
+      if (binary.is_library || binary.is_skipped) continue;
+      std::vector<std::string> command{find_tool(), "-afi", "-e", binary.readable_as};
       vector<std::uint32_t> asked;
       for (std::uint32_t i = 0; i < addresses_.size(); ++i) {
         if (addresses_[i].module != index || std::exchange(addresses_[i].is_looked_up, true))
@@ -96,12 +96,12 @@ class native_symbols {
       }
       if (asked.empty()) continue;
       const char* trouble = command[0].empty() ? "addr2line, of binutils, is not on the PATH"
-                            : time_of_change(module.readable_as) != module.changed
+                            : time_of_change(binary.readable_as) != binary.changed
                                 ? "its file has changed"
                                 : run(command, deadline, asked);
       if (trouble == nullptr) continue;
-      module.is_skipped = true;
-      log_.warn_for_good(concat({"source lines are missing for ", module.path, ": ", trouble}));
+      binary.is_skipped = true;
+      log_.warn_for_good(concat({"source lines are missing for ", binary.path, ": ", trouble}));
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "../../base/containers/keys.hpp"
 #include "../../base/time.hpp"
