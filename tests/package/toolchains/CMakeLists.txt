@@ -28,7 +28,7 @@ package_test(disabled_compiles_to_nothing:compiled COMMAND
 # directive. Its front end alone finds that in a few seconds.
 package_test(parses:nvcc:c++20 COMMAND
   ${CMAKE_CUDA_COMPILER} -std=c++20 -I${include_dir} --Werror=all-warnings
-  -x cu -ptx ${here}/whole_interface.cpp -o nvcc_c++20.ptx)
+  -x cu -cuda ${here}/whole_interface.cpp -o nvcc_c++20.ii)
 
 if(NOT BUSYTIME_TEST_TOOLCHAINS)
   return()
