@@ -36,9 +36,10 @@ QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": 
 
 
 def test_lightnings_actions_are_scopes_and_the_summary_is_the_report(gpu, tmp_path):
+    earlier = busytime.collect().warnings  # they outlast a reset, and so the tests before
     fit(gpu, pickle.loads(pickle.dumps(busytime.lightning.Profiler(tmp_path, "times"))))
     report = busytime.collect()
-    assert (report.complete, report.warnings) == (True, [])
+    assert (report.complete, report.warnings) == (True, earlier)
     rows = {row.path[-1].rpartition(".")[2]: row.json for row in report.scopes}
     for action, length in {"training_step": 1000, "backward": 2000}.items():
         assert (rows[action]["calls"], rows[action]["busy_ns"]) == (10, 10 * length)
