@@ -63,6 +63,36 @@ TEST_CASE("after a synchronise, a series has every call without a wait") {
   for (const busytime::measurement& each : taken) REQUIRE(each.elapsed.has_value() == with_events);
 }
 
+TEST_CASE("finished calls come also while another thread holds the analysis") {
+  if (ran_in_child(fake_gpu())) return;
+  std::atomic<bool> done{false};
+  std::thread reporter{[&done] {
+    for (; !done; usleep(50)) static_cast<void>(busytime::snapshot());
+  }};
+  busytime::series steps;
+  busytime::ticket finished = step_of(1);
+  const bool is_complete = finished.get().complete;
+  std::size_t held_back = 0, empty = 0;
+  for (int round = 0; round < (sanitized ? 50 : 1000); ++round) {
+    for (int i = 0; i < 5; ++i) {
+      steps.add(step_of(1));
+      static_cast<void>(steps.take());
+    }
+    for (int i = 0; i < 2; ++i) {
+      fake::kernel({1us});
+      empty += finished.try_get() ? 0U : 1U;
+    }
+    fake::call("cuCtxSynchronize");
+    static_cast<void>(steps.take());
+    held_back += steps.size();
+  }
+  done = true;
+  reporter.join();
+  CHECK(is_complete);
+  CHECK(held_back == 0);
+  CHECK(empty == 0);
+}
+
 TEST_CASE("a full series drops its oldest calls and counts them, and the report has them all") {
   if (ran_in_child(fake_gpu())) return;
   busytime::series steps{3};

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "waiter.hpp"
 
@@ -18,6 +20,7 @@ class ticket_reader {
   bool read(thread_state& me, abi::handle ticket, double timeout_ms, measurement& result) {
     capture_.look_for_failed_init(me);
     const bool done = find(me, ticket, timeout_ms);
+    last_poll.unfinished = done ? std::nullopt : std::optional{ticket.call};
     if (!done && timeout_ms >= 0) return false;
     feed_.look_for_neighbours(me, second);
     const std::string why = capture_.why_untraced();
@@ -37,9 +40,11 @@ class ticket_reader {
  private:
   static constexpr nanoseconds longest_rest = 5 * millisecond;
 
-  /// What this thread last asked for, with its latest kernel and all threads' waits at that time.
+  /// The call that this thread last asked for, if that was in vain, with the thread's latest kernel
+  /// and all threads' waits at that time.
   struct poll {
-    std::uint64_t ticket, waits;
+    std::optional<abi::id> unfinished;
+    std::uint64_t waits;
     std::uint32_t kernel;
   };
   static inline thread_local poll last_poll{};
@@ -52,12 +57,15 @@ class ticket_reader {
     }
     const std::uint64_t waits = capture_.callbacks.waits;
     const bool has_waited = std::exchange(last_poll.waits, waits) != waits;
-    const bool spins = is_spinning(me, ticket.call);
+    const bool asks_again = last_poll.unfinished == ticket.call;
+    const std::uint32_t kernel = me.last_kernel.load(std::memory_order_relaxed);
+    const bool spins = std::exchange(last_poll.kernel, kernel) == kernel && asks_again;
     if (has_waited || spins || timeout_ms != 0 || !capture_.state.has_records()) {
       return fetch(me, ticket, timeout_ms, has_waited ? flush_need::needed : flush_need::polling);
     }
     // The worker holds the analysis for milliseconds, and a thread that polls often will be back.
-    if (feed_.is_busy() && is_resting(now(), next_fetch_)) return false;
+    // Any other call may have been final since before a synchronise.
+    if (asks_again && feed_.is_busy() && is_resting(now(), next_fetch_)) return false;
     return has_final(ticket) || fetch_events(me, ticket) || fetch_within_budget(me, ticket);
   }
 
@@ -76,12 +84,6 @@ class ticket_reader {
     bool done = true;
     feed_.read([&](analyzer& analysis) { done = analysis.has_final(ticket.call); });
     return done;
-  }
-
-  static bool is_spinning(const thread_state& me, std::uint64_t ticket) {
-    const std::uint32_t kernel = me.last_kernel.load(std::memory_order_relaxed);
-    const bool same_ticket = std::exchange(last_poll.ticket, ticket) == ticket;
-    return std::exchange(last_poll.kernel, kernel) == kernel && same_ticket;
   }
 
   static bool is_resting(nanoseconds time, nanoseconds until) {
