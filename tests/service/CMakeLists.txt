@@ -24,8 +24,16 @@ foreach(program plain engine cost)
   endforeach()
 endforeach()
 
-add_executable(series_cost series_cost.cpp)
-target_link_libraries(series_cost PRIVATE busytime::compiled service_device busytime_warnings)
+add_library(series_cost_code OBJECT series_cost.cpp)
+target_link_libraries(series_cost_code PUBLIC busytime::compiled PRIVATE busytime_warnings)
+foreach(ending "" _fake)
+  add_executable(series_cost${ending})
+  target_link_libraries(series_cost${ending} PRIVATE series_cost_code service_device${ending})
+endforeach()
+
+# Benchmarks are built with the optimisation of the build type. The linker takes their copies of
+# inline functions for the engine too.
+set_target_properties(service_cost_code series_cost_code PROPERTIES COMPILE_OPTIONS "")
 
 # service_test(<name> <script> <labels> <argument>...)
 function(service_test name script labels)
