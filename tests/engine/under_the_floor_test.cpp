@@ -1,4 +1,5 @@
 // Detaching, whole graphs and polling: the decisions, and what a failure costs.
+#include <cstdlib>
 #include <map>
 #include <thread>
 
@@ -131,8 +132,7 @@ TEST_CASE("if CUPTI can't be had again, the report is incomplete and says so") {
                    {"cuptiSubscribe", "cuptiActivityRegisterCallbacks", "cuptiActivityEnable"}))
     return;
   synchronised_step("before");
-  static const std::string broken = variable("BROKEN");
-  fake::set_broken(broken.c_str());
+  fake::set_broken(std::getenv("BROKEN"));
   CHECK(pause_with_steps());
   synchronised_step("after");
   const busytime::report result = busytime::collect();

@@ -106,7 +106,8 @@ void set_next_correlation(std::uint32_t id);
 void detach(const char* message);
 /// The calling thread gets the signal inside its next call of `function`.
 void raise_in(const char* function, int signal);
-/// Changes FAKE_BROKEN in mid-run; null mends the function.
+/// Changes FAKE_BROKEN in mid-run; null mends the function. The text must outlast the destructors
+/// of statics, during which the engine's thread still makes calls.
 void set_broken(const char* function);
 void set_attribute(CUdevice_attribute which, int value);
 
