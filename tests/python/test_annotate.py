@@ -148,6 +148,20 @@ def test_a_graph_that_is_kept_counts_at_each_pass():
     assert rows()["backward/Model/head"] == (3, 60_000)
 
 
+def test_a_graph_counts_for_its_modules_until_too_many_others_have_been_made():
+    layers, values = nn.Sequential(*[nn.Tanh()] * 1000), inputs()
+    with busytime.annotate():
+        losses = []
+        for length in (1, 100):
+            losses.append(Leaf(length)(values).sum())
+            for _ in range(70):
+                layers(values)
+                busytime.collect()
+        for loss in (*losses, Leaf(10_000)(values).sum()):
+            loss.backward()
+    assert (rows()["backward"], rows()["backward/Leaf"]) == ((3, 2), (2, 20_200))
+
+
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_what_a_checkpoint_computes_again_is_set_apart(reentrant):
     model = Model(lambda layer, values: checkpoint(layer, values, use_reentrant=reentrant))
@@ -261,6 +275,30 @@ def test_undoing_it_closes_the_modules_that_another_thread_is_in():
     together.wait()
     thread.join()
     assert rows() == {"Waiting": (1, 100), "(unscoped)": (0, 200)}
+
+
+def test_a_forked_child_runs_modules_whatever_another_thread_was_doing(run):
+    run("""
+        import os, signal, threading, torch
+
+        def train():
+            while not done.is_set():
+                model(torch.ones(1, requires_grad=True)).backward()
+
+        model, done = torch.nn.Sequential(*[torch.nn.Tanh()] * 20), threading.Event()
+        gpu.kernel(1)
+        busytime.annotate()
+        (thread := threading.Thread(target=train)).start()
+        statuses = []
+        for _ in range(30):
+            if os.fork() == 0:
+                signal.alarm(20)
+                os._exit(int(model(torch.zeros(1))))
+            statuses.append(os.wait()[1])
+        done.set()
+        thread.join()
+        assert not any(statuses), statuses
+    """)
 
 
 def test_a_module_need_not_be_hashable():

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <busytime/detail/base/framework_domains.hpp>
 #include <deque>
+#include <memory_resource>
+#include <mutex>
 #include <vector>
 
 #include "contexts.hpp"
@@ -20,10 +22,33 @@ struct module_call {
 };
 using place = std::shared_ptr<const module_call>;
 
+/// Calls are kept for hundreds of steps. In the heap they would scatter PyTorch's own small
+/// allocations, and slow each of them. std::pmr's synchronised pool can't be held across a fork.
+class call_pool : public std::pmr::unsynchronized_pool_resource {
+ public:
+  place make(place outer, const std::string& row) {
+    return std::allocate_shared<module_call>(std::pmr::polymorphic_allocator<module_call>{this},
+                                             module_call{std::move(outer), &row});
+  }
+
+  std::mutex mutex;  ///< its holder takes no other
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    const std::lock_guard held{mutex};
+    return unsynchronized_pool_resource::do_allocate(bytes, alignment);
+  }
+
+  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
+    const std::lock_guard held{mutex};
+    unsynchronized_pool_resource::do_deallocate(memory, bytes, alignment);
+  }
+};
+
 /// Where a thread's latest nodes were made.
 class node_log {
  public:
-  explicit node_log(std::uint64_t first) : first_{first}, end_{first} {}
+  node_log(std::uint64_t first, call_pool& pool) : first_{first}, end_{first}, runs_{&pool} {}
 
   [[nodiscard]] std::uint64_t end() const { return end_; }
 
@@ -37,10 +62,15 @@ class node_log {
     runs_.pop_front();
   }
 
-  [[nodiscard]] place find(std::uint64_t number) const {
-    const auto ended = [number](const run& each) { return each.end <= number; };
-    const auto found = std::partition_point(runs_.begin(), runs_.end(), ended);
-    return number >= first_ && found != runs_.end() ? found->at : nullptr;
+  [[nodiscard]] place find(std::uint64_t number) {
+    if (number < first_ || number >= end_) return nullptr;
+    // A backward pass asks in falling order.
+    if (!holds(found_, number) && !holds(--found_, number)) {
+      const auto ended = [number](const run& each) { return each.end <= number; };
+      const auto found = std::partition_point(runs_.begin(), runs_.end(), ended);
+      found_ = static_cast<std::size_t>(found - runs_.begin());
+    }
+    return runs_[found_].at;
   }
 
  private:
@@ -49,8 +79,14 @@ class node_log {
     place at;
   };
 
+  [[nodiscard]] bool holds(std::size_t index, std::uint64_t number) const {
+    return index < runs_.size() && number < runs_[index].end &&
+           (index == 0 || runs_[index - 1].end <= number);
+  }
+
   std::uint64_t first_, end_;
-  std::deque<run> runs_;
+  std::pmr::deque<run> runs_;
+  std::size_t found_ = 0;  ///< the run of the latest node that was asked for
 };
 
 /// The scopes that a backward pass has open on one thread. It needs no GIL.

@@ -43,6 +43,7 @@ struct known_row {
 
 struct shared_state {
   autograd_observer observer;
+  call_pool pool;
   // The GIL guards these three.
   std::unordered_set<std::shared_ptr<thread_calls>> in_modules;
   std::unordered_map<const void*, known_row> rows;
@@ -51,14 +52,13 @@ struct shared_state {
   std::mutex mutex;
   std::vector<thread_calls*> callers;                  ///< of the outermost passes
   std::vector<std::shared_ptr<thread_calls>> workers;  ///< that `has_nodes`
-  const place recompute =
-      std::make_shared<module_call>(module_call{nullptr, &*texts.insert("recompute").first});
+  const place recompute = pool.make(nullptr, *texts.insert("recompute").first);
 };
 shared_state* shared = nullptr;  // never destroyed, as passes may go on during the exit
 
 const std::shared_ptr<thread_calls>& this_thread() {
-  thread_local const auto calls =
-      std::make_shared<thread_calls>(thread_calls{node_log{shared->observer.next_node_number()}});
+  thread_local const auto calls = std::make_shared<thread_calls>(
+      thread_calls{{shared->observer.next_node_number(), shared->pool}});
   return calls;
 }
 
@@ -89,7 +89,7 @@ PyObject* push(thread_calls& me, const void* module, const std::string& row) {
   end_run_of_nodes(me);
   if (me.stack.empty()) shared->in_modules.insert(this_thread());
   place outer = me.stack.empty() ? set_recomputing(me, true) : me.stack.back().at;
-  if (!row.empty()) outer = std::make_shared<module_call>(module_call{std::move(outer), &row});
+  if (!row.empty()) outer = shared->pool.make(std::move(outer), row);
   reference call{row.empty() ? none() : open_row(row)};
   if (!call) return nullptr;
   me.stack.push_back({module, std::move(outer), call.get()});
@@ -180,8 +180,8 @@ std::unique_ptr<char> before_node(const autograd_observer::record& node) {
   if (shared->callers.empty()) return nullptr;  // an error has ended the pass
   if (!me->has_nodes) shared->workers.push_back(me);
   me->has_nodes = true;
-  const thread_calls* const sole = shared->callers.size() == 1 ? shared->callers[0] : nullptr;
-  const thread_calls* const maker = me->passes > 0 ? me.get() : sole;
+  thread_calls* const sole = shared->callers.size() == 1 ? shared->callers[0] : nullptr;
+  thread_calls* const maker = me->passes > 0 ? me.get() : sole;
   me->of_node = maker != nullptr ? maker->made.find(number) : nullptr;
   me->path.move_to(*engine, me->of_node);
   return nullptr;
@@ -274,7 +274,11 @@ PyMethodDef functions[] = {
 bool add_modules(PyObject* module) {
   shared = new shared_state;
   // A loader may fork its workers while another thread is in a backward pass.
-  pthread_atfork(nullptr, nullptr, [] { new (&shared->mutex) std::mutex; });
+  pthread_atfork([] { shared->pool.mutex.lock(); }, [] { shared->pool.mutex.unlock(); },
+                 [] {
+                   shared->pool.mutex.unlock();
+                   new (&shared->mutex) std::mutex;
+                 });
   return PyModule_AddFunctions(module, functions) == 0;
 }
 
