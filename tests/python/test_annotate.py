@@ -213,6 +213,19 @@ def test_a_second_derivative_is_not_split_and_the_report_says_so():
     assert any("create_graph" in each for each in busytime.collect().warnings)
 
 
+@pytest.mark.parametrize("later_calls", [1000, 140_000])
+def test_a_graph_that_is_too_old_to_be_split_is_named_in_the_report(later_calls):
+    with busytime.annotate():
+        old, other, values = Leaf(1000)(inputs()), nn.Tanh(), inputs()
+        for _ in range(later_calls):
+            other(values)
+        old.sum().backward()
+    is_split = "backward/Leaf" in rows()
+    assert is_split == (later_calls < 65_000)
+    assert rows()["backward"] == (1, 2000)
+    assert any("not split" in each for each in busytime.collect().warnings) != is_split
+
+
 def test_loaders_optimisers_and_ranges_are_scopes():
     @torch.profiler.record_function("decorated")
     def decorated():

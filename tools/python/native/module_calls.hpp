@@ -48,7 +48,8 @@ class call_pool : public std::pmr::unsynchronized_pool_resource {
 /// Where a thread's latest nodes were made.
 class node_log {
  public:
-  node_log(std::uint64_t first, call_pool& pool) : first_{first}, end_{first}, runs_{&pool} {}
+  node_log(std::uint64_t first, call_pool& pool)
+      : began_{first}, first_{first}, end_{first}, runs_{&pool} {}
 
   [[nodiscard]] std::uint64_t end() const { return end_; }
 
@@ -60,6 +61,10 @@ class node_log {
     if (runs_.size() <= most_runs) return;
     first_ = runs_.front().end;
     runs_.pop_front();
+  }
+
+  [[nodiscard]] bool has_forgotten(std::uint64_t number) const {
+    return began_ <= number && number < first_;
   }
 
   [[nodiscard]] place find(std::uint64_t number) {
@@ -84,7 +89,7 @@ class node_log {
            (index == 0 || runs_[index - 1].end <= number);
   }
 
-  std::uint64_t first_, end_;
+  std::uint64_t began_, first_, end_;
   std::pmr::deque<run> runs_;
   std::size_t found_ = 0;  ///< the run of the latest node that was asked for
 };

@@ -183,6 +183,12 @@ std::unique_ptr<char> before_node(const autograd_observer::record& node) {
   thread_calls* const sole = shared->callers.size() == 1 ? shared->callers[0] : nullptr;
   thread_calls* const maker = me->passes > 0 ? me.get() : sole;
   me->of_node = maker != nullptr ? maker->made.find(number) : nullptr;
+  if (maker != nullptr && maker->made.has_forgotten(number)) {
+    constexpr std::string_view why =
+        "a backward pass was not split by module, as over 65,000 calls of modules came after its "
+        "forward pass";
+    engine->warn({why.data(), why.size()});
+  }
   me->path.move_to(*engine, me->of_node);
   return nullptr;
 }
