@@ -135,7 +135,7 @@ class metric_writer {
 
   /// For a line with a start of that size.
   char* room_for(std::size_t size) {
-    const std::size_t needed = used_ + size + sizeof(last_label) + 32;
+    const std::size_t needed = used_ + size + sizeof(last_label) + sizeof digits_;
     if (needed > out_.size()) out_.resize(needed + used_ / 64);
     return out_.data() + used_;
   }
@@ -152,14 +152,20 @@ class metric_writer {
     return end;
   }
 
+  /// Most of a histogram's buckets have the value of the one before.
   void end_line(char* at, double value) {
-    at = metric_digits(at, value);
+    if (std::exchange(last_value_, value) != value)
+      digit_count_ = static_cast<std::size_t>(metric_digits(digits_, value) - digits_);
+    std::memcpy(at, digits_, sizeof digits_);
+    at += digit_count_;
     *at++ = '\n';
     used_ = static_cast<std::size_t>(at - out_.data());
   }
 
   std::string& out_;
-  std::size_t used_ = 0;
+  std::size_t used_ = 0, digit_count_ = 0;
+  double last_value_ = -1;
+  char digits_[32]{};  ///< of that
   std::string common_, name_, heading_;
 };
 
