@@ -65,6 +65,14 @@ class rerun_program : public record_writer {
   }
   void wait_unseen() { now = std::max(now, end) + 20 * us; }
   void compute(nanoseconds length) { now += length; }
+  /// The same in a function of the program's line `number`, as the sampler of stacks sees it.
+  void compute_in(const std::string& callee, std::uint32_t number, nanoseconds length) {
+    out.lines.push_back(
+        {number, text("train.py"), text("main"), text(callee), text(""), number, 0});
+    now += length / 2;
+    note(stack_note{length, number, 0, thread, stack_note::between_calls});
+    now += length / 2;
+  }
   void sleep(nanoseconds length) {
     now += length;
     slept_ = true;

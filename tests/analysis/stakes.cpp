@@ -10,6 +10,12 @@ using Catch::Matchers::ContainsSubstring;
 
 constexpr stream copies{2}, legacy{3, 0, leave_note::legacy}, blocking{4, 0, leave_note::blocking};
 
+run_record under_python() {
+  run_record made{origin};
+  made.python = true;
+  return made;
+}
+
 TEST_CASE("copies that kernels could overlap gain no more than the shorter of the two takes") {
   const nanoseconds length = GENERATE(400 * us, 1100 * us);
   const rerun run{[&](rerun_program& it) {
@@ -268,20 +274,74 @@ TEST_CASE(
                                                 {"triton_poi_fused_0", "reduce-overhead"},
                                                 {"loop_add_fusion", "jax.jit"},
                                                 {"cupy_add", "cupy.fuse"}}));
-  run_record python{origin};
-  python.python = true;
   const rerun run{[kernel = kernel](rerun_program& it) {
                     for (int i = 0; i < 2000; ++i) {
                       it.run(kernel, 5 * us);
                       if (!it.changed) it.compute(it.traced ? 96 * us : 80 * us);
                     }
                   },
-                  python};
+                  under_python()};
   REQUIRE(run.found() == "launch_bound:(unscoped)");
   CHECK(run.stake() == Approx(run.gain).epsilon(0.02));
   const std::string& remedy = run.got.findings[0].remedy;
   CHECK_THAT(remedy, ContainsSubstring(advice));
   CHECK(contains(remedy, "torch.compile") == (advice == "torch.compile"));
+}
+
+TEST_CASE("the hooks on PyTorch's modules are not at stake") {
+  const rerun run{[](rerun_program& it) {
+                    for (int i = 0; i < 2000; ++i) {
+                      it.in("Linear", [&] {
+                        it.run("at::native::add", 2 * us);
+                        it.compute(it.traced ? 24 * us + 8 * us : 20 * us);
+                      });
+                    }
+                    it.out.sites.back().domain = "PyTorch";
+                  },
+                  under_python()};
+  REQUIRE(run.found() == "launch_bound:Linear");
+  CHECK(run.got.untraced.value().count() == Approx(run.untraced).epsilon(0.01));
+  CHECK(run.stake() == Approx(run.untraced - 2000 * 0.002).epsilon(0.01));
+}
+
+TEST_CASE("the time in which a thread notes its stack is not at stake") {
+  const rerun run{[](rerun_program& it) {
+    for (int i = 0; i < 2000; ++i) {
+      it.run("solve", 2 * us);
+      if (it.traced && i % 2 == 0) {
+        it.compute(25 * us);
+        it.note(stack_note{30 * us, 1, 2, it.thread});
+      }
+      it.compute(10 * us);
+    }
+  }};
+  CHECK(run.got.untraced.value().count() == Approx(run.untraced).epsilon(0.01));
+  CHECK(run.stake() == Approx(run.untraced - 2000 * 0.002).epsilon(0.01));
+}
+
+TEST_CASE("a wait of JAX's is told from host work by its stack") {
+  const auto [callee, kind] =
+      GENERATE(table<std::string, std::string>({{"ArrayImpl.__float__", "synchronization"},
+                                                {"loss.block_until_ready", "synchronization"},
+                                                {"next_batch", "host_stall"}}));
+  const nanoseconds length = GENERATE(100 * us, 2 * ms);
+  const rerun run{[&, callee = callee](rerun_program& it) {
+                    for (int step = 0; step < 100; ++step) {
+                      it.compute_in("update", 1, it.traced ? 300 * us : 250 * us);
+                      it.run("loop_add_fusion", length);
+                      it.submit({}, 0, it.traced ? 4 * us : 1, 0, "cudaLaunchHostFunc");
+                      if (it.changed) continue;
+                      it.now = it.end;
+                      it.compute_in(callee, 2, it.traced ? 500 * us : 350 * us);
+                    }
+                  },
+                  under_python()};
+  REQUIRE(run.found() == kind + ":(unscoped)");
+  CHECK(run.got.untraced.value().count() == Approx(run.untraced).epsilon(0.02));
+  if (kind == "host_stall") return;
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.1));
+  REQUIRE(run.got.findings[0].lines.size() == 1);
+  CHECK(run.got.findings[0].lines[0].line == 2);
 }
 
 TEST_CASE("stakes fit into the untraced run, and those in latency come last") {

@@ -9,7 +9,18 @@ namespace output {
 /// Those that begin with a space follow a general remedy.
 struct framework_words {
   const char *launches, *overhead, *waits, *allocation, *pinning, *products, *layout;
+  bool is_jax = false;
 };
+
+/// JAX waits for a host function and not in a CUDA call, so only a stack tells that from host work.
+BUSYTIME_COLD bool is_wait_of_jax(std::string_view callee) {
+  for (const char* end :
+       {"__float__", "__int__", "__bool__", "__index__", "__array__", "__str__", "__repr__",
+        "__format__", ".item", ".tolist", "block_until_ready", "device_get"}) {
+    if (ends_with(callee, end)) return true;
+  }
+  return false;
+}
 
 BUSYTIME_COLD framework_words words_for(const report& result, const run_facts& run) {
   framework_words words{
@@ -32,6 +43,7 @@ BUSYTIME_COLD framework_words words_for(const report& result, const run_facts& r
   }
   words.allocation = "Let the framework's allocator reuse its memory, and keep shapes steady.";
   if (xla && !torch) {
+    words.is_jax = true;
     words.launches = " In JAX, put the whole step or loop under jax.jit.";
     words.overhead = " If it is JAX's own overhead, put more under one jax.jit.";
     words.waits = " In JAX, float(), numpy.asarray() and block_until_ready() all wait.";

@@ -57,6 +57,8 @@ class idle_rules {
 
  private:
   static constexpr std::uint64_t many_gaps = 100, many_drains = 64;
+  static constexpr const char* fewer_waits =
+      "Remove the wait, wait less often, or queue the next work before it.";
 
   [[nodiscard]] idle_share share(idle_share::test wanted) const {
     return {*device_.account, detail_, wanted};
@@ -132,7 +134,7 @@ class idle_rules {
     add(idle, "synchronization", stake,
         {idled(idle.stake()), " after ", count(drains, "wait"),
          " had emptied its queue: ", idle.places(), "."},
-        {"Remove the wait, wait less often, or queue the next work before it.", words_.waits});
+        {fewer_waits, words_.waits});
     return stake;
   }
 
@@ -190,6 +192,32 @@ class idle_rules {
          in_framework ? words_.overhead : ""});
   }
 
+  /// Returns whether the waits explain most of the `stake` of this supposed host work. Without
+  /// them, the GPU's work would hide as much of the true host work as it lasts.
+  BUSYTIME_COLD bool waits_of_jax(const idle_share& idle, double stake) {
+    finding found;
+    for (const idle_share::part& each : idle.parts)
+      rests_on(found, each.idle->lines, each.idle->time, each.stake);
+    double waiting = 0, working = 0;
+    for (source_line& line : found.lines) {
+      const bool waits = is_wait_of_jax(line.callee);
+      if (!line.file.empty()) (waits ? waiting : working) += line.time.count();
+      if (!waits) line.time = {};
+    }
+    if (!(waiting > working / 4)) return false;
+    // What has no line is the wait too: other threads copy the result.
+    const double left = std::max(stake * working / idle.stake() - ms(detail_.busy), 0.0);
+    if (left > stake * 2 / 3 || !scale_.matters(stake - left)) return false;
+    found.lines.erase(
+        std::remove_if(found.lines.begin(), found.lines.end(),
+                       [](const source_line& line) { return line.time.count() <= 0; }),
+        found.lines.end());
+    state(found, "synchronization", stake - left,
+          {idled(idle.stake()), " around waits for its results."}, {fewer_waits, words_.waits});
+    keep(all_, found, idle.home(scale_.result));
+    return true;
+  }
+
   /// Returns whether there is a finding.
   BUSYTIME_COLD bool host_stall(idle_share::test wanted, double least) {
     idle_share idle = share(wanted);
@@ -205,7 +233,7 @@ class idle_rules {
       }
     }
     if (!scale_.matters(stake, 0.1) || stake < least) return false;
-    add_host_stall(idle, stake);
+    if (!words_.is_jax || !waits_of_jax(idle, stake)) add_host_stall(idle, stake);
     return true;
   }
 

@@ -18,6 +18,7 @@ class run_stretch {
 
   struct item {
     nanoseconds start, end, launched, returned;
+    nanoseconds in_stack;  ///< how long its thread then took to note its stack
     std::uint64_t size, piece;
     std::uint32_t row, work, order, pause_changes;
     std::uint32_t entries;  ///< how many belong to it
@@ -102,9 +103,16 @@ class run_stretch {
     const bool after_break =
         broken_ || items.empty() || items.back().pause_changes != op.pause_changes;
     if (after_break) cursors_.clear();
-    items.push_back({op.start, op.end, op.launched, op.returned, op.size, piece_, op.row, op.work,
-                     op.order, op.pause_changes, 0, op.after, op.also_after, op.thread, op.via,
-                     op.also_via, op.node != none || op.whole_graph, op.after_sleep, after_break});
+    const sampled_stack stack = history.stacks.of_call(op.thread, op.launched, op.returned);
+    const nanoseconds in_stack =
+        stack.calls > 0 ? std::max<nanoseconds>(stack.time - op.returned, 0) : 0;
+    items.push_back({op.start,       op.end,           op.launched,
+                     op.returned,    in_stack,         op.size,
+                     piece_,         op.row,           op.work,
+                     op.order,       op.pause_changes, 0,
+                     op.after,       op.also_after,    op.thread,
+                     op.via,         op.also_via,      op.node != none || op.whole_graph,
+                     op.after_sleep, after_break});
     if (op.thread >= cursors_.size()) cursors_.resize(op.thread + 1U);
     cursor& copied = cursors_[op.thread];
     if (copied.piece == 0) copied.until = op.launched;

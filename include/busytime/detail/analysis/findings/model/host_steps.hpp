@@ -3,14 +3,21 @@
 
 #include <algorithm>
 
-#include "../../attribute/idle.hpp"
-#include "steps.hpp"
+#include "tracing_cost.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 
 /// A CUDA call of a thread.
 struct host_call {
-  enum class type : std::uint8_t { other, launch, wait, allocation, freeing, loading };
+  enum class type : std::uint8_t {
+    other,
+    launch,
+    host_function,
+    wait,
+    allocation,
+    freeing,
+    loading
+  };
 
   nanoseconds from, to;
   nanoseconds cost;   ///< the part of it that was busytime's own
@@ -26,7 +33,8 @@ struct host_call {
 /// Gets calls, scope changes and the ends of operations in order of time; waits as they return.
 class host_steps {
  public:
-  host_steps(step_list& into, bool python) : into_{into}, python_{python} {}
+  host_steps(step_list& into, const tracing_cost& cost, nanoseconds longest_brief)
+      : into_{into}, cost_{cost}, longest_brief_{longest_brief} {}
 
   void on_scope(std::uint16_t thread, nanoseconds time, std::uint32_t row) {
     state_of(thread).changes.push_back({time, row});
@@ -48,9 +56,11 @@ class host_steps {
       case host_call::type::other: add_work(me, length, me.row); break;
       case host_call::type::loading: add(me, {length, me.row}); break;
       case host_call::type::allocation: add(me, {length, me.row, remedy::no_allocation}); break;
+      case host_call::type::host_function:
       case host_call::type::launch: add_launch(call, length, me); break;
       default: add_wait(call, me);
     }
+    me.after_host_function = call.what == host_call::type::host_function;
     me.last.time = std::max(me.last.time, call.to);
     third_latest_ = std::max(third_latest_, me.second_latest);
     me.second_latest = std::exchange(me.latest, call.to);
@@ -75,8 +85,10 @@ class host_steps {
     std::uint32_t row = catalog::root, era = none;
     vector<host_log::scope_change> changes;        ///< since its last call
     vector<std::uint32_t> own_work;                ///< its steps since it last launched or waited
+    nanoseconds in_changes = 0;                    ///< what its scopes have cost in those
     remedies uploaded = 0;                         ///< what is meant for its last launch
     bool has_waited = false, has_flushed = false;  ///< since its last launch
+    bool after_host_function = false;              ///< that was its last call
   };
 
   thread_steps& state_of(std::uint16_t thread) {
@@ -131,6 +143,7 @@ class host_steps {
       add_code(call, me, from, call.from, call.row);
     for (const host_log::scope_change& next : me.changes) {
       add_code(call, me, from, std::min(next.time, call.from), me.row);
+      me.in_changes += cost_.of_change(me.row, next.row);
       me.row = next.row;
     }
     me.changes.clear();
@@ -158,19 +171,15 @@ class host_steps {
   void end_own_work(thread_steps& me) {
     nanoseconds length = 0;
     for (const std::uint32_t step : me.own_work) length += into_.steps[step].length;
-    const nanoseconds longest_brief = idle_explainer::brief_gap_for(python_);
-    const bool is_brief = length <= longest_brief;
+    const nanoseconds cost =
+        cost_.of_code(length, std::exchange(me.in_changes, 0), me.after_host_function);
     for (const std::uint32_t index : me.own_work) {
       model_step& step = into_.steps[index];
-      step.removed_by = !is_brief       ? remedy::no_host_work
-                        : me.has_waited ? 0
-                                        : remedy::fewer_launches;
-      // A framework makes several more CUDA calls per launch, and tracing slows each of them.
-      if (!python_ || step.removed_by == 0) continue;
+      step.removed_by = length > longest_brief_ ? remedy::no_host_work
+                        : me.has_waited         ? 0
+                                                : remedy::fewer_launches;
       const auto share = static_cast<double>(step.length) / static_cast<double>(length);
-      step.length -=
-          static_cast<nanoseconds>(share * static_cast<double>(std::min(length, longest_brief))) /
-          6;
+      step.length -= static_cast<nanoseconds>(share * static_cast<double>(cost));
     }
     me.own_work.clear();
   }
@@ -212,7 +221,8 @@ class host_steps {
   }
 
   step_list& into_;
-  bool python_;
+  const tracing_cost& cost_;
+  nanoseconds longest_brief_;
   vector<thread_steps> threads_;
   moment work_;                        ///< the latest end of an operation
   moment latest_;                      ///< the latest end of a call

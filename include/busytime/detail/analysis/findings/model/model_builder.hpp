@@ -125,6 +125,7 @@ class model_builder {
           name == "cudaFree" || name == "cudaFreeHost"            ? host_call::type::freeing
           : contains(name, "Synchronize") || name == "cudaMemcpy" ? host_call::type::wait
           : allocates(name)                                       ? host_call::type::allocation
+          : contains(name, "LaunchHostFunc")                      ? host_call::type::host_function
           : contains_any(name, {"Launch", "Memcpy", "Memset"})    ? host_call::type::launch
           : name == "context creation"                            ? host_call::type::loading
                                                                   : host_call::type::other;
@@ -144,24 +145,12 @@ class model_builder {
       }
       const host_call::type what = type_of(call.name);
       // The work of this launch lies outside the stretch, and it may have waited for room.
-      const nanoseconds own_until = what == host_call::type::launch ? call.to : call.own_until;
+      const bool launches =
+          what == host_call::type::launch || what == host_call::type::host_function;
+      const nanoseconds own_until = launches ? call.to : call.own_until;
       add_call({call.from, call.to, std::max(own_until, call.from) - call.from, catalog::root,
                 each.era, each.thread, what});
     }
-  }
-
-  /// Tracing takes about two fifths of a launch, and nearly all of a graph's. A launch far ahead of
-  /// the device may have waited for room in the queue.
-  [[nodiscard]] nanoseconds cost_of(const run_stretch::item& op, remedies copy) const {
-    constexpr nanoseconds most = 15000, of_graph = 10000, queued = 3000, far_ahead = 100000;
-    const nanoseconds length = op.returned - op.launched;
-    const nanoseconds least =
-        run_.api ? idle_explainer::launch_cost_with_api : idle_explainer::launch_cost;
-    nanoseconds cost = copy == remedy::pinned ? least : std::clamp(length * 2 / 5, least, most);
-    if (op.in_graph) cost = std::max(cost, length - of_graph);
-    if (op.start - op.returned > far_ahead && copy != remedy::pinned)
-      cost = std::max(cost, length - queued);
-    return std::min(cost, length);
   }
 
   void add_calls_of(launch& made) {
@@ -182,9 +171,13 @@ class model_builder {
     } else if (blocks) {
       call.to = call.from;
     } else {
-      call.cost = cost_of(op, call.copy);
+      call.cost = cost_.of_launch(op, call.copy);
     }
     made.submitted = std::min(call.to, op.start);
+    if (call.to == op.returned) {
+      call.to += op.in_stack;
+      call.cost += op.in_stack;
+    }
     add_call(call, static_cast<std::uint32_t>(&made - launches_.data()));
     if (!blocks || named == host_call::type::loading) return;
     call.to = std::max(op.returned, op.launched + 2);
@@ -208,7 +201,7 @@ class model_builder {
   }
 
   void add_steps() {
-    host_steps host{into_, run_.python};
+    host_steps host{into_, cost_, idle_explainer::brief_gap_for(run_.python)};
     device_steps device{in_.ops, in_.works, into_};
     for (const keyed_index& next : order_) {
       const event& each = events_[next.index];
@@ -236,6 +229,7 @@ class model_builder {
   const run_record& run_;
   model_input& in_;
   step_list& into_;
+  const tracing_cost cost_{names_, run_};
   vector<launch> launches_;
   vector<stall> stalls_;
   vector<host_call> calls_;
