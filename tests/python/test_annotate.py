@@ -220,9 +220,8 @@ def test_a_graph_that_is_too_old_to_be_split_is_named_in_the_report(later_calls)
         for _ in range(later_calls):
             other(values)
         old.sum().backward()
-    is_split = "backward/Leaf" in rows()
-    assert is_split == (later_calls < 65_000)
-    assert rows()["backward"] == (1, 2000)
+    is_split = later_calls < 65_000
+    assert rows()["backward/Leaf" if is_split else "backward"] == (1, 2000)
     assert any("not split" in each for each in busytime.collect().warnings) != is_split
 
 
