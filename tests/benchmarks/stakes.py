@@ -62,7 +62,8 @@ def torch_steps() -> tuple[Steps, Callable[[Any], Any]]:
 
     torch.set_default_device("cuda")
     resnet = torchvision.models.resnet18().eval().requires_grad_(False)
-    bert = transformers.BertModel(transformers.BertConfig(1000, 128, 4, 4, 256))
+    sizes = {"hidden_size": 96, "intermediate_size": 256, "num_hidden_layers": 4}
+    bert = transformers.BertModel(transformers.BertConfig(vocab_size=1000, **sizes))
     cell, optimizer = torch.nn.GRUCell(64, 64), torch.optim.SGD(bert.parameters(), 1e-4)
     image, values = torch.ones(1, 3, 64, 64), torch.ones(8, 64)
     tokens = torch.randint(1000, (2, 32))
