@@ -14,10 +14,11 @@ struct framework_words {
 
 /// JAX waits for a host function and not in a CUDA call, so only a stack tells that from host work.
 BUSYTIME_COLD bool is_wait_of_jax(std::string_view callee) {
-  for (const char* end :
+  callee.remove_prefix(callee.rfind('.') + 1);
+  for (const char* name :
        {"__float__", "__int__", "__bool__", "__index__", "__array__", "__str__", "__repr__",
-        "__format__", ".item", ".tolist", "block_until_ready", "device_get"}) {
-    if (ends_with(callee, end)) return true;
+        "__format__", "item", "tolist", "block_until_ready", "device_get"}) {
+    if (callee == name) return true;
   }
   return false;
 }

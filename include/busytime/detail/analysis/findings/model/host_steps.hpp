@@ -168,11 +168,12 @@ class host_steps {
 
   /// Short work between launches is the pace of launching. A graph or a fused kernel would still
   /// need the first launch after a wait.
-  void end_own_work(thread_steps& me) {
+  void end_own_work(const host_call& call, thread_steps& me) {
     nanoseconds length = 0;
     for (const std::uint32_t step : me.own_work) length += into_.steps[step].length;
-    const nanoseconds cost =
-        cost_.of_code(length, std::exchange(me.in_changes, 0), me.after_host_function);
+    const bool may_have_slept = me.after_host_function && in_flight <= 0 && work_.step != none;
+    const nanoseconds cost = cost_.of_code(length, std::exchange(me.in_changes, 0),
+                                           may_have_slept ? call.from - work_.time : 0);
     for (const std::uint32_t index : me.own_work) {
       model_step& step = into_.steps[index];
       step.removed_by = length > longest_brief_ ? remedy::no_host_work
@@ -185,7 +186,7 @@ class host_steps {
   }
 
   void add_launch(const host_call& call, nanoseconds length, thread_steps& me) {
-    end_own_work(me);
+    end_own_work(call, me);
     const bool is_first = std::exchange(me.has_waited, false);
     // After busytime's flush, a launch takes a new buffer.
     if (std::exchange(me.has_flushed, false)) length = std::min(length, 5 * microsecond);
@@ -201,7 +202,7 @@ class host_steps {
   /// The records do not say what a wait was for. So it is taken to be for all that the thread had
   /// launched and that had ended by then, or else for the work that ended last.
   void add_wait(const host_call& call, thread_steps& me) {
-    end_own_work(me);
+    end_own_work(call, me);
     me.has_waited = true;
     me.has_flushed |= call.cost > idle_explainer::wake_up;
     // A wait right after an upload belongs to it. A download's data is needed, pinned or not.

@@ -35,15 +35,15 @@ class tracing_cost {
   }
 
   /// Of a thread's own code between two launches or waits, which has these `changes` of scope. A
-  /// framework makes several more CUDA calls there, and tracing slows each of them. It also has
-  /// threads wake later that wait for a host function.
+  /// framework makes several more CUDA calls there, and tracing slows each of them. A thread that
+  /// waits for a host function also wakes later, in the time `since_work` ended.
   [[nodiscard]] nanoseconds of_code(nanoseconds length, nanoseconds changes,
-                                    bool after_host_function) const {
+                                    nanoseconds since_work) const {
     if (!run_.python) return 0;
     const nanoseconds brief = idle_explainer::brief_gap_for(true);
     const nanoseconds rest = length - std::min(changes, length / 2);
-    const bool may_sleep = after_host_function && rest > brief;
-    return length - rest + (may_sleep ? std::min(rest / 3, brief) : std::min(rest, brief) / 6);
+    const nanoseconds waking = rest > brief ? std::min({rest, since_work, 3 * brief}) / 3 : 0;
+    return length - rest + std::max(waking, std::min(rest, brief) / 6);
   }
 
  private:
