@@ -60,9 +60,9 @@ class report_files {
   status write_metrics(thread_state& me, const report_file& file, history& past, bool last) const {
     past.metrics.add(reports_.read_interval(me, file.interval, 0, last));
     past.metrics.failed_writes = failures_;
-    output::write_metrics(past.text, past.metrics, output::report_label(file.path), !last);
-    const lifetime kept = last ? lifetime::lasting : lifetime::interim;
-    return status_of(file, save_as(kept, file.path, past.text));
+    new_file into{file.path, last ? lifetime::lasting : lifetime::interim};
+    output::write_metrics(past.text, past.metrics, output::report_label(file.path), !last, &into);
+    return status_of(file, into.finish());
   }
 
   /// The next interval is not read before this one has been written, so it grows instead.

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "../../base/unicode.hpp"
+#include "../../os/file.hpp"
 #include "metrics.hpp"
 
 BUSYTIME_BEGIN_DETAIL
@@ -85,11 +86,12 @@ struct last_label {
 /// Writes families of series over a text, whose memory can thus serve again.
 class metric_writer {
  public:
-  /// `common` holds the labels of every series, each after a comma.
-  metric_writer(std::string& out, std::string common) : out_{out}, common_{std::move(common)} {}
+  /// `common` holds the labels of every series, each after a comma. A `file` gets the text in
+  /// pieces, while they are still in the cache.
+  metric_writer(std::string& out, std::string common, new_file* file)
+      : out_{out}, file_{file}, common_{std::move(common)} {}
 
-  /// Drops what is left of the earlier text.
-  void finish() { out_.resize(used_); }
+  void finish() { file_ != nullptr ? hand_over() : out_.resize(used_); }
 
   /// The heading is written before the family's first series, if it has one.
   BUSYTIME_COLD void family(std::string_view name, std::string_view type, std::string_view help) {
@@ -133,6 +135,8 @@ class metric_writer {
  private:
   static char* copy(char* to, std::string_view text) { return to + text.copy(to, text.size()); }
 
+  void hand_over() { file_->write({out_.data(), std::exchange(used_, 0)}); }
+
   /// For a line with a start of that size.
   char* room_for(std::size_t size) {
     const std::size_t needed = used_ + size + sizeof(last_label) + sizeof digits_;
@@ -141,6 +145,8 @@ class metric_writer {
   }
 
   char* start_line(std::string_view labels, std::string_view suffix) {
+    constexpr std::size_t piece = 400000;
+    if (used_ > piece && file_ != nullptr) hand_over();
     if (!heading_.empty()) {
       copy(room_for(heading_.size()), heading_);
       used_ += std::exchange(heading_, {}).size();
@@ -163,6 +169,7 @@ class metric_writer {
   }
 
   std::string& out_;
+  new_file* file_;
   std::size_t used_ = 0, digit_count_ = 0;
   double last_value_ = -1;
   char digits_[32]{};  ///< of that

@@ -111,12 +111,14 @@ inline void put_histograms(metric_writer& out, const metric_totals& totals, std:
   }
 }
 
-/// Replaces the contents of `text`, whose memory can thus serve again. Unless `name` is empty, it
-/// is the label "report" of every series.
+/// Replaces the contents of `text`, which is only a buffer if there is a `file`. Unless `name` is
+/// empty, it is the label "report" of every series.
 inline void write_metrics(std::string& text, const metric_totals& totals, std::string_view name,
-                          bool running) {
-  metric_writer out{text, (name.empty() ? "" : label("report", name)) +
-                              (totals.rank ? label("rank", decimal(*totals.rank)) : "")};
+                          bool running, new_file* file = nullptr) {
+  metric_writer out{text,
+                    (name.empty() ? "" : label("report", name)) +
+                        (totals.rank ? label("rank", decimal(*totals.rank)) : ""),
+                    file};
   put_process_metrics(out, totals, running);
   put_gpu_metrics(out, totals);
   put_scope_metrics(out, totals);
