@@ -163,6 +163,36 @@ TEST_CASE("with its last reading, the intervals have all that a snapshot has") {
   }
 }
 
+TEST_CASE("an interval for metrics has the idle time of a full one, cause by cause") {
+  std::size_t with_waits = 0;
+  for (std::uint64_t seed = 0; seed < seeds(); ++seed) {
+    CAPTURE(seed);
+    const simulation run = simulate(seed, 700);
+    if (run.last_reset > 0) continue;
+    test_analyzer analysis;
+    const std::uint32_t full = analysis.open_interval(), metrics = analysis.open_interval(true);
+    const std::uint32_t other = analysis.open_interval();
+    random_source rng{seed};
+    for (const batch& next : deliver(run.records, seed)) {
+      analysis.ingest(next);
+      // Any reading takes all intervals ahead of the totals.
+      if (rng.one_in(5)) analysis.next_interval(other);
+    }
+    std::map<std::uint32_t, ledger> got;
+    for (const std::uint32_t id : {full, metrics}) {
+      for (const busytime::device_row& device : analysis.next_interval(id).devices) {
+        if (!device.account) continue;
+        for (const busytime::idle_time& idle : device.account->idle_by) {
+          got[id].add(device.name, std::to_string(static_cast<int>(idle.cause)), ns(idle.time));
+          with_waits += idle.cause == busytime::idle_cause::synchronization ? 1 : 0;
+        }
+      }
+    }
+    require_same(got[metrics], got[full]);
+  }
+  CHECK(with_waits > 0);
+}
+
 /// Acts out a program, and reads one interval.
 struct service {
   /// A call of `name` with one kernel, which the host waits for.

@@ -13,7 +13,9 @@ void test_analyzer::ingest(const batch& input) { analysis_->ingest(input); }
 busytime::report test_analyzer::report() const { return analysis_->make_report(); }
 bool test_analyzer::is_final(std::uint64_t ticket) const { return analysis_->is_final(ticket); }
 std::size_t test_analyzer::graphs_kept() const { return analysis_->graphs_kept(); }
-std::uint32_t test_analyzer::open_interval() { return analysis_->open_interval(); }
+std::uint32_t test_analyzer::open_interval(bool only_metrics) {
+  return analysis_->open_interval(only_metrics);
+}
 void test_analyzer::close_interval(std::uint32_t id) { analysis_->close_interval(id); }
 
 busytime::report test_analyzer::next_interval(std::uint32_t id, bool last) {

@@ -27,7 +27,7 @@ class test_analyzer {
   [[nodiscard]] std::size_t graphs_kept() const;
   void find_slow_calls();
   std::vector<busytime::report> take_slow_calls();
-  std::uint32_t open_interval();
+  std::uint32_t open_interval(bool only_metrics = false);
   void close_interval(std::uint32_t id);
   busytime::report next_interval(std::uint32_t id, bool last = false);
 

@@ -49,9 +49,11 @@ class accumulator {
     if (period->keeps_timeline) period->slices.push_within(limit::timeline, slice_of(op));
   }
 
-  /// And to what else needs no calls: the unscoped row and the turns.
+  /// And to what else needs no calls: the unscoped row and the turns. An `earlier` period may have
+  /// explained the gap before it.
   void add_to_device(const operation& op, period_totals& period,
-                     operation_sink* told_of_gaps = nullptr) const {
+                     operation_sink* told_of_gaps = nullptr,
+                     const period_totals* earlier = nullptr) const {
     if (op.scope_call == none) add_operation(op, true, period.row(catalog::root).totals);
     period.turns.add_operation(op);
     if (op.device >= period.devices.size()) period.devices.resize(op.device + 1U);
@@ -60,8 +62,9 @@ class accumulator {
                       period.stretch.add(op, history_,
                                          period.interval == none ? run_stretch::long_piece
                                                                  : run_stretch::short_piece);
+    const bool has_device = earlier != nullptr && op.device < earlier->devices.size();
     idle_explainer{history_, op, period.devices[op.device], told_of_gaps}.explain(
-        kept ? &period.stretch : nullptr);
+        kept ? &period.stretch : nullptr, has_device ? &earlier->devices[op.device] : nullptr);
     if (op.collective != 0) {
       add_collective(op, history_.collectives[op.collective], period.devices[op.device]);
     }

@@ -37,10 +37,12 @@ class idle_explainer {
         now_{from_} {}
 
   /// Must be called for each operation, before it is added to the device. `stretch` is null unless
-  /// it has kept the operation.
-  void explain(run_stretch* stretch) {
+  /// it has kept the operation. `same` is null, or the device in another period.
+  void explain(run_stretch* stretch, const device_totals* same) {
     stretch_ = stretch;
-    explain_gap();
+    const bool is_known = device_.only_causes && same != nullptr && same->last_gap.from == from_ &&
+                          same->last_gap.to == op_.start && device_.all.has_gap_before(op_);
+    is_known ? take_gap_of(*same) : explain_gap();
     if (op_.kind == work_kind::copy && history_.host.copies_pageable_memory(op_.work)) {
       device_.last_pageable_copy = op_.launched;
     }
@@ -48,6 +50,17 @@ class idle_explainer {
 
  private:
   using stall = stall_log::stall;
+
+  /// `same` has added the operation already.
+  void take_gap_of(const device_totals& same) {
+    for (std::size_t i = 0; i < output::idle_cause_count; ++i) {
+      if (const nanoseconds time = same.last_gap.by_cause[i]; time > 0)
+        device_.idle_for(static_cast<idle_cause>(i), catalog::root, none).time += time;
+    }
+    drain& last = device_.last_drain = same.last_drain;
+    last.expires -= std::min(last.expires, same.all.operations - 1);
+    last.expires += device_.all.operations;
+  }
 
   void explain_gap() {
     drain& last = device_.last_drain;
@@ -57,6 +70,7 @@ class idle_explainer {
       return;
     }
     if (device_.all.operations > last.expires) last.lead = 0;
+    device_.last_gap = {from_, op_.start};
     host_late_ = op_.returned > from_;
     brief_ = host_late_ && op_.start - from_ <= brief_gap_for(history_.host.runs_python);
     own_from_ = op_.start - own_cost();
@@ -181,6 +195,7 @@ class idle_explainer {
     }
     idle_entry& entry = device_.idle_for(cause, row, text);
     entry.time += until - from;
+    device_.last_gap.by_cause[static_cast<std::size_t>(cause)] += until - from;
     if (device_.only_causes) return;
     if (history_.stacks.any()) {
       vote_for_gap(entry, history_.stacks, op_, device_.last_drain, brief_, from, until);

@@ -72,7 +72,8 @@ class pipeline {
 
   void add_to_intervals(operation& op) {
     op.in_intervals = true;
-    for (period_totals& each : tree_.periods.intervals()) accumulator_.add_to_device(op, each);
+    for (period_totals& each : tree_.periods.intervals())
+      accumulator_.add_to_device(op, each, nullptr, &tree_.periods.current());
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "../../../report/report.hpp"
 #include "../../base/containers/vector.hpp"
 #include "../../base/limits.hpp"
+#include "../../formats/values/names.hpp"
 #include "../history/stack_log.hpp"
 #include "../names/catalog.hpp"
 #include "communication_totals.hpp"
@@ -46,11 +47,17 @@ struct drain {
   std::uint32_t row = 0, text = none;
 };
 
+struct explained_gap {
+  nanoseconds from = never, to = never;
+  nanoseconds by_cause[output::idle_cause_count]{};
+};
+
 struct device_totals {
   coverage all, kernels;
   communication_totals communication;
   spread copies_alone;  ///< copies and memsets, while no earlier operation ran
   drain last_drain;
+  explained_gap last_gap;
   nanoseconds last_pageable_copy = never;  ///< when it was launched
   std::uint16_t last_thread = 0;           ///< launched the operation that ends last
   bool only_causes = false;                ///< idle time is not split by scope and call
