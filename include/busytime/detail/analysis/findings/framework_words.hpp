@@ -17,7 +17,7 @@ BUSYTIME_COLD bool is_wait_of_jax(std::string_view callee) {
   callee.remove_prefix(callee.rfind('.') + 1);
   for (const char* name :
        {"__float__", "__int__", "__bool__", "__index__", "__array__", "__str__", "__repr__",
-        "__format__", "item", "tolist", "block_until_ready", "device_get"}) {
+        "__format__", "item", "concrete_or_error", "tolist", "block_until_ready", "device_get"}) {
     if (callee == name) return true;
   }
   return false;
