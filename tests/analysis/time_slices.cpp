@@ -198,6 +198,39 @@ TEST_CASE_METHOD(long_run, "only the calls beside a busy neighbour are marked") 
   CHECK(row(got, "after").reason.empty());
 }
 
+TEST_CASE_METHOD(long_run, "a busy neighbour marks the figures unless its slices came in time") {
+  const std::string records = GENERATE("in time", "late", "none", "only at first");
+  CAPTURE(records);
+  note(tracing_began_note{tracing_began_note::switches});
+  vector<switch_record> switches;
+  for (int i = 0; i < 8; ++i) {
+    note(neighbours_note{1000 * ms, 0, neighbours_note::busy});
+    const nanoseconds start = now + ms;
+    open(i < 7 ? "earlier" : "last");
+    launch({1}, job, start, start + 30 * ms);
+    close();
+    if (records == "late") out.switches = switches;
+    switches = {{origin + start + 2 * ms, 0, 1, false}, {origin + start + 4 * ms, 0, 1, true}};
+    if (records == "in time" || (records == "only at first" && i == 0)) out.switches = switches;
+    now += 1000 * ms;
+    deliver();
+  }
+  const busytime::report got = finish();
+  const busytime::scope_row& last = row(got, "last");
+  const bool is_right = records == "in time";
+  CHECK(ns(last.busy) == (is_right ? 28 : 30) * ms);
+  CHECK(got.complete == is_right);
+  CHECK(last.reason.empty() == is_right);
+  CHECK(last.preempted.has_value() == is_right);
+}
+
+TEST_CASE_METHOD(long_run, "copies need no switches to be right beside a busy neighbour") {
+  note(tracing_began_note{tracing_began_note::switches});
+  note(neighbours_note{0, 0, neighbours_note::busy});
+  launch({1}, copy("HtoD", 1000), now + ms, now + 5 * ms);
+  CHECK(finish().complete);
+}
+
 TEST_CASE_METHOD(long_run,
                  "where NVML can't see, kernels that wait for whole slices give it away") {
   const auto [hidden, wait, other_call, marked] = GENERATE(

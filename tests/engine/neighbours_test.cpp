@@ -30,7 +30,16 @@ TEST_CASE("another process's slices are taken off busy time") {
   CHECK(report.complete);
   CHECK(report.preempted_reason.empty());
   CHECK(ns(row(report, "call").preempted) == 20'000'000);
-  CHECK_FALSE(is_loaded("nvidia-ml"));
+}
+
+TEST_CASE("a busy neighbour of which CUPTI gives no record marks the figures") {
+  if (ran_in_child(fake_gpu({"FAKE_CUPTI_VERSION=130501", "FAKE_NEIGHBOUR=50"}))) return;
+  busytime::scope call{"call"};
+  fake::kernel({5ms});
+  const busytime::measurement result = call.stop().get();
+  CHECK_THAT(result.reason, ContainsSubstring("another process"));
+  CHECK_FALSE(result.complete);
+  CHECK_THAT(busytime::collect().reason, ContainsSubstring("missing or late"));
 }
 
 TEST_CASE("without such records, a busy neighbour marks the figures and an idle one does not") {

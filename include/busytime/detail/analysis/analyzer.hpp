@@ -248,6 +248,7 @@ class analyzer {
         break;
       case note_kind::tracing_began:
         run_.switches = (event.tracing_began().flags & tracing_began_note::switches) != 0;
+        history_.sharing.expects_switches = run_.switches;
         run_.long_records = (event.tracing_began().flags & tracing_began_note::long_records) != 0;
         break;
       case note_kind::stack:
@@ -282,7 +283,9 @@ class analyzer {
   void on_neighbours(const note& event) {
     const neighbours_note seen = event.neighbours();
     history_.sharing.on_neighbours(seen, event.time);
-    if ((seen.flags & neighbours_note::busy) == 0) return;
+    if ((seen.flags & neighbours_note::busy) == 0 ||
+        !history_.sharing.lacks_switches(seen.device, event.time))
+      return;
     for (period_totals& period : tree_.periods.all()) {
       period.beside_another_process |=
           seen.device < period.devices.size() &&

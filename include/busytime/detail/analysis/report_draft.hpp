@@ -70,7 +70,7 @@ struct report_draft {
     // A call can finish in a later interval than the one in which its loss was counted.
     if (interval && has_lost_work && lost.is_lossless()) lost.add(loss::calls_lack_records);
 
-    doubted.add_to_report(lost);
+    doubted.add_to_report(lost, run);
     if (tracing_lost) lost.add(loss::tracing_lost);
     if (run.traced && !run.switches) {
       result.preempted_reason =

@@ -81,7 +81,7 @@ struct capture {
 
   /// Returns whether the analysis has new notes on other processes to read.
   bool look_for_neighbours(thread_state& me, nanoseconds fresh) {
-    return state.is_tracing() && !cupti.records_switches && neighbours.look(me, fresh);
+    return state.is_tracing() && neighbours.look(me, fresh);
   }
 
   /// False if some are still missing.

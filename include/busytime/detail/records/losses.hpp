@@ -97,6 +97,10 @@ inline constexpr loss_kind beside_process{
     harm::lost,
     "another process used the GPU, and busy may include its time slices: CUPTI 13.4 "
     "and later let busytime take them out"};
+inline constexpr loss_kind missing_switches{
+    harm::lost,
+    "another process used the GPU, and busy may include its time slices: CUPTI's records of them "
+    "were missing or late"};
 inline constexpr loss_kind long_records{
     harm::lost,
     "with CUPTI 12.9 and 13.0.48, kernels that overlap other streams' work can read "

@@ -40,6 +40,11 @@ class switch_log {
 
   [[nodiscard]] bool empty() const { return slices_.empty(); }
 
+  /// Whether records have come since `time`, and none of them too late to be used.
+  [[nodiscard]] bool is_kept_since(nanoseconds time) const {
+    return last_.time > time && late_until_ < time;
+  }
+
   /// Work on the SMs began or ended at `time`, so no other process ran then.
   void align_with(nanoseconds time) {
     const sequence at = waiting_.lower_bound(&summed_stretch::to, time + lag_);
@@ -57,6 +62,7 @@ class switch_log {
     for (; !waiting_.empty() && waiting_.front().from - lag_ < time; waiting_.pop_front()) {
       const nanoseconds from = std::max(waiting_.front().from - lag_, placed_until_);
       const nanoseconds to = waiting_.front().to - lag_;
+      if (to + 2 * longest_lag < placed_until_) late_until_ = placed_until_;
       if (to <= from) continue;
       slices_.push_within(limit::time_slices, {from, to, total_});
       total_ += to - from;
@@ -76,8 +82,8 @@ class switch_log {
 
   ring<summed_stretch> waiting_;  ///< on the switches' clock
   ring<summed_stretch> slices_;
-  switch_record last_{0, 0, 0, true};
-  nanoseconds total_ = 0, lag_ = 0, placed_until_ = -never;
+  switch_record last_{-never, 0, 0, true};
+  nanoseconds total_ = 0, lag_ = 0, placed_until_ = -never, late_until_ = -never;
 };
 
 BUSYTIME_END_DETAIL

@@ -79,8 +79,19 @@ class time_sharing {
   /// Whether another process may have had slices of this time that no record tells of.
   [[nodiscard]] bool was_shared(std::uint32_t device, nanoseconds from, nanoseconds to) const {
     return device < devices_.size() && to > devices_[device].shared_from &&
-           from < devices_[device].shared_until;
+           from < devices_[device].shared_until && lacks_switches(device, from);
   }
+
+  /// Whether a neighbour that was seen at `time` is missing from the records. CUPTI can accept the
+  /// request for them, and then give none.
+  [[nodiscard]] bool lacks_switches(std::uint32_t device, nanoseconds time) const {
+    const nanoseconds since = time - 5 * second;  // a neighbour is taken to be there for that long
+    const device_state& state = devices_[device];
+    return !expects_switches ||
+           (state.worked_until > since && !state.switches->is_kept_since(since));
+  }
+
+  bool expects_switches = false;
 
  private:
   struct device_state {

@@ -26,8 +26,8 @@ struct doubts {
   }
 
   /// A report says it once, and at length.
-  void add_to_report(loss_set& lost) const {
-    if (another_process) lost.add(loss::beside_process);
+  void add_to_report(loss_set& lost, const run_record& run) const {
+    if (another_process) lost.add(run.switches ? loss::missing_switches : loss::beside_process);
     if (long_records) lost.add(loss::long_records);
   }
 };

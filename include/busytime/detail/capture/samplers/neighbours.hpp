@@ -1,4 +1,4 @@
-// Asks NVML whether other processes use our devices, where CUPTI does not record their time slices.
+// Asks NVML whether other processes use our devices, for when CUPTI has no record of them.
 #pragma once
 
 #include <algorithm>
