@@ -199,7 +199,7 @@ TEST_CASE_METHOD(long_run, "only the calls beside a busy neighbour are marked") 
 }
 
 TEST_CASE_METHOD(long_run, "a busy neighbour marks the figures unless its slices came in time") {
-  const std::string records = GENERATE("in time", "late", "none", "only at first");
+  const std::string records = GENERATE("in time", "late", "none", "only at first", "one");
   CAPTURE(records);
   note(tracing_began_note{tracing_began_note::switches});
   vector<switch_record> switches;
@@ -212,8 +212,10 @@ TEST_CASE_METHOD(long_run, "a busy neighbour marks the figures unless its slices
     if (records == "late") out.switches = switches;
     switches = {{origin + start + 2 * ms, 0, 1, false}, {origin + start + 4 * ms, 0, 1, true}};
     if (records == "in time" || (records == "only at first" && i == 0)) out.switches = switches;
+    if (records == "one" && i == 0) out.switches = {{origin + start, 0, 1, true}};
     now += 1000 * ms;
     deliver();
+    if (records == "one") CHECK_FALSE(analysis.report().complete);
   }
   const busytime::report got = finish();
   const busytime::scope_row& last = row(got, "last");

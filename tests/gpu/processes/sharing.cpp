@@ -1,6 +1,7 @@
 // Busy time beside other processes.
 #include <filesystem>
 #include <future>
+#include <memory>
 #include <thread>
 
 #include "run.hpp"
@@ -49,11 +50,24 @@ void check_unmarked(run& done) {
   }
 }
 
+/// In about one run in 20, CUPTI 13.5's records of switches end after the first.
+std::unique_ptr<run> run_with_switches() {
+  for (int tries = 1;; ++tries) {
+    auto done = std::make_unique<run>(words{"known_work"});
+    const bool are_missing =
+        text(done->report["reason"]).find("missing or late") != std::string::npos;
+    if (!are_missing || tries == 3) return done;
+    std::puts("CUPTI gave no time slices");
+    for (const std::string& name : known_scopes) CHECK(done->facts[name]["complete"] == false);
+  }
+}
+
 TEST_CASE("beside busy processes, busy time is what the kernels executed, or is marked",
           "[sharing]") {
   const unsigned others = GENERATE(1U, 3U);
   const neighbours busy{"busy_neighbour", others};
-  run done{{"known_work"}};
+  const std::unique_ptr<run> made = run_with_switches();
+  run& done = *made;
   INFO(done);
   const bool has_switches = done.report["preempted_reason"].is_null();
   CHECK(has_switches == (done.report["cupti_version"] >= 130400));

@@ -40,9 +40,11 @@ class switch_log {
 
   [[nodiscard]] bool empty() const { return slices_.empty(); }
 
-  /// Whether records have come since `time`, and none of them too late to be used.
-  [[nodiscard]] bool is_kept_since(nanoseconds time) const {
-    return last_.time > time && late_until_ < time;
+  /// Whether it has a slice after `since`, or else a switch near the end of our work, and nothing
+  /// has come too late meanwhile.
+  [[nodiscard]] bool is_kept(nanoseconds since, nanoseconds worked_until) const {
+    const bool has_slice = !slices_.empty() && slices_.back().to > since;
+    return (has_slice || last_.time + longest_turn > worked_until) && late_until_ < since;
   }
 
   /// Work on the SMs began or ended at `time`, so no other process ran then.
@@ -78,7 +80,7 @@ class switch_log {
 
  private:
   static constexpr nanoseconds longest_switch = 200 * microsecond, longest_lag = 3 * millisecond;
-  static constexpr nanoseconds shortest_guide = millisecond;
+  static constexpr nanoseconds shortest_guide = millisecond, longest_turn = 20 * millisecond;
 
   ring<summed_stretch> waiting_;  ///< on the switches' clock
   ring<summed_stretch> slices_;

@@ -21,7 +21,7 @@ class time_sharing {
   void ingest(const batch& input, const catalog& names) {
     constexpr nanoseconds surely_on_multiprocessors = 100 * microsecond;
     for (const switch_record& each : input.switches) state_of(each.device).switches->add(each);
-    if (devices_.empty()) return;
+    if (devices_.empty() && !expects_switches) return;
     for (const operation_record& op : input.operations) {
       const work_record& work = names.works[op.work];
       const bool is_timed = op.start > 0 && op.end >= op.start && op.end <= input.now + clock_slack;
@@ -82,13 +82,13 @@ class time_sharing {
            from < devices_[device].shared_until && lacks_switches(device, from);
   }
 
-  /// Whether a neighbour that was seen at `time` is missing from the records. CUPTI can accept the
-  /// request for them, and then give none.
+  /// Whether a neighbour that was seen at `time` is missing from the records. With CUPTI 13.5 they
+  /// sometimes end after the first.
   [[nodiscard]] bool lacks_switches(std::uint32_t device, nanoseconds time) const {
     const nanoseconds since = time - 5 * second;  // a neighbour is taken to be there for that long
     const device_state& state = devices_[device];
     return !expects_switches ||
-           (state.worked_until > since && !state.switches->is_kept_since(since));
+           (state.worked_until > since && !state.switches->is_kept(since, state.worked_until));
   }
 
   bool expects_switches = false;
