@@ -52,9 +52,11 @@ BUSYTIME_COLD bool covers(const finding& other, const finding& found) {
 }
 
 /// Of the findings whose remedies compete for the time in which no kernel runs.
-BUSYTIME_COLD remedies remedy_of(const finding& found) {
+/// The model takes JAX's waits for host work.
+BUSYTIME_COLD remedies remedy_of(const finding& found, bool is_jax) {
   if (found.kind == "launch_bound") return remedy::fewer_launches;
-  if (found.kind == "synchronization") return remedy::no_waits;
+  if (found.kind == "synchronization")
+    return remedy::no_waits | (is_jax ? remedy::no_host_work : 0);
   if (found.kind == "allocation") return remedy::no_allocation | remedy::no_release;
   if (found.kind == "host_stall") return remedy::no_host_work;
   if (found.kind == "serial_copy") return remedy::overlapped;
@@ -70,7 +72,7 @@ class stake_ledger {
   BUSYTIME_COLD bool admit(finding& found) {
     // A first call's set-up can lie before the first operation, where the run is counted from.
     if (found.latency || found.kind == "slow_first_call" || !scale_.result.untraced) return true;
-    const remedies own = remedy_of(found);
+    const remedies own = remedy_of(found, words_for(scale_.result, scale_.run).is_jax);
     const auto others = static_cast<remedies>(applied_ & ~own);
     double stake = found.at_stake.count();
     if (const run_model* model = scale_.run.model; own != 0 && others != 0) {
