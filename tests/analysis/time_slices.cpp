@@ -224,6 +224,22 @@ TEST_CASE_METHOD(long_run, "a busy neighbour marks the figures unless its slices
   CHECK(got.complete == is_right);
   CHECK(last.reason.empty() == is_right);
   CHECK(last.preempted.has_value() == is_right);
+  CHECK(got.preempted_reason.empty() == is_right);
+  const busytime::scope_row& earlier = row(got, "earlier");
+  CHECK(ns(earlier.busy) + (earlier.preempted ? ns(earlier.preempted) : 0) == 7 * (30 * ms));
+}
+
+TEST_CASE_METHOD(long_run, "NVML may see a new neighbour before its first slice is delivered") {
+  note(tracing_began_note{tracing_began_note::switches});
+  for (int i = 0; i < 2; ++i) {
+    step("alone");
+    now += 100 * ms;
+    deliver();
+  }
+  note(neighbours_note{500 * ms, 0, neighbours_note::busy});
+  launch({1}, job, now + ms, now + 6 * ms);
+  out.switches = {{origin + now + 2 * ms, 0, 1, false}, {origin + now + 4 * ms, 0, 1, true}};
+  CHECK(finish().complete);
 }
 
 TEST_CASE_METHOD(long_run, "copies need no switches to be right beside a busy neighbour") {

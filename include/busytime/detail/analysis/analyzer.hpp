@@ -167,6 +167,11 @@ class analyzer {
       look_ahead{pipeline_}.finish_period(period, correlator_.launches, now_);
     }
     if (usage_) usage_->finish_memory(period.usage);
+    // Only now, as NVML may have seen a neighbour before its first switch was delivered.
+    for (std::uint32_t i = 0; i < period.devices.size(); ++i) {
+      const nanoseconds seen = period.devices[i].neighbour_seen;
+      period.beside_another_process |= seen != never && history_.sharing.lacks_switches(i, seen);
+    }
     if (tree_.paused()) period.count_pause(now_, tree_.clock.is_in_untraced_turn());
     return {run_,
             names_,
@@ -283,13 +288,12 @@ class analyzer {
   void on_neighbours(const note& event) {
     const neighbours_note seen = event.neighbours();
     history_.sharing.on_neighbours(seen, event.time);
-    if ((seen.flags & neighbours_note::busy) == 0 ||
-        !history_.sharing.lacks_switches(seen.device, event.time))
-      return;
+    if ((seen.flags & neighbours_note::busy) == 0) return;
     for (period_totals& period : tree_.periods.all()) {
-      period.beside_another_process |=
-          seen.device < period.devices.size() &&
-          period.devices[seen.device].all.end > event.time - seen.length;
+      if (seen.device >= period.devices.size()) continue;
+      device_totals& device = period.devices[seen.device];
+      if (device.all.end > event.time - seen.length)
+        device.neighbour_seen = std::min(device.neighbour_seen, event.time);
     }
   }
 

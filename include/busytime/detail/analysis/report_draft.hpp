@@ -75,6 +75,8 @@ struct report_draft {
     if (run.traced && !run.switches) {
       result.preempted_reason =
           "context switches are recorded only with CUPTI 13.4 or later, and not on MIG or vGPU";
+    } else if (doubted.another_process) {
+      result.preempted_reason = "CUPTI's records of context switches were missing or late";
     }
     if (period.only_metrics) return result;
 

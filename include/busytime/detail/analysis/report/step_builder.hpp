@@ -131,7 +131,8 @@ class step_builder {
     row.host = to_duration(from.host);
     row.first_call_host = to_duration(from.first_host);
     figures_builder::fill_coverage(row, from.work);
-    if (knows_preempted_) row.preempted = to_duration(from.work.preempted);
+    if (knows_preempted_ || from.work.preempted > 0)
+      row.preempted = to_duration(from.work.preempted);
     fill_tables(row, from);
     report_builder::describe(from.busy_per_call, row.busy_per_call, row.busy_histogram);
     report_builder::describe(from.latency_per_call, row.latency_per_call, row.latency_histogram);

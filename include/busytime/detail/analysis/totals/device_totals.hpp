@@ -59,6 +59,7 @@ struct device_totals {
   drain last_drain;
   explained_gap last_gap;
   nanoseconds last_pageable_copy = never;  ///< when it was launched
+  nanoseconds neighbour_seen = never;      ///< first, after some of its work had been added up
   std::uint16_t last_thread = 0;           ///< launched the operation that ends last
   bool only_causes = false;                ///< idle time is not split by scope and call
   vector<idle_entry> idle;
