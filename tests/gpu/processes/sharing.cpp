@@ -50,7 +50,7 @@ void check_unmarked(run& done) {
   }
 }
 
-/// In about one run in 20, CUPTI 13.5's records of switches end after the first.
+/// In about one run in 40, CUPTI 13.5's records of switches end after the first.
 std::unique_ptr<run> run_with_switches() {
   for (int tries = 1;; ++tries) {
     auto done = std::make_unique<run>(words{"known_work"});
