@@ -42,17 +42,27 @@ bool is_refused(const char* format, Numbers... numbers) {
   return refused != nullptr && std::strcmp(refused, what.data()) == 0;
 }
 
+const std::array<char, 4096>& version_file() {
+  static const std::array<char, 4096> path = [] {
+    Dl_info self{};
+    dladdr(reinterpret_cast<void*>(&version_file), &self);
+    std::array<char, 4096> made{};
+    std::snprintf(made.data(), made.size(), "%.*s/version",
+                  static_cast<int>(std::strrchr(self.dli_fname, '/') - self.dli_fname),
+                  self.dli_fname);
+    return made;
+  }();
+  return path;
+}
+
+/// ThreadSanitizer can't see the loader's lock, so only the loading thread reads the loader's name.
+[[gnu::constructor]] void find_version_file() { version_file(); }
+
 std::uint32_t claimed_version() {
   if (const char* claimed = std::getenv("FAKE_CUPTI_VERSION"))
     return static_cast<std::uint32_t>(std::atol(claimed));
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&claimed_version), &self);
-  std::array<char, 4096> path{};
-  std::snprintf(path.data(), path.size(), "%.*s/version",
-                static_cast<int>(std::strrchr(self.dli_fname, '/') - self.dli_fname),
-                self.dli_fname);
   unsigned version = 130001;
-  if (std::FILE* file = std::fopen(path.data(), "r")) {
+  if (std::FILE* file = std::fopen(version_file().data(), "r")) {
     if (std::fscanf(file, "%u", &version) != 1) std::abort();
     std::fclose(file);
   }
