@@ -222,7 +222,7 @@ def test_a_graph_that_is_too_old_to_be_split_is_named_in_the_report(later_calls)
         old.sum().backward()
     is_split = later_calls < 65_000
     assert rows()["backward/Leaf" if is_split else "backward"] == (1, 2000)
-    assert any("not split" in each for each in busytime.collect().warnings) != is_split
+    assert any("65,000 calls" in each for each in busytime.collect().warnings) != is_split
 
 
 def test_loaders_optimisers_and_ranges_are_scopes():
