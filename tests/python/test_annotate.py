@@ -157,8 +157,11 @@ def test_a_graph_counts_for_its_modules_until_too_many_others_have_been_made():
             for _ in range(70):
                 layers(values)
                 busytime.collect()
-        for loss in (*losses, Leaf(10_000)(values).sum()):
+        warned = []
+        for loss in (Leaf(10_000)(values).sum(), *reversed(losses)):
             loss.backward()
+            warned.append(any("65,000 calls" in each for each in busytime.collect().warnings))
+    assert warned == [False, False, True]
     assert (rows()["backward"], rows()["backward/Leaf"]) == ((3, 2), (2, 20_200))
 
 
@@ -211,18 +214,6 @@ def test_a_second_derivative_is_not_split_and_the_report_says_so():
         thread.join()
     assert rows() == {"Leaf": (1, 1000), "backward": (2, 2000), "backward/Leaf": (1, 2000)}
     assert any("create_graph" in each for each in busytime.collect().warnings)
-
-
-@pytest.mark.parametrize("later_calls", [1000, 140_000])
-def test_a_graph_that_is_too_old_to_be_split_is_named_in_the_report(later_calls):
-    with busytime.annotate():
-        old, other, values = Leaf(1000)(inputs()), nn.Tanh(), inputs()
-        for _ in range(later_calls):
-            other(values)
-        old.sum().backward()
-    is_split = later_calls < 65_000
-    assert rows()["backward/Leaf" if is_split else "backward"] == (1, 2000)
-    assert any("65,000 calls" in each for each in busytime.collect().warnings) != is_split
 
 
 def test_loaders_optimisers_and_ranges_are_scopes():
