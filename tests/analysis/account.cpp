@@ -90,8 +90,8 @@ TEST_CASE_METHOD(actor, "a wait in every step is found, less busytime's own cost
   CHECK(found(settings) == "synchronization:step/check");
   CHECK(idle(idle_cause::synchronization, "step/check") / (200 * us) == 12);
   // Of each gap, 2 us are tracing, and 1 us would remain between two queued kernels.
-  // Under Python, so are four changes of scope and a sixth of the other 3.2 us of code.
-  CHECK(stake() == Approx(200 * (settings.python ? 0.0078 : 0.009)).epsilon(0.03));
+  // Under Python, so are three changes of scope and a sixth of the other 3.4 us of code.
+  CHECK(stake() == Approx(200 * (settings.python ? 0.00783 : 0.009)).epsilon(0.01));
   CHECK_THAT(result.findings[0].evidence,
              ContainsSubstring("200 waits") && ContainsSubstring("Synchronize in step/check"));
   CHECK((remedy().find(".item()") != std::string::npos) == settings.python);
