@@ -32,6 +32,24 @@ TEST_CASE("another process's slices are taken off busy time") {
   CHECK(ns(row(report, "call").preempted) == 20'000'000);
 }
 
+TEST_CASE("slices from before a step of the clock do not hide later ones") {
+  const environment settings = fake_gpu({"FAKE_CUPTI_VERSION=130501", "FAKE_NEIGHBOUR=50"});
+  if (ran_for_each(settings, "SEEN", {"before the flush", "at any time"})) return;
+  const auto measure = [](std::chrono::hours step) {
+    busytime::scope call{"call"};
+    fake::hold_buffers(true);
+    fake::kernel(preempted_kernel());
+    fake::step_clock(step);
+    if (variable("SEEN") == "before the flush") static_cast<void>(busytime::snapshot());
+    fake::hold_buffers(false);
+    return call.stop().get();
+  };
+  CHECK_FALSE(measure(-1h).complete);
+  const busytime::measurement later = measure(0h);
+  CHECK(ns(later.busy) == 3'000'000);
+  CHECK(ns(later.preempted) == 2'000'000);
+}
+
 TEST_CASE("a busy neighbour of which CUPTI gives no record marks the figures") {
   if (ran_in_child(fake_gpu({"FAKE_CUPTI_VERSION=130501", "FAKE_NEIGHBOUR=50"}))) return;
   busytime::scope call{"call"};

@@ -141,6 +141,20 @@ TEST_CASE("a call across a step of the clock is incomplete, and later ones are r
   CHECK_THAT(report.reason, ContainsSubstring("clock"));
 }
 
+TEST_CASE("records that CUPTI still holds when a step of the clock is seen have no times") {
+  if (ran_for_each(fake_gpu(), "STEP_MS", {"5", "-5"})) return;
+  const busytime::report report = spoil([] {
+    fake::hold_buffers(true);
+    fake::kernel({2us});
+    fake::step_clock(std::chrono::milliseconds{std::stol(variable("STEP_MS"))});
+    static_cast<void>(busytime::snapshot());
+    std::this_thread::sleep_for(20ms);  // so that no time lies in the future
+    fake::hold_buffers(false);
+  });
+  CHECK(report.lost.untimed == 1);
+  CHECK_THAT(report.reason, ContainsSubstring("clock"));
+}
+
 TEST_CASE("when CUPTI detaches itself what came before is kept, and the rest is absent") {
   if (ran_in_child(fake_gpu())) return;
   check_sound_call("before");

@@ -20,7 +20,10 @@ class time_sharing {
   /// `names` has the batch's definitions.
   void ingest(const batch& input, const catalog& names) {
     constexpr nanoseconds surely_on_multiprocessors = 100 * microsecond;
-    for (const switch_record& each : input.switches) state_of(each.device).switches->add(each);
+    for (const switch_record& each : input.switches) {
+      // One from before the clock was set back would hide all slices until its time has come.
+      if (each.time <= input.now + clock_slack) state_of(each.device).switches->add(each);
+    }
     if (devices_.empty() && !expects_switches) return;
     for (const operation_record& op : input.operations) {
       const work_record& work = names.works[op.work];

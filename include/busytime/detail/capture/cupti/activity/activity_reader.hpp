@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "../../../base/containers/vector.hpp"
 #include "../../../os/gate.hpp"
@@ -80,18 +81,19 @@ class activity_reader {
     // A launch during cuptiFinalize can leave a record, which points at a name that is gone.
     if (!allowed || !opened || (state_.is_tracing() && !state_.has_records())) return drift_;
     const own_calls ours{me};
-    bool stepped = false;
     into.dropped += lost_in_flushes_.exchange(0);
     if (state_.has_records()) {
+      bool stepped = false;
       clock_.measure(api_, stepped);
+      if (stepped) ++buffers.clock_steps;
       std::size_t dropped = 0;
       if (api_.get_dropped(nullptr, 0, &dropped) == cupti::success) into.dropped += dropped;
     }
-    for (const buffer_pool::filled& buffer : filled) records.decode(buffer, clock_.offset(), into);
-    // Nothing tells on which side of a step each record was stamped.
-    if (stepped && (!filled.empty() || !into.holds.empty())) {
-      for (operation_record& operation : into.operations) operation.start = operation.end = 0;
-      log_.report_loss("the system clock was set, so times around then may be wrong");
+    for (const buffer_pool::filled& buffer : filled) {
+      // Nothing tells on which side of a step each record was stamped.
+      const bool across_step = buffer.clock_steps != buffers.clock_steps;
+      records.decode(buffer, across_step ? std::nullopt : std::optional{clock_.offset()}, into);
+      if (across_step) log_.report_loss("the system clock was set, so times around then are lost");
     }
     return drift_ = clock_.drift();
   }

@@ -24,6 +24,7 @@ class buffer_pool {
     std::size_t size, used;
     bool is_spoilt = false;  ///< CUPTI may still write to it, so it is never used again or freed
     bool is_shared = false;  ///< it may hold records of a guest's kinds
+    std::uint32_t clock_steps = 0;  ///< the pool's, when it was given out
   };
 
   buffer_pool() { being_read_.reserve(most_per_reading / small); }
@@ -64,6 +65,7 @@ class buffer_pool {
       made.buffer.data = spare(size).back();
       spare(size).pop_back();
     }
+    made.buffer.clock_steps = clock_steps;
     if (owner != nullptr) ++owner->buffers_in_use;
     bytes_in_use_ += size;
     return made.buffer;
@@ -185,6 +187,8 @@ class buffer_pool {
     fences_.clear();
     if (readable_ != all) readable_ = returned_.end();
   }
+
+  std::atomic<std::uint32_t> clock_steps{0};  ///< how often CUPTI's clock was found to be set
 
  private:
   struct buffer_in_use {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
 #include "../library/cupti_api.hpp"
 #include "buffer_pool.hpp"
@@ -17,8 +18,9 @@ class decoder {
           definitions& defined)
       : api_{api}, contexts_{kernels.contexts}, works_{driver, api, kernels, defined} {}
 
-  /// `offset` is CUPTI's clock less the analysis's.
-  void decode(buffer_pool::filled buffer, nanoseconds offset, batch& into) {
+  /// `offset` is CUPTI's clock less the analysis's. Without it, operations have no times and other
+  /// records are left out.
+  void decode(buffer_pool::filled buffer, std::optional<nanoseconds> offset, batch& into) {
     offset_ = offset;
     cupti::activity* record = nullptr;
     cupti::result outcome = cupti::no_more_records;
@@ -47,13 +49,14 @@ class decoder {
   }
 
   [[nodiscard]] nanoseconds our_time(std::uint64_t time) const {
-    return static_cast<nanoseconds>(time) - offset_;
+    return static_cast<nanoseconds>(time) - offset_.value_or(0);
   }
 
   template <class Record>
   void add(const Record& record, std::uint64_t size, std::uint32_t work, std::uint64_t node,
            batch& into) const {
-    const bool timed = record.start != 0 && record.end >= record.start && record.end < never;
+    const bool timed =
+        offset_ && record.start != 0 && record.end >= record.start && record.end < never;
     into.operations.push_back({timed ? our_time(record.start) : 0, timed ? our_time(record.end) : 0,
                                stream_key(record.context, record.stream), node, size,
                                record.correlation, work});
@@ -85,11 +88,13 @@ class decoder {
   }
 
   void add_switch(const cupti::switch_record& event, batch& into) const {
+    if (!offset_) return;
     into.switches.push_back({our_time(event.time), contexts_.device_of(event.context),
                              event.context, event.direction == cupti::switched_in});
   }
 
   void add_unified_memory(const cupti::paging_record& event, batch& into) {
+    if (!offset_) return;
     sample_record plain{our_time(event.start),
                         our_time(std::max(event.start, event.end)),
                         event.value,
@@ -116,7 +121,7 @@ class decoder {
   const cupti_api& api_;
   const context_table& contexts_;
   work_table works_;
-  nanoseconds offset_ = 0;
+  std::optional<nanoseconds> offset_;
 };
 
 BUSYTIME_END_DETAIL
