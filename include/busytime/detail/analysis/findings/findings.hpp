@@ -66,13 +66,16 @@ BUSYTIME_COLD remedies remedy_of(const finding& found, bool is_jax) {
 /// Gives each part of the run to one finding only, the first that would win it.
 class stake_ledger {
  public:
-  explicit stake_ledger(const yardstick& scale) : scale_{scale}, left_{ms(scale.result.untraced)} {}
+  explicit stake_ledger(const yardstick& scale)
+      : scale_{scale},
+        is_jax_{words_for(scale.result, scale.run).is_jax},
+        left_{ms(scale.result.untraced)} {}
 
   /// Returns whether enough is left of its stake.
   BUSYTIME_COLD bool admit(finding& found) {
     // A first call's set-up can lie before the first operation, where the run is counted from.
     if (found.latency || found.kind == "slow_first_call" || !scale_.result.untraced) return true;
-    const remedies own = remedy_of(found, words_for(scale_.result, scale_.run).is_jax);
+    const remedies own = remedy_of(found, is_jax_);
     const auto others = static_cast<remedies>(applied_ & ~own);
     double stake = found.at_stake.count();
     if (const run_model* model = scale_.run.model; own != 0 && others != 0) {
@@ -89,6 +92,7 @@ class stake_ledger {
 
  private:
   const yardstick& scale_;
+  const bool is_jax_;
   double left_;
   remedies applied_ = 0;
 };
