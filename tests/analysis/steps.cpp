@@ -82,6 +82,21 @@ TEST_CASE_METHOD(program, "a step holds its layers, and both threads' launches")
   CHECK(report.devices.at(0).operations == operations);
 }
 
+TEST_CASE_METHOD(program, "no row claims a preempted time of 0 beside an unrecorded neighbour") {
+  const bool is_alone = GENERATE(true, false);
+  note(tracing_began_note{tracing_began_note::switches});
+  for (int i = 0; i < 30; ++i) train();
+  for (int i = 0; i < 3; ++i) {
+    now += 100 * ms;
+    deliver();
+  }
+  if (!is_alone) note(neighbours_note{500 * ms, 0, neighbours_note::busy});
+  const busytime::report report = finish();
+  CHECK(report.preempted_reason.empty() == is_alone);
+  CHECK(row(report, "(step)").preempted.has_value() == is_alone);
+  CHECK(row(report, "(unscoped)").preempted.has_value() == is_alone);
+}
+
 TEST_CASE_METHOD(program, "logging, epochs and their evaluation are not steps") {
   const int log_every = GENERATE(1, 2, 3, 10);
   for (int epoch = 0; epoch < 6; ++epoch) {

@@ -77,6 +77,10 @@ struct report_draft {
           "context switches are recorded only with CUPTI 13.4 or later, and not on MIG or vGPU";
     } else if (doubted.another_process) {
       result.preempted_reason = "CUPTI's records of context switches were missing or late";
+      // Work may have been added up before the neighbour was seen, so any row may be affected.
+      for (scope_row& row : result.scopes) {
+        if (row.preempted == duration{}) row.preempted.reset();
+      }
     }
     if (period.only_metrics) return result;
 

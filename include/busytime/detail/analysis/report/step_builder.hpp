@@ -18,14 +18,7 @@ class step_builder {
  public:
   BUSYTIME_COLD step_builder(const catalog& names, period_totals& period, const run_record& run,
                              report& result, vector<account_detail>& accounts)
-      : names_{names},
-        run_{run},
-        totals_{period.steps},
-        whole_{period.summaries},
-        result_{result},
-        knows_preempted_{run.switches} {
-    for (const row_totals& row : period.rows)
-      knows_preempted_ &= !row.totals.beside_another_process;
+      : names_{names}, run_{run}, totals_{period.steps}, whole_{period.summaries}, result_{result} {
     has_steps_ = totals_.finish();
     if (!has_steps_) {
       totals_.warm_up_end = -never;
@@ -131,7 +124,7 @@ class step_builder {
     row.host = to_duration(from.host);
     row.first_call_host = to_duration(from.first_host);
     figures_builder::fill_coverage(row, from.work);
-    if (knows_preempted_ || from.work.preempted > 0)
+    if (result_.preempted_reason.empty() || from.work.preempted > 0)
       row.preempted = to_duration(from.work.preempted);
     fill_tables(row, from);
     report_builder::describe(from.busy_per_call, row.busy_per_call, row.busy_histogram);
@@ -201,7 +194,7 @@ class step_builder {
   const summary_totals& whole_;
   report& result_;
   label_cache labels_{names_};
-  bool knows_preempted_, has_steps_ = false;
+  bool has_steps_ = false;
 
   // What the report does not hold at the moment: its own, or the stand-ins for the findings.
   summaries tables_, unscoped_tables_;
