@@ -6,7 +6,7 @@
 #include <atomic>
 #include <busytime/busytime.hpp>
 #include <busytime/detail/options/environment.hpp>
-#include <busytime/detail/os/file.hpp>
+#include <busytime/detail/os/new_file.hpp>
 #include <busytime/detail/os/thread.hpp>
 #include <exception>
 #include <new>

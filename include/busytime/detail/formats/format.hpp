@@ -10,7 +10,7 @@
 #include "../../options.hpp"
 #include "../../status.hpp"
 #include "../base/unicode.hpp"
-#include "../os/file.hpp"
+#include "../os/new_file.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 namespace output {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "clock.hpp"
-#include "file.hpp"
+#include "new_file.hpp"
 
 BUSYTIME_BEGIN_DETAIL
 

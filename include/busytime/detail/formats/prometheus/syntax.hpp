@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "../../base/unicode.hpp"
-#include "../../os/file.hpp"
+#include "../../os/new_file.hpp"
 #include "metrics.hpp"
 
 BUSYTIME_BEGIN_DETAIL
