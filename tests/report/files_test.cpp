@@ -109,11 +109,18 @@ TEST_CASE_METHOD(folder, "the file that stdout goes to is added to, not replaced
   const int log = open(at("log.txt").c_str(), O_WRONLY | O_APPEND);
   dup2(log, STDOUT_FILENO);
   const busytime::status written = busytime::write(report, at("run.json"));
+  busytime::detail::new_file pieces{at("run.json")};
+  pieces.write("one ");
+  std::puts("the program's");
+  pieces.write("line");
+  const int error = pieces.finish();
   dup2(saved, STDOUT_FILENO);
   close(saved);
   close(log);
   CHECK(written.error.empty());
-  CHECK(read_file(at("log.txt")) == "earlier\n" + busytime::to_json(report));
+  CHECK(error == 0);
+  CHECK(read_file(at("log.txt")) ==
+        "earlier\n" + busytime::to_json(report) + "the program's\none line");
 }
 
 TEST_CASE_METHOD(folder, "threads that write one path leave one whole file") {

@@ -28,17 +28,19 @@ class new_file {
 
   void write(std::string_view bytes) {
     if (error_ != 0) return;
+    if (stream_ != nullptr) return static_cast<void>(held_back_ += bytes);
     const auto size = static_cast<off_t>(bytes.size());
     // At a rename, ext4 writes out what has no blocks yet.
     if (kept_ == lifetime::interim && !temporary_.empty())
       static_cast<void>(::fallocate(file_, 0, size_, size));
-    error_ = stream_ != nullptr ? write_stream(stream_, bytes) : write_all(file_, bytes);
+    error_ = write_all(file_, bytes);
     size_ += size;
   }
 
   /// Returns the first error.
   [[nodiscard]] int finish() {
-    if (error_ != 0 || stream_ != nullptr) return error_;
+    if (error_ != 0) return error_;
+    if (stream_ != nullptr) return write_stream(stream_, held_back_);
     // Network file systems report a full disk only now. Pipes and devices cannot be synchronised.
     if (kept_ == lifetime::lasting && ::fsync(file_) != 0 && errno != EINVAL && errno != EROFS)
       return errno;
@@ -83,6 +85,7 @@ class new_file {
   lifetime kept_;
   std::string target_, temporary_;  ///< empty if it is written in place
   std::FILE* stream_ = nullptr;
+  std::string held_back_;  ///< from the stream, so that the program's output can't come between
   int file_ = -1, error_ = 0;
   off_t size_ = 0;
 };
