@@ -11,7 +11,7 @@
 namespace sim {
 
 /// Kernels that fill the device take turns, and so do the copies of each direction. A launch takes
-/// 3 us, and 2 us more if it is traced.
+/// 3 us, and 2 us more if it is traced, times `slowness`.
 class rerun_program : public record_writer {
  public:
   rerun_program(bool is_changed, bool is_traced) : changed{is_changed}, traced{is_traced} {}
@@ -91,12 +91,13 @@ class rerun_program : public record_writer {
 
   const bool changed, traced;
   nanoseconds end = 0;
+  int slowness = 1;  ///< of the host
 
  private:
   std::uint32_t call(stream into, std::uint8_t flags, const char* api, nanoseconds at_least) {
     if (std::exchange(slept_, false)) into.flags |= leave_note::after_sleep;
-    return submit(into, enter_note::submits | flags, std::max(traced ? 5 * us : 3 * us, at_least),
-                  0, api);
+    return submit(into, enter_note::submits | flags,
+                  std::max(slowness * (traced ? 5 * us : 3 * us), at_least), 0, api);
   }
 
   void execute(std::uint32_t launch, stream in, work what, nanoseconds length,

@@ -288,12 +288,14 @@ TEST_CASE(
   CHECK(contains(remedy, "torch.compile") == (advice == "torch.compile"));
 }
 
-TEST_CASE("the hooks on PyTorch's modules are not at stake") {
-  const rerun run{[](rerun_program& it) {
+TEST_CASE("the hooks on PyTorch's modules are not at stake, however slow the host is") {
+  const int slowness = GENERATE(1, 2, 4);
+  const rerun run{[&](rerun_program& it) {
+                    it.slowness = slowness;
                     for (int i = 0; i < 2000; ++i) {
                       it.in("Linear", [&] {
                         it.run("at::native::add", 2 * us);
-                        it.compute(it.traced ? 24 * us + 8 * us : 20 * us);
+                        it.compute(slowness * (it.traced ? 24 * us + 8 * us : 20 * us));
                       });
                     }
                     it.out.sites.back().domain = "PyTorch";
@@ -302,6 +304,19 @@ TEST_CASE("the hooks on PyTorch's modules are not at stake") {
   REQUIRE(run.found() == "launch_bound:Linear");
   CHECK(run.got.untraced.value().count() == Approx(run.untraced).epsilon(0.01));
   CHECK(run.stake() == Approx(run.untraced - 2000 * 0.002).epsilon(0.01));
+}
+
+TEST_CASE("launches that wait for room in the queue do not pass for a slow host") {
+  const rerun run{[](rerun_program& it) {
+                    for (int i = 0; i < 3000; ++i) it.run("solve", 40 * us);
+                    it.wait();
+                    for (int i = 0; i < 1000; ++i) {
+                      it.run("add", 2 * us);
+                      it.compute(it.traced ? 96 * us : 80 * us);
+                    }
+                  },
+                  under_python()};
+  CHECK(run.got.untraced.value().count() == Approx(run.untraced).epsilon(0.01));
 }
 
 TEST_CASE("the time in which a thread notes its stack is not at stake") {

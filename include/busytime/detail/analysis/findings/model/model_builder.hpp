@@ -37,6 +37,7 @@ class model_builder {
     }
     in_.span += era_end_ - era_start_;
     add_stalls();
+    measure_pace();
     for (launch& each : launches_) add_calls_of(each);
     std::sort(order_.begin(), order_.end());
     find_sleeps();
@@ -153,6 +154,21 @@ class model_builder {
     }
   }
 
+  void measure_pace() {
+    vector<std::uint64_t> lengths;  // a type that the engine sorts anyway, which compiles faster
+    for (const launch& each : launches_) {
+      const run_stretch::item& op = in_.ops[each.op];
+      if (!op.in_graph && in_.works[op.work].is_kernel && !tracing_cost::is_far_ahead(op))
+        lengths.push_back(static_cast<std::uint64_t>(op.returned - op.launched));
+    }
+    // JAX can launch nothing else but graphs.
+    for (const host_call& call : calls_) {
+      if (call.what == host_call::type::host_function)
+        lengths.push_back(static_cast<std::uint64_t>(call.to - call.from));
+    }
+    cost_.measure_pace(lengths);
+  }
+
   void add_calls_of(launch& made) {
     const run_stretch::item& op = in_.ops[made.op];
     const work_traits& work = in_.works[op.work];
@@ -229,7 +245,7 @@ class model_builder {
   const run_record& run_;
   model_input& in_;
   step_list& into_;
-  const tracing_cost cost_{names_, run_};
+  tracing_cost cost_{names_, run_};
   vector<launch> launches_;
   vector<stall> stalls_;
   vector<host_call> calls_;

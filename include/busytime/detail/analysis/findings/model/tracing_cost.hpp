@@ -13,17 +13,30 @@ class tracing_cost {
  public:
   tracing_cost(const catalog& names, const run_record& run) : names_{names}, run_{run} {}
 
-  /// About two fifths of a launch, and nearly all of a graph's. A launch far ahead of the device
-  /// may have waited for room in the queue.
+  /// The costs below are those of a host whose traced launch takes 5 us. All of them grow on a host
+  /// that is slower, which shows in the `lengths` of launches that waited for nothing.
+  void measure_pace(vector<std::uint64_t>& lengths) {
+    constexpr std::size_t enough = 32;
+    if (lengths.size() < enough) return;
+    std::sort(lengths.begin(), lengths.end());
+    launch_ = std::clamp(static_cast<nanoseconds>(lengths[lengths.size() / 2]), quick_launch,
+                         8 * quick_launch);
+  }
+
+  /// Such a launch may have waited for room in the queue.
+  static bool is_far_ahead(const run_stretch::item& op) {
+    return op.start - op.returned > 100 * microsecond;
+  }
+
+  /// About two fifths of a launch, and nearly all of a graph's.
   [[nodiscard]] nanoseconds of_launch(const run_stretch::item& op, remedies copy) const {
-    constexpr nanoseconds most = 15000, of_graph = 10000, queued = 3000, far_ahead = 100000;
+    const nanoseconds most = paced(15000), of_graph = paced(10000), queued = paced(3000);
     const nanoseconds length = op.returned - op.launched;
     const nanoseconds least =
-        run_.api ? idle_explainer::launch_cost_with_api : idle_explainer::launch_cost;
+        paced(run_.api ? idle_explainer::launch_cost_with_api : idle_explainer::launch_cost);
     nanoseconds cost = copy == remedy::pinned ? least : std::clamp(length * 2 / 5, least, most);
     if (op.in_graph) cost = std::max(cost, length - std::clamp(length / 5, queued, of_graph));
-    if (op.start - op.returned > far_ahead && copy != remedy::pinned)
-      cost = std::max(cost, length - queued);
+    if (is_far_ahead(op) && copy != remedy::pinned) cost = std::max(cost, length - queued);
     return std::min(cost, length);
   }
 
@@ -31,7 +44,7 @@ class tracing_cost {
   [[nodiscard]] nanoseconds of_change(std::uint32_t from, std::uint32_t to) const {
     if (from == to || !run_.python) return 0;
     const std::uint32_t site = names_.rows[names_.rows[to].parent == from ? to : from].site;
-    return site != root_site && names_.sites[site].domain == pytorch_domain ? 4000 : 200;
+    return paced(site != root_site && names_.sites[site].domain == pytorch_domain ? 4000 : 200);
   }
 
   /// Of a thread's own code between two launches or waits, which has these `changes` of scope. A
@@ -40,15 +53,20 @@ class tracing_cost {
   [[nodiscard]] nanoseconds of_code(nanoseconds length, nanoseconds changes,
                                     nanoseconds since_work) const {
     if (!run_.python) return 0;
-    const nanoseconds brief = idle_explainer::brief_gap_for(true);
+    const nanoseconds brief = paced(idle_explainer::brief_gap_for(true));
     const nanoseconds rest = length - std::min(changes, length / 2);
     const nanoseconds waking = rest > brief ? std::min({rest, since_work, 3 * brief}) / 3 : 0;
     return length - rest + std::max(waking, std::min(rest, brief) / 6);
   }
 
  private:
+  static constexpr nanoseconds quick_launch = 5 * microsecond;
+
+  [[nodiscard]] nanoseconds paced(nanoseconds time) const { return time * launch_ / quick_launch; }
+
   const catalog& names_;
   const run_record& run_;
+  nanoseconds launch_ = quick_launch;
 };
 
 BUSYTIME_END_DETAIL
