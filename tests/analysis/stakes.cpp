@@ -161,6 +161,47 @@ TEST_CASE("quicker launches are not credited with hiding a stall that happens on
   CHECK((run.got.findings.empty() || run.stake() < 35));
 }
 
+TEST_CASE("host work that the kernels nearly hide is named, though each gap is short") {
+  const bool python = GENERATE(true, false);
+  const nanoseconds kernel = python ? 350 * us : 80 * us, host = kernel * 14 / 10;
+  const rerun run{[&](rerun_program& it) {
+                    for (int step = 0; step < 1000; ++step) {
+                      it.run("solve", kernel);
+                      if (!it.changed) it.compute(python && it.traced ? host + 33 * us : host);
+                    }
+                  },
+                  python ? under_python() : run_record{origin}};
+  REQUIRE(run.found() == "host_stall:(unscoped)");
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.05));
+}
+
+TEST_CASE("short gaps that only tracing causes are no host stall, even beside a single long one") {
+  const rerun run{[](rerun_program& it) {
+                    for (int step = 0; step < 1000; ++step) {
+                      it.run("solve", 220 * us);
+                      it.compute(it.traced ? 248 * us : 215 * us);
+                      if (step == 500) it.compute(100 * ms);
+                    }
+                  },
+                  under_python()};
+  CHECK(run.found().empty());
+}
+
+TEST_CASE("a loop that waits for each short result of JAX's is told which calls wait") {
+  const rerun run{[](rerun_program& it) {
+                    for (int step = 0; step < 1000; ++step) {
+                      it.run("loop_add_fusion", 350 * us);
+                      it.submit({}, 0, it.traced ? 4 * us : 1, 0, "cudaLaunchHostFunc");
+                      if (!it.changed) it.now = it.end + (it.traced ? 120 * us : 70 * us);
+                      it.compute(60 * us);
+                    }
+                  },
+                  under_python()};
+  REQUIRE(run.got.findings.size() == 1);
+  CHECK(run.stake() == Approx(run.gain).epsilon(0.15));
+  CHECK_THAT(run.got.findings[0].remedy, ContainsSubstring("block_until_ready"));
+}
+
 TEST_CASE("a stall that shrinks from step to step is at stake in full, and a single one is not") {
   const nanoseconds once = GENERATE(0 * ms, 20000 * ms);
   const rerun run{[&](rerun_program& it) {

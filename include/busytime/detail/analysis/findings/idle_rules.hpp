@@ -47,12 +47,13 @@ class idle_rules {
         scale_{scale} {}
 
   BUSYTIME_COLD void apply() {
-    launch_bound();
+    const bool by_launches = launch_bound();
     const double of_waits = synchronization();
     allocation();
     // Host work that follows a wait is the wait's problem, unless the queue could not hide it.
-    if (!host_stall(is_host_work, 0) && !host_stall(is_host_work_or_after_wait, 1.5 * of_waits))
-      single_host_stall();
+    if (host_stall(is_host_work, 0) || host_stall(is_host_work_or_after_wait, 1.5 * of_waits))
+      return;
+    if (by_launches || !nearly_hidden_host_stall()) single_host_stall();
   }
 
  private:
@@ -94,24 +95,32 @@ class idle_rules {
     keep(all_, found, idle.home(scale_.result));
   }
 
-  BUSYTIME_COLD void launch_bound() {
+  /// The time in brief gaps, whose number is added to `gaps`.
+  [[nodiscard]] BUSYTIME_COLD idle_share brief_share(std::uint64_t& gaps) const {
     idle_share idle = share([](const idle_time& each) {
       return each.cause != idle_cause::synchronization && !is_allocation(each) && !is_loading(each);
     });
-    double before_graphs = 0;
-    std::uint64_t gaps = 0;
     for (idle_share::part& each : idle.parts) {
       each.stake = ms(each.detail->brief);
-      before_graphs += ms(each.detail->brief_before_graphs);
       gaps += each.detail->brief_gaps;
     }
-    if (gaps < many_gaps) return;
+    return idle;
+  }
+
+  /// Returns whether there is a finding.
+  BUSYTIME_COLD bool launch_bound() {
+    std::uint64_t gaps = 0;
+    idle_share idle = brief_share(gaps);
+    if (gaps < many_gaps) return false;
     const double lost = idle.stake();
     const double stake = gain(idle, remedy::fewer_launches, 0.1, run_stretch::entry::type::brief);
-    if (stake <= 0) return;
-    // The launch call itself tells best whose operations these are.
-    for (idle_share::part& each : idle.parts)
+    if (stake <= 0) return false;
+    double before_graphs = 0;
+    for (idle_share::part& each : idle.parts) {
+      before_graphs += ms(each.detail->brief_before_graphs);
+      // The launch call itself tells best whose operations these are.
       each.stake = static_cast<double>(each.detail->brief_gaps);
+    }
     const bool graphs = before_graphs > lost / 2;
     add(idle, "launch_bound", stake,
         {idled(lost), " because its work ends sooner than the host can launch more: it waited ",
@@ -121,6 +130,7 @@ class idle_rules {
                 : "Launch fewer, larger kernels: fuse or batch them, or replay them as a CUDA "
                   "graph.",
          graphs ? "" : words_.launches});
+    return true;
   }
 
   /// Returns the stake.
@@ -234,6 +244,23 @@ class idle_rules {
     }
     if (!scale_.matters(stake, 0.1) || stake < least) return false;
     if (!words_.is_jax || !waits_of_jax(idle, stake)) add_host_stall(idle, stake);
+    return true;
+  }
+
+  /// Long host work leaves only a brief gap if a kernel hides most of it. Returns whether there is
+  /// a finding.
+  BUSYTIME_COLD bool nearly_hidden_host_stall() {
+    std::uint64_t gaps = 0;
+    const idle_share idle = brief_share(gaps);
+    if (gaps < many_gaps || !scale_.matters(idle.stake(), 0.1)) return false;
+    const double in_long_gaps = share(is_host_work_or_after_wait).stake();
+    const double gained =
+        idle.replay(scale_.run, remedy::no_host_work, run_stretch::entry::type::brief);
+    const double stake = std::min(gained - in_long_gaps, idle.stake());
+    if (!scale_.matters(stake, 0.1)) return false;
+    add_host_stall(idle, stake);
+    // The stacks of brief gaps are those of their launches, and can't tell a wait from work.
+    if (words_.is_jax) all_.back().remedy += words_.waits;
     return true;
   }
 
