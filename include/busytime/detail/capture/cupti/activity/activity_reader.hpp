@@ -91,7 +91,7 @@ class activity_reader {
     }
     for (const buffer_pool::filled& buffer : filled) {
       // Nothing tells on which side of a step each record was stamped.
-      const bool across_step = buffer.clock_steps != buffers.clock_steps;
+      const bool across_step = buffer.used > 0 && buffer.clock_steps != buffers.clock_steps;
       records.decode(buffer, across_step ? std::nullopt : std::optional{clock_.offset()}, into);
       if (across_step) log_.report_loss("the system clock was set, so times around then are lost");
     }
