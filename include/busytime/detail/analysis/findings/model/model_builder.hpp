@@ -161,7 +161,7 @@ class model_builder {
       if (!op.in_graph && in_.works[op.work].is_kernel && !tracing_cost::is_far_ahead(op))
         lengths.push_back(static_cast<std::uint64_t>(op.returned - op.launched));
     }
-    // JAX can launch nothing else but graphs.
+    // All the kernels of a JAX program may be in graphs.
     for (const host_call& call : calls_) {
       if (call.what == host_call::type::host_function)
         lengths.push_back(static_cast<std::uint64_t>(call.to - call.from));
