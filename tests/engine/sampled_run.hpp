@@ -3,7 +3,10 @@
 
 #include <unistd.h>
 #include <busytime/detail/records/recording_reader.hpp>
+#include <filesystem>
+#include <fstream>
 #include <memory>
+#include <optional>
 #include <thread>
 
 #include "rig.hpp"
@@ -62,13 +65,13 @@ class __attribute__((visibility("hidden"))) sampled_run {
 
   void read() {
     report = busytime::collect();
-    // A copy, as the file grows faster than a sanitized build parses it on a busy machine.
-    std::string so_far = support::read_file(folder_ / "run");
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file{
-        fmemopen(so_far.data(), so_far.size(), "r"), &std::fclose};
-    busytime::detail::recording_reader reader{file.get()};
-    samples_.clear();
-    for (busytime::detail::batch next; reader.next(next);) {
+    if (!reader_) {
+      file_.reset(std::fopen((folder_ / "run").c_str(), "r"));
+      reader_.emplace(file_.get());
+    }
+    busytime::detail::batch next;
+    for (int left = count_new_batches(); left > 0; --left) {
+      if (!reader_->next(next)) FAIL(reader_->error());
       samples_.insert(samples_.end(), next.samples.begin(), next.samples.end());
       for (const auto& state : next.samplers) {
         if (!state.trouble.empty()) trouble(state.kind) = state.trouble;
@@ -102,7 +105,27 @@ class __attribute__((visibility("hidden"))) sampled_run {
   busytime::report report;
 
  private:
+  /// Those that are whole by now. The file grows faster than a sanitized build on a busy machine
+  /// could parse all of it again and again.
+  int count_new_batches() {
+    std::string added(std::filesystem::file_size(folder_ / "run") - counted_, ' ');
+    std::ifstream{folder_ / "run"}
+        .seekg(static_cast<std::streamoff>(counted_))
+        .read(added.data(), static_cast<std::streamsize>(added.size()));
+    constexpr std::string_view end = "\nend\n";
+    int count = 0;
+    const std::size_t before = counted_;
+    for (std::size_t at = added.find(end); at != std::string::npos; at = added.find(end, at + 1)) {
+      counted_ = before + at + end.size();
+      ++count;
+    }
+    return count;
+  }
+
   scratch folder_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, &std::fclose};
+  std::optional<busytime::detail::recording_reader> reader_;
+  std::size_t counted_ = 0;  ///< bytes of the file
   std::vector<sample_record> samples_;
   std::array<std::string, 3> troubles_;
   std::int64_t steps_ = 0;
