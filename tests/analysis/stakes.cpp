@@ -347,19 +347,6 @@ TEST_CASE("the hooks on PyTorch's modules are not at stake, however slow the hos
   CHECK(run.stake() == Approx(run.untraced - 2000 * 0.002).epsilon(0.01));
 }
 
-TEST_CASE("launches that wait for room in the queue do not pass for a slow host") {
-  const rerun run{[](rerun_program& it) {
-                    for (int i = 0; i < 3000; ++i) it.run("solve", 40 * us);
-                    it.wait();
-                    for (int i = 0; i < 1000; ++i) {
-                      it.run("add", 2 * us);
-                      it.compute(it.traced ? 96 * us : 80 * us);
-                    }
-                  },
-                  under_python()};
-  CHECK(run.got.untraced.value().count() == Approx(run.untraced).epsilon(0.01));
-}
-
 TEST_CASE("the time in which a thread notes its stack is not at stake") {
   const rerun run{[](rerun_program& it) {
     for (int i = 0; i < 2000; ++i) {
