@@ -242,6 +242,23 @@ TEST_CASE_METHOD(long_run, "NVML may see a new neighbour before its first slice 
   CHECK(finish().complete);
 }
 
+TEST_CASE_METHOD(long_run,
+                 "a call has no preempted time if its neighbour is seen only afterwards") {
+  note(tracing_began_note{tracing_began_note::switches});
+  open("call");
+  launch({1}, job, now + ms, now + 6 * ms);
+  const std::uint64_t ticket = close(close_note::ticket);
+  for (int i = 0; i < 3; ++i) {
+    now += 100 * ms;
+    deliver();
+  }
+  CHECK(ns(analysis.measure(ticket).preempted) == 0);
+  note(neighbours_note{500 * ms, 0, neighbours_note::busy});
+  deliver();
+  CHECK_FALSE(analysis.measure(ticket).complete);
+  CHECK_FALSE(analysis.measure(ticket).preempted);
+}
+
 TEST_CASE_METHOD(long_run, "copies need no switches to be right beside a busy neighbour") {
   note(tracing_began_note{tracing_began_note::switches});
   note(neighbours_note{0, 0, neighbours_note::busy});

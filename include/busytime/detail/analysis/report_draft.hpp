@@ -77,13 +77,15 @@ struct report_draft {
           "context switches are recorded only with CUPTI 13.4 or later, and not on MIG or vGPU";
     } else if (doubted.another_process) {
       result.preempted_reason = "CUPTI's records of context switches were missing or late";
-      // Work may have been added up before the neighbour was seen, so any row may be affected.
-      for (scope_row& row : result.scopes) {
-        if (row.preempted == duration{}) row.preempted.reset();
-      }
     }
-    if (period.only_metrics) return result;
+    if (!period.only_metrics) add_steps_and_findings(result, std::move(facts));
+    // Work may have been added up before a neighbour was seen, so any row may be affected.
+    for (scope_row& row : result.scopes) doubted.withhold_unknown(row);
+    return result;
+  }
 
+ private:
+  void add_steps_and_findings(report& result, run_facts facts) {
     step_builder steps{names, period, run, result, facts.accounts};
     const run_model model{period.stretch, names, run, period.steps.warm_up_end};
     facts.model = &model;
@@ -92,7 +94,6 @@ struct report_draft {
     what_if_builder{result, model}.fill();
     steps.finish();
     locate_findings(result);
-    return result;
   }
 };
 

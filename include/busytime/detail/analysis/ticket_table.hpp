@@ -133,6 +133,7 @@ class ticket_table {
           history_.sharing.was_shared(device.key, wanted.first_start, wanted.last_end);
     }
     doubted.add_to_call(lost);
+    doubted.withhold_unknown(result);
     if (!wanted.lacks_work() && totals.unrecorded.empty()) {
       result.work = work_of({wanted.declared, totals.all.busy});
       if (totals.all.operations > 0) result.latency = to_duration(wanted.latency(totals.all));

@@ -20,8 +20,7 @@ class figures_builder {
   void fill(figures& into, const call_totals& from) {
     fill_coverage(into, from.all);
     for (const summed_time& each : summed_times) into.*each.figure = to_duration(from.*each.sum);
-    if (run_.switches && (from.all.preempted > 0 || !from.beside_another_process))
-      into.preempted = to_duration(from.all.preempted);
+    if (run_.switches) into.preempted = to_duration(from.all.preempted);
 
     into.gap_causes = causes_of(from.gap_causes);
     into.delay_causes = causes_of(from.delay_causes);

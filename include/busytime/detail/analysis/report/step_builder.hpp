@@ -124,8 +124,7 @@ class step_builder {
     row.host = to_duration(from.host);
     row.first_call_host = to_duration(from.first_host);
     figures_builder::fill_coverage(row, from.work);
-    if (result_.preempted_reason.empty() || from.work.preempted > 0)
-      row.preempted = to_duration(from.work.preempted);
+    if (run_.switches) row.preempted = to_duration(from.work.preempted);
     fill_tables(row, from);
     report_builder::describe(from.busy_per_call, row.busy_per_call, row.busy_histogram);
     report_builder::describe(from.latency_per_call, row.latency_per_call, row.latency_histogram);

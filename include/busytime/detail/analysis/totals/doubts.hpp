@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "../../../measurement.hpp"
 #include "../../records/losses.hpp"
 #include "call_totals.hpp"
 
@@ -23,6 +24,12 @@ struct doubts {
   void add_to_call(loss_set& lost) const {
     if (another_process) lost.add(loss::call_beside_process);
     if (long_records) lost.add(loss::call_long_records);
+  }
+
+  /// Beside a process whose slices are missing, to have seen none is not to know that there were
+  /// none.
+  void withhold_unknown(figures& of) const {
+    if (another_process && of.preempted == duration{}) of.preempted.reset();
   }
 
   /// A report says it once, and at length.
