@@ -366,6 +366,7 @@ TEST_CASE("a wait of JAX's is told from host work by its stack") {
   const auto [callee, kind] =
       GENERATE(table<std::string, std::string>({{"ArrayImpl.__float__", "synchronization"},
                                                 {"loss.block_until_ready", "synchronization"},
+                                                {"item", "synchronization"},
                                                 {"concrete_or_error", "synchronization"},
                                                 {"next_batch", "host_stall"}}));
   const nanoseconds length = GENERATE(100 * us, 2 * ms);
