@@ -70,7 +70,7 @@ class __attribute__((visibility("hidden"))) sampled_run {
       reader_.emplace(file_.get());
     }
     busytime::detail::batch next;
-    for (int left = count_new_batches(); left > 0; --left) {
+    for (const long end = end_of_batches(); std::ftell(file_.get()) < end;) {
       if (!reader_->next(next)) FAIL(reader_->error());
       samples_.insert(samples_.end(), next.samples.begin(), next.samples.end());
       for (const auto& state : next.samplers) {
@@ -105,27 +105,22 @@ class __attribute__((visibility("hidden"))) sampled_run {
   busytime::report report;
 
  private:
-  /// Those that are whole by now. The file grows faster than a sanitized build on a busy machine
-  /// could parse all of it again and again.
-  int count_new_batches() {
-    std::string added(std::filesystem::file_size(folder_ / "run") - counted_, ' ');
-    std::ifstream{folder_ / "run"}
-        .seekg(static_cast<std::streamoff>(counted_))
-        .read(added.data(), static_cast<std::streamsize>(added.size()));
+  /// Where the last whole batch ends. Only what is new is read, as the file grows faster than a
+  /// sanitized build on a busy machine could parse all of it again and again.
+  [[nodiscard]] long end_of_batches() const {
+    const long from = std::ftell(file_.get());
+    std::string added(std::filesystem::file_size(folder_ / "run") - static_cast<std::size_t>(from),
+                      ' ');
+    std::ifstream{folder_ / "run"}.seekg(from).read(added.data(),
+                                                    static_cast<std::streamsize>(added.size()));
     constexpr std::string_view end = "\nend\n";
-    int count = 0;
-    const std::size_t before = counted_;
-    for (std::size_t at = added.find(end); at != std::string::npos; at = added.find(end, at + 1)) {
-      counted_ = before + at + end.size();
-      ++count;
-    }
-    return count;
+    const std::size_t last = added.rfind(end);
+    return last == std::string::npos ? from : from + static_cast<long>(last + end.size());
   }
 
   scratch folder_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, &std::fclose};
   std::optional<busytime::detail::recording_reader> reader_;
-  std::size_t counted_ = 0;  ///< bytes of the file
   std::vector<sample_record> samples_;
   std::array<std::string, 3> troubles_;
   std::int64_t steps_ = 0;
