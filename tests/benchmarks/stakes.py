@@ -1,8 +1,11 @@
 """Holds the model's untraced time and its stakes against untraced runs of host-bound Python loops.
 
 Usage: stakes.py [ROUNDS]    It needs the busytime package, JAX, Flax, PyTorch, torchvision,
-transformers and CuPy. Two untraced processes and the traced ones take turns, and the figures are
-medians. Fails if a loop's stakes add up to more than it takes untraced.
+transformers and CuPy. Fails if a loop's stakes add up to more than it takes untraced.
+
+A shared host's CPU changes its speed by half from one turn to the next. So in each round, two
+untraced processes and the traced ones run on the same CPU, and a figure is the median of the
+rounds' ratios. That of the two untraced ones shows how much noise is left.
 """
 
 import json
@@ -14,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from operator import truediv
 from typing import Any
 
 Steps = dict[str, Callable[[], Any]]
@@ -95,7 +99,7 @@ FRAMEWORKS = {"JAX": jax_steps, "PyTorch": torch_steps, "CuPy": cupy_steps}
 
 
 def serve(framework: str, way: str) -> int:
-    """Answers each line of a loop's name and length with the figures of one run."""
+    """Answers each line of a loop's name, length and CPU with the figures of one run."""
     steps, wait = FRAMEWORKS[framework]()
 
     def seconds(name: str, count: int) -> float:
@@ -108,7 +112,8 @@ def serve(framework: str, way: str) -> int:
     for name in steps:
         seconds(name, 3)
     print(json.dumps(list(steps)), flush=True)
-    for name, count in map(json.loads, sys.stdin):
+    for name, count, cpu in map(json.loads, sys.stdin):
+        os.sched_setaffinity(0, {cpu})  # of this thread alone
         seconds(name, count // 4 + 1)
         if way == "untraced":
             print(json.dumps([seconds(name, count)]), flush=True)
@@ -120,7 +125,9 @@ def serve(framework: str, way: str) -> int:
         took, report = seconds(name, count), busytime.collect()
         stakes = sum(each.at_stake for each in report.findings if not each.latency)
         kinds = ", ".join(each.kind for each in report.findings)
-        print(json.dumps([took, report.untraced, stakes, kinds]), flush=True)
+        # The report may have set slow first steps apart as the warm-up.
+        whole = took * 1e9 / report.devices[0].account["window_ns"]
+        print(json.dumps([took, report.untraced * whole, stakes * whole, kinds]), flush=True)
     return 0
 
 
@@ -142,32 +149,37 @@ class Process:
     def answer(self) -> Any:
         return json.loads(self.child.stdout.readline())
 
-    def run(self, name: str, count: int) -> Any:
-        self.child.stdin.write(json.dumps([name, count]).encode() + b"\n")
+    def run(self, name: str, count: int, cpu: int) -> Any:
+        self.child.stdin.write(json.dumps([name, count, cpu]).encode() + b"\n")
         return self.answer()
 
 
 def measure(name: str, processes: list[Process], rounds: int) -> bool:
+    cpus = random.choices(sorted(os.sched_getaffinity(0)), k=rounds)
     count = 10
     for _ in range(2):
-        count = max(round(count * 0.06 / processes[0].run(name, count)[0]), 2)
-    runs: dict[str, list[Any]] = {each.way: [] for each in processes}
-    for _ in range(rounds):
+        count = max(round(count * 0.03 / processes[0].run(name, count, cpus[0])[0]), 2)
+    runs: dict[Process, list[Any]] = {each: [] for each in processes}
+    for cpu in cpus:
         for each in random.sample(processes, len(processes)):
-            runs[each.way].append(each.run(name, count))
-    untraced = statistics.median(run[0] for run in runs.pop("untraced"))
+            runs[each].append(each.run(name, count, cpu))
+    first, second = ([run[0] for run in runs.pop(each)] for each in processes[:2])
+    untraced = list(map(statistics.geometric_mean, zip(first, second, strict=True)))
+    noise = statistics.median(map(truediv, first, second))
+    print(f"{name}: {statistics.median(untraced) / count * 1e6:.0f} us, {noise:.2f} x itself")
     passes = True
-    for way, found in runs.items():
-        took, model, stakes = (statistics.median(r[i] for r in found) / untraced for i in range(3))
+    for each, found in runs.items():
+        *times, kinds = zip(*found, strict=True)
+        took, model, stakes = (statistics.median(map(truediv, time, untraced)) for time in times)
         print(
-            f"{name} ({untraced / count * 1e6:.0f} us), {way}: {took:.2f} x, the model {model:.2f},"
-            f" stakes {stakes:.2f}: {statistics.mode(run[3] for run in found)}"
+            f"  {each.way}: {took:.2f} x, the model {model:.2f}, stakes {stakes:.2f}:",
+            statistics.mode(kinds),
         )
         passes &= stakes <= 1
     return passes
 
 
-def main(rounds: str = "7") -> int:
+def main(rounds: str = "25") -> int:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     ways = ["untraced", "untraced", "traced"]
     groups = [
