@@ -5,8 +5,8 @@ add_library(report_samples STATIC samples.cpp large_samples.cpp usage_samples.cp
 target_link_libraries(report_samples PRIVATE busytime::busytime busytime_warnings)
 
 busytime_add_test(report_test
-  SOURCES files_test.cpp findings_test.cpp json_test.cpp short_text_test.cpp tables_test.cpp
-    text_test.cpp usage_test.cpp wire_test.cpp
+  SOURCES files_test.cpp findings_test.cpp json_test.cpp prometheus_test.cpp short_text_test.cpp
+    tables_test.cpp text_test.cpp usage_test.cpp wire_test.cpp
   LIBRARIES report_samples nlohmann_json::nlohmann_json)
 
 # Other people's parsers, and a browser, read the files that this program writes.

@@ -168,9 +168,10 @@ class analyzer {
     }
     if (usage_) usage_->finish_memory(period.usage);
     // Only now, as NVML may have seen a neighbour before its first switch was delivered.
+    bool beside_another_process = false;
     for (std::uint32_t i = 0; i < period.devices.size(); ++i) {
       const nanoseconds seen = period.devices[i].neighbour_seen;
-      period.beside_another_process |= seen != never && history_.sharing.lacks_switches(i, seen);
+      beside_another_process |= seen != never && history_.sharing.lacks_switches(i, seen);
     }
     if (tree_.paused()) period.count_pause(now_, tree_.clock.is_in_untraced_turn());
     return {run_,
@@ -181,7 +182,8 @@ class analyzer {
             tree_.tracing_lost,
             std::nullopt,
             usage_ ? usage_->sources() : usage_sources{},
-            pipeline_.accumulated_before(known_)};
+            pipeline_.accumulated_before(known_),
+            beside_another_process};
   }
 
   void on_note(const note& event) {

@@ -24,6 +24,7 @@ struct report_draft {
   std::optional<interval_facts> interval;
   usage_sources sources;
   nanoseconds settled = 0;  ///< the operations that started before it are all in `period`
+  bool beside_another_process = false;  ///< as was found out only after the work had been added up
   bool estimates = false;
 
   [[nodiscard]] report make_report() {
@@ -33,8 +34,9 @@ struct report_draft {
     return result;
   }
 
-  /// Adds to `lost`, which must be empty, and leaves it to the caller to conclude.
-  [[nodiscard]] report make_report(loss_set& lost) {
+  /// Adds to `lost`, which must be empty, and leaves it to the caller to conclude. Only a period
+  /// of metrics may have a `sink`.
+  [[nodiscard]] report make_report(loss_set& lost, row_sink* sink = nullptr) {
     report result;
     result.interval = interval;
     result.sources = sources;
@@ -45,9 +47,14 @@ struct report_draft {
     run_facts facts{run.injected, run.python, {}};
     const estimator untraced =
         estimates && run.traced ? estimator{names, std::move(period.turns), settled} : estimator{};
-    report_builder{names, period, run, untraced}.fill(result, facts.accounts);
+    bool has_lost_work = false;
+    doubts doubted{beside_another_process, false};
+    for (const row_totals& row : period.rows) {
+      has_lost_work |= row.has_lost_work();
+      doubted.add(row.totals, run);
+    }
+    report_builder{names, period, run, untraced, doubted}.fill(result, facts.accounts, sink);
 
-    for (scope_row& row : result.scopes) row.whole_replays = whole_replays(row);
     result.api_traced = run.api;
     result.warnings = names.warnings.texts();
     const nanoseconds observed = now - period.began - period.paused_for;
@@ -61,12 +68,6 @@ struct report_draft {
     result.lost.pending = pending;
     // Pending launches are not missing from an interval: they belong to a later one.
     if (!interval || interval->last) lost.add_count(loss::pending, pending);
-    bool has_lost_work = false;
-    doubts doubted{period.beside_another_process, false};
-    for (const row_totals& row : period.rows) {
-      has_lost_work |= row.has_lost_work();
-      doubted.add(row.totals, run);
-    }
     // A call can finish in a later interval than the one in which its loss was counted.
     if (interval && has_lost_work && lost.is_lossless()) lost.add(loss::calls_lack_records);
 
@@ -78,21 +79,19 @@ struct report_draft {
     } else if (doubted.another_process) {
       result.preempted_reason = "CUPTI's records of context switches were missing or late";
     }
-    if (!period.only_metrics) add_steps_and_findings(result, std::move(facts));
-    // Work may have been added up before a neighbour was seen, so any row may be affected.
-    for (scope_row& row : result.scopes) doubted.withhold_unknown(row);
+    if (!period.only_metrics) add_steps_and_findings(result, std::move(facts), doubted);
     return result;
   }
 
  private:
-  void add_steps_and_findings(report& result, run_facts facts) {
+  void add_steps_and_findings(report& result, run_facts facts, const doubts& doubted) {
     step_builder steps{names, period, run, result, facts.accounts};
     const run_model model{period.stretch, names, run, period.steps.warm_up_end};
     facts.model = &model;
     result.untraced = untraced_run(result, model);
     result.findings = find_findings(result, facts);
     what_if_builder{result, model}.fill();
-    steps.finish();
+    steps.finish(doubted);
     locate_findings(result);
   }
 };

@@ -48,7 +48,9 @@ class report_files {
   }
 
  private:
-  struct history {
+  struct history final : row_sink {
+    void on_row(const scope_row& row) override { metrics.scopes.add(row, true); }
+
     output::metric_totals metrics;
     std::string text;  ///< of a log: the lines that are still to be written
   };
@@ -58,7 +60,7 @@ class report_files {
   }
 
   status write_metrics(thread_state& me, const report_file& file, history& past, bool last) const {
-    past.metrics.add(reports_.read_interval(me, file.interval, 0, last));
+    past.metrics.add(reports_.read_interval(me, file.interval, 0, last, &past));
     past.metrics.failed_writes = failures_;
     new_file into{file.path, last ? lifetime::lasting : lifetime::interim};
     output::write_metrics(past.text, past.metrics, output::report_label(file.path), !last, &into);

@@ -1,6 +1,7 @@
 // Files that appear whole or not at all. The functions return 0 or an errno value.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -29,12 +30,13 @@ class new_file {
   void write(std::string_view bytes) {
     if (error_ != 0) return;
     if (stream_ != nullptr) return static_cast<void>(held_back_ += bytes);
-    const auto size = static_cast<off_t>(bytes.size());
+    size_ += static_cast<off_t>(bytes.size());
     // At a rename, ext4 writes out what has no blocks yet.
-    if (kept_ == lifetime::interim && !temporary_.empty())
-      static_cast<void>(::fallocate(file_, 0, size_, size));
+    if (kept_ == lifetime::interim && !temporary_.empty() && size_ > reserved_) {
+      reserved_ = std::max(size_, older_size_ + older_size_ / 64);
+      static_cast<void>(::fallocate(file_, FALLOC_FL_KEEP_SIZE, 0, reserved_));
+    }
     error_ = write_all(file_, bytes);
-    size_ += size;
   }
 
   /// Returns the first error.
@@ -63,6 +65,7 @@ class new_file {
       file_ = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
       return file_ < 0 ? errno : 0;
     }
+    older_size_ = older.st_size;
     const int error = ::access(path.c_str(), W_OK) != 0 ? errno : open_beside(path);
     if (error == 0) ::fchmod(file_, older.st_mode & 0777U);
     return error;
@@ -87,7 +90,7 @@ class new_file {
   std::FILE* stream_ = nullptr;
   std::string held_back_;  ///< from the stream, so that the program's output can't come between
   int file_ = -1, error_ = 0;
-  off_t size_ = 0;
+  off_t size_ = 0, reserved_ = 0, older_size_ = 0;
 };
 
 inline int save(const std::string& path, std::string_view bytes) {

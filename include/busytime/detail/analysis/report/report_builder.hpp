@@ -19,15 +19,24 @@
 
 BUSYTIME_BEGIN_DETAIL
 
+/// Takes a report's rows in its place. One at a time, they stay in the cache and need no new pages.
+class row_sink {
+ public:
+  virtual void on_row(const scope_row& row) = 0;
+
+ protected:
+  ~row_sink() = default;
+};
+
 class report_builder {
  public:
   report_builder(const catalog& names, const period_totals& period, const run_record& run,
-                 const estimator& untraced)
-      : names_{names}, period_{period}, run_{run}, untraced_{untraced} {}
+                 const estimator& untraced, const doubts& of_period)
+      : names_{names}, period_{period}, run_{run}, untraced_{untraced}, of_period_{of_period} {}
 
   /// The period must have every row and device.
   /// Fills in a report's rows, devices, tables and timeline, and the details of each account.
-  void fill(report& into, vector<account_detail>& accounts) {
+  void fill(report& into, vector<account_detail>& accounts, row_sink* sink) {
     vector<vector<std::uint32_t>> entries(names_.rows.size());
     vector<std::uint32_t> every_entry;
     for (std::uint32_t i = 0; i < period_.summaries.entries().size(); ++i) {
@@ -52,14 +61,18 @@ class report_builder {
     if (run_.paging) into.unified_memory = period_.usage.all_paging.figures();
 
     usage_builder usage{period_.usage, names_, labels_};
-    into.scopes = std::vector<scope_row>(order.size());
+    into.scopes = std::vector<scope_row>(sink != nullptr ? 0 : order.size());
     for (const std::uint32_t index : order) {
-      scope_row& row = into.scopes[positions_[index]];
+      std::optional<scope_row> passing;
+      scope_row& row = sink != nullptr ? passing.emplace() : into.scopes[positions_[index]];
       fill_row(row, index, period_.rows[index], into);
       untraced_.fill(row, index);
       if (!entries[index].empty()) tables_.fill(row, entries[index]);
       usage.fill_row(row, index, period_.rows[index].lacks_records(), into);
       if (run_.paging && index != catalog::root) row.unified_memory = usage.paging_of(index);
+      row.whole_replays = whole_replays(row);
+      of_period_.withhold_unknown(row);
+      if (sink != nullptr) sink->on_row(row);
     }
     fill_devices(into, accounts);
     if (run_.timeline) fill_timeline(into);
@@ -270,6 +283,7 @@ class report_builder {
   const period_totals& period_;
   const run_record& run_;
   const estimator& untraced_;
+  const doubts& of_period_;  ///< work may have been added up before a neighbour was seen
   label_cache labels_{names_};
   table_builder tables_{period_.summaries, names_, labels_};
   vector<std::uint32_t> positions_, stream_positions_;  ///< of rows and streams in the report

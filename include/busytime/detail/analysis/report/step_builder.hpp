@@ -51,7 +51,7 @@ class step_builder {
   }
 
   /// Follows the findings and the what-if figures.
-  BUSYTIME_COLD void finish() {
+  BUSYTIME_COLD void finish(const doubts& doubted) {
     if (!has_steps_) return;
     const bool has_warm_up = totals_.warm_up_end != -never;
     if (has_warm_up) {
@@ -68,6 +68,7 @@ class step_builder {
     fill_row(rows[added - 1], {output::step_name}, totals_.steps);
     rows[added - 1].reason =
         "found from the launches; other rows hold its work too, and the GPU's account its waits";
+    for (std::uint32_t i = 0; i < added; ++i) doubted.withhold_unknown(rows[i]);
     result_.scopes = std::move(rows);
     renumber_scopes(added);
     if (added == 3) add_slow_first_call(result_.scopes[added - 1]);

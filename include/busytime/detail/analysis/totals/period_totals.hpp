@@ -53,7 +53,6 @@ struct period_totals {
   std::uint64_t without_records = 0;  ///< kernel launches that never got a record
   std::uint64_t dropped_before = 0;   ///< in earlier intervals, from launches not yet settled then
   std::uint64_t orphans = 0;          ///< records that arrived after their launch was freed
-  bool beside_another_process = false;  ///< as was found out only after the work had been added up
   bool warned_of_old_graph = false, warned_of_tickets = false;
 
   row_totals& row(std::uint32_t index) {

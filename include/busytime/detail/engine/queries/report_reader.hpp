@@ -54,8 +54,10 @@ class report_reader {
     return open_interval();
   }
 
-  /// The `last` reading includes open calls, as a snapshot does, and closes the interval.
-  report read_interval(thread_state& me, abi::id id, double timeout_ms, bool last = false) const {
+  /// The `last` reading includes open calls, as a snapshot does, and closes the interval. Rows that
+  /// come from CUPTI go to the `sink`, if there is one.
+  report read_interval(thread_state& me, abi::id id, double timeout_ms, bool last = false,
+                       row_sink* sink = nullptr) const {
     wait_.for_all_work(me, timeout_ms);
     std::optional<report_draft> totals;
     loss_set of_capture;
@@ -67,7 +69,7 @@ class report_reader {
     });
     if (!working) capture_.log.add_losses(of_capture);
     add_lines(totals, timeout_ms);
-    return make_report(totals, of_capture);
+    return make_report(totals, of_capture, sink);
   }
 
   /// For a draft that the analysis has made by itself.
@@ -113,11 +115,14 @@ class report_reader {
   }
 
   /// This is the slow part of reading, so it holds no lock that a launch can need.
-  report make_report(std::optional<report_draft>& totals, const loss_set& of_capture) const {
+  report make_report(std::optional<report_draft>& totals, const loss_set& of_capture,
+                     row_sink* sink = nullptr) const {
     loss_set lost;
-    report result = totals ? totals->make_report(lost) : report{};
+    const source best = best_source();
+    report result =
+        totals ? totals->make_report(lost, best == source::cupti ? sink : nullptr) : report{};
     if (!totals) lost.add(loss::capture);
-    result.source = best_source();
+    result.source = best;
     if (result.source != source::cupti) {
       forget_gpu_figures(result);
       lost = {};

@@ -38,6 +38,7 @@ struct scope_series {
   metric_value waits[cause_count];
   histogram_series histograms[histogram_count];
   vector<std::pair<int, metric_value>> busy_by_gpu;
+  scope_series* next = nullptr;  ///< the one whose row followed its own last time
 };
 
 /// A series is only added to. It ends when its family merges, and the family's takes its values.
@@ -46,7 +47,7 @@ class scope_series_set {
   /// A row comes after its parent.
   void add(const scope_row& row, bool traced) {
     scope_series part = series_of(row, traced);
-    if (scope_series* known = by_label.find(label_of(row.path))) return add_to(*known, part);
+    if (scope_series* known = find(row.path)) return add_to(*known, part);
     part.path = row.path;
     if (is_due_to_merge(part.path)) merge_families();
     if (by_label.size() >= metric_limit::scopes && is_inside_overflow(part.path)) {
@@ -105,6 +106,14 @@ class scope_series_set {
     return label("scope", text);
   }
 
+  /// Rows mostly come in the order of the last report, which saves making and seeking their labels.
+  scope_series* find(const scope_path& path) {
+    scope_series* found = latest_ != nullptr ? latest_->next : nullptr;
+    if (found == nullptr || found->path != path) found = by_label.find(label_of(path));
+    if (latest_ != nullptr) latest_->next = found;
+    return latest_ = found;
+  }
+
   [[nodiscard]] bool is_new(const scope_path& path) const {
     return by_label.find(label_of(path)) == nullptr;
   }
@@ -141,6 +150,7 @@ class scope_series_set {
     if (chosen.patterns.empty()) return;
     for (const std::string& pattern : chosen.patterns) families_.add(pattern);
     pairs_ = 0;
+    latest_ = nullptr;
     for (const auto& [labels, scope] : std::exchange(by_label, {})) add(scope);
   }
 
@@ -183,6 +193,7 @@ class scope_series_set {
   }
 
   text_index families_;
+  scope_series* latest_ = nullptr;
   std::size_t pairs_ = 0;
   bool has_grown_ = false;  ///< since the last attempt to merge
 };

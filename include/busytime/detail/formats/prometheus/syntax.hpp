@@ -91,7 +91,7 @@ class metric_writer {
   metric_writer(std::string& out, std::string common, new_file* file)
       : out_{out}, file_{file}, common_{std::move(common)} {}
 
-  void finish() { file_ != nullptr ? hand_over() : out_.resize(used_); }
+  void finish() { file_ != nullptr ? hand_over(used_) : out_.resize(used_); }
 
   /// The heading is written before the family's first series, if it has one.
   BUSYTIME_COLD void family(std::string_view name, std::string_view type, std::string_view help) {
@@ -135,7 +135,10 @@ class metric_writer {
  private:
   static char* copy(char* to, std::string_view text) { return to + text.copy(to, text.size()); }
 
-  void hand_over() { file_->write({out_.data(), std::exchange(used_, 0)}); }
+  void hand_over(std::size_t size) {
+    file_->write({out_.data(), size});
+    std::memmove(out_.data(), out_.data() + size, used_ -= size);
+  }
 
   /// For a line with a start of that size.
   char* room_for(std::size_t size) {
@@ -145,8 +148,9 @@ class metric_writer {
   }
 
   char* start_line(std::string_view labels, std::string_view suffix) {
-    constexpr std::size_t piece = 400000;
-    if (used_ > piece && file_ != nullptr) hand_over();
+    // Linux gives a piece that is aligned to its size one large page of its cache.
+    constexpr std::size_t piece = std::size_t{1} << 18U;
+    if (used_ > piece && file_ != nullptr) hand_over(piece);
     if (!heading_.empty()) {
       copy(room_for(heading_.size()), heading_);
       used_ += std::exchange(heading_, {}).size();
