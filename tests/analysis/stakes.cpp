@@ -336,7 +336,7 @@ TEST_CASE("the hooks on PyTorch's modules are not at stake, however slow the hos
                     for (int i = 0; i < 2000; ++i) {
                       it.in("Linear", [&] {
                         it.run("at::native::add", 2 * us);
-                        it.compute(slowness * (it.traced ? 24 * us + 8 * us : 20 * us));
+                        it.compute(slowness * (it.traced ? 24 * us + 12 * us : 20 * us));
                       });
                     }
                     it.out.sites.back().domain = "PyTorch";

@@ -228,7 +228,8 @@ struct report_types {
     std::string preempted_reason;         ///< why rows that have busy time lack `preempted`
     std::optional<cost_figures> cost;     ///< only with a budget
     std::optional<int> ranks;             ///< of the job, from the same environment as `rank`
-    /// An estimate of the time from the first operation to the last without busytime.
+    /// An estimate of the time from the first operation to the last without busytime. It leaves out
+    /// a "(warm-up)".
     std::optional<duration> untraced;
 
     /// Whether nothing has been lost. Unlike `complete`, work in flight does not make it false.

@@ -44,7 +44,7 @@ class tracing_cost {
   [[nodiscard]] nanoseconds of_change(std::uint32_t from, std::uint32_t to) const {
     if (from == to || !run_.python) return 0;
     const std::uint32_t site = names_.rows[names_.rows[to].parent == from ? to : from].site;
-    return paced(site != root_site && names_.sites[site].domain == pytorch_domain ? 4000 : 200);
+    return paced(site != root_site && names_.sites[site].domain == pytorch_domain ? 6000 : 200);
   }
 
   /// Of a thread's own code between two launches or waits, which has these `changes` of scope. A
