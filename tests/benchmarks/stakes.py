@@ -126,7 +126,8 @@ def serve(framework: str, way: str) -> int:
         stakes = sum(each.at_stake for each in report.findings if not each.latency)
         kinds = ", ".join(each.kind for each in report.findings)
         # The report may have set slow first steps apart as the warm-up.
-        whole = took * 1e9 / report.devices[0].account["window_ns"]
+        device: Any = report.devices[0]
+        whole = took * 1e9 / device.account["window_ns"]
         print(json.dumps([took, report.untraced * whole, stakes * whole, kinds]), flush=True)
     return 0
 
